@@ -2,22 +2,24 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
+const FORMATS = ['core', 'contract', 'parquet', 'readers', 'validation', 'iceberg'];
+const PIPELINE = ['ledger', 'table', 'ingest', 'commit', 'mirrors', 'operations', 'api'];
+
 /** The folders of shared/ that each one may import. Imports run one way. */
 const LAYERS = {
   core: [],
   contract: ['core'],
-  readers: ['core', 'parquet'],
   parquet: ['core'],
+  readers: ['core', 'parquet'],
   validation: ['core', 'contract', 'readers', 'parquet'],
   iceberg: ['core', 'contract', 'readers', 'parquet'],
-  publish: ['core', 'contract', 'readers', 'parquet', 'validation', 'iceberg'],
-  pipeline: ['core', 'contract', 'readers', 'parquet', 'validation', 'iceberg', 'publish'],
+  ...Object.fromEntries(PIPELINE.map((layer, at) => [layer, [...FORMATS, ...PIPELINE.slice(0, at)]])),
   aws: ['core'],
-  runtime: ['core', 'contract', 'readers', 'parquet', 'validation', 'iceberg', 'publish', 'pipeline', 'aws'],
+  runtime: [...FORMATS, ...PIPELINE, 'aws'],
 };
 
 function layerRule([layer, allowed]) {
-  const banned = [...Object.keys(LAYERS), 'functions', 'tools', 'test'].filter(
+  const banned = [...Object.keys(LAYERS), 'functions', 'apps', 'test'].filter(
     (other) => other !== layer && !allowed.includes(other),
   );
   const message = `shared/${layer} may import only: ${allowed.join(', ') || 'itself'}.`;
@@ -34,7 +36,7 @@ export default defineConfig(
   js.configs.recommended,
   tseslint.configs.recommended,
   {
-    files: ['{functions,shared,tools}/**/*.{ts,tsx}'],
+    files: ['{functions,shared,apps}/**/*.{ts,tsx}'],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -46,7 +48,7 @@ export default defineConfig(
   { files: ['kernels/**'], rules: { 'no-loss-of-precision': 'off' } },
   ...Object.entries(LAYERS).map(layerRule),
   {
-    files: ['{functions,tools}/**'],
+    files: ['{functions,apps}/**'],
     rules: {
       'no-restricted-imports': [
         'error',

@@ -1,6 +1,6 @@
 import middy from '@middy/core';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import { restCatalog } from '../shared/pipeline/api/rest-catalog.js';
+import { restCatalog } from '../shared/api/rest-catalog.js';
 import { gatewayHandler } from '../shared/runtime/api-gateway.js';
 import { connectionFromEnvironment } from '../shared/runtime/environment.js';
 import { deployedContext } from '../shared/runtime/lambda.js';

@@ -1,6 +1,6 @@
 import middy from '@middy/core';
-import type { Context } from '../shared/pipeline/context.js';
-import { maintainOrFail } from '../shared/pipeline/upkeep/maintain.js';
+import type { Context } from '../shared/ledger/context.js';
+import { maintainOrFail } from '../shared/operations/upkeep/maintain.js';
 import { deployedContext, onSchedule, type ScheduledHandler } from '../shared/runtime/lambda.js';
 
 export function maintainHandler(contextOf: () => Context): ScheduledHandler {

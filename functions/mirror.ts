@@ -1,8 +1,8 @@
 import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
 import type { SQSEvent } from 'aws-lambda';
-import type { Context } from '../shared/pipeline/context.js';
-import { consumeMirrorRequests } from '../shared/pipeline/mirrors/consume.js';
+import type { Context } from '../shared/ledger/context.js';
+import { consumeMirrorRequests } from '../shared/mirrors/consume.js';
 import { connectionFromEnvironment } from '../shared/runtime/environment.js';
 import { withGlue } from '../shared/runtime/glue.js';
 import { deployedContext, logEscapedError, settleRecords, type QueueHandler } from '../shared/runtime/lambda.js';

@@ -1,6 +1,6 @@
 import middy from '@middy/core';
-import type { Context } from '../shared/pipeline/context.js';
-import { sweep } from '../shared/pipeline/sweep/sweep.js';
+import type { Context } from '../shared/ledger/context.js';
+import { sweep } from '../shared/operations/sweep/sweep.js';
 import { deployedContext, onSchedule, type ScheduledHandler } from '../shared/runtime/lambda.js';
 
 export function sweepHandler(contextOf: () => Context): ScheduledHandler {

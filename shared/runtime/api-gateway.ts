@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
+import { catalogError } from '../api/catalog-errors.js';
+import type { HttpHandler, HttpResponse } from '../api/http.js';
 import { MB } from '../core/limits.js';
-import { catalogError } from '../pipeline/api/catalog-errors.js';
-import type { HttpHandler, HttpResponse } from '../pipeline/api/http.js';
 
 type GatewayHandler = (event: APIGatewayProxyEventV2) => Promise<APIGatewayProxyStructuredResultV2>;
 

@@ -5,7 +5,7 @@ import { SqsQueues } from '../aws/sqs.js';
 import type { TableName } from '../core/ports/items.js';
 import type { Logger } from '../core/ports/system.js';
 import type { Settings } from '../core/settings.js';
-import type { Context } from '../pipeline/context.js';
+import type { Context } from '../ledger/context.js';
 import { diskScratch } from './scratch.js';
 import { silentLogger, systemClock, systemIds } from './system.js';
 

@@ -1,7 +1,7 @@
 // Apart from context.ts, so that the CloudFormation SDK is loaded only for a command that names a stage.
 import { configuredRegion, describeStack, type StackDescription } from '../aws/cloudformation.js';
 import { UsageError } from '../core/errors.js';
-import type { Context } from '../pipeline/context.js';
+import type { Context } from '../ledger/context.js';
 import { createContext } from './context.js';
 import { connectionFromEnvironment } from './environment.js';
 import { withGlue } from './glue.js';

@@ -1,7 +1,7 @@
 // What the commit function costs late in a table's life, as a ratio to what it cost early. Each figure is a mean over
 // the 200 commits around that point, so it includes its share of manifest merging. No upkeep runs.
 // Usage: npm run bench:commits [-- seconds between commits]
-import type { Context } from '../../shared/pipeline/context.js';
+import type { Context } from '../../shared/ledger/context.js';
 import { memoryLake, type MemoryLake } from '../support/memory/lake.js';
 
 const TARGET = 2;

@@ -2,7 +2,7 @@ import { text } from 'node:stream/consumers';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { InfraError } from '../../shared/core/errors.js';
-import { applyContract } from '../../shared/pipeline/contracts/apply.js';
+import { applyContract } from '../../shared/operations/contracts/apply.js';
 import { applyTable, csvOf, deliver, idsIn, range } from '../e2e/harness.js';
 import { patched } from '../support/memory/lake.js';
 import { startTestStack, type TestStack } from '../support/stack.js';

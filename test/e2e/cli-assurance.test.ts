@@ -1,8 +1,8 @@
 // One stack, whose raw zone holds files that no event told of.
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { addressOf } from '../../shared/core/location.js';
-import { listDeliveries } from '../../shared/pipeline/ledger/delivery-lists.js';
-import { scanTable } from '../../shared/pipeline/read/scan.js';
+import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
+import { scanTable } from '../../shared/table/read/scan.js';
 import { CLI, lakegate, launch } from '../support/cli.js';
 import { startTestStack } from '../support/stack.js';
 import { applyTable, csvOf, deliver, idsIn, quiet, range, uploadUnannounced, WAIT } from './harness.js';

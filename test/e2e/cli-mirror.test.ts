@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { applyContract } from '../../shared/pipeline/contracts/apply.js';
+import { applyContract } from '../../shared/operations/contracts/apply.js';
 import { lakegate } from '../support/cli.js';
 import { startTestStack } from '../support/stack.js';
 

@@ -1,11 +1,11 @@
 import { vi } from 'vitest';
 import { decodeEvent } from '../../shared/core/events.js';
 import { valueAt } from '../../shared/core/vectors.js';
-import type { Context } from '../../shared/pipeline/context.js';
-import { applyContract } from '../../shared/pipeline/contracts/apply.js';
-import { awaitDrop, dropFile } from '../../shared/pipeline/operator/drop.js';
-import { stage } from '../../shared/pipeline/ingest/ingest.js';
-import { scanTable } from '../../shared/pipeline/read/scan.js';
+import { stage } from '../../shared/ingest/ingest.js';
+import type { Context } from '../../shared/ledger/context.js';
+import { applyContract } from '../../shared/operations/contracts/apply.js';
+import { awaitDrop, dropFile } from '../../shared/operations/deliveries/drop.js';
+import { scanTable } from '../../shared/table/read/scan.js';
 import { chunksOf } from '../support/bytes.js';
 
 export const WAIT = { timeoutMs: 90_000 };

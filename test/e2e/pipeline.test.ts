@@ -1,15 +1,19 @@
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import type { Context } from '../../shared/pipeline/context.js';
-import { awaitDeliveries } from '../../shared/pipeline/operator/drop.js';
-import { listDeliveries } from '../../shared/pipeline/ledger/delivery-lists.js';
-import { discardDeadLetters, listDeadLetters, replayDeadLetters } from '../../shared/pipeline/operator/dead-letters.js';
-import { resolveQuarantined, showDelivery } from '../../shared/pipeline/operator/quarantine.js';
+import { offlineRunner } from '../../apps/local/offline/runner.js';
+import { PORT_OFFSETS } from '../../apps/local/resources.js';
+import { inProcessRunner } from '../../apps/local/runner.js';
+import { connectionOf } from '../../apps/local/stack-file.js';
+import type { Context } from '../../shared/ledger/context.js';
+import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
+import {
+  discardDeadLetters,
+  listDeadLetters,
+  replayDeadLetters,
+} from '../../shared/operations/deliveries/dead-letters.js';
+import { awaitDeliveries } from '../../shared/operations/deliveries/drop.js';
+import { resolveQuarantined, showDelivery } from '../../shared/operations/deliveries/quarantine.js';
 import { createContext } from '../../shared/runtime/context.js';
-import { offlineRunner } from '../../tools/local/offline/runner.js';
-import { PORT_OFFSETS } from '../../tools/local/resources.js';
-import { inProcessRunner } from '../../tools/local/runner.js';
-import { connectionOf } from '../../tools/local/stack-file.js';
 import { startFaultyS3 } from '../support/faulty-s3.js';
 import { startTestStack, type TestStack } from '../support/stack.js';
 import { applyTable, csvOf, deliver, idsIn, quiet, range, stageAnHourAgo, WAIT } from './harness.js';

@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync, rmSync, symlinkSync, writeFileSync } from
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Alert } from '../../shared/core/ports/alerts.js';
-import { listDeliveries } from '../../shared/pipeline/ledger/delivery-lists.js';
+import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
 import { CLI, launch } from '../support/cli.js';
 import { startTestStack, temporaryFolder } from '../support/stack.js';
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { applyContract } from '../../shared/pipeline/contracts/apply.js';
-import { scanTable } from '../../shared/pipeline/read/scan.js';
-import { collectGarbage } from '../../shared/pipeline/upkeep/collect.js';
+import { applyContract } from '../../shared/operations/contracts/apply.js';
+import { collectGarbage } from '../../shared/operations/upkeep/collect.js';
+import { scanTable } from '../../shared/table/read/scan.js';
 import { lakegate } from '../support/cli.js';
 import { tableRows } from '../support/memory/lake.js';
 import { startTestStack } from '../support/stack.js';

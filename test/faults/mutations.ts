@@ -1,6 +1,6 @@
 // Each takes one safety rule out of the product, at its ports. A simulation that still passes is not testing that rule.
 import type { Item, ItemStore, Write } from '../../shared/core/ports/items.js';
-import type { Context } from '../../shared/pipeline/context.js';
+import type { Context } from '../../shared/ledger/context.js';
 
 export type Mutation = (ctx: Context, role: string) => Context;
 

@@ -1,6 +1,6 @@
 // One run: waves of uploads, commands and upkeep under faults; then recovery, upkeep and `verify` without them.
 import { messageOf } from '../../shared/core/errors.js';
-import { verify } from '../../shared/pipeline/assurance/verify.js';
+import { verify } from '../../shared/operations/verify/verify.js';
 import type { Actor } from './actors/actor.js';
 import { committers, validators } from './actors/functions.js';
 import { mirrors } from './actors/mirrors.js';

@@ -1,11 +1,11 @@
 // The embedded stack, with moto as its Glue, read by every engine through every mirror.
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import type { Context } from '../../shared/pipeline/context.js';
-import { loadTable } from '../../shared/pipeline/catalog.js';
-import { listLakeObjects } from '../../shared/pipeline/lake-objects.js';
-import { restartMirror } from '../../shared/pipeline/mirrors/operate.js';
-import { requestMirrors } from '../../shared/pipeline/mirrors/requests.js';
-import { mirrorStatuses } from '../../shared/pipeline/mirrors/status.js';
+import type { Context } from '../../shared/ledger/context.js';
+import { listLakeObjects } from '../../shared/ledger/lake-objects.js';
+import { requestMirrors } from '../../shared/ledger/mirror-requests.js';
+import { restartMirror } from '../../shared/mirrors/operate.js';
+import { mirrorStatuses } from '../../shared/mirrors/status.js';
+import { loadTable } from '../../shared/table/catalog.js';
 import { range } from '../e2e/harness.js';
 import { startTestStack, type TestStack } from '../support/stack.js';
 import { describeHistory } from './history/describe-history.js';

@@ -4,8 +4,8 @@ import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import yauzl from 'yauzl';
+import { connectionOf, LOCAL_CREDENTIALS } from '../../apps/local/stack-file.js';
 import { environmentOf } from '../../shared/runtime/environment.js';
-import { connectionOf, LOCAL_CREDENTIALS } from '../../tools/local/stack-file.js';
 import { run } from './sources.js';
 
 const INVOKE = `

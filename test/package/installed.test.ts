@@ -98,7 +98,7 @@ describe.each([
       expect(packagesIn(code)).toContain('@middy/core');
       expect(packagesIn(code).filter((found) => /fauxqs|fastify|dynalite|level|duckdb/.test(found))).toEqual([]);
       // An addon's path, the local stack's code, and the start of an ELF, Mach-O or Windows binary in Base64.
-      expect(code.match(/\/[\w.-]+\.node["'`]|^\/\/ tools\/local\/.*|["'`](f0VMR|z\/rt\/g|TVqQAAM)/gm)).toBeNull();
+      expect(code.match(/\/[\w.-]+\.node["'`]|^\/\/ apps\/local\/.*|["'`](f0VMR|z\/rt\/g|TVqQAAM)/gm)).toBeNull();
     });
 
     it('process a file on Node 24, where every handler runs', async () => {

@@ -2,14 +2,14 @@
 import { CreateDatabaseCommand } from '@aws-sdk/client-glue';
 import { CreateTopicCommand } from '@aws-sdk/client-sns';
 import { vi } from 'vitest';
+import { inProcessRunner } from '../../apps/local/runner.js';
+import { connectionOf, LOCAL_CREDENTIALS } from '../../apps/local/stack-file.js';
 import { MultipartSink } from '../../shared/aws/s3-upload.js';
 import { SnsChannel } from '../../shared/aws/sns.js';
-import type { Context } from '../../shared/pipeline/context.js';
+import type { Context } from '../../shared/ledger/context.js';
 import { createContext } from '../../shared/runtime/context.js';
 import { withGlue } from '../../shared/runtime/glue.js';
 import { systemClock } from '../../shared/runtime/system.js';
-import { inProcessRunner } from '../../tools/local/runner.js';
-import { connectionOf, LOCAL_CREDENTIALS } from '../../tools/local/stack-file.js';
 import { runFunctions } from '../interop/peers/in-turn.js';
 import { startMoto } from '../interop/peers/moto.js';
 import { arnOf } from '../support/template.js';

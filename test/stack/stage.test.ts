@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { createProgram } from '../../tools/cli/program.js';
+import { createProgram } from '../../apps/cli/program.js';
 import { CLI } from '../support/cli.js';
 import { copyProject, linkModules, readTemplate } from '../support/package.js';
 import { startTestStack } from '../support/stack.js';

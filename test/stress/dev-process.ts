@@ -1,5 +1,5 @@
 import { vi } from 'vitest';
-import { connectLocal } from '../../tools/local/stack-file.js';
+import { connectLocal } from '../../apps/local/stack-file.js';
 import { CLI, launch } from '../support/cli.js';
 
 /** The built `lakegate dev`, in a process of its own. */

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { readPointer } from '../../shared/pipeline/catalog.js';
-import type { Context } from '../../shared/pipeline/context.js';
+import type { Context } from '../../shared/ledger/context.js';
+import { readPointer } from '../../shared/table/catalog.js';
 import { range } from '../e2e/harness.js';
 import { freePort, temporaryFolder } from '../support/stack.js';
 import { startDev } from './dev-process.js';

@@ -1,7 +1,7 @@
 // Numbered files, each with ids of its own, so that a table's ids say exactly which files it holds.
 import { expect, vi } from 'vitest';
-import type { Context } from '../../shared/pipeline/context.js';
-import { listDeliveries } from '../../shared/pipeline/ledger/delivery-lists.js';
+import type { Context } from '../../shared/ledger/context.js';
+import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
 import { applyTable, csvOf, idsIn, range } from '../e2e/harness.js';
 import { lakegate } from '../support/cli.js';
 

@@ -8,9 +8,9 @@ import { createTable, evolveTable } from '../../shared/iceberg/evolve.js';
 import { currentSnapshot, layoutOf, parseMetadata, type TableMetadata } from '../../shared/iceberg/metadata.js';
 import { TableWriter } from '../../shared/iceberg/table-writer.js';
 import { nextVersion } from '../../shared/iceberg/version.js';
-import { pointerCreation } from '../../shared/pipeline/catalog.js';
-import { datasetWrite } from '../../shared/pipeline/ledger/datasets.js';
-import { scanTable, type ScanOptions } from '../../shared/pipeline/read/scan.js';
+import { datasetWrite } from '../../shared/ledger/datasets.js';
+import { pointerCreation } from '../../shared/table/catalog.js';
+import { scanTable, type ScanOptions } from '../../shared/table/read/scan.js';
 import { batchOf } from './batches.js';
 import { memoryContext } from './memory/context.js';
 

@@ -1,5 +1,5 @@
 // What CloudFormation would make of a template: conditions decided, and references replaced by names.
-import { describeStack, REGION } from '../../tools/local/resources.js';
+import { describeStack, REGION } from '../../apps/local/resources.js';
 
 export const ACCOUNT = '000000000000';
 

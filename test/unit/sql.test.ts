@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from 'vitest';
+import { runQuery } from '../../apps/cli/sql/query.js';
 import { csvLine } from '../../shared/core/csv-text.js';
 import { printValue } from '../../shared/core/value-text.js';
-import { tagVersion } from '../../shared/pipeline/history/tags.js';
-import { runQuery } from '../../tools/sql/query.js';
+import { tagVersion } from '../../shared/operations/history/tags.js';
 import { memoryLake, type MemoryLake } from '../support/memory/lake.js';
 
 const contract = (columns: string) => `dataset: stock

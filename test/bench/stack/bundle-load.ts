@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
-import { FUNCTION_OPTIONS } from '../../../tools/build/build.js';
+import { FUNCTION_OPTIONS } from '../../../scripts/build.js';
 import { range } from '../../e2e/harness.js';
 import { temporaryFolder } from '../../support/stack.js';
 import { against, percentile } from './figures.js';

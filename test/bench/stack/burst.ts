@@ -1,8 +1,8 @@
 import { deepStrictEqual } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mapConcurrent } from '../../../shared/core/concurrent.js';
-import type { Context } from '../../../shared/pipeline/context.js';
-import { listDeliveries } from '../../../shared/pipeline/ledger/delivery-lists.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
 import { csvOf, idsIn, range } from '../../e2e/harness.js';
 import { against } from './figures.js';
 import { countRequests, DATASET, observedStack, ROWS_PER_FILE } from './observed-stack.js';

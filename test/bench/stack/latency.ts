@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectLocal } from '../../../tools/local/stack-file.js';
+import { connectLocal } from '../../../apps/local/stack-file.js';
 import { csvOf, range } from '../../e2e/harness.js';
 import { tableRows } from '../../support/memory/lake.js';
 import { against, percentile } from './figures.js';

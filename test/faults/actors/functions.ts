@@ -1,7 +1,7 @@
 // Lambda's side of a queue: it receives a batch, invokes the function, and deletes what the function has finished.
+import { consumeArrivals, consumeWakeUps } from '../../../shared/commit/consume.js';
 import type { QueueMessage } from '../../../shared/core/ports/queues.js';
-import { consumeArrivals, consumeWakeUps } from '../../../shared/pipeline/consume.js';
-import type { Consumer } from '../../../shared/pipeline/queue-messages.js';
+import type { Consumer } from '../../../shared/ledger/queue-messages.js';
 import { Process } from '../engine/process.js';
 import { SECOND } from '../engine/scheduler.js';
 import type { World } from '../engine/world.js';

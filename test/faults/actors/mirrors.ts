@@ -1,7 +1,7 @@
-import type { Context } from '../../../shared/pipeline/context.js';
-import { consumeMirrorRequests } from '../../../shared/pipeline/mirrors/consume.js';
-import { syncMirrors } from '../../../shared/pipeline/mirrors/sync.js';
-import { sweep } from '../../../shared/pipeline/sweep/sweep.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { consumeMirrorRequests } from '../../../shared/mirrors/consume.js';
+import { syncMirrors } from '../../../shared/mirrors/sync.js';
+import { sweep } from '../../../shared/operations/sweep/sweep.js';
 import { Process } from '../engine/process.js';
 import { MINUTE } from '../engine/scheduler.js';
 import type { Actor } from './actor.js';

@@ -1,10 +1,10 @@
-import { sendAlerts } from '../../../shared/pipeline/alerts/alerts.js';
-import type { Context, Deadline } from '../../../shared/pipeline/context.js';
-import { sweep } from '../../../shared/pipeline/sweep/sweep.js';
-import { collectGarbage } from '../../../shared/pipeline/upkeep/collect.js';
-import { compactTable } from '../../../shared/pipeline/upkeep/compact.js';
-import { expireTable } from '../../../shared/pipeline/upkeep/expire.js';
-import { maintain } from '../../../shared/pipeline/upkeep/maintain.js';
+import type { Context, Deadline } from '../../../shared/ledger/context.js';
+import { sendAlerts } from '../../../shared/operations/alerts/alerts.js';
+import { sweep } from '../../../shared/operations/sweep/sweep.js';
+import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
+import { compactTable } from '../../../shared/operations/upkeep/compact.js';
+import { expireTable } from '../../../shared/operations/upkeep/expire.js';
+import { maintain } from '../../../shared/operations/upkeep/maintain.js';
 import { Process } from '../engine/process.js';
 import { MINUTE } from '../engine/scheduler.js';
 import type { World } from '../engine/world.js';

@@ -3,7 +3,7 @@ import type { Delivery } from '../../../shared/core/delivery.js';
 import { locationOf } from '../../../shared/core/location.js';
 import type { Item } from '../../../shared/core/ports/items.js';
 import type { Snapshot, TableMetadata } from '../../../shared/iceberg/metadata.js';
-import type { InboxRow } from '../../../shared/pipeline/ledger/inbox.js';
+import type { InboxRow } from '../../../shared/ledger/inbox.js';
 import type { Effects, World } from '../engine/world.js';
 import type { DatasetPlan } from '../scenario.js';
 import type { Upload } from '../vendor-files.js';

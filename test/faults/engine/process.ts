@@ -1,6 +1,6 @@
 import { InfraError, UsageError } from '../../../shared/core/errors.js';
 import type { LogFields } from '../../../shared/core/ports/system.js';
-import type { Context, Deadline } from '../../../shared/pipeline/context.js';
+import type { Context, Deadline } from '../../../shared/ledger/context.js';
 import { memoryScratch } from '../../support/memory/scratch.js';
 import { seededIds } from '../../support/memory/system.js';
 import { GRACE_MS } from '../scenario.js';

@@ -1,14 +1,14 @@
 // One random history, played on the real use cases and on the model side by side.
 import { expect } from 'vitest';
-import { loadTable } from '../../../shared/pipeline/catalog.js';
-import { rollBack } from '../../../shared/pipeline/history/rollback.js';
-import { tagVersion, untagVersion } from '../../../shared/pipeline/history/tags.js';
-import { unloadDelivery } from '../../../shared/pipeline/history/unload.js';
-import type { ScanOptions } from '../../../shared/pipeline/read/scan.js';
-import { collectGarbage } from '../../../shared/pipeline/upkeep/collect.js';
-import { compactTable } from '../../../shared/pipeline/upkeep/compact.js';
-import { expireTable } from '../../../shared/pipeline/upkeep/expire.js';
-import { maintain } from '../../../shared/pipeline/upkeep/maintain.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
+import { compactTable } from '../../../shared/operations/upkeep/compact.js';
+import { expireTable } from '../../../shared/operations/upkeep/expire.js';
+import { maintain } from '../../../shared/operations/upkeep/maintain.js';
+import { loadTable } from '../../../shared/table/catalog.js';
+import type { ScanOptions } from '../../../shared/table/read/scan.js';
 import { memoryLake, OPERATOR, tableRows, type MemoryLake } from '../../support/memory/lake.js';
 import { diceOf, ModelSchema, type Dice } from './schema.js';
 import { ModelTable, type Rules } from './table.js';

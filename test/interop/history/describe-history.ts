@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import type { Context } from '../../../shared/pipeline/context.js';
+import type { Context } from '../../../shared/ledger/context.js';
 import { someFilters } from './filters.js';
 import { expectRows, type Reader } from './readers.js';
 import type { Columns, Row } from './rows.js';

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { printValue } from '../../../shared/core/value-text.js';
 import { rowsOf } from '../../../shared/core/vectors.js';
-import type { Context } from '../../../shared/pipeline/context.js';
-import { scanTable } from '../../../shared/pipeline/read/scan.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { scanTable } from '../../../shared/table/read/scan.js';
 import { passes, whereOf, type Filter } from './filters.js';
 import type { Row } from './rows.js';
 import type { DrivenTable } from './table.js';

@@ -1,4 +1,4 @@
-import { LOCAL_CREDENTIALS, type StackInfo } from '../../../tools/local/stack-file.js';
+import { LOCAL_CREDENTIALS, type StackInfo } from '../../../apps/local/stack-file.js';
 import type { Filter } from '../history/filters.js';
 import type { Query, Reader } from '../history/readers.js';
 import { startPython } from './process.js';

@@ -1,7 +1,7 @@
 import { CreateDatabaseCommand, GlueClient } from '@aws-sdk/client-glue';
-import type { Context } from '../../../shared/pipeline/context.js';
+import { connectionOf, LOCAL_CREDENTIALS } from '../../../apps/local/stack-file.js';
+import type { Context } from '../../../shared/ledger/context.js';
 import { withGlue } from '../../../shared/runtime/glue.js';
-import { connectionOf, LOCAL_CREDENTIALS } from '../../../tools/local/stack-file.js';
 import { startMoto } from './moto.js';
 
 /** As the namespace of the other catalogs, so that a table has one name in all. */

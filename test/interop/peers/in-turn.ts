@@ -1,7 +1,7 @@
 // Runs the real handlers one invocation at a time, for services that cannot be trusted with races.
-import type { Context } from '../../../shared/pipeline/context.js';
-import { FUNCTIONS } from '../../../tools/local/resources.js';
-import { inProcessRunner } from '../../../tools/local/runner.js';
+import { FUNCTIONS } from '../../../apps/local/resources.js';
+import { inProcessRunner } from '../../../apps/local/runner.js';
+import type { Context } from '../../../shared/ledger/context.js';
 
 /** Invokes the functions until no message is visible on their queues. `ctx` polls, as the Lambda service does. */
 export async function runFunctions(ctx: Context, contextOf: (name: string) => Context = () => ctx) {

@@ -4,8 +4,8 @@ import { rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { REGION } from '../../../tools/local/resources.js';
-import { LOCAL_CREDENTIALS } from '../../../tools/local/stack-file.js';
+import { REGION } from '../../../apps/local/resources.js';
+import { LOCAL_CREDENTIALS } from '../../../apps/local/stack-file.js';
 import { temporaryFolder } from '../../support/stack.js';
 import { peerEnvironment, type PeerName } from './environments.js';
 

@@ -1,7 +1,7 @@
 import { encodeArrival } from '../../../shared/core/events.js';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import type { Settings } from '../../../shared/core/settings.js';
-import type { Context } from '../../../shared/pipeline/context.js';
+import type { Context } from '../../../shared/ledger/context.js';
 import { MemoryItems } from './items.js';
 import { MemoryObjects } from './objects.js';
 import { MemoryQueues } from './queues.js';

@@ -1,14 +1,13 @@
-import type { Delivery } from '../../../shared/core/delivery.js';
+import { consumeArrivals, consumeWakeUps } from '../../../shared/commit/consume.js';
+import { deliveryIdOf, type Delivery } from '../../../shared/core/delivery.js';
+import { decodeEvent } from '../../../shared/core/events.js';
 import { printValue } from '../../../shared/core/value-text.js';
 import { rowsOf } from '../../../shared/core/vectors.js';
-import { consumeArrivals, consumeWakeUps } from '../../../shared/pipeline/consume.js';
-import type { Context } from '../../../shared/pipeline/context.js';
-import { applyContract } from '../../../shared/pipeline/contracts/apply.js';
-import { getDelivery } from '../../../shared/pipeline/ledger/deliveries.js';
-import type { Consumer } from '../../../shared/pipeline/queue-messages.js';
-import { scanTable, type ScanOptions } from '../../../shared/pipeline/read/scan.js';
-import { deliveryIdOf } from '../../../shared/core/delivery.js';
-import { decodeEvent } from '../../../shared/core/events.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { getDelivery } from '../../../shared/ledger/deliveries.js';
+import type { Consumer } from '../../../shared/ledger/queue-messages.js';
+import { applyContract } from '../../../shared/operations/contracts/apply.js';
+import { scanTable, type ScanOptions } from '../../../shared/table/read/scan.js';
 import { memoryContext } from './context.js';
 
 export const OPERATOR = { actor: 'tester' };

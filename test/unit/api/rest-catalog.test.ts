@@ -1,8 +1,8 @@
 import { beforeAll, expect, it } from 'vitest';
+import { restCatalog } from '../../../shared/api/rest-catalog.js';
 import { InfraError } from '../../../shared/core/errors.js';
-import { restCatalog } from '../../../shared/pipeline/api/rest-catalog.js';
-import { loadTable } from '../../../shared/pipeline/catalog.js';
-import { tagVersion } from '../../../shared/pipeline/history/tags.js';
+import { tagVersion } from '../../../shared/operations/history/tags.js';
+import { loadTable } from '../../../shared/table/catalog.js';
 import { memoryContext } from '../../support/memory/context.js';
 import { memoryLake, patched, type MemoryLake } from '../../support/memory/lake.js';
 

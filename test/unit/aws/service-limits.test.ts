@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { moved, newDelivery } from '../../../shared/core/delivery.js';
-import { deliveryWrite } from '../../../shared/pipeline/ledger/deliveries.js';
-import { transact } from '../../../shared/pipeline/ledger/items.js';
-import { listDeadLetters } from '../../../shared/pipeline/operator/dead-letters.js';
-import { backoffSeconds } from '../../../shared/pipeline/queue-messages.js';
+import { deliveryWrite } from '../../../shared/ledger/deliveries.js';
+import { transact } from '../../../shared/ledger/items.js';
+import { backoffSeconds } from '../../../shared/ledger/queue-messages.js';
+import { listDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
 import { memoryContext } from '../../support/memory/context.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
 

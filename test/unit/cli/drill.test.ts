@@ -1,10 +1,10 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { drill } from '../../../tools/cli/actions/drill.js';
-import { rehearse } from '../../../tools/drill/rehearse.js';
-import { CORRECTION, ORIGINAL } from '../../../tools/drill/sales.js';
+import { drill } from '../../../apps/cli/actions/drill.js';
+import { rehearse } from '../../../apps/cli/drill/rehearse.js';
+import { CORRECTION, ORIGINAL } from '../../../apps/cli/drill/sales.js';
 
-vi.mock('../../../tools/drill/rehearse.js', () => ({ rehearse: vi.fn() }));
-vi.mock('../../../tools/drill/scratch-stack.js', () => ({ withScratchStack: (_port, work) => work() }));
+vi.mock('../../../apps/cli/drill/rehearse.js', () => ({ rehearse: vi.fn() }));
+vi.mock('../../../apps/cli/drill/scratch-stack.js', () => ({ withScratchStack: (_port, work) => work() }));
 
 const [OLD, NEW] = [ORIGINAL.total, CORRECTION.total];
 const totals = (lakegate: bigint, folders = NEW) => ({ lakegate, write_then_delete: folders, delete_then_write: NEW });

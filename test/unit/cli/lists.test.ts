@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readList } from '../../../tools/cli/actions/deliveries.js';
-import { selectHeld } from '../../../tools/cli/actions/quarantine.js';
+import { readList } from '../../../apps/cli/actions/deliveries.js';
+import { selectHeld } from '../../../apps/cli/actions/quarantine.js';
 import { memoryLake } from '../../support/memory/lake.js';
 import { stock } from '../pipeline/stock.js';
 

@@ -1,11 +1,11 @@
 import { afterEach, expect, test, vi } from 'vitest';
+import { createProgram } from '../../../apps/cli/program.js';
+import { formatReport } from '../../../apps/cli/terminal/report.js';
+import { formatJsonRows } from '../../../apps/cli/terminal/rows.js';
+import { paint } from '../../../apps/cli/terminal/style.js';
+import { formatTable } from '../../../apps/cli/terminal/table.js';
 import { heldReport } from '../../../shared/core/report.js';
-import { selectorOf } from '../../../shared/pipeline/read/version-text.js';
-import { createProgram } from '../../../tools/cli/program.js';
-import { formatReport } from '../../../tools/cli/terminal/report.js';
-import { formatJsonRows } from '../../../tools/cli/terminal/rows.js';
-import { paint } from '../../../tools/cli/terminal/style.js';
-import { formatTable } from '../../../tools/cli/terminal/table.js';
+import { selectorOf } from '../../../shared/table/read/version-text.js';
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -1,8 +1,8 @@
 import { request, type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
+import { serveConsole } from '../../../apps/console/server/console.js';
 import { InfraError } from '../../../shared/core/errors.js';
-import { serveConsole } from '../../../tools/console/server/console.js';
 import { memoryLake, type MemoryLake } from '../../support/memory/lake.js';
 import { freePort } from '../../support/stack.js';
 

@@ -3,8 +3,8 @@ import { expect, it } from 'vitest';
 import { sweepHandler } from '../../../functions/sweep.js';
 import { validateHandler } from '../../../functions/validate.js';
 import { decodeEvent } from '../../../shared/core/events.js';
-import { applyContract } from '../../../shared/pipeline/contracts/apply.js';
-import { listDeliveries } from '../../../shared/pipeline/ledger/delivery-lists.js';
+import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
+import { applyContract } from '../../../shared/operations/contracts/apply.js';
 import { memoryContext } from '../../support/memory/context.js';
 
 const BUCKETS = { raw: 'lakegate-raw', quarantine: 'quarantine', lake: 'lake' };

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import * as library from '../../../tools/library/index.js';
-import { stackOver } from '../../../tools/library/operations.js';
+import * as library from '../../../apps/library/index.js';
+import { stackOver } from '../../../apps/library/operations.js';
 import { memoryLake } from '../../support/memory/lake.js';
 
 const { checkFile, connect, parseContract, UsageError } = library;

@@ -1,11 +1,11 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { awaitDeliveries } from '../../../shared/pipeline/operator/drop.js';
-import { listDeliveries } from '../../../shared/pipeline/ledger/delivery-lists.js';
-import { Lease } from '../../../shared/pipeline/ledger/lease.js';
 import { decodeEvent } from '../../../shared/core/events.js';
-import { beginAttempt } from '../../../shared/pipeline/ingest/attempt.js';
-import { routeKey } from '../../../shared/pipeline/ingest/route.js';
-import { listDatasets } from '../../../shared/pipeline/ledger/datasets.js';
+import { beginAttempt } from '../../../shared/ingest/attempt.js';
+import { routeKey } from '../../../shared/ingest/route.js';
+import { listDatasets } from '../../../shared/ledger/datasets.js';
+import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
+import { Lease } from '../../../shared/ledger/lease.js';
+import { awaitDeliveries } from '../../../shared/operations/deliveries/drop.js';
 import { applyTable, csvOf, WAIT } from '../../e2e/harness.js';
 import { startTestStack } from '../../support/stack.js';
 

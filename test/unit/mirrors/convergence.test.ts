@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
-import { rollBack } from '../../../shared/pipeline/history/rollback.js';
-import { tagVersion } from '../../../shared/pipeline/history/tags.js';
-import { consumeMirrorRequests } from '../../../shared/pipeline/mirrors/consume.js';
-import { syncMirrors } from '../../../shared/pipeline/mirrors/sync.js';
-import { sweep } from '../../../shared/pipeline/sweep/sweep.js';
+import { consumeMirrorRequests } from '../../../shared/mirrors/consume.js';
+import { syncMirrors } from '../../../shared/mirrors/sync.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { tagVersion } from '../../../shared/operations/history/tags.js';
+import { sweep } from '../../../shared/operations/sweep/sweep.js';
 import { OPERATOR, patched } from '../../support/memory/lake.js';
 import { isSameView, namesIn, type View } from '../../support/mirror-views.js';
 import { csv } from '../pipeline/stock.js';

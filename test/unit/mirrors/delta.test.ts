@@ -1,10 +1,10 @@
 import { parquetReadObjects } from 'hyparquet';
 import { describe, expect, it } from 'vitest';
 import { parseColumnType } from '../../../shared/core/column-type.js';
-import { rollBack } from '../../../shared/pipeline/history/rollback.js';
-import { tagVersion } from '../../../shared/pipeline/history/tags.js';
-import { compactTable } from '../../../shared/pipeline/upkeep/compact.js';
-import { statisticsOf } from '../../../shared/publish/delta/statistics.js';
+import { statisticsOf } from '../../../shared/mirrors/delta/statistics.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { tagVersion } from '../../../shared/operations/history/tags.js';
+import { compactTable } from '../../../shared/operations/upkeep/compact.js';
 import { OPERATOR } from '../../support/memory/lake.js';
 import { deltaEntry } from '../../support/mirror-views.js';
 import { contract, gated, mirroredLake } from './mirrored-lake.js';

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { readPointer } from '../../../shared/pipeline/catalog.js';
+import { describeStack } from '../../../apps/local/resources.js';
+import { connectionOf } from '../../../apps/local/stack-file.js';
 import { withGlue } from '../../../shared/runtime/glue.js';
-import { describeStack } from '../../../tools/local/resources.js';
-import { connectionOf } from '../../../tools/local/stack-file.js';
+import { readPointer } from '../../../shared/table/catalog.js';
 import { memoryContext } from '../../support/memory/context.js';
 import { contract, gated, mirroredLake } from './mirrored-lake.js';
 

@@ -1,10 +1,10 @@
 import { expect } from 'vitest';
-import { readPointer } from '../../../shared/pipeline/catalog.js';
-import type { Context } from '../../../shared/pipeline/context.js';
-import { mirrorStatuses } from '../../../shared/pipeline/mirrors/status.js';
-import { syncMirrors } from '../../../shared/pipeline/mirrors/sync.js';
-import { collectGarbage } from '../../../shared/pipeline/upkeep/collect.js';
-import { expireTable } from '../../../shared/pipeline/upkeep/expire.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { mirrorStatuses } from '../../../shared/mirrors/status.js';
+import { syncMirrors } from '../../../shared/mirrors/sync.js';
+import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
+import { expireTable } from '../../../shared/operations/upkeep/expire.js';
+import { readPointer } from '../../../shared/table/catalog.js';
 import { MemoryGlue } from '../../support/memory/glue.js';
 import { memoryLake } from '../../support/memory/lake.js';
 import { icebergView, MIRROR_VIEWS } from '../../support/mirror-views.js';

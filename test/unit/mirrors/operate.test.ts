@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { removeMirror, restartMirror } from '../../../shared/pipeline/mirrors/operate.js';
+import { removeMirror, restartMirror } from '../../../shared/mirrors/operate.js';
 import { deltaEntry, namesIn } from '../../support/mirror-views.js';
 import { ALL, contract, mirroredLake, type MirroredLake } from './mirrored-lake.js';
 

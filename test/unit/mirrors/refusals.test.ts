@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { diffContract } from '../../../shared/pipeline/contracts/apply.js';
-import { resolveQuarantined, showDelivery } from '../../../shared/pipeline/operator/quarantine.js';
+import { diffContract } from '../../../shared/operations/contracts/apply.js';
+import { resolveQuarantined, showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
 import { OPERATOR } from '../../support/memory/lake.js';
 import { contract, mirroredLake } from './mirrored-lake.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
-import { tagVersion } from '../../../shared/pipeline/history/tags.js';
-import { collectGarbage } from '../../../shared/pipeline/upkeep/collect.js';
+import { tagVersion } from '../../../shared/operations/history/tags.js';
+import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
 import { patched } from '../../support/memory/lake.js';
 import { namesIn } from '../../support/mirror-views.js';
 import { ALL, contract, gated, mirroredLake, type MirroredLake } from './mirrored-lake.js';

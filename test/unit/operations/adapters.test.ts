@@ -2,15 +2,15 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { formatExcerpt } from '../../../apps/cli/terminal/excerpt.js';
+import { describeStack } from '../../../apps/local/resources.js';
+import { connectionOf } from '../../../apps/local/stack-file.js';
 import { SnsChannel } from '../../../shared/aws/sns.js';
 import type { Alert } from '../../../shared/core/ports/alerts.js';
 import { deployedAlerting } from '../../../shared/runtime/alerting.js';
 import { environmentOf } from '../../../shared/runtime/environment.js';
 import { powertoolsMetrics } from '../../../shared/runtime/metrics.js';
 import { webhookChannel } from '../../../shared/runtime/webhook.js';
-import { formatExcerpt } from '../../../tools/cli/terminal/excerpt.js';
-import { describeStack } from '../../../tools/local/resources.js';
-import { connectionOf } from '../../../tools/local/stack-file.js';
 import { freePort } from '../../support/stack.js';
 
 const ALERT: Alert = {

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
 import { alertText, type Alert } from '../../../shared/core/ports/alerts.js';
-import { sendAlerts } from '../../../shared/pipeline/alerts/alerts.js';
-import { PERIOD_MS } from '../../../shared/pipeline/alerts/gather.js';
-import type { Context } from '../../../shared/pipeline/context.js';
-import { syncMirrors } from '../../../shared/pipeline/mirrors/sync.js';
-import { readStatus } from '../../../shared/pipeline/status/status.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { syncMirrors } from '../../../shared/mirrors/sync.js';
+import { sendAlerts } from '../../../shared/operations/alerts/alerts.js';
+import { PERIOD_MS } from '../../../shared/operations/alerts/gather.js';
+import { readStatus } from '../../../shared/operations/status/status.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
 import { csv, stock } from '../pipeline/stock.js';
 

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { readExcerpts, type ExcerptOptions } from '../../../shared/pipeline/evidence/excerpts.js';
-import { exportRejected } from '../../../shared/pipeline/evidence/export.js';
-import { showDelivery } from '../../../shared/pipeline/operator/quarantine.js';
+import { showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
+import { readExcerpts, type ExcerptOptions } from '../../../shared/operations/evidence/excerpts.js';
+import { exportRejected } from '../../../shared/operations/evidence/export.js';
 import { zipArchive } from '../../support/archives.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
 import { xlsxOf } from '../../support/xlsx.js';

@@ -1,11 +1,11 @@
 import { beforeAll, expect, test } from 'vitest';
 import { newDelivery } from '../../../shared/core/delivery.js';
 import { TABLE_SCHEMAS, type Item, type Query } from '../../../shared/core/ports/items.js';
-import type { Context } from '../../../shared/pipeline/context.js';
-import { deliveryWrite } from '../../../shared/pipeline/ledger/deliveries.js';
-import { listDeliveries, pageDeliveries, type DeliveryFilter } from '../../../shared/pipeline/ledger/delivery-lists.js';
-import { replayDeadLetters, sampleDeadLetters } from '../../../shared/pipeline/operator/dead-letters.js';
-import { readStatus } from '../../../shared/pipeline/status/status.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { deliveryWrite } from '../../../shared/ledger/deliveries.js';
+import { listDeliveries, pageDeliveries, type DeliveryFilter } from '../../../shared/ledger/delivery-lists.js';
+import { replayDeadLetters, sampleDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
+import { readStatus } from '../../../shared/operations/status/status.js';
 import { memoryLake, OPERATOR, patched } from '../../support/memory/lake.js';
 import { stock } from '../pipeline/stock.js';
 

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { parseContract } from '../../../shared/contract/parse.js';
-import { unloadDelivery } from '../../../shared/pipeline/history/unload.js';
-import { syncMirrors } from '../../../shared/pipeline/mirrors/sync.js';
-import { listQuarantine } from '../../../shared/pipeline/operator/quarantine.js';
-import { Calendar } from '../../../shared/pipeline/status/calendar.js';
-import { readStatus } from '../../../shared/pipeline/status/status.js';
+import { syncMirrors } from '../../../shared/mirrors/sync.js';
+import { listQuarantine } from '../../../shared/operations/deliveries/quarantine.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { Calendar } from '../../../shared/operations/status/calendar.js';
+import { readStatus } from '../../../shared/operations/status/status.js';
 import { memoryLake, OPERATOR, type MemoryLake } from '../../support/memory/lake.js';
 import { csv, stock } from '../pipeline/stock.js';
 

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
-import { loadTable } from '../../../shared/pipeline/catalog.js';
-import { Lease } from '../../../shared/pipeline/ledger/lease.js';
-import { readInbox } from '../../../shared/pipeline/ledger/inbox.js';
+import { readInbox } from '../../../shared/ledger/inbox.js';
+import { Lease } from '../../../shared/ledger/lease.js';
+import { loadTable } from '../../../shared/table/catalog.js';
 import { memoryLake, patched, type MemoryLake } from '../../support/memory/lake.js';
 import { csv, stock } from './stock.js';
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
-import { listDeadLetters, replayDeadLetters } from '../../../shared/pipeline/operator/dead-letters.js';
+import { listDeadLetters, replayDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
 import { memoryLake, OPERATOR, patched } from '../../support/memory/lake.js';
 import { csv, stock } from './stock.js';
 

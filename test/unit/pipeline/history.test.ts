@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
-import { rollBack } from '../../../shared/pipeline/history/rollback.js';
-import { tagVersion, untagVersion } from '../../../shared/pipeline/history/tags.js';
-import { traceRows } from '../../../shared/pipeline/history/trace.js';
-import { unloadDelivery } from '../../../shared/pipeline/history/unload.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
+import { traceRows } from '../../../shared/operations/history/trace.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
 import { memoryLake, OPERATOR, patched } from '../../support/memory/lake.js';
 import { csv, stock } from './stock.js';
 

@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
 import { addressOf } from '../../../shared/core/location.js';
-import { ingest } from '../../../shared/pipeline/ingest/ingest.js';
-import { beginAttempt } from '../../../shared/pipeline/ingest/attempt.js';
-import { routeKey } from '../../../shared/pipeline/ingest/route.js';
-import { listDatasets } from '../../../shared/pipeline/ledger/datasets.js';
-import { showDelivery } from '../../../shared/pipeline/operator/quarantine.js';
+import { beginAttempt } from '../../../shared/ingest/attempt.js';
+import { ingest } from '../../../shared/ingest/ingest.js';
+import { routeKey } from '../../../shared/ingest/route.js';
+import { listDatasets } from '../../../shared/ledger/datasets.js';
+import { showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
 import { csv, stock } from './stock.js';
 

@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
-import { diffContract } from '../../../shared/pipeline/contracts/apply.js';
-import { listDeliveries } from '../../../shared/pipeline/ledger/delivery-lists.js';
+import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
+import { diffContract } from '../../../shared/operations/contracts/apply.js';
 import {
   discardDeadLetters,
   listDeadLetters,
   replayDeadLetters,
-} from '../../../shared/pipeline/operator/dead-letters.js';
-import { listQuarantine, resolveQuarantined } from '../../../shared/pipeline/operator/quarantine.js';
+} from '../../../shared/operations/deliveries/dead-letters.js';
+import { listQuarantine, resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { memoryLake, OPERATOR, patched } from '../../support/memory/lake.js';
 import { csv, stock } from './stock.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { scanTable } from '../../../shared/pipeline/read/scan.js';
-import { runContest, runSpilledContest, type Contender } from '../../../shared/pipeline/upsert/contest.js';
+import { runContest, runSpilledContest, type Contender } from '../../../shared/commit/upsert/contest.js';
+import { scanTable } from '../../../shared/table/read/scan.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
 import { memoryScratch } from '../../support/memory/scratch.js';
 

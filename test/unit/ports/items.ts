@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import type { Context } from '../../../shared/pipeline/context.js';
+import type { Context } from '../../../shared/ledger/context.js';
 
 const key = (pk: string, sk = '-') => ({ pk, sk });
 const put = (item, condition?) => ({ kind: 'put', table: 'ledger', item, condition }) as const;

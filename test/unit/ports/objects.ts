@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
 import { InfraError, ObjectGoneError } from '../../../shared/core/errors.js';
 import { MB } from '../../../shared/core/limits.js';
-import type { Context } from '../../../shared/pipeline/context.js';
+import type { Context } from '../../../shared/ledger/context.js';
 
 export function objectStoreSuite(ctx: Context, { versioned, ignores = [] }) {
   const at = (key: string, bucket = ctx.settings.buckets.lake) => ({ bucket, key });

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { decodeEvent } from '../../../shared/core/events.js';
-import type { Context } from '../../../shared/pipeline/context.js';
+import type { Context } from '../../../shared/ledger/context.js';
 
 export function queuesSuite(ctx: Context) {
   const receive = (queue: string, visibilitySeconds = 60) =>

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe } from 'vitest';
-import type { Context } from '../../../shared/pipeline/context.js';
+import type { Context } from '../../../shared/ledger/context.js';
 import { itemStoreSuite } from './items.js';
 import { objectStoreSuite } from './objects.js';
 import { queuesSuite } from './queues.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { diffTable } from '../../../shared/pipeline/read/diff.js';
-import { netCounts } from '../../../shared/pipeline/read/net-counts.js';
+import { diffTable } from '../../../shared/table/read/diff.js';
+import { netCounts } from '../../../shared/table/read/net-counts.js';
 import { TestTable } from '../../support/iceberg.js';
 import { memoryScratch } from '../../support/memory/scratch.js';
 

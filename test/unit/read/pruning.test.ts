@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { and, compare, isIn, isNull, not, or } from '../../../shared/iceberg/predicate.js';
-import { scanTable } from '../../../shared/pipeline/read/scan.js';
+import { scanTable } from '../../../shared/table/read/scan.js';
 import { partitionBy, TestTable } from '../../support/iceberg.js';
 
 const DAY = 86_400_000_000n;

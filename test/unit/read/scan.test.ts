@@ -3,8 +3,8 @@ import { addressOf } from '../../../shared/core/location.js';
 import { layoutOf } from '../../../shared/iceberg/metadata.js';
 import { setTag } from '../../../shared/iceberg/tags.js';
 import { ParquetFileWriter } from '../../../shared/parquet/file-writer.js';
-import { describeTable, listTables, tableHistory } from '../../../shared/pipeline/read/describe.js';
-import { scanTable } from '../../../shared/pipeline/read/scan.js';
+import { describeTable, listTables, tableHistory } from '../../../shared/table/read/describe.js';
+import { scanTable } from '../../../shared/table/read/scan.js';
 import { batchOf } from '../../support/batches.js';
 import { fakeFile, partitionBy, TestTable } from '../../support/iceberg.js';
 

@@ -1,13 +1,13 @@
 import { beforeEach, expect, it, vi } from 'vitest';
+import { commitWakeUps } from '../../../shared/commit/commit.js';
+import { consumeArrivals, consumeWakeUps } from '../../../shared/commit/consume.js';
 import { InfraError } from '../../../shared/core/errors.js';
 import { encodeArrival } from '../../../shared/core/events.js';
-import { commitWakeUps } from '../../../shared/pipeline/commit/commit.js';
-import { consumeArrivals, consumeWakeUps } from '../../../shared/pipeline/consume.js';
-import { ingest } from '../../../shared/pipeline/ingest/ingest.js';
+import { ingest } from '../../../shared/ingest/ingest.js';
 import { memoryContext } from '../../support/memory/context.js';
 
-vi.mock('../../../shared/pipeline/ingest/ingest.js', () => ({ ingest: vi.fn() }));
-vi.mock('../../../shared/pipeline/commit/commit.js', () => ({ commitWakeUps: vi.fn() }));
+vi.mock('../../../shared/ingest/ingest.js', () => ({ ingest: vi.fn() }));
+vi.mock('../../../shared/commit/commit.js', () => ({ commitWakeUps: vi.fn() }));
 
 const fault = new InfraError('s3_failed', 'down');
 const event = (key = 'a') => encodeArrival({ bucket: 'raw', key, etag: 'e', size: 1, eventTime: 0 });

@@ -1,13 +1,13 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { describeStack } from '../../../apps/local/resources.js';
+import { connectionOf } from '../../../apps/local/stack-file.js';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import { connectionFromEnvironment, environmentOf } from '../../../shared/runtime/environment.js';
 import { settleRecords } from '../../../shared/runtime/lambda.js';
 import { limitsFromEnvironment } from '../../../shared/runtime/limits.js';
 import { diskScratch } from '../../../shared/runtime/scratch.js';
-import { describeStack } from '../../../tools/local/resources.js';
-import { connectionOf } from '../../../tools/local/stack-file.js';
 import { memoryContext } from '../../support/memory/context.js';
 import { temporaryFolder } from '../../support/stack.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { unloadDelivery } from '../../../shared/pipeline/history/unload.js';
-import { compactTable } from '../../../shared/pipeline/upkeep/compact.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { compactTable } from '../../../shared/operations/upkeep/compact.js';
 import { OPERATOR } from '../../support/memory/lake.js';
 import { stock } from '../pipeline/stock.js';
 import { afterFirstUpload, CORRECTED, DAY, stockLake } from './lake.js';

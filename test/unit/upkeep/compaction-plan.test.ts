@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { bytesOf, type DataFile } from '../../../shared/core/data-file.js';
 import { MB } from '../../../shared/core/limits.js';
-import { planCompaction } from '../../../shared/pipeline/upkeep/compaction-plan.js';
+import { planCompaction } from '../../../shared/operations/upkeep/compaction-plan.js';
 
 const RULES = { targetBytes: 128 * MB, specId: 0 };
 

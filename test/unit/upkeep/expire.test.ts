@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { tagVersion } from '../../../shared/pipeline/history/tags.js';
-import { expireTable, type ExpireOptions } from '../../../shared/pipeline/upkeep/expire.js';
+import { tagVersion } from '../../../shared/operations/history/tags.js';
+import { expireTable, type ExpireOptions } from '../../../shared/operations/upkeep/expire.js';
 import { DAY, stockLake } from './lake.js';
 
 async function fourDays() {

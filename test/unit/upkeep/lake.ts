@@ -1,10 +1,10 @@
 import { addressOf } from '../../../shared/core/location.js';
-import { loadTable } from '../../../shared/pipeline/catalog.js';
-import type { Context } from '../../../shared/pipeline/context.js';
-import { scanTable } from '../../../shared/pipeline/read/scan.js';
-import { collectGarbage } from '../../../shared/pipeline/upkeep/collect.js';
-import { compactTable, type CompactOptions } from '../../../shared/pipeline/upkeep/compact.js';
-import { expireTable } from '../../../shared/pipeline/upkeep/expire.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
+import { compactTable, type CompactOptions } from '../../../shared/operations/upkeep/compact.js';
+import { expireTable } from '../../../shared/operations/upkeep/expire.js';
+import { loadTable } from '../../../shared/table/catalog.js';
+import { scanTable } from '../../../shared/table/read/scan.js';
 import { memoryLake, patched, tableRows } from '../../support/memory/lake.js';
 import { csv, stock } from '../pipeline/stock.js';
 

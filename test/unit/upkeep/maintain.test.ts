@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
 import type { ObjectRef } from '../../../shared/core/ports/objects.js';
-import { scanTable } from '../../../shared/pipeline/read/scan.js';
-import { maintain, maintainOrFail } from '../../../shared/pipeline/upkeep/maintain.js';
+import { maintain, maintainOrFail } from '../../../shared/operations/upkeep/maintain.js';
+import { scanTable } from '../../../shared/table/read/scan.js';
 import { patched } from '../../support/memory/lake.js';
 import { csv, stock } from '../pipeline/stock.js';
 import { stockLake } from './lake.js';

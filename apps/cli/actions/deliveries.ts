@@ -1,0 +1,97 @@
+import type { Delivery, DeliveryState } from '../../../shared/core/delivery.js';
+import { shortId } from '../../../shared/core/wording.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { requireDataset } from '../../../shared/ledger/datasets.js';
+import { findDelivery } from '../../../shared/ledger/deliveries.js';
+import {
+  DEFAULT_PAGE_SIZE,
+  listDeliveries,
+  MAX_PAGE_SIZE,
+  pageDeliveries,
+  type DeliveryFilter,
+  type DeliveryPage,
+} from '../../../shared/ledger/delivery-lists.js';
+import { connect } from '../connect.js';
+import type { StackOptions } from '../options.js';
+import { deliveryJson, formatDeliveries, formatDelivery, formatTimeline } from '../terminal/deliveries.js';
+import { formatNextSteps, shellWord, type Step } from '../terminal/next-steps.js';
+import { print, printJson } from '../terminal/output.js';
+
+export interface ListOptions extends StackOptions {
+  dataset?: string;
+  date?: string;
+  rule?: string;
+  state?: DeliveryState[];
+  key?: string;
+  limit?: number;
+  cursor?: string;
+}
+
+export function filterOf({ dataset, date, rule, state, key, limit }: ListOptions): DeliveryFilter {
+  return { dataset, businessDate: date, rule, states: state, key, limit };
+}
+
+export async function list(options: ListOptions): Promise<void> {
+  const { deliveries, cursor } = await readList(await connect(options), filterOf(options), options);
+  if (options.json) return printJson(deliveries.map(deliveryJson));
+  print(
+    formatPage(deliveries, cursor, 'No deliveries found.'),
+    formatNextSteps(olderPage('deliveries', options, cursor), options),
+  );
+}
+
+/** Oldest first. A person gets one page, and a script all that it asks for. */
+export async function readList(
+  ctx: Context,
+  filter: DeliveryFilter,
+  { json, cursor }: ListOptions,
+): Promise<DeliveryPage> {
+  if (filter.dataset !== undefined) await requireDataset(ctx, filter.dataset);
+  if (json) return { deliveries: await listDeliveries(ctx, filter, cursor) };
+  const { limit = DEFAULT_PAGE_SIZE } = filter;
+  const deliveries: Delivery[] = [];
+  let next = cursor;
+  for (let pages = Math.ceil(limit / MAX_PAGE_SIZE); pages > 0; pages--) {
+    const page = await pageDeliveries(ctx, { ...filter, limit: limit - deliveries.length }, next);
+    deliveries.push(...page.deliveries);
+    next = page.cursor;
+    if (next === undefined) break;
+  }
+  return { deliveries: deliveries.reverse(), cursor: next };
+}
+
+export function formatPage(deliveries: Delivery[], cursor: string | undefined, none: string): string {
+  if (cursor === undefined) return deliveries.length > 0 ? formatDeliveries(deliveries) : none;
+  if (deliveries.length === 0) return 'None found so far. Older deliveries have not been searched.';
+  return `${formatDeliveries(deliveries)}\n\nOlder deliveries are not shown.`;
+}
+
+export function olderPage(group: string, options: ListOptions, cursor: string | undefined): Step[] {
+  if (cursor === undefined) return [];
+  const { dataset, date, rule, state, key, limit } = options;
+  const flags = Object.entries({ dataset, date, rule, state, key, limit, cursor }).flatMap(([name, value]) =>
+    value === undefined ? [] : [`--${name}`, ...[value].flat().map((word) => shellWord(String(word)))],
+  );
+  return [[`${group} list ${flags.join(' ')}`, 'the next page']];
+}
+
+export async function show(id: string, options: StackOptions): Promise<void> {
+  const delivery = await findDelivery(await connect(options), id);
+  if (options.json) return printJson(deliveryJson(delivery));
+  print(formatDelivery(delivery), formatTimeline(delivery.timeline), formatNextSteps(stepsAfter(delivery), options));
+}
+
+export function stepsAfter({ id, state, dataset }: Delivery): Step[] {
+  switch (state) {
+    case 'quarantined':
+      return [[`quarantine show ${shortId(id)}`, 'see what is wrong with the file']];
+    case 'failed':
+      return [[`dlq replay ${shortId(id)}`, 'try again, once the fault is mended']];
+    case 'duplicate':
+      return [[`quarantine release ${shortId(id)}`, 'load the repeat after all']];
+    case 'loaded':
+      return [[`table read ${dataset} --limit 10`, 'see the rows']];
+    default:
+      return [];
+  }
+}

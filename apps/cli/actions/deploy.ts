@@ -1,0 +1,70 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { UsageError } from '../../../shared/core/errors.js';
+import { findStage, stageContext } from '../../../shared/runtime/stage.js';
+import { checkParameters, parameterWarnings } from '../deploy/parameters.js';
+import { findServerless, runServerless } from '../deploy/serverless.js';
+import { readContractFiles } from '../files/contract-files.js';
+import { DEFAULT_DIR, type OutputOptions } from '../options.js';
+import { formatNextSteps, type Step } from '../terminal/next-steps.js';
+import { note, print, printJson, warn } from '../terminal/output.js';
+import { applyAll, formatPlans } from './contract.js';
+
+export interface DeployOptions extends OutputOptions {
+  stage: string;
+  region?: string;
+  contracts: string;
+  dryRun?: boolean;
+}
+
+const SERVICE_FILE = 'serverless.yml';
+const TEMPLATE_FILE = '.serverless/cloudformation-template-update-stack.json';
+/** The raw bucket is lakegate-STAGE-raw-ACCOUNT-REGION. S3 allows 63 characters, and a region has up to 14. */
+const MAX_STAGE_LENGTH = 22;
+
+const NEXT_STEPS: Step[] = [
+  ['drop FILE --dataset NAME --wait', 'load a file'],
+  ['status', 'see what has arrived'],
+];
+
+/** Whatever can be checked without AWS is checked before anything is changed there. */
+export async function deploy(options: DeployOptions): Promise<void> {
+  const { stage } = options;
+  checkProject(stage);
+  const files = await readContractFiles(options.contracts);
+  const serverless = findServerless();
+  if (options.dryRun) return packageOnly(serverless, options);
+
+  const { stackName, region, stack } = await findStage(stage, options.region);
+  note(`${stack ? 'Updating' : 'Creating'} the stack ${stackName} in ${region}...`);
+  await runServerless(serverless, ['deploy', '--stage', stage, '--region', region]);
+  const deployed = await findStage(stage, region);
+  parameterWarnings(readFileSync(SERVICE_FILE, 'utf8'), SERVICE_FILE, stage).forEach(warn);
+  note(`Deployed. Applying ${options.contracts}...`);
+  const plans = await applyAll(stageContext(deployed), files);
+
+  const { outputs } = deployed.stack!;
+  if (options.json) return printJson({ stack: stackName, region, outputs, contracts: plans });
+  print(
+    formatPlans(plans, 'applied'),
+    `Vendors upload to s3://${outputs.RawBucket}/. The Iceberg REST catalog is at ${outputs.CatalogUrl}.`,
+    formatNextSteps(NEXT_STEPS, { ...options, dir: DEFAULT_DIR }),
+  );
+}
+
+function checkProject(stage: string): void {
+  if (stage.length > MAX_STAGE_LENGTH) {
+    const message = `The stage is part of a bucket's name. Give one of at most ${MAX_STAGE_LENGTH} characters.`;
+    throw new UsageError('stage_too_long', message);
+  }
+  if (!existsSync(SERVICE_FILE)) {
+    const remedy = 'Run this in a project\'s folder, or make one with "lakegate init".';
+    throw new UsageError('no_project', `There is no ${SERVICE_FILE} in ${process.cwd()}. ${remedy}`);
+  }
+  checkParameters(readFileSync(SERVICE_FILE, 'utf8'), SERVICE_FILE, stage);
+}
+
+async function packageOnly(serverless: string, { stage, region, json }: DeployOptions): Promise<void> {
+  await runServerless(serverless, ['package', '--stage', stage, ...(region ? ['--region', region] : [])]);
+  if (json) printJson({ dry_run: true, template: TEMPLATE_FILE });
+  else print(`Would deploy ${TEMPLATE_FILE}. Nothing was sent to AWS.`);
+}

@@ -1,0 +1,123 @@
+import { UsageError } from '../../../shared/core/errors.js';
+import { clip, plural, shortId } from '../../../shared/core/wording.js';
+import { DEFAULT_PAGE_SIZE } from '../../../shared/ledger/delivery-lists.js';
+import {
+  discardDeadLetters,
+  listDeadLetters,
+  replayDeadLetters,
+  sampleDeadLetters,
+  type DeadLetter,
+  type ResolveOptions as Pace,
+  type Selection,
+} from '../../../shared/operations/deliveries/dead-letters.js';
+import { awaitDeliveries } from '../../../shared/operations/deliveries/drop.js';
+import { connect } from '../connect.js';
+import { operatorOf } from '../operator.js';
+import type { OperatorOptions, StackOptions, WaitOptions } from '../options.js';
+import { confirm } from '../terminal/confirm.js';
+import { formatNextSteps, type Step } from '../terminal/next-steps.js';
+import { print, printJson } from '../terminal/output.js';
+import { startProgress, type Progress } from '../terminal/progress.js';
+import { formatDetails, formatTable } from '../terminal/table.js';
+import { formatTime } from '../terminal/text.js';
+import { reportOutcomes } from './outcomes.js';
+
+export interface ResolveOptions extends OperatorOptions, WaitOptions {
+  all?: boolean;
+  rate?: number;
+}
+
+export interface ListOptions extends StackOptions {
+  limit?: number;
+}
+
+const ERROR_LENGTH = 90;
+
+export async function list({ json, limit, ...stack }: ListOptions): Promise<void> {
+  const ctx = await connect(stack);
+  const { letters, more } =
+    json && limit === undefined
+      ? { letters: await listDeadLetters(ctx), more: false }
+      : await sampleDeadLetters(ctx, limit ?? DEFAULT_PAGE_SIZE);
+  if (json) return printJson(letters.map(letterJson));
+  if (letters.length === 0) return print('No dead letters.');
+  const steps: Step[] = [
+    [`dlq show ${shortId(letters[0].id)}`, 'see the whole error'],
+    ['dlq replay --all', 'once the fault is mended'],
+  ];
+  if (more) steps.push([`dlq list --limit ${letters.length * 10}`, 'see more of them']);
+  print(formatLetters(letters), more && 'There are more dead letters than these.', formatNextSteps(steps, stack));
+}
+
+export async function show(id: string, { json, ...stack }: StackOptions): Promise<void> {
+  const [letter] = await listDeadLetters(await connect(stack), [id]);
+  if (json) return printJson(letterJson(letter));
+  const details = formatDetails({
+    'Dead letter': letter.id,
+    Sent: formatTime(letter.sentAt),
+    'Kept in': letter.inQueue ? 'the dead-letter queue' : 'the ledger only',
+    Files: letter.files.map(({ key, delivery }) => `${key} (${shortId(delivery)})`).join(', ') || undefined,
+    'Last error': letter.lastError,
+    Body: letter.body,
+  });
+  print(details, formatNextSteps([[`dlq replay ${shortId(letter.id)}`, 'once the fault is mended']], stack));
+}
+
+export async function replay(ids: string[], options: ResolveOptions): Promise<void> {
+  const selection = selectionOf(ids, options);
+  const ctx = await connect(options);
+  const letters = await paced(options, (pace) => replayDeadLetters(ctx, selection, pace));
+  const deliveries = [...new Set(letters.flatMap(({ files }) => files.map(({ delivery }) => delivery)))];
+  if (!options.wait || options.dryRun || deliveries.length === 0) {
+    return printLetters(options.dryRun ? 'Would replay' : 'Replayed', letters, options);
+  }
+  reportOutcomes(await awaitDeliveries(ctx, deliveries, { timeoutMs: options.timeout * 1000 }), options);
+}
+
+export async function discard(ids: string[], options: ResolveOptions): Promise<void> {
+  const selection = selectionOf(ids, options);
+  const ctx = await connect(options);
+  const chosen = await listDeadLetters(ctx, selection);
+  if (options.dryRun) return printLetters('Would discard', chosen, options);
+  if (chosen.length > 0) await confirm(`discard ${plural(chosen.length, 'dead letter')}`, options);
+  // By id, so that a letter that arrived during the question is spared.
+  const chosenIds = chosen.map(({ id }) => id);
+  printLetters('Discarded', await paced(options, (pace) => discardDeadLetters(ctx, chosenIds, pace)), options);
+}
+
+async function paced(options: ResolveOptions, act: (pace: Pace) => Promise<DeadLetter[]>): Promise<DeadLetter[]> {
+  let progress: Progress | undefined;
+  const onProgress = (done: number, total: number): void =>
+    (progress ??= startProgress('', total, (count) => plural(count, 'dead letter'))).update(done);
+  try {
+    return await act({ ...operatorOf(options), ratePerSecond: options.rate, onProgress });
+  } finally {
+    progress?.clear();
+  }
+}
+
+function selectionOf(ids: string[], { all = false }: ResolveOptions): Selection {
+  if (all === ids.length > 0) throw new UsageError('wrong_usage', 'Give either the ids of dead letters, or --all.');
+  return all ? 'all' : ids;
+}
+
+function printLetters(verb: string, letters: DeadLetter[], { json, dryRun = false }: ResolveOptions): void {
+  if (json) return printJson(letters.map((letter) => ({ ...letterJson(letter), dry_run: dryRun })));
+  print(`${verb} ${plural(letters.length, 'dead letter')}.`, letters.length > 0 && formatLetters(letters));
+}
+
+function formatLetters(letters: DeadLetter[]): string {
+  return formatTable(
+    ['ID', 'SENT', 'FILE', 'LAST ERROR'],
+    letters.map(({ id, sentAt, files, lastError = '' }) => [
+      shortId(id),
+      formatTime(sentAt),
+      files.map(({ key }) => key).join(', ') || { text: 'none', style: 'dim' },
+      clip(lastError, ERROR_LENGTH),
+    ]),
+  );
+}
+
+function letterJson({ id, inQueue, sentAt, files, lastError, body }: DeadLetter): object {
+  return { id, in_queue: inQueue, sent_at: new Date(sentAt).toISOString(), files, last_error: lastError, body };
+}

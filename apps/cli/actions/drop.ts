@@ -1,0 +1,58 @@
+import { UsageError } from '../../../shared/core/errors.js';
+import type { FileSource } from '../../../shared/core/ports/bytes.js';
+import { harmless } from '../../../shared/core/wording.js';
+import { keysIn, checkKeys } from '../../../shared/operations/deliveries/drop-keys.js';
+import { awaitDrop, dropFile, type Drop } from '../../../shared/operations/deliveries/drop.js';
+import { connect } from '../connect.js';
+import { openLocalFile } from '../files/local-file.js';
+import type { ChangeOptions, WaitOptions } from '../options.js';
+import { formatNextSteps } from '../terminal/next-steps.js';
+import { print, printJson } from '../terminal/output.js';
+import { startProgress } from '../terminal/progress.js';
+import { formatBytes } from '../terminal/text.js';
+import { reportOutcomes } from './outcomes.js';
+
+export interface DropOptions extends ChangeOptions, WaitOptions {
+  dataset?: string;
+  key?: string;
+}
+
+export async function drop(paths: string[], options: DropOptions): Promise<void> {
+  const { dataset, key, dryRun = false } = options;
+  if (!dataset && !key)
+    throw new UsageError('wrong_usage', 'Say where the files go, with --dataset NAME or --key KEY.');
+  const files = await Promise.all(paths.map(openLocalFile));
+  const names = files.map(({ name }) => name);
+  const ctx = await connect(options);
+  const keys = key ? names.map((name) => (key.endsWith('/') ? key + name : key)) : await keysIn(ctx, dataset!, names);
+  checkKeys(keys);
+
+  const drops: Drop[] = [];
+  if (!dryRun)
+    for (const [index, file] of files.entries()) drops.push(await dropFile(ctx, keys[index], withProgress(file)));
+  if (options.wait && !dryRun) {
+    const limit = { timeoutMs: options.timeout * 1000 };
+    return reportOutcomes(await Promise.all(drops.map((one) => awaitDrop(ctx, one, limit))), options);
+  }
+
+  const uploads = files.map(({ size }, index) => ({ file: paths[index], key: keys[index], size, dry_run: dryRun }));
+  if (options.json) return printJson(uploads);
+  const verb = dryRun ? 'Would upload' : 'Uploaded';
+  print(
+    uploads.map(({ file, key, size }) => harmless(`${verb} ${file} as ${key} (${formatBytes(size)})`)).join('\n'),
+    !dryRun && formatNextSteps([['deliveries list', 'see what became of it']], options),
+  );
+}
+
+async function* withProgress(file: FileSource): AsyncIterable<Uint8Array> {
+  const progress = startProgress(file.name, file.size);
+  let sent = 0;
+  try {
+    for await (const chunk of file.stream()) {
+      yield chunk;
+      progress.update((sent += chunk.length));
+    }
+  } finally {
+    progress.clear();
+  }
+}

@@ -1,0 +1,136 @@
+import { writeFile } from 'node:fs/promises';
+import { UsageError } from '../../../shared/core/errors.js';
+import { harmless, plural, shortId } from '../../../shared/core/wording.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { requireDataset } from '../../../shared/ledger/datasets.js';
+import { awaitDeliveries } from '../../../shared/operations/deliveries/drop.js';
+import {
+  listQuarantine,
+  resolveQuarantined,
+  showDelivery,
+  type ActionResult,
+  type QuarantineAction,
+} from '../../../shared/operations/deliveries/quarantine.js';
+import { readExcerpts } from '../../../shared/operations/evidence/excerpts.js';
+import { exportRejected } from '../../../shared/operations/evidence/export.js';
+import { connect } from '../connect.js';
+import { operatorOf } from '../operator.js';
+import type { OperatorOptions, StackOptions, WaitOptions } from '../options.js';
+import { confirm } from '../terminal/confirm.js';
+import { deliveryJson, formatDelivery } from '../terminal/deliveries.js';
+import { formatExcerpt } from '../terminal/excerpt.js';
+import { formatNextSteps, type Step } from '../terminal/next-steps.js';
+import { print, printChunk, printJson } from '../terminal/output.js';
+import { startProgress } from '../terminal/progress.js';
+import { formatReport } from '../terminal/report.js';
+import { filterOf, formatPage, olderPage, readList, stepsAfter, type ListOptions } from './deliveries.js';
+import { reportOutcomes } from './outcomes.js';
+
+export interface ResolveOptions extends OperatorOptions, WaitOptions, ListOptions {
+  all?: boolean;
+}
+
+export interface ShowOptions extends StackOptions {
+  lines?: number;
+}
+
+export interface ExportOptions extends StackOptions {
+  out?: string;
+}
+
+const DONE: Record<QuarantineAction, string> = { retry: 'Retried', release: 'Released', discard: 'Discarded' };
+const NONE_HELD = 'No held files found.';
+
+export async function list(options: ListOptions): Promise<void> {
+  const filter = { ...filterOf(options), states: ['quarantined'] as const };
+  const { deliveries: held, cursor } = await readList(await connect(options), filter, options);
+  if (options.json) return printJson(held.map(deliveryJson));
+  const steps = [...held.slice(-1).flatMap(stepsAfter), ...olderPage('quarantine', options, cursor)];
+  print(formatPage(held, cursor, NONE_HELD), formatNextSteps(steps, options));
+}
+
+export async function show(id: string, { json, lines, ...stack }: ShowOptions): Promise<void> {
+  const ctx = await connect(stack);
+  const { delivery, report } = await showDelivery(ctx, id);
+  const excerpts = await readExcerpts(ctx, { delivery, report }, { lines });
+  if (json) return printJson({ ...report, ...deliveryJson(delivery), excerpts });
+  const short = shortId(delivery.id);
+  const remedies: Step[] = [
+    [`quarantine export ${short} --out rejected.csv`, 'to tell the vendor'],
+    [`quarantine retry ${short} --wait`, 'after a change to the contract'],
+    [`quarantine release ${short} --wait`, 'to waive its quality checks'],
+    [`quarantine discard ${short}`, 'once the vendor has sent a better file'],
+  ];
+  const steps = delivery.state === 'quarantined' ? remedies : stepsAfter(delivery);
+  print(
+    formatDelivery(delivery),
+    report && formatReport(report),
+    ...excerpts.map(formatExcerpt),
+    formatNextSteps(steps, stack),
+  );
+}
+
+export async function exportRows(id: string, { json, out, ...stack }: ExportOptions): Promise<void> {
+  if (json && out === undefined)
+    throw new UsageError('wrong_usage', 'The export is CSV. With --json, name a file for it with --out.');
+  const { delivery, records, chunks } = await exportRejected(await connect(stack), id, { bom: out !== undefined });
+  if (out === undefined) {
+    for await (const chunk of chunks) await printChunk(chunk);
+    return;
+  }
+  await writeFile(out, chunks);
+  if (json) return printJson({ id: delivery.id, file: out, records });
+  print(harmless(`Wrote ${plural(records, 'record')} on ${delivery.key} to ${out}.`));
+}
+
+export async function resolve(action: QuarantineAction, named: string[], options: ResolveOptions): Promise<void> {
+  const ctx = await connect(options);
+  const ids = await selectHeld(ctx, named, options);
+  const actOnAll = async (dryRun: boolean): Promise<ActionResult[]> => {
+    const results: ActionResult[] = [];
+    const progress = startProgress(dryRun ? 'checking' : action, ids.length, (count) => plural(count, 'file'));
+    try {
+      for (const id of ids) {
+        progress.update(results.push(await resolveQuarantined(ctx, action, id, { ...operatorOf(options), dryRun })));
+      }
+    } finally {
+      progress.clear();
+    }
+    return results;
+  };
+  // The rehearsal finds a mistyped id before anything has been changed.
+  const rehearsal = await actOnAll(true);
+  if (options.dryRun) return printResults(action, rehearsal, options);
+  const count = rehearsal.filter(({ changed }) => changed).length;
+  if (action === 'discard' && count > 0) await confirm(`discard ${plural(count, 'held file')}`, options);
+  const results = await actOnAll(false);
+  if (!options.wait || results.length === 0) return printResults(action, results, options);
+  const fullIds = results.map(({ delivery }) => delivery.id);
+  reportOutcomes(await awaitDeliveries(ctx, fullIds, { timeoutMs: options.timeout * 1000 }), options);
+}
+
+export async function selectHeld(ctx: Context, ids: string[], options: ResolveOptions): Promise<string[]> {
+  const isBulk = [options.all, options.dataset, options.date, options.rule].some((value) => value !== undefined);
+  if (isBulk === ids.length > 0) {
+    throw new UsageError('wrong_usage', 'Either give ids, or choose files with --all, --dataset, --date or --rule.');
+  }
+  if (!isBulk) return ids;
+  if (options.dataset !== undefined) await requireDataset(ctx, options.dataset);
+  return (await listQuarantine(ctx, filterOf(options))).map(({ id }) => id);
+}
+
+function printResults(
+  action: QuarantineAction,
+  results: ActionResult[],
+  { json, dryRun = false, ...stack }: ResolveOptions,
+): void {
+  if (json)
+    return printJson(results.map(({ delivery, changed }) => ({ ...deliveryJson(delivery), changed, dry_run: dryRun })));
+  if (results.length === 0) return print(NONE_HELD);
+  const lines = results.map(({ delivery: { id, key, state }, changed }) => {
+    const file = `${shortId(id)} (${harmless(key)})`;
+    return changed ? `${dryRun ? `Would ${action}` : DONE[action]} ${file}` : `Nothing to do: ${file} is ${state}`;
+  });
+  const isUnderWay = !dryRun && action !== 'discard';
+  print(lines.join('\n'), isUnderWay && formatNextSteps([['deliveries list', 'see the outcome']], stack));
+}

@@ -1,0 +1,105 @@
+import { harmless, plural, shortId } from '../../../shared/core/wording.js';
+import type { VersionSelector } from '../../../shared/iceberg/resolve-snapshot.js';
+import { rollBack, type Rollback, type RollbackTarget } from '../../../shared/operations/history/rollback.js';
+import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { connect } from '../connect.js';
+import { operatorOf } from '../operator.js';
+import type { ChangeOptions, OperatorOptions } from '../options.js';
+import { confirm } from '../terminal/confirm.js';
+import { formatNextSteps } from '../terminal/next-steps.js';
+import { print, printJson, warn } from '../terminal/output.js';
+
+export interface TagOptions extends ChangeOptions, VersionSelector {
+  delete?: boolean;
+}
+
+export interface RollbackOptions extends OperatorOptions, RollbackTarget {}
+
+export async function tag(name: string, label: string, options: TagOptions): Promise<void> {
+  const { dryRun = false, delete: isRemoval = false } = options;
+  const ctx = await connect(options);
+  if (isRemoval && !dryRun) {
+    await untagVersion(ctx, name, label, { dryRun: true });
+    await confirm(`remove the tag ${label}, after which its version can expire`, options);
+  }
+  const { snapshotId, warning } = await (isRemoval
+    ? untagVersion(ctx, name, label, { dryRun })
+    : tagVersion(ctx, name, label, options, { dryRun }));
+  if (warning) warn(warning);
+  if (options.json)
+    return printJson({ tag: label, snapshot_id: String(snapshotId), deleted: isRemoval, dry_run: dryRun });
+  const [planned, done] = isRemoval ? ['would no longer pin', 'no longer pins'] : ['would pin', 'pins'];
+  print(`The tag ${harmless(label)} ${dryRun ? planned : done} snapshot ${snapshotId} of ${name}.`);
+}
+
+export async function rollback(name: string, options: RollbackOptions): Promise<void> {
+  const ctx = await connect(options);
+  const result = await confirmed(
+    (dryRun) => rollBack(ctx, name, options, { ...operatorOf(options), dryRun }),
+    (plan) => `roll back ${describeRollback(name, plan)}`,
+    options,
+  );
+  if (result.warning) warn(result.warning);
+  const { changed, rows, rolledBack, reloaded, restoredSnapshotId: restored } = result;
+  if (options.json) {
+    const details = { rows, rolled_back: rolledBack, reloaded, restored_snapshot_id: restored?.toString() ?? null };
+    return printJson({ ...changeJson(result, options), ...details });
+  }
+  if (!changed) return print(`Nothing to do: ${name} already has the rows of that version.`);
+  print(
+    `${options.dryRun ? 'Would roll' : 'Rolled'} back ${describeRollback(name, result)}.`,
+    formatUndo(name, result, options),
+  );
+}
+
+export async function unload(name: string, id: string, options: OperatorOptions): Promise<void> {
+  const ctx = await connect(options);
+  const describe = ({ rows, key }: { rows: number; key: string }): string =>
+    `${plural(rows, 'row')} of ${key} from ${name}`;
+  const result = await confirmed(
+    (dryRun) => unloadDelivery(ctx, name, id, { ...operatorOf(options), dryRun }),
+    (plan) => `remove ${describe(plan)}`,
+    options,
+  );
+  const { delivery, key, rows, changed } = result;
+  if (options.json) return printJson({ ...changeJson(result, options), delivery, key, rows });
+  if (!changed) return print(`Nothing to do: ${shortId(delivery)} is already unloaded.`);
+  print(
+    harmless(`${options.dryRun ? 'Would remove' : 'Removed'} ${describe(result)}.`),
+    formatUndo(name, result, options),
+  );
+}
+
+interface Change {
+  changed: boolean;
+  snapshotId?: number;
+}
+
+/** Rehearses the change, so that the question can say what is at stake. */
+async function confirmed<T extends Change>(
+  act: (dryRun: boolean) => Promise<T>,
+  describe: (plan: T) => string,
+  options: ChangeOptions,
+): Promise<T> {
+  if (options.yes && !options.dryRun) return act(false);
+  const plan = await act(true);
+  if (options.dryRun || !plan.changed) return plan;
+  await confirm(describe(plan), options);
+  return act(false);
+}
+
+function describeRollback(name: string, { restoredSnapshotId, rows, rolledBack }: Rollback): string {
+  const version = restoredSnapshotId === undefined ? 'its empty state' : `snapshot ${restoredSnapshotId}`;
+  return `${name} to ${version} (${plural(rows, 'row')}), undoing ${plural(rolledBack.length, 'delivery', 'deliveries')}`;
+}
+
+function changeJson({ changed, snapshotId }: Change, { dryRun = false }: ChangeOptions): object {
+  return { changed, dry_run: dryRun, snapshot_id: snapshotId?.toString() ?? null };
+}
+
+function formatUndo(name: string, { snapshotId }: Change, stack: ChangeOptions): string {
+  return snapshotId === undefined
+    ? ''
+    : formatNextSteps([[`table rollback ${name} --before ${snapshotId}`, 'to undo this']], stack);
+}

@@ -1,0 +1,106 @@
+import { formatColumnType } from '../../../shared/core/column-type.js';
+import { isLineageColumn } from '../../../shared/core/lineage.js';
+import { formatCount, plural } from '../../../shared/core/wording.js';
+import { mirrorStatuses } from '../../../shared/mirrors/status.js';
+import {
+  describeTable,
+  listTables,
+  tableHistory,
+  type HistoryEntry,
+  type TableDescription,
+  type TableSummary,
+} from '../../../shared/table/read/describe.js';
+import { connect } from '../connect.js';
+import type { StackOptions } from '../options.js';
+import { formatMirrors, mirrorJson } from '../terminal/mirrors.js';
+import { formatNextSteps } from '../terminal/next-steps.js';
+import { print, printJson } from '../terminal/output.js';
+import { formatDetails, formatTable } from '../terminal/table.js';
+import { formatBytes, formatTime } from '../terminal/text.js';
+
+export interface HistoryOptions extends StackOptions {
+  limit?: number;
+}
+
+export async function list({ json, ...stack }: StackOptions): Promise<void> {
+  const tables = await listTables(await connect(stack));
+  if (json) return printJson(tables.map(summaryJson));
+  if (tables.length === 0)
+    return print('No tables yet.', formatNextSteps([['contract apply PATH', 'create one']], stack));
+  const rows = tables.map(({ name, rows: count, files, bytes, committedAt }) => [
+    name,
+    count,
+    files,
+    { text: formatBytes(bytes), alignRight: true },
+    committedAt === undefined ? 'never' : formatTime(committedAt),
+  ]);
+  print(formatTable(['TABLE', 'ROWS', 'FILES', 'SIZE', 'CHANGED'], rows));
+}
+
+export async function show(name: string, { json, ...stack }: StackOptions): Promise<void> {
+  const ctx = await connect(stack);
+  const table = await describeTable(ctx, name);
+  const mirrors = await mirrorStatuses(ctx, name);
+  if (json) return printJson({ ...descriptionJson(table), mirrors: mirrors.map(mirrorJson) });
+  const details = formatDetails({
+    Table: table.name,
+    Rows: `${formatCount(table.rows)} in ${plural(table.files, 'file')}, ${formatBytes(table.bytes)}`,
+    'Partitioned by': table.partitionBy.join(', ') || undefined,
+    Key: table.identifiedBy.join(', ') || undefined,
+    Snapshot: table.snapshotId && `${table.snapshotId} (${plural(table.snapshotCount, 'version')} kept)`,
+    Changed: table.committedAt && formatTime(table.committedAt),
+    Tags: table.tags.map((tag) => tag.name).join(', ') || undefined,
+    Metadata: table.metadataLocation,
+  });
+  const columns = table.fields.map((field) => [
+    field.name,
+    formatColumnType(field.type),
+    isLineageColumn(field.name) ? 'lineage' : field.required ? 'required' : '',
+  ]);
+  print(details, formatTable(['COLUMN', 'TYPE', ''], columns), formatMirrors(name, mirrors));
+}
+
+export async function history(name: string, { json, limit, ...stack }: HistoryOptions): Promise<void> {
+  const entries = (await tableHistory(await connect(stack), name)).slice(0, limit);
+  if (json) return printJson(entries.map(historyJson));
+  if (entries.length === 0) return print(`${name} has no version yet: no file has been loaded.`);
+  const rows = entries.map(({ snapshotId, committedAt, operation, added, removed, total, current, tags }) => [
+    String(snapshotId),
+    new Date(committedAt).toISOString(),
+    operation,
+    added.rows,
+    removed.rows,
+    total.rows,
+    [...(current ? ['(current)'] : []), ...tags].join(' '),
+  ]);
+  print(formatTable(['SNAPSHOT', 'COMMITTED', 'OPERATION', 'ADDED', 'REMOVED', 'ROWS', 'TAGS'], rows));
+}
+
+function summaryJson({ name, rows, files, bytes, snapshotId, committedAt }: TableSummary): object {
+  const time = committedAt === undefined ? null : new Date(committedAt).toISOString();
+  return { name, rows, files, bytes, snapshot_id: snapshotId?.toString() ?? null, committed_at: time };
+}
+
+function descriptionJson(table: TableDescription): object {
+  return {
+    ...summaryJson(table),
+    location: table.location,
+    metadata_location: table.metadataLocation,
+    columns: table.fields.map((field) => ({ ...field, type: formatColumnType(field.type) })),
+    partition_by: table.partitionBy,
+    key: table.identifiedBy,
+    snapshots: table.snapshotCount,
+    retention_ms: table.retentionMs,
+    tags: table.tags.map(({ name, snapshotId }) => ({ name, snapshot_id: String(snapshotId) })),
+  };
+}
+
+function historyJson({ snapshotId, parentId, sequenceNumber, committedAt, ...rest }: HistoryEntry): object {
+  return {
+    snapshot_id: String(snapshotId),
+    parent_id: parentId?.toString() ?? null,
+    sequence_number: sequenceNumber,
+    committed_at: new Date(committedAt).toISOString(),
+    ...rest,
+  };
+}

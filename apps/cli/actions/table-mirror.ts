@@ -1,0 +1,43 @@
+import { NO_DEADLINE, type Context } from '../../../shared/ledger/context.js';
+import { removeMirror, restartMirror } from '../../../shared/mirrors/operate.js';
+import type { MirrorName } from '../../../shared/mirrors/records.js';
+import { mirrorStatuses } from '../../../shared/mirrors/status.js';
+import { syncMirrors } from '../../../shared/mirrors/sync.js';
+import { connect } from '../connect.js';
+import { EXIT } from '../failure.js';
+import type { ChangeOptions } from '../options.js';
+import { confirm } from '../terminal/confirm.js';
+import { formatMirrors, mirrorJson } from '../terminal/mirrors.js';
+import { print, printJson } from '../terminal/output.js';
+
+export interface MirrorOptions extends ChangeOptions {
+  restart?: MirrorName;
+  remove?: MirrorName;
+}
+
+export async function mirror(name: string, options: MirrorOptions): Promise<void> {
+  const { dryRun = false } = options;
+  const ctx = await connect(options);
+  const action = await intervene(ctx, name, options);
+  const states = dryRun ? [] : (await syncMirrors(ctx, name, NO_DEADLINE)).map(({ state }) => state);
+  if (states.includes('stopped')) process.exitCode = EXIT.negative;
+  if (states.includes('failed') || states.includes('unfinished')) process.exitCode = EXIT.fault;
+  const statuses = await mirrorStatuses(ctx, name);
+  if (options.json) return printJson({ dry_run: dryRun, mirrors: statuses.map(mirrorJson) });
+  print(dryRun && `Would ${action ?? `bring the mirrors of ${name} up to date`}.`, formatMirrors(name, statuses));
+}
+
+/** Gives what was asked for, in words. */
+async function intervene(ctx: Context, name: string, options: MirrorOptions): Promise<string | undefined> {
+  const chosen = options.restart ?? options.remove;
+  if (!chosen) return undefined;
+  const act = options.restart ? restartMirror : removeMirror;
+  const action = options.restart
+    ? `restart the ${chosen} mirror of ${name}, undoing whatever another writer did to it`
+    : `delete the ${chosen} mirror of ${name}`;
+  await act(ctx, name, chosen, NO_DEADLINE, { dryRun: true });
+  if (options.dryRun) return action;
+  await confirm(action, options);
+  await act(ctx, name, chosen, NO_DEADLINE);
+  return action;
+}

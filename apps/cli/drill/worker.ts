@@ -1,0 +1,26 @@
+// The process that the drill kills. It overwrites the day in the two folders and in the table, and dies at one stage.
+import type { QueueMessage } from '../../../shared/core/ports/queues.js';
+import { connectLocal } from '../../local/stack-file.js';
+import { invoke } from './invocations.js';
+import { FOLDER_JOBS, runFolderJob } from './plain-folder.js';
+import { CORRECTION } from './sales.js';
+import { STAGES, type StageName } from './stages.js';
+import { watchPorts } from './watch-ports.js';
+
+export interface Assignment {
+  dir: string;
+  stage: StageName;
+  message: QueueMessage;
+}
+
+const { dir, stage, message } = JSON.parse(process.argv[2]) as Assignment;
+
+/** The signal comes from within, because one from the parent would land a little after the stage. */
+function dieAt(reached: StageName): void {
+  if (reached === stage) process.kill(process.pid, 'SIGKILL');
+}
+
+const ctx = await connectLocal(dir);
+for (const job of FOLDER_JOBS) await runFolderJob(ctx, { name: stage, job }, CORRECTION, STAGES[stage].folder);
+const outcome = await invoke(watchPorts(ctx, dieAt), STAGES[stage].during, message);
+if (outcome === 'done') dieAt('before_acknowledgement');

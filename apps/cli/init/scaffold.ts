@@ -1,0 +1,48 @@
+// A user's project owns its settings and contracts. Functions and resources stay in the package, so they upgrade together.
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { parseDocument } from 'yaml';
+import manifest from '../../../package.json' with { type: 'json' };
+
+const INSTALLED = 'node_modules/lakegate';
+const SAMPLE_CONTRACT = 'contracts/orders.yaml';
+
+export const SAMPLE_FILE = 'examples/orders/orders_2026-10-05.csv';
+export const TARBALL = `vendor/${manifest.name}-${manifest.version}.tgz`;
+export const SERVERLESS = manifest.devDependencies.serverless;
+
+/** The text of each file of a new project, by its path there. `root` is the folder of this package. */
+export async function projectFiles(root: string): Promise<Record<string, string>> {
+  const read = (path: string): Promise<string> => readFile(join(root, path), 'utf8');
+  return {
+    'package.json': projectManifest(),
+    'serverless.yml': relocated(await read('serverless.yml')),
+    [SAMPLE_CONTRACT]: (await read(SAMPLE_CONTRACT)).replace('$schema=../', `$schema=../${INSTALLED}/`),
+    [SAMPLE_FILE]: await read(SAMPLE_FILE),
+    'README.md': await read('apps/cli/init/project/README.md'),
+    // npm leaves a file named .gitignore out of a package.
+    '.gitignore': await read('apps/cli/init/project/gitignore'),
+  };
+}
+
+function projectManifest(): string {
+  const project = {
+    private: true,
+    type: 'module',
+    engines: manifest.engines,
+    scripts: { dev: 'lakegate dev --contracts contracts', deploy: 'lakegate deploy' },
+    dependencies: { lakegate: `file:${TARBALL}` },
+    devDependencies: { serverless: SERVERLESS },
+  };
+  return `${JSON.stringify(project, null, 2)}\n`;
+}
+
+/** Cuts and replaces text, since printing the parsed document again would change its layout. */
+function relocated(service: string): string {
+  // The one plugin is serverless-offline, which serves the checkout alone.
+  const [, , pluginsEnd] = (parseDocument(service).get('plugins', true) as { range: number[] }).range;
+  const withoutPlugins = service.slice(0, service.indexOf('\nplugins:')) + service.slice(pluginsEnd);
+  return withoutPlugins
+    .replace(/^#.*"npm run build".*\n/m, '')
+    .replace(/(?<=[ [(])(?=dist\/functions\/|stack\/|docs\/)/g, `${INSTALLED}/`);
+}

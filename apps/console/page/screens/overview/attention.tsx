@@ -1,0 +1,83 @@
+import type { VNode } from 'preact';
+import type { Attention } from '../../../../../shared/operations/status/attention.js';
+import { deliveryLink, withQuery } from '../../data/links.js';
+import type { Look } from '../../data/states.js';
+import { Badge } from '../../parts/badge.js';
+import { Card } from '../../parts/card.js';
+import { Command } from '../../parts/command.js';
+import { Icon } from '../../parts/icon.js';
+import { Notice } from '../../parts/notice.js';
+import { Text } from '../../parts/text.js';
+
+const LOOKS: Record<Attention['kind'], Look> = {
+  quarantined: { label: 'Quarantined', tone: 'bad' },
+  failed: { label: 'Failed', tone: 'bad' },
+  dead_letters: { label: 'Dead letters', tone: 'bad' },
+  late: { label: 'Late', tone: 'warn' },
+  missing: { label: 'Missing', tone: 'warn' },
+  mirror_stopped: { label: 'Mirror stopped', tone: 'bad' },
+  mirror_behind: { label: 'Mirror behind', tone: 'warn' },
+  alerts: { label: 'Alerts stuck', tone: 'warn' },
+};
+
+export function AttentionList({ items }: { items: Attention[] }): VNode {
+  if (items.length === 0) {
+    return <Notice tone="good" title="Nothing needs you" message="No file is held, late or missing." />;
+  }
+  return (
+    <Card title="Needs attention" aside={<span class="count">{items.length}</span>}>
+      <ul class="attention">
+        {items.map((item) => (
+          <Item key={`${item.dataset} ${item.delivery} ${item.summary}`} item={item} />
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+function Item({ item }: { item: Attention }): VNode {
+  const step = nextStep(item);
+  return (
+    <li>
+      <div>
+        <Badge {...LOOKS[item.kind]} />
+      </div>
+      <div>
+        {item.dataset && (
+          <h3>
+            {item.dataset} <span class="muted">{item.date}</span>
+          </h3>
+        )}
+        <p>
+          <Text>{item.summary}</Text>
+        </p>
+      </div>
+      {step ? (
+        <a class="button item-link" href={step.href}>
+          {step.label}
+          <Icon name="right" />
+        </a>
+      ) : (
+        <Command words={item.command} />
+      )}
+    </li>
+  );
+}
+
+/** Undefined for what only the command line can mend. */
+function nextStep({ kind, dataset, delivery }: Attention): { href: string; label: string } | undefined {
+  switch (kind) {
+    case 'quarantined':
+      return delivery === undefined
+        ? { href: withQuery('/quarantine', { dataset }), label: 'See the files' }
+        : { href: deliveryLink({ id: delivery, state: kind }), label: 'See the problems' };
+    case 'failed':
+    case 'dead_letters':
+      return { href: '/dead-letters', label: 'See dead letters' };
+    case 'late':
+    case 'missing':
+      return { href: withQuery('/deliveries', { dataset }), label: 'See what came' };
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,37 @@
+import type { ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
+import { jsonResponse, type HttpResponse } from '../../../shared/api/http.js';
+import { InfraError, messageOf, ObjectGoneError, UsageError } from '../../../shared/core/errors.js';
+import type { Logger } from '../../../shared/core/ports/system.js';
+import type { Refusal } from '../api.js';
+
+export interface Reply extends HttpResponse {
+  /** In place of a body that may be large. */
+  chunks?: AsyncIterable<string>;
+}
+
+const USAGE_STATUSES: Record<string, number> = {
+  forbidden: 403,
+  not_found: 404,
+  unknown_delivery: 404,
+  unknown_table: 404,
+  wrong_state: 409,
+};
+
+export async function send(response: ServerResponse, { status, headers, body, chunks }: Reply): Promise<void> {
+  response.writeHead(status, headers);
+  if (chunks) await pipeline(chunks, response);
+  else response.end(body);
+}
+
+export function refusalOf(error: unknown, log: Logger): Reply {
+  if (error instanceof UsageError) return refusal(error, USAGE_STATUSES[error.code] ?? 400);
+  if (error instanceof ObjectGoneError) return refusal(error, 410);
+  if (error instanceof InfraError) return refusal(error, 503);
+  log.error('The console failed', { error: (error instanceof Error && error.stack) || messageOf(error) });
+  return refusal({ code: 'bug', message: `This is a bug in Lakegate: ${messageOf(error)}` }, 500);
+}
+
+function refusal({ code, message }: Refusal['error'], status: number): Reply {
+  return jsonResponse({ error: { code, message } } satisfies Refusal, status);
+}

@@ -1,0 +1,70 @@
+import type { IncomingMessage } from 'node:http';
+import { jsonResponse } from '../../../shared/api/http.js';
+import { InfraError, UsageError } from '../../../shared/core/errors.js';
+import type { Context } from '../../../shared/ledger/context.js';
+import { checkKeys, keysIn } from '../../../shared/operations/deliveries/drop-keys.js';
+import { dropFile } from '../../../shared/operations/deliveries/drop.js';
+import { exportRejected } from '../../../shared/operations/evidence/export.js';
+import type { Changes, Dropped, Input, Reads, Session } from '../api.js';
+import { pageOrAsset } from './assets.js';
+import { CHANGES } from './changes.js';
+import { requireOwnPage, requireToken } from './guards.js';
+import { parseInput, readJson } from './input.js';
+import { READS } from './reads.js';
+import type { Reply } from './reply.js';
+
+const API = '/api/';
+
+export async function route(ctx: Context, session: Session, request: IncomingMessage): Promise<Reply> {
+  const { method, url = '/' } = request;
+  const [path, ...search] = url.split('?');
+  const query = Object.fromEntries(new URLSearchParams(search.join('?')));
+  const name = path.startsWith(API) ? path.slice(API.length) : undefined;
+  if (name === undefined && (method === 'GET' || method === 'HEAD')) return pageOrAsset(path);
+
+  requireOwnPage(request);
+  if (method !== 'GET') requireToken(request, session.token);
+  if (method === 'GET' && name === 'export') return download(ctx, parseInput(name, query));
+  if (method === 'GET' && isIn(READS, name)) return jsonResponse(await read(ctx, session, name, query));
+  if (method === 'POST' && name === 'drop') return jsonResponse(await upload(ctx, parseInput(name, query), request));
+  if (method === 'POST' && isIn(CHANGES, name)) {
+    return jsonResponse(await change(ctx, session, name, await readJson(request)));
+  }
+  throw new UsageError('not_found', `The console has no ${method} ${path}.`);
+}
+
+function isIn<Table extends object>(table: Table, name = ''): name is keyof Table & string {
+  return Object.hasOwn(table, name);
+}
+
+function read<Name extends keyof Reads>(ctx: Context, session: Session, name: Name, given: unknown): Promise<unknown> {
+  return READS[name](ctx, parseInput(name, given), session);
+}
+
+function change<Name extends keyof Changes>(
+  ctx: Context,
+  session: Session,
+  name: Name,
+  given: unknown,
+): Promise<unknown> {
+  return CHANGES[name](ctx, parseInput(name, given), session);
+}
+
+async function download(ctx: Context, { id }: Input<'export'>): Promise<Reply> {
+  const { fileName, chunks } = await exportRejected(ctx, id);
+  const headers = {
+    'content-type': 'text/csv; charset=utf-8',
+    'content-disposition': `attachment; filename="${fileName}"`,
+  };
+  return { status: 200, headers, chunks };
+}
+
+async function upload(ctx: Context, { dataset, name }: Input<'drop'>, request: IncomingMessage): Promise<Dropped> {
+  const [key] = await keysIn(ctx, dataset, [name]);
+  checkKeys([key]);
+  try {
+    return await dropFile(ctx, key, request);
+  } catch (cause) {
+    throw request.errored ? new InfraError('upload_broken', 'The upload broke off. Drop it again.', { cause }) : cause;
+  }
+}

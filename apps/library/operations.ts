@@ -1,0 +1,51 @@
+import { UsageError } from '../../shared/core/errors.js';
+import { printValue } from '../../shared/core/value-text.js';
+import { rowsOf } from '../../shared/core/vectors.js';
+import type { Context } from '../../shared/ledger/context.js';
+import { applyContract } from '../../shared/operations/contracts/apply.js';
+import { checkKeys, keysIn } from '../../shared/operations/deliveries/drop-keys.js';
+import { awaitDrop, dropFile } from '../../shared/operations/deliveries/drop.js';
+import { scanTable } from '../../shared/table/read/scan.js';
+import { WAIT_SECONDS } from '../cli/options.js';
+import type { Contract } from './contract.js';
+import { openInput, type FileInput } from './file-input.js';
+import type { AppliedContract, Delivery, DropOptions, ReadOptions, Row, Stack } from './stack.js';
+
+export function stackOver(ctx: Context): Stack {
+  return {
+    applyContract: (contract) => apply(ctx, contract),
+    drop: (file, options) => drop(ctx, file, options),
+    readTable: (name, options) => readTable(ctx, name, options),
+  };
+}
+
+async function apply(ctx: Context, contract: Contract): Promise<AppliedContract> {
+  const { dataset, action, changes, warnings } = await applyContract(ctx, contract);
+  return { dataset, action, changes: changes.map(({ description }) => description), warnings };
+}
+
+async function drop(ctx: Context, file: FileInput, options: DropOptions): Promise<Delivery> {
+  if (!options?.dataset === !options?.key) {
+    throw new UsageError('wrong_usage', 'Say where the file goes, with either { dataset } or { key }.');
+  }
+  const source = await openInput(file);
+  const keys = options.key ? [options.key] : await keysIn(ctx, options.dataset!, [source.name]);
+  checkKeys(keys);
+  const upload = await dropFile(ctx, keys[0], source.stream());
+  const timeoutMs = (options.timeoutSeconds ?? WAIT_SECONDS) * 1000;
+  const { id, key, dataset, state, reason, rows } = await awaitDrop(ctx, upload, { timeoutMs });
+  return { id, key, dataset, state, reason: reason && { code: reason.code, message: reason.message }, rows };
+}
+
+async function* readTable(ctx: Context, name: string, { asOf, ...options }: ReadOptions = {}): AsyncIterable<Row> {
+  if (asOf !== undefined && !(asOf instanceof Date && Number.isFinite(asOf.getTime()))) {
+    throw new UsageError('wrong_usage', 'asOf is not a valid Date. Give one such as new Date("2026-10-08T06:00:00Z").');
+  }
+  const { fields, batches, warning } = await scanTable(ctx, name, { ...options, asOf: asOf?.getTime() });
+  if (warning) process.emitWarning(warning, 'LakegateWarning');
+  for await (const batch of batches) {
+    for (const row of rowsOf(batch)) {
+      yield Object.fromEntries(fields.map((field, at) => [field.name, printValue(field.type, row[at])]));
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import type { Arrival } from '../core/arrival.js';
+import type { Delivery } from '../core/delivery.js';
+import { InfraError } from '../core/errors.js';
+import type { Context, Deadline } from '../ledger/context.js';
+import { listDatasets } from '../ledger/datasets.js';
+import { sendWakeUps } from '../ledger/wake-ups.js';
+import { assertWithinGrace } from '../table/commit-transaction.js';
+import { beginAttempt, endAttempt, recordFailure } from './attempt.js';
+import { examine } from './examine.js';
+import { routeKey } from './route.js';
+
+export interface IngestOptions {
+  deadline: Deadline;
+  /** If this attempt fails, the message goes to the dead-letter queue. */
+  lastReceive: boolean;
+  onProgress?: (bytesRead: number, rowsRead: number) => void;
+}
+
+/**
+ * Takes one object version to a verdict: quarantined, or staged for its table's next commit. It is safe to repeat at any
+ * moment. When it throws there is no verdict, and the message must come again.
+ */
+export async function ingest(ctx: Context, arrival: Arrival, options: IngestOptions): Promise<void> {
+  const { id, key, dataset, state, reason } = await stage(ctx, arrival, options);
+  ctx.log.info('Examined', { delivery: id, dataset, key, state, reason: reason?.code });
+  if (state === 'failed') throw new InfraError('delivery_failed', `${key}: ${reason?.message}`);
+  if (state === 'staged' && dataset !== undefined) await sendWakeUps(ctx, [{ dataset, delivery: id }]);
+}
+
+/** The same, without waking a committer. Gives the delivery as it then stands. */
+export async function stage(ctx: Context, arrival: Arrival, options: IngestOptions): Promise<Delivery> {
+  const { deadline, lastReceive, onProgress } = options;
+  const startedAt = ctx.clock.now();
+  const route = routeKey(await listDatasets(ctx), arrival.key);
+  const begun = await beginAttempt(ctx, arrival, route, deadline);
+  if (begun.state !== 'validating') return begun;
+  try {
+    const { change, alongside } = await examine(ctx, begun, route, { signal: deadline.signal, onProgress });
+    assertWithinGrace(ctx, startedAt);
+    const work = { BytesRead: begun.size, ValidateDuration: ctx.clock.now() - startedAt };
+    ctx.metrics?.record(work, { dataset: begun.dataset, delivery: begun.id });
+    return await endAttempt(ctx, begun, change, alongside);
+  } catch (error) {
+    await recordFailure(ctx, begun, { error, lastReceive, timedOut: deadline.signal?.aborted === true });
+    throw error;
+  }
+}

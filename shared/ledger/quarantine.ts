@@ -1,0 +1,52 @@
+// What the quarantine bucket keeps of a delivery: its reports, its rejected rows, and a copy of the file.
+import { moved, type Delivery } from '../core/delivery.js';
+import { ObjectGoneError } from '../core/errors.js';
+import { locationOf } from '../core/location.js';
+import type { ObjectAddress, ObjectRef } from '../core/ports/objects.js';
+import type { Report } from '../core/report.js';
+import type { Context } from './context.js';
+
+/** The most that S3 copies in one request. A larger file is kept by its version in the raw zone alone. */
+const MAX_COPY_BYTES = 5 * 1024 ** 3;
+
+export function rawRefOf({ bucket, key, versionId, etag }: Delivery): ObjectRef {
+  return versionId === undefined ? { bucket, key, etag } : { bucket, key, versionId };
+}
+
+/** A name that no other attempt uses, so that a slow loser cannot overwrite the winner's evidence. */
+export function evidenceAddress(ctx: Context, delivery: Delivery, name: string): ObjectAddress {
+  return { bucket: ctx.settings.buckets.quarantine, key: `${delivery.id}/${ctx.ids.uuid()}/${name}` };
+}
+
+export async function storeReport(ctx: Context, delivery: Delivery, report: Report): Promise<string> {
+  const address = evidenceAddress(ctx, delivery, 'report.json');
+  await ctx.objects.put(address, Buffer.from(JSON.stringify(report, null, 2)));
+  return locationOf(address);
+}
+
+/** Stores the evidence, and gives the change to the ledger that quarantines the delivery. */
+export async function holdFile(
+  ctx: Context,
+  delivery: Delivery,
+  report: Report,
+): Promise<(current: Delivery) => Delivery> {
+  const stored = { copy: await keepCopy(ctx, delivery), report: await storeReport(ctx, delivery, report) };
+  const [{ code, line, message }] = report.problems;
+  const reason = { code, message: line === undefined ? message : `Line ${line}: ${message}` };
+  const rules = [...new Set(report.problem_counts.map((count) => count.code))];
+  return (current) => moved({ ...current, ...stored, rules }, { state: 'quarantined', reason }, ctx.clock.now());
+}
+
+async function keepCopy(ctx: Context, delivery: Delivery): Promise<string | undefined> {
+  if (delivery.copy !== undefined || delivery.size > MAX_COPY_BYTES) return delivery.copy;
+  const name = delivery.key.slice(delivery.key.lastIndexOf('/') + 1);
+  // The longest key leaves no room for a prefix.
+  const to = { bucket: ctx.settings.buckets.quarantine, key: `${delivery.id}/file/${[...name].slice(-200).join('')}` };
+  try {
+    await ctx.objects.copy(rawRefOf(delivery), to);
+    return locationOf(to);
+  } catch (error) {
+    if (error instanceof ObjectGoneError) return undefined;
+    throw error;
+  }
+}

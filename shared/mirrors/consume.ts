@@ -1,0 +1,47 @@
+import { messageOf } from '../core/errors.js';
+import type { QueueMessage } from '../core/ports/queues.js';
+import type { Context, Deadline } from '../ledger/context.js';
+import { decodeMirrorRequest } from '../ledger/mirror-requests.js';
+import { backoffSeconds, giveBack, logFailure, type Consumer, type MessageOutcome } from '../ledger/queue-messages.js';
+import { syncMirrors } from './sync.js';
+
+type Result = 'done' | 'unfinished' | 'failed';
+
+/** Each table is synced once for all its requests, and side by side with the others, so that a slow one starves none. */
+export const consumeMirrorRequests: Consumer = (ctx, messages, deadline) => {
+  const runs = new Map<string, Promise<Result>>();
+  return Promise.all(
+    messages.map(async (message) => {
+      const run = runs.get(message.body) ?? serve(ctx, message, deadline);
+      runs.set(message.body, run);
+      return settle(ctx, message, await run);
+    }),
+  );
+};
+
+async function serve(ctx: Context, message: QueueMessage, deadline: Deadline): Promise<Result> {
+  let dataset: string;
+  try {
+    dataset = decodeMirrorRequest(message.body);
+  } catch (error) {
+    ctx.log.error('A mirror request could not be read, and is dropped', {
+      messageId: message.id,
+      error: messageOf(error),
+    });
+    return 'done';
+  }
+  try {
+    const states = (await syncMirrors(ctx, dataset, deadline)).map(({ state }) => state);
+    return states.includes('unfinished') ? 'unfinished' : states.includes('failed') ? 'failed' : 'done';
+  } catch (error) {
+    logFailure(ctx, 'The mirrors could not be synced', message, error);
+    return 'failed';
+  }
+}
+
+/** A request holds nothing of its own, so after its last try it is dropped, and the sweep's next one takes over. */
+async function settle(ctx: Context, message: QueueMessage, result: Result): Promise<MessageOutcome> {
+  const { queues, retry } = ctx.settings;
+  if (result === 'done' || message.receiveCount >= retry.maxReceives) return 'done';
+  return giveBack(ctx, queues.mirror, message, result === 'unfinished' ? 0 : backoffSeconds(ctx, message));
+}

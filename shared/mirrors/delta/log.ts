@@ -1,0 +1,96 @@
+// Reads, checkpoints and trims a table's _delta_log.
+import { UsageError } from '../../core/errors.js';
+import { addressOf } from '../../core/location.js';
+import { DELETE_BATCH, lakeLocation, listLakeObjects } from '../../ledger/lake-objects.js';
+import { readIfPresent, type Run } from '../mirror.js';
+import {
+  checkpointName,
+  decodeEntry,
+  entryName,
+  LAST_CHECKPOINT,
+  LOG_FOLDER,
+  parseLogName,
+  reconcile,
+  type Action,
+} from './actions.js';
+import { CHECKPOINT_INTERVAL, decodeCheckpoint, encodeCheckpoint } from './checkpoint.js';
+
+export function logPrefix({ table }: Run): string {
+  return `${table}/${LOG_FOLDER}/`;
+}
+
+export function logLocation(run: Run, name: string): string {
+  return lakeLocation(run.ctx, logPrefix(run) + name);
+}
+
+type LogFile = NonNullable<ReturnType<typeof parseLogName>> & { key: string; lastModified: number };
+
+/** Oldest first. */
+export async function* listLog(run: Run): AsyncGenerator<LogFile> {
+  for await (const { key, lastModified } of listLakeObjects(run.ctx, logPrefix(run))) {
+    const file = parseLogName(key.slice(logPrefix(run).length));
+    if (file) yield { ...file, key, lastModified };
+  }
+}
+
+/** The reconciled actions of a version, from the nearest checkpoint and the entries since. */
+export async function replayLog(run: Run, version: number): Promise<Action[]> {
+  const newestFirst: Action[][] = [];
+  for (let at = version; at >= 0; at--) {
+    await run.pulse();
+    const checkpoint = await readCheckpoint(run, at);
+    newestFirst.push(checkpoint ?? (await readEntry(run, at)));
+    if (checkpoint) break;
+  }
+  return reconcile(newestFirst.reverse().flat());
+}
+
+function isCheckpointed(version: number): boolean {
+  return version > 0 && version % CHECKPOINT_INTERVAL === 0;
+}
+
+async function readCheckpoint(run: Run, version: number): Promise<Action[] | undefined> {
+  if (!isCheckpointed(version)) return undefined;
+  const bytes = await readIfPresent(run.ctx, logLocation(run, checkpointName(version)));
+  return bytes && decodeCheckpoint(bytes);
+}
+
+async function readEntry(run: Run, version: number): Promise<Action[]> {
+  const location = logLocation(run, entryName(version));
+  const bytes = await readIfPresent(run.ctx, location);
+  try {
+    if (bytes) return [...decodeEntry(bytes)];
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+  }
+  throw new UsageError(
+    'broken_log',
+    `${location} is ${bytes ? 'not JSON' : 'missing'}, so the log cannot be continued. Delete ${logLocation(run, '')}, ` +
+      `then run: lakegate table mirror ${run.table} --restart delta`,
+  );
+}
+
+/** A late run can set `_last_checkpoint` back, which costs readers only a longer listing until the next checkpoint. */
+export async function checkpointIfDue(run: Run, version: number, now: number): Promise<void> {
+  if (!isCheckpointed(version)) return;
+  const { objects } = run.ctx;
+  const { body, size } = encodeCheckpoint(await replayLog(run, version), now);
+  await run.pulse();
+  if ((await objects.putIf(addressOf(logLocation(run, checkpointName(version))), body, 'absent')) === 'conflict') {
+    if (!(await objects.head(addressOf(logLocation(run, checkpointName(version)))))) return;
+  }
+  await run.pulse();
+  await objects.put(addressOf(logLocation(run, LAST_CHECKPOINT)), Buffer.from(JSON.stringify({ version, size })));
+}
+
+/** After each checkpoint, deletes a batch of the files that an older one, written before `olderThan`, makes needless. */
+export async function trimLog(run: Run, head: number, olderThan: number): Promise<void> {
+  if (!isCheckpointed(head)) return;
+  const old: LogFile[] = [];
+  for await (const file of listLog(run)) {
+    if (file.lastModified >= olderThan || file.version >= head || old.push(file) === DELETE_BATCH) break;
+  }
+  const anchor = old.findLast(({ kind, version }) => kind === 'checkpoint' && isCheckpointed(version))?.version ?? 0;
+  const keys = old.filter(({ version }) => version < anchor).map(({ key }) => key);
+  if (keys.length > 0) await run.pulse().then(() => run.ctx.objects.delete(run.ctx.settings.buckets.lake, keys));
+}

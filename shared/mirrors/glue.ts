@@ -1,0 +1,87 @@
+import { digest } from '../core/digest.js';
+import { InfraError } from '../core/errors.js';
+import type { GlueCatalog, StoredGlueEntry, TableFormat } from '../core/ports/glue.js';
+import type { TableVersion } from '../iceberg/version.js';
+import { glueEntryOf } from './glue-format.js';
+import { enabledMirrors, ForeignHeadError, readVersion, type Mirror, type Run } from './mirror.js';
+import type { Step } from './records.js';
+
+/** Marks an entry as Lakegate's. It is a digest of the rest, so that an entry that is current is not written again. */
+const MARK = 'lakegate.entry.v1';
+const ABSENT = '';
+
+export const glueMirror: Mirror = {
+  async check(run, head) {
+    assertShows(run, await readEntry(run, 'iceberg'), head?.location ?? ABSENT);
+  },
+
+  async publish(run, head, step) {
+    const version = await readVersion(run.ctx, step);
+    const formats = (await enabledMirrors(run.ctx, version.metadata)).filter(
+      (name) => name === 'delta' || name === 'hudi',
+    );
+    // The pointer is read last and written last, so while it is not at the step, no entry that was read is beyond it.
+    const others = await Promise.all(formats.map((format) => readEntry(run, format)));
+    const pointer = await readEntry(run, 'iceberg');
+    if (shownBy(pointer) === step.location) return;
+    assertShows(run, pointer, step.over ?? head?.location ?? ABSENT);
+    for (const [index, format] of formats.entries()) {
+      assertOurs(run, format, others[index], step);
+      await writeEntry(run, format, version, others[index]);
+    }
+    await writeEntry(run, 'iceberg', version, pointer);
+  },
+
+  takeOver: async (run) => ({ position: 0, over: shownBy(await readEntry(run, 'iceberg')) }),
+
+  async remove(run) {
+    for (const format of ['delta', 'hudi', 'iceberg'] as const) await removeGlueEntry(run, format);
+  },
+};
+
+/** Leaves an entry that someone else made. */
+export async function removeGlueEntry(run: Run, format: TableFormat): Promise<void> {
+  const { glue } = run.ctx;
+  const name = { format, table: run.table };
+  if (glue && (await glue.get(name))?.parameters[MARK] !== undefined) await glue.delete(name);
+}
+
+function catalogOf({ ctx }: Run): GlueCatalog {
+  if (!ctx.glue) throw new Error('The Glue mirror was run on a stack without Glue');
+  return ctx.glue;
+}
+
+function readEntry(run: Run, format: TableFormat): Promise<StoredGlueEntry | undefined> {
+  return catalogOf(run).get({ format, table: run.table });
+}
+
+async function writeEntry(
+  run: Run,
+  format: TableFormat,
+  version: TableVersion,
+  stored: StoredGlueEntry | undefined,
+): Promise<void> {
+  const entry = glueEntryOf(format, version);
+  const mark = digest(JSON.stringify(entry));
+  if (format !== 'iceberg' && stored?.parameters[MARK] === mark) return;
+  await run.pulse();
+  const marked = { ...entry, parameters: { ...entry.parameters, [MARK]: mark } };
+  if ((await catalogOf(run).put({ format, table: run.table }, marked, stored?.versionId)) === 'written') return;
+  if ((await readEntry(run, format))?.parameters[MARK] === mark) return;
+  throw new InfraError('contention', `The ${format} entry of ${run.table} in Glue changed while it was being written.`);
+}
+
+function shownBy(entry: StoredGlueEntry | undefined): string {
+  return entry ? (entry.parameters.metadata_location ?? 'no Iceberg table') : ABSENT;
+}
+
+function assertShows({ table }: Run, entry: StoredGlueEntry | undefined, expected: string): void {
+  if (shownBy(entry) === expected) return;
+  const fate = entry ? `points to ${shownBy(entry)}, which Lakegate did not put there` : 'has been deleted';
+  throw new ForeignHeadError(`The Glue entry of ${table} ${fate}.`);
+}
+
+function assertOurs({ table }: Run, format: TableFormat, entry: StoredGlueEntry | undefined, step: Step): void {
+  if (!entry || entry.parameters[MARK] !== undefined || step.over !== undefined) return;
+  throw new ForeignHeadError(`Glue already has a ${format} entry named ${table}, which Lakegate did not make.`);
+}

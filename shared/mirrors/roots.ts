@@ -1,0 +1,41 @@
+// What the collector must keep for a table's mirrors.
+import { ObjectGoneError } from '../core/errors.js';
+import type { ReadObject } from '../iceberg/manifests/read.js';
+import { currentSnapshot, parseMetadata } from '../iceberg/metadata.js';
+import { reachableFiles } from '../iceberg/reachable.js';
+import type { Context } from '../ledger/context.js';
+import type { Table } from '../table/catalog.js';
+import { readRecords, type Step } from './records.js';
+
+export function hintLocation(tableLocation: string): string {
+  return `${tableLocation}/metadata/version-hint.text`;
+}
+
+/**
+ * The files of each mirror's head and pending step, even if the mirror is stopped or no longer published: its readers
+ * do not know. A run records its step within half the grace period of reading the table, so of the two scans that a
+ * deletion takes, the second sees it.
+ */
+export async function mirrorFiles(ctx: Context, table: Table, read: ReadObject): Promise<string[]> {
+  const steps = (await readRecords(ctx, table.name)).flatMap(({ head, pending }) => [head ?? [], pending ?? []].flat());
+  const retained = new Set(table.metadata.snapshots.map((snapshot) => snapshot['snapshot-id']));
+  const lists = [[hintLocation(table.metadata.location)]];
+  for (const step of new Map(steps.map((each) => [each.location, each])).values()) {
+    const covered = step.snapshotId === undefined || retained.has(step.snapshotId);
+    lists.push(covered ? [step.location] : await filesOf(ctx, step, read));
+  }
+  return lists.flat();
+}
+
+async function filesOf(ctx: Context, { location }: Step, read: ReadObject): Promise<string[]> {
+  try {
+    const whole = parseMetadata(await read(location));
+    const metadata = { ...whole, snapshots: [currentSnapshot(whole) ?? []].flat(), 'metadata-log': [] };
+    return [...(await reachableFiles({ metadata, location }, read))];
+  } catch (error) {
+    if (!(error instanceof ObjectGoneError)) throw error;
+    // Such a version is past saving, and must not keep the table from being collected for ever.
+    ctx.log.warn('A mirror shows a version whose metadata is gone', { location, error: error.message });
+    return [location];
+  }
+}

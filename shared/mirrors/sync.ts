@@ -1,0 +1,148 @@
+// Brings a table's mirrors to its current state.
+//
+// A step is agreed on in the ledger before it is published, and a run that finds one pending finishes it first. So rivals
+// always write the same bytes to the same place, the collector knows of every version that a mirror can come to show,
+// and anything else in a mirror is another writer's.
+import { InfraError, messageOf, UsageError } from '../core/errors.js';
+import { versionNumber } from '../iceberg/version.js';
+import type { Context, Deadline } from '../ledger/context.js';
+import { backOff } from '../ledger/items.js';
+import type { Notice } from '../ledger/notices.js';
+import { finishes, timeLimit } from '../operations/upkeep/time-limit.js';
+import { loadTable, type Table } from '../table/catalog.js';
+import { assertWithinGrace } from '../table/commit-transaction.js';
+import { deltaMirror } from './delta/sync.js';
+import { glueMirror } from './glue.js';
+import { hintMirror } from './hint.js';
+import { hudiMirror } from './hudi/sync.js';
+import { enabledMirrors, ForeignHeadError, type Mirror, type Run } from './mirror.js';
+import { readRecord, readRecords, storeRecord, type MirrorName, type MirrorRecord, type Step } from './records.js';
+
+export const MIRRORS: Record<MirrorName, Mirror> = {
+  hint: hintMirror,
+  glue: glueMirror,
+  delta: deltaMirror,
+  hudi: hudiMirror,
+};
+
+interface SyncOutcome {
+  mirror: MirrorName;
+  /** `unfinished`: the time ran out, and the next run goes on. */
+  state: 'current' | 'stopped' | 'unavailable' | 'unfinished' | 'failed';
+}
+
+const MAX_ROUNDS = 8;
+/** Keeps the record far below the size limit of an item. */
+const MAX_ERROR_LENGTH = 2000;
+
+/** One mirror's failure is recorded in its status, and does not hold up another. */
+export async function syncMirrors(ctx: Context, name: string, deadline: Deadline): Promise<SyncOutcome[]> {
+  const run = startRun(ctx, name, deadline);
+  // The mirrors first: a table read after them is never behind them.
+  const records = await readRecords(ctx, name);
+  const table = await loadTable(ctx, name);
+  const enabled = await enabledMirrors(ctx, table.metadata);
+  return Promise.all(
+    enabled.map(async (mirror) => {
+      const record = records.find((each) => each.mirror === mirror) ?? { mirror };
+      return { mirror, state: await attend(run, record, table) };
+    }),
+  );
+}
+
+export function startRun(ctx: Context, table: string, deadline: Deadline): Run {
+  const startedAt = ctx.clock.now();
+  const { pulse } = timeLimit(ctx, deadline);
+  return { ctx, table, pulse: () => pulse().then(() => assertWithinGrace(ctx, startedAt)) };
+}
+
+export function stepTo({ location, metadata }: Table, place: Pick<Step, 'position' | 'over'>): Step {
+  return { location, updatedAt: metadata['last-updated-ms'], snapshotId: metadata['current-snapshot-id'], ...place };
+}
+
+async function attend(run: Run, record: MirrorRecord, table: Table): Promise<SyncOutcome['state']> {
+  let state: SyncOutcome['state'] = 'unfinished';
+  try {
+    await finishes(async () => (state = await converge(run, record, table)));
+    return state;
+  } catch (error) {
+    await noteFailure(run, record.mirror, error);
+    return 'failed';
+  }
+}
+
+/** It aims no further than `table`, since each later version sends a request of its own. */
+async function converge(run: Run, first: MirrorRecord, table: Table): Promise<SyncOutcome['state']> {
+  const { ctx } = run;
+  const { mirror } = first;
+  if (mirror === 'glue' && !ctx.glue) return noteUnavailable(run, first);
+  let record = first;
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    if (record.stopped) return 'stopped';
+    const next = await advance(run, record, table).catch((error: unknown) => {
+      if (error instanceof ForeignHeadError) return { ...record, stopped: error.message };
+      throw error;
+    });
+    if (!next) return 'current';
+    // A run that is only late takes a rival's work for a stranger's. Its record is then old too, so this write fails.
+    const stored = await storeRecord(ctx, run.table, next, stopNotice(run, next));
+    if (stored?.stopped) ctx.log.error('A mirror has stopped', { dataset: run.table, mirror, reason: stored.stopped });
+    if (stored && record.pending && !stored.pending && hasReached(stored, table)) return tidy(run, stored, table);
+    if (!stored) await backOff(ctx, round);
+    record = stored ?? (await readRecord(ctx, run.table, mirror));
+  }
+  return 'unfinished';
+}
+
+/** Does what the record calls for, and gives its next content. Undefined when there is nothing to record. */
+async function advance(run: Run, record: MirrorRecord, table: Table): Promise<MirrorRecord | undefined> {
+  const { mirror: name, stamp, head, pending } = record;
+  const mirror = MIRRORS[name];
+  await run.pulse();
+  if (pending) {
+    await mirror.publish(run, head, pending);
+    return { mirror: name, stamp, head: { ...pending, over: undefined } };
+  }
+  await mirror.check(run, head);
+  if (!hasReached(record, table)) {
+    const position = mirror.nextPosition?.(head, run.ctx.clock.now()) ?? (head ? head.position + 1 : 0);
+    await run.pulse();
+    return { ...record, unavailable: undefined, pending: stepTo(table, { position }) };
+  }
+  await tidy(run, record, table);
+  return record.lastError || record.unavailable ? { mirror: name, stamp, head } : undefined;
+}
+
+function stopNotice({ ctx, table }: Run, { mirror, stopped }: MirrorRecord): Notice | undefined {
+  if (!stopped) return undefined;
+  return { kind: 'mirror_stopped', id: `${mirror} ${ctx.ids.uuid()}`, dataset: table, mirror, cause: stopped };
+}
+
+function hasReached({ head }: MirrorRecord, table: Table): boolean {
+  return head !== undefined && versionNumber(head.location) >= versionNumber(table.location);
+}
+
+async function tidy(run: Run, { mirror, head }: MirrorRecord, table: Table): Promise<'current'> {
+  if (head) await MIRRORS[mirror].tidy?.(run, head, table.metadata);
+  return 'current';
+}
+
+async function noteUnavailable({ ctx, table }: Run, record: MirrorRecord): Promise<'unavailable'> {
+  if (!record.unavailable && (await storeRecord(ctx, table, { ...record, unavailable: true }))) {
+    ctx.log.warn('This stack has no Glue, so the table is not registered there', { dataset: table });
+  }
+  return 'unavailable';
+}
+
+async function noteFailure({ ctx, table }: Run, mirror: MirrorName, error: unknown): Promise<void> {
+  const expected = error instanceof InfraError || error instanceof UsageError;
+  const stack = !expected && error instanceof Error ? error.stack : undefined;
+  const fields = { dataset: table, mirror };
+  ctx.log.error('A mirror failed', { ...fields, error: messageOf(error), stack });
+  const lastError = { message: messageOf(error).slice(0, MAX_ERROR_LENGTH), at: ctx.clock.now() };
+  try {
+    await storeRecord(ctx, table, { ...(await readRecord(ctx, table, mirror)), lastError });
+  } catch (unrecorded) {
+    ctx.log.warn("A mirror's failure was not recorded", { ...fields, error: messageOf(unrecorded) });
+  }
+}

@@ -1,0 +1,112 @@
+import { parseContract } from '../../contract/parse.js';
+import { InfraError, UsageError } from '../../core/errors.js';
+import { partitionWarnings } from '../../iceberg/evolution/partition-advice.js';
+import { createTable, evolveTable, type TableChange } from '../../iceberg/evolve.js';
+import { layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
+import { nextVersion } from '../../iceberg/version.js';
+import type { Context } from '../../ledger/context.js';
+import { backOff, transact } from '../../ledger/items.js';
+import { lakeLocation, writeLakeObjects } from '../../ledger/lake-objects.js';
+import { requestMirrors } from '../../ledger/mirror-requests.js';
+import { nameRefusals, publishWarnings } from '../../mirrors/columns.js';
+import { mirrorRefusals } from '../../mirrors/refusals.js';
+import { pointerCreation, readPointer } from '../../table/catalog.js';
+import { changeTable } from '../../table/change-table.js';
+import { activate, editionHashOf, readEdition, type Edition } from '../../table/contract-versions.js';
+import type { Revision } from '../../table/transaction.js';
+import { checkLiterals } from '../../validation/contract-literals.js';
+import { ruleChanges, writeRuleRefusals, type RuleChange } from './rule-changes.js';
+
+export interface ContractFile {
+  /** For messages. */
+  name: string;
+  text: string;
+}
+
+export interface ContractPlan {
+  dataset: string;
+  action: 'create' | 'update' | 'unchanged';
+  changes: (TableChange | RuleChange)[];
+  /** Each gives a reason and a remedy. With any, nothing is applied. */
+  refusals: string[];
+  warnings: string[];
+}
+
+const CREATE_ATTEMPTS = 5;
+
+/** What applying a contract would do. */
+export function diffContract(ctx: Context, file: ContractFile): Promise<ContractPlan> {
+  return putInForce(ctx, file, true);
+}
+
+/** Creates the dataset's table or evolves it, and puts the contract in force, all in one swap of the pointer. */
+export async function applyContract(ctx: Context, file: ContractFile): Promise<ContractPlan> {
+  const plan = await putInForce(ctx, file, false);
+  if (plan.refusals.length === 0) return plan;
+  const reasons = plan.refusals.map((refusal) => `\n  ${refusal}`).join('');
+  throw new UsageError('unsafe_change', `${file.name} was not applied:${reasons}`);
+}
+
+async function putInForce(ctx: Context, { name, text }: ContractFile, dryRun: boolean): Promise<ContractPlan> {
+  const contract = parseContract(text, name);
+  checkLiterals(contract, name);
+  const { dataset } = contract;
+  for (let attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
+    if (await readPointer(ctx, dataset)) {
+      return (await changeTable(ctx, dataset, (revision) => evolve(revision, { text, contract }), { dryRun })).result;
+    }
+    const refusals = nameRefusals(contract.columns, contract.publish);
+    if (dryRun || refusals.length > 0 || (await create(ctx, { text, contract }))) {
+      const warnings = [...partitionWarnings(contract), ...publishWarnings([], contract.publish, dataset)];
+      return { dataset, action: 'create', changes: [], refusals, warnings };
+    }
+    await backOff(ctx, attempt);
+  }
+  throw new InfraError('contention', `The table ${dataset} could not be created while others were. Try again.`);
+}
+
+async function create(ctx: Context, source: Omit<Edition, 'layout'>): Promise<boolean> {
+  const { dataset } = source.contract;
+  const now = ctx.clock.now();
+  const blank = createTable(source.contract, { location: lakeLocation(ctx, dataset), uuid: ctx.ids.uuid(), now });
+  const { metadata, object, write } = activate(ctx, blank, source);
+  const version = nextVersion(undefined, metadata, { now, ids: ctx.ids });
+  await writeLakeObjects(ctx, [object, version]);
+  const created = (await transact(ctx, [...pointerCreation(ctx, dataset, version.location), write])) === 'written';
+  if (created) await requestMirrors(ctx, dataset);
+  return created;
+}
+
+async function evolve(revision: Revision, source: Omit<Edition, 'layout'>): Promise<ContractPlan> {
+  const { ctx, metadata: before } = revision;
+  const { contract } = source;
+  const inForce = await readEdition(ctx, editionHashOf(before));
+  const evolved = evolveTable(before, contract);
+  const next = { ...source, layout: layoutOf(evolved.metadata) };
+  const checksRules = hasHeldData(before) && evolved.refusals.length === 0;
+  const refusals = [...evolved.refusals];
+  if (checksRules) refusals.push(...(await writeRuleRefusals(inForce, next, revision.holdings)));
+  const publish = { before: inForce.contract.publish, after: contract.publish };
+  if (evolved.refusals.length === 0) refusals.push(...(await mirrorRefusals(revision, next.layout.fields, publish)));
+  const activation = activate(ctx, evolved.metadata, source);
+  const unchanged = editionHashOf(activation.metadata) === editionHashOf(before);
+  if (!unchanged && refusals.length === 0) {
+    revision.activate(activation);
+    if (hasHeldData(before) && evolved.changes.some(({ kind }) => kind === 'widen_column')) {
+      revision.draft.rewriteManifests();
+      revision.snapshot = { operation: 'replace' };
+    }
+  }
+  return {
+    dataset: contract.dataset,
+    action: unchanged ? 'unchanged' : 'update',
+    changes: [...evolved.changes, ...ruleChanges(inForce.contract, contract)],
+    refusals,
+    warnings: [...partitionWarnings(contract), ...publishWarnings(publish.before, publish.after, contract.dataset)],
+  };
+}
+
+/** An emptied table counts, since a rollback can bring its rows back. */
+function hasHeldData(metadata: TableMetadata): boolean {
+  return metadata['last-sequence-number'] > 0;
+}

@@ -1,0 +1,103 @@
+// Compares two contracts' rules. The table's shape is compared in iceberg/evolve.ts.
+import type { Contract } from '../../contract/model.js';
+import { businessDateOf } from '../../contract/source.js';
+import type { Holdings } from '../../ledger/loaded-deliveries.js';
+import type { Edition } from '../../table/contract-versions.js';
+
+export interface RuleChange {
+  kind: 'rules';
+  column?: string;
+  description: string;
+}
+
+const NEW_DATASET = 'Load the files into a new dataset instead.';
+
+/** For a table that has held data: the changes after which a new delivery could not find the rows that it replaces. */
+export async function writeRuleRefusals(before: Edition, after: Edition, holdings: Holdings): Promise<string[]> {
+  const [from, to] = [before.contract.write.mode, after.contract.write.mode];
+  const sameDates = before.contract.source.businessDate === after.contract.source.businessDate;
+  const misdated = sameDates ? undefined : await datingRefusal(after.contract.source, holdings);
+  if (misdated !== undefined) return [misdated];
+  if (from !== to) {
+    const allDated = sameDates && !(await holdings.hasUndated());
+    const safe =
+      (from !== 'upsert' && to === 'replace_table') || (from === 'append' && to === 'replace_date' && allDated);
+    if (safe) return [];
+    return [
+      `write.mode cannot change from ${from} to ${to} once the table has held data: new deliveries could not find the ` +
+        `rows that they replace. ${NEW_DATASET}`,
+    ];
+  }
+  if (to === 'upsert' && keyIds(before) !== keyIds(after)) {
+    return [`write.key cannot change once the table has held data: its rows are unique by the old key. ${NEW_DATASET}`];
+  }
+  if (to === 'replace_partitions' && before.layout.specId !== after.layout.specId) {
+    return [
+      'write.partition_by cannot change in replace_partitions mode once the table has held data: a new delivery would ' +
+        `not replace the rows in the old partitions. ${NEW_DATASET}`,
+    ];
+  }
+  return [];
+}
+
+async function datingRefusal(source: Contract['source'], holdings: Holdings): Promise<string | undefined> {
+  if (source.businessDate === undefined) {
+    return (
+      'source.business_date cannot be removed once the table has held data: a file with no date counts as older than ' +
+      `every dated one, so it could never replace their rows. ${NEW_DATASET}`
+    );
+  }
+  for (const { key, businessDate } of await holdings.list()) {
+    const date = businessDateOf(source, key);
+    if (businessDate === undefined || date === undefined || date === businessDate) continue;
+    return (
+      `source.business_date would date ${key} ${date}, and it was loaded as ${businessDate}, so a correction might ` +
+      'not replace it. Roll the table back to before such files, apply the contract, and send them again.'
+    );
+  }
+  return undefined;
+}
+
+function keyIds({ contract, layout }: Edition): string {
+  return contract.write.key.map((name) => layout.fields.find((field) => field.name === name)?.id).join();
+}
+
+/** The parts of a contract that change how files are judged and loaded, but not the table's shape. */
+export function ruleChanges(before: Contract, after: Contract): RuleChange[] {
+  const settings = ({ owner, source, format, newColumns, checks, write, publish, expect }: Contract): object => {
+    return {
+      owner,
+      source,
+      format,
+      new_columns: newColumns,
+      checks,
+      write: { ...write, partitionBy: undefined },
+      publish,
+      expect,
+    };
+  };
+  const columnRules = ({ columns }: Contract): object =>
+    Object.fromEntries(
+      columns.map((column) => {
+        const rules = { ...column, type: undefined, required: undefined, renamedFrom: undefined };
+        return [column.name, rules];
+      }),
+    );
+  return [
+    ...differing(settings(before), settings(after)).map((name) => ({ description: `Change ${name}` })),
+    ...differing(columnRules(before), columnRules(after)).map((column) => ({
+      column,
+      description: `Change the rules of ${column}`,
+    })),
+  ].map((change) => ({ kind: 'rules', ...change }));
+}
+
+/** The keys that both have, with different values. */
+function differing(before: object, after: object): string[] {
+  const earlier = new Map(Object.entries(before));
+  const changed = ([key, value]: [string, unknown]): boolean =>
+    earlier.has(key) && JSON.stringify(earlier.get(key)) !== JSON.stringify(value);
+  return Object.entries(after)
+    .filter(changed)
+    .map(([key]) => key);
+}

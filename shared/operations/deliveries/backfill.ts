@@ -1,0 +1,109 @@
+import type { Arrival } from '../../core/arrival.js';
+import { deliveryIdOf, isInFlight, type DeliveryState } from '../../core/delivery.js';
+import { InfraError } from '../../core/errors.js';
+import { routeKey } from '../../ingest/route.js';
+import type { Context } from '../../ledger/context.js';
+import { listDatasets } from '../../ledger/datasets.js';
+import { getDeliveries } from '../../ledger/deliveries.js';
+import { enqueue } from '../../ledger/enqueue.js';
+import { rawPages } from '../sweep/raw-zone.js';
+
+type StateCounts = Partial<Record<DeliveryState, number>>;
+
+export interface BackfillPlan {
+  /** What the ledger has not heard of, and a contract takes or ignores. */
+  files: Arrival[];
+  /** The files that are not ignored, by dataset. */
+  datasets: Record<string, { files: number; bytes: number }>;
+  /** Objects that have a delivery already, as from an interrupted run. They are left alone. */
+  known: StateCounts;
+  /** Keys that no single contract takes. They are left alone too, so that they do not flood the quarantine. */
+  unmatched: string[];
+}
+
+export interface BackfillProgress {
+  total: number;
+  finished: number;
+  states: StateCounts;
+}
+
+interface BackfillOptions {
+  filesPerSecond: number;
+  /** The most files under way at once, and so the most that one of today's files can find ahead of it. */
+  inFlight: number;
+  onProgress?: (progress: BackfillProgress) => void;
+}
+
+const POLL_MS = 100;
+
+/** Longer than any function runs. */
+const STALL_MS = 20 * 60_000;
+
+/** The ledger is the only record of progress, so planning again after an interruption gives what is left. */
+export async function planBackfill(ctx: Context, prefix: string): Promise<BackfillPlan> {
+  const datasets = await listDatasets(ctx);
+  const plan: BackfillPlan = { files: [], datasets: {}, known: {}, unmatched: [] };
+  for await (const page of rawPages(ctx, prefix)) {
+    for (const { delivery, arrival } of page.objects) {
+      const route = routeKey(datasets, arrival.key);
+      if (delivery) count(plan.known, delivery.state);
+      else if (route.kind === 'hold' && !route.dataset) plan.unmatched.push(arrival.key);
+      else plan.files.push(arrival);
+      if (delivery || route.kind === 'ignore' || !route.dataset) continue;
+      const { files = 0, bytes = 0 } = plan.datasets[route.dataset.name] ?? {};
+      plan.datasets[route.dataset.name] = { files: files + 1, bytes: bytes + arrival.size };
+    }
+  }
+  return plan;
+}
+
+/** Sends the plan's files through the ordinary pipeline, a few at a time, and waits for their verdicts. */
+export async function runBackfill(
+  ctx: Context,
+  { files }: BackfillPlan,
+  options: BackfillOptions,
+): Promise<BackfillProgress> {
+  const progress: BackfillProgress = { total: files.length, finished: 0, states: {} };
+  const underWay = new Set<string>();
+  const interval = 1000 / options.filesPerSecond;
+  let [sent, nextSendAt, lastProgressAt] = [0, ctx.clock.now(), ctx.clock.now()];
+  while (progress.finished < files.length) {
+    const now = ctx.clock.now();
+    // Time spent waiting for verdicts earns no burst afterwards.
+    nextSendAt = Math.max(nextSendAt, now - POLL_MS);
+    const due = Math.floor((now - nextSendAt) / interval) + 1;
+    const batch = files.slice(sent, sent + Math.min(due, options.inFlight - underWay.size));
+    if (batch.length > 0) await enqueue(ctx, batch);
+    for (const arrival of batch) underWay.add(deliveryIdOf(arrival));
+    sent += batch.length;
+    nextSendAt += batch.length * interval;
+    await ctx.clock.sleep(POLL_MS);
+    if ((await collectVerdicts(ctx, underWay, progress)) > 0) options.onProgress?.(progress);
+    else if (underWay.size > 0 && batch.length === 0) {
+      if (now - lastProgressAt > STALL_MS) throw stalled();
+      continue;
+    }
+    lastProgressAt = now;
+  }
+  return progress;
+}
+
+/** Gives how many finished. */
+async function collectVerdicts(ctx: Context, underWay: Set<string>, progress: BackfillProgress): Promise<number> {
+  const finished = [...(await getDeliveries(ctx, underWay)).values()].filter(({ state }) => !isInFlight(state));
+  for (const { id, state } of finished) {
+    underWay.delete(id);
+    count(progress.states, state);
+  }
+  progress.finished += finished.length;
+  return finished.length;
+}
+
+function count(counts: StateCounts, state: DeliveryState): void {
+  counts[state] = (counts[state] ?? 0) + 1;
+}
+
+function stalled(): InfraError {
+  const message = `No file has had a verdict for ${STALL_MS / 60_000} minutes. Look at "lakegate dlq list", then run the backfill again.`;
+  return new InfraError('backfill_stalled', message);
+}

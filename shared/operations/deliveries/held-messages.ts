@@ -1,0 +1,67 @@
+import { mapConcurrent } from '../../core/concurrent.js';
+import { messageOf } from '../../core/errors.js';
+import type { QueueMessage } from '../../core/ports/queues.js';
+import type { Context } from '../../ledger/context.js';
+import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+
+/** If the process dies, the messages come back by themselves after this long. */
+const HOLD_SECONDS = 60;
+
+/** SQS can answer "none" while it has some. */
+const EMPTY_RECEIVES = 2;
+
+/** Messages that are hidden while they are looked at. Whoever makes one must release it. */
+export class HeldMessages {
+  private readonly held = new Map<string, QueueMessage>();
+  private renewedAt: number;
+
+  constructor(
+    private readonly ctx: Context,
+    private readonly queue: string,
+  ) {
+    this.renewedAt = ctx.clock.now();
+  }
+
+  messages(): QueueMessage[] {
+    return [...this.held.values()];
+  }
+
+  async receive(limit = Infinity): Promise<void> {
+    const { ctx, queue, held } = this;
+    const { visible } = await ctx.queues.depth(queue);
+    for (let fruitless = 0; fruitless < EMPTY_RECEIVES && held.size < limit;) {
+      // Only a long poll asks every server. The count can lag by a minute, so the last word is always a long poll's.
+      const waitSeconds = held.size < visible || fruitless === EMPTY_RECEIVES - 1 ? 1 : 0;
+      const max = Math.min(10, limit - held.size);
+      const messages = await ctx.queues.receive(queue, { max, visibilitySeconds: HOLD_SECONDS, waitSeconds });
+      fruitless = messages.some(({ id }) => !held.has(id)) ? 0 : fruitless + 1;
+      for (const message of messages) held.set(message.id, message);
+      await this.keep();
+    }
+  }
+
+  /** Call often. Once a hold has run out, another reader can receive the message, and this one's delete does nothing. */
+  async keep(): Promise<void> {
+    if (this.ctx.clock.now() - this.renewedAt < (HOLD_SECONDS * 1000) / 2) return;
+    this.renewedAt = this.ctx.clock.now();
+    await this.hideFor(HOLD_SECONDS, 'A message may show again while it is being worked on');
+  }
+
+  async delete(id: string): Promise<void> {
+    const message = this.held.get(id);
+    if (message) await this.ctx.queues.delete(this.queue, message.receipt);
+    this.held.delete(id);
+  }
+
+  release(): Promise<void> {
+    return this.hideFor(0, `A message stays hidden for up to ${HOLD_SECONDS} s`);
+  }
+
+  private async hideFor(seconds: number, otherwise: string): Promise<void> {
+    await mapConcurrent(this.messages(), REQUEST_CONCURRENCY, ({ receipt }) =>
+      this.ctx.queues.setVisibility(this.queue, receipt, seconds).catch((error: unknown) => {
+        this.ctx.log.warn(otherwise, { error: messageOf(error) });
+      }),
+    );
+  }
+}

@@ -1,0 +1,78 @@
+import type { Delivery, DeliveryState, Operator } from '../../core/delivery.js';
+import { UsageError } from '../../core/errors.js';
+import { addressOf } from '../../core/location.js';
+import type { Report } from '../../core/report.js';
+import type { Context } from '../../ledger/context.js';
+import { findDelivery } from '../../ledger/deliveries.js';
+import { listDeliveries, type DeliveryFilter } from '../../ledger/delivery-lists.js';
+import { enqueue } from '../../ledger/enqueue.js';
+import { decodeDocument } from '../../ledger/stored-json.js';
+import { close, reopen } from './reopen.js';
+
+export type QuarantineAction = 'retry' | 'release' | 'discard';
+
+interface ActionOptions extends Operator {
+  dryRun?: boolean;
+}
+
+export interface ActionResult {
+  delivery: Delivery;
+  /** False when the action had already been taken. Under `dryRun`, whether it would do anything. */
+  changed: boolean;
+}
+
+/** The states that each action starts from. */
+const STARTS: Record<QuarantineAction, DeliveryState[]> = {
+  retry: ['quarantined', 'discarded'],
+  release: ['quarantined', 'duplicate'],
+  discard: ['quarantined'],
+};
+
+const REOPENINGS = {
+  retry: { code: 'retried', message: 'It is checked again under the current contract.' },
+  release: { code: 'released', message: 'It is checked again, with the quality and duplicate checks waived.' },
+} as const;
+
+export function listQuarantine(ctx: Context, filter: Omit<DeliveryFilter, 'states'> = {}): Promise<Delivery[]> {
+  return listDeliveries(ctx, { ...filter, states: ['quarantined'] });
+}
+
+/** A delivery by its id or a prefix, and its report. A clean file has none. */
+export async function showDelivery(ctx: Context, id: string): Promise<{ delivery: Delivery; report?: Report }> {
+  const delivery = await findDelivery(ctx, id);
+  if (delivery.report === undefined) return { delivery };
+  return {
+    delivery,
+    report: decodeDocument<Report>(await ctx.objects.get(addressOf(delivery.report)), delivery.report),
+  };
+}
+
+/** Retries, releases or discards one delivery, by its id or a prefix. It is safe to repeat. */
+export async function resolveQuarantined(
+  ctx: Context,
+  action: QuarantineAction,
+  id: string,
+  { dryRun, ...operator }: ActionOptions,
+): Promise<ActionResult> {
+  const found = await findDelivery(ctx, id);
+  const changed = STARTS[action].includes(found.state);
+  if (!changed && !alreadyDone(action, found)) {
+    const states = STARTS[action].join(' or ');
+    const remedy = found.state === 'failed' ? ' For a failed one, use: lakegate dlq' : '';
+    throw new UsageError(
+      'wrong_state',
+      `Delivery ${found.id} is ${found.state}, and ${action} needs it to be ${states}.${remedy}`,
+    );
+  }
+  if (dryRun) return { delivery: found, changed };
+  if (action === 'discard') return { delivery: await close(ctx, found.id, STARTS.discard, operator), changed };
+  const delivery = await reopen(ctx, found.id, STARTS[action], operator, REOPENINGS[action]);
+  // Also when it was reopened before: that command may have died before it sent the event.
+  if (delivery.state === 'validating') await enqueue(ctx, [delivery]);
+  return { delivery, changed };
+}
+
+function alreadyDone(action: QuarantineAction, { state, generation, released }: Delivery): boolean {
+  if (action === 'discard') return state === 'discarded';
+  return state !== 'failed' && state !== 'discarded' && (action === 'release' ? released === true : generation > 0);
+}

@@ -1,0 +1,91 @@
+import type { Operator } from '../../core/delivery.js';
+import { UsageError } from '../../core/errors.js';
+import type { Snapshot, TableMetadata } from '../../iceberg/metadata.js';
+import { resolveSnapshot, selectsVersion, type VersionSelector } from '../../iceberg/resolve-snapshot.js';
+import { summaryCount } from '../../iceberg/snapshot.js';
+import { findSnapshot } from '../../iceberg/tags.js';
+import type { Context } from '../../ledger/context.js';
+import { holdingsIn } from '../../ledger/loaded-deliveries.js';
+import { markId, type MarkEdit } from '../../ledger/table-state.js';
+import { editsSince } from '../../ledger/undo-log.js';
+import { changeTable } from '../../table/change-table.js';
+import type { Revision } from '../../table/transaction.js';
+
+export interface RollbackTarget extends VersionSelector {
+  /** The version just before this snapshot. Before the first, the table was empty. */
+  before?: number | string;
+}
+
+export interface Rollback {
+  /** Undefined for the empty table. */
+  restoredSnapshotId?: number;
+  /** The new snapshot. Undefined in a dry run, and when the table was already in that state. */
+  snapshotId?: number;
+  changed: boolean;
+  rows: number;
+  /** The deliveries that are `rolled_back`, and those that are `loaded` again. */
+  rolledBack: string[];
+  reloaded: string[];
+  warning?: string;
+}
+
+/**
+ * Gives the table the rows of an earlier version, as a new snapshot, and puts the ledger back as it was then. History is
+ * kept, so a rollback can itself be rolled back. The columns stay as the contract now has them.
+ */
+export async function rollBack(
+  ctx: Context,
+  name: string,
+  target: RollbackTarget,
+  { dryRun, ...operator }: Operator & { dryRun?: boolean },
+): Promise<Rollback> {
+  const { result, snapshot } = await changeTable(ctx, name, (revision) => plan(revision, target, operator), { dryRun });
+  return { ...result, snapshotId: snapshot?.['snapshot-id'] };
+}
+
+async function plan(revision: Revision, target: RollbackTarget, operator: Operator): Promise<Rollback> {
+  const { snapshot, warning } = resolveTarget(revision.metadata, target);
+  await revision.draft.restore(snapshot);
+  await restoreMarks(revision, snapshot?.['sequence-number'] ?? 0);
+  const { rolledBack, reloaded } = holdingChanges(revision);
+  const restoredSnapshotId = snapshot?.['snapshot-id'];
+  const changed = revision.draft.changed || revision.marks.edits().length > 0;
+  if (changed) {
+    const message = `The table was rolled back to ${snapshot ? `snapshot ${restoredSnapshotId}` : 'its empty state'}.`;
+    const move = { reason: { code: 'rollback', message }, ...operator };
+    for (const id of rolledBack) revision.moves.push({ id, state: 'rolled_back', ...move });
+    for (const id of reloaded) revision.moves.push({ id, state: 'loaded', ...move });
+    revision.snapshot = { summary: { 'lakegate.rollback-to': String(restoredSnapshotId ?? 'empty') } };
+  }
+  return { restoredSnapshotId, changed, rows: summaryCount(snapshot, 'total-records'), rolledBack, reloaded, warning };
+}
+
+function resolveTarget(
+  metadata: TableMetadata,
+  target: RollbackTarget,
+): { snapshot: Snapshot | undefined; warning?: string } {
+  if (selectsVersion(target) === (target.before !== undefined)) {
+    throw new UsageError('ambiguous_version', 'Name one version to roll back to. See: lakegate table history');
+  }
+  if (target.before === undefined) return resolveSnapshot(metadata, target);
+  const parent = findSnapshot(metadata, target.before)['parent-snapshot-id'];
+  return { snapshot: parent === undefined ? undefined : findSnapshot(metadata, parent) };
+}
+
+/** Each mark gets the value that it had before the first revision since then changed it. */
+async function restoreMarks({ ctx, table, marks }: Revision, sequence: number): Promise<void> {
+  const earliest = new Map<string, MarkEdit>();
+  for (const edit of await editsSince(ctx, table.name, sequence)) {
+    if (!earliest.has(markId(edit.key))) earliest.set(markId(edit.key), edit);
+  }
+  await marks.fetch([...earliest.values()].map(({ key }) => key));
+  for (const { key, before } of earliest.values()) await marks.set(key, before);
+}
+
+function holdingChanges({ marks, table }: Revision): Pick<Rollback, 'rolledBack' | 'reloaded'> {
+  const edits = marks.edits();
+  const idsIn = (side: 'before' | 'after'): Set<string> =>
+    new Set(edits.flatMap((edit) => holdingsIn(table.name, edit, side)).map(({ id }) => id));
+  const [now, then] = [idsIn('before'), idsIn('after')];
+  return { rolledBack: [...now].filter((id) => !then.has(id)), reloaded: [...then].filter((id) => !now.has(id)) };
+}

@@ -1,0 +1,55 @@
+import { removeRowsOf } from '../../commit/remove-rows.js';
+import type { Delivery, Operator } from '../../core/delivery.js';
+import { UsageError } from '../../core/errors.js';
+import type { Context } from '../../ledger/context.js';
+import { findDelivery } from '../../ledger/deliveries.js';
+import { changeTable } from '../../table/change-table.js';
+import { editionHashOf, readEdition } from '../../table/contract-versions.js';
+import type { Revision } from '../../table/transaction.js';
+
+interface Unload {
+  delivery: string;
+  key: string;
+  /** False when it had already been unloaded. */
+  changed: boolean;
+  rows: number;
+  snapshotId?: number;
+}
+
+/** Takes one delivery's rows out of an append table, as a new snapshot. The same bytes can then be loaded again. */
+export async function unloadDelivery(
+  ctx: Context,
+  name: string,
+  id: string,
+  { dryRun, ...operator }: Operator & { dryRun?: boolean },
+): Promise<Unload> {
+  const plan = async (revision: Revision): Promise<Unload> => {
+    const delivery = await findDelivery(ctx, id);
+    await assertUnloadable(revision, delivery);
+    const { sha256 = '', key } = delivery;
+    const holding = await revision.holdings.find({ ...delivery, sha256 });
+    if (holding && !dryRun) {
+      const reason = { code: 'unloaded', message: `Unloaded by ${operator.actor}.` };
+      await removeRowsOf(revision, [holding]);
+      await revision.retire(holding, { state: 'unloaded', reason, ...operator });
+      revision.snapshot = { summary: { 'lakegate.unloaded': delivery.id } };
+    }
+    return { delivery: delivery.id, key, changed: holding !== undefined, rows: holding?.liveRows ?? 0 };
+  };
+  const { result, snapshot } = await changeTable(ctx, name, plan, { dryRun });
+  return { ...result, snapshotId: snapshot?.['snapshot-id'] };
+}
+
+async function assertUnloadable({ ctx, table }: Revision, { id, dataset, state, snapshotId }: Delivery): Promise<void> {
+  if (dataset !== table.name) throw new UsageError('wrong_table', `Delivery ${id} does not belong to ${table.name}.`);
+  if (state !== 'loaded' && state !== 'unloaded') {
+    throw new UsageError('wrong_state', `Delivery ${id} is ${state}, so the table has none of its rows.`);
+  }
+  const { mode } = (await readEdition(ctx, editionHashOf(table.metadata))).contract.write;
+  if (mode === 'append') return;
+  throw new UsageError(
+    'unload_needs_append',
+    `${table.name} is written in ${mode} mode, where a delivery replaces rows that unloading it would not bring back. ` +
+      `Roll back instead: lakegate table rollback ${table.name} --before ${snapshotId}`,
+  );
+}

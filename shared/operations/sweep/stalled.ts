@@ -1,0 +1,58 @@
+// Work that the pipeline began and that no message will bring it back to. Every nudge here is safe to repeat.
+import type { Delivery } from '../../core/delivery.js';
+import type { Context } from '../../ledger/context.js';
+import { getDeliveries } from '../../ledger/deliveries.js';
+import { listDeliveries } from '../../ledger/delivery-lists.js';
+import { enqueue } from '../../ledger/enqueue.js';
+import { readInbox } from '../../ledger/inbox.js';
+import { readUnfinished } from '../../ledger/undo-log.js';
+import { sendWakeUps } from '../../ledger/wake-ups.js';
+import { loadSettledTable } from '../../table/change-table.js';
+
+export interface NudgeOptions {
+  /** Anything more recent may still have a message on its way. */
+  patienceMs: number;
+  dryRun?: boolean;
+}
+
+/** How long the scheduled sweep waits for a message before it takes it to be lost. */
+export const PATIENCE_MS = 15 * 60_000;
+
+/** A committer that is woken for these goes on through the rest. */
+const INBOX_ROWS = 100;
+
+export function hasStalled({ attempt, timeline }: Delivery, now: number, patienceMs: number): boolean {
+  if (attempt) return attempt.until < now;
+  return (timeline.at(-1)?.at ?? 0) + patienceMs <= now;
+}
+
+export async function resendStalled(ctx: Context, { patienceMs, dryRun }: NudgeOptions): Promise<Delivery[]> {
+  const validating = await listDeliveries(ctx, { states: ['validating'] });
+  const stalled = validating.filter((delivery) => hasStalled(delivery, ctx.clock.now(), patienceMs));
+  if (!dryRun && stalled.length > 0) await enqueue(ctx, stalled);
+  return stalled;
+}
+
+export async function wakeInbox(
+  ctx: Context,
+  dataset: string,
+  { patienceMs, dryRun }: NudgeOptions,
+): Promise<Delivery[]> {
+  const ids = (await readInbox(ctx, dataset, INBOX_ROWS)).map((row) => row.delivery);
+  const waiting = [...(await getDeliveries(ctx, ids)).values()].filter((delivery) =>
+    hasStalled(delivery, ctx.clock.now(), patienceMs),
+  );
+  if (!dryRun && waiting.length > 0)
+    await sendWakeUps(
+      ctx,
+      waiting.map(({ id }) => ({ dataset, delivery: id })),
+    );
+  return waiting;
+}
+
+/** Finishes the ledger changes of a large commit or rollback whose process died. Says whether there were any. */
+export async function unpauseTable(ctx: Context, dataset: string, { dryRun }: NudgeOptions): Promise<boolean> {
+  const paused = (await readUnfinished(ctx, dataset)) !== undefined;
+  if (paused && !dryRun) await loadSettledTable(ctx, dataset);
+  return paused;
+}

@@ -1,0 +1,153 @@
+import { isDeepStrictEqual } from 'node:util';
+import { bytesOf, type DataFile } from '../../core/data-file.js';
+import { UsageError } from '../../core/errors.js';
+import type { Layout } from '../../core/layout.js';
+import { FileIndex } from '../../iceberg/file-index.js';
+import { currentSnapshot, layoutOf } from '../../iceberg/metadata.js';
+import { TARGET_FILE_BYTES } from '../../iceberg/table-writer.js';
+import type { Context, Deadline } from '../../ledger/context.js';
+import { readLakeObject } from '../../ledger/lake-objects.js';
+import { loadTable } from '../../table/catalog.js';
+import { changeTable } from '../../table/change-table.js';
+import { editionHashOf, readEdition } from '../../table/contract-versions.js';
+import { writeDataFiles } from '../../table/data-files.js';
+import { fieldNamed } from '../../table/read/columns.js';
+import { readFilesBatches } from '../../table/read/lake-file.js';
+import type { Revision } from '../../table/transaction.js';
+import { MAX_GROUP_FILES, planCompaction } from './compaction-plan.js';
+import { finishes, timeLimit, type TimeLimit } from './time-limit.js';
+
+export interface CompactOptions {
+  /** Default 128 MB. */
+  targetBytes?: number;
+  dryRun?: boolean;
+}
+
+interface Compaction {
+  filesRewritten: number;
+  bytesRewritten: number;
+  /** A dry run counts one per merge. Files of an older partitioning can give more. */
+  filesWritten: number;
+  /** Files whose rewrite was thrown away, because the table changed under it. */
+  filesAbandoned: number;
+  manifestsSaved: number;
+  /** False when the deadline came first. */
+  finished: boolean;
+}
+
+interface Job extends TimeLimit {
+  ctx: Context;
+  name: string;
+  targetBytes: number;
+  tally: Omit<Compaction, 'finished'>;
+}
+
+interface Rewrite {
+  inputs: DataFile[];
+  outputs: DataFile[];
+}
+
+/** Merges small data files within each partition, and then manifests. The table's rows stay the same. */
+export async function compactTable(
+  ctx: Context,
+  name: string,
+  deadline: Deadline,
+  { targetBytes = TARGET_FILE_BYTES, dryRun }: CompactOptions = {},
+): Promise<Compaction> {
+  if (!Number.isFinite(targetBytes) || targetBytes <= 0) {
+    throw new UsageError('invalid_target', `Cannot compact toward files of ${targetBytes} bytes. Give a size above 0.`);
+  }
+  const tally = { filesRewritten: 0, bytesRewritten: 0, filesWritten: 0, filesAbandoned: 0, manifestsSaved: 0 };
+  const job: Job = { ctx, name, targetBytes, tally, ...timeLimit(ctx, deadline) };
+  const finished = await finishes(async () => {
+    const { layout, groups } = await survey(job);
+    if (dryRun) for (const inputs of groups) count(job, inputs, 1);
+    else for (const round of roundsOf(groups, targetBytes)) await compactRound(job, layout, round);
+    tally.manifestsSaved += (await changeTable(ctx, name, mergeManifests, { dryRun, pulse: job.pulse })).result;
+  });
+  return { ...tally, finished };
+}
+
+async function survey({ ctx, name, targetBytes, pulse }: Job): Promise<{ layout: Layout; groups: DataFile[][] }> {
+  await pulse();
+  const { metadata } = await loadTable(ctx, name);
+  const layout = layoutOf(metadata);
+  const { write } = (await readEdition(ctx, editionHashOf(metadata))).contract;
+  const keyFieldId = write.mode === 'upsert' ? fieldNamed(layout.fields, write.key[0]).id : undefined;
+  const index = new FileIndex(metadata, (location) => pulse().then(() => readLakeObject(ctx, location)));
+  const files = await index.liveFiles(currentSnapshot(metadata));
+  return { layout, groups: planCompaction(files, { targetBytes, specId: layout.specId, keyFieldId }) };
+}
+
+/** Small merges share a snapshot, since one for each partition would crowd the loads out of the table's history. */
+function* roundsOf(groups: DataFile[][], targetBytes: number): Iterable<DataFile[][]> {
+  let round = { groups: [] as DataFile[][], files: 0, bytes: 0 };
+  for (const group of groups) {
+    round.groups.push(group);
+    round.files += group.length;
+    round.bytes += bytesOf(group);
+    if (round.bytes < targetBytes && round.files < MAX_GROUP_FILES) continue;
+    yield round.groups;
+    round = { groups: [], files: 0, bytes: 0 };
+  }
+  if (round.groups.length > 0) yield round.groups;
+}
+
+/** The rows are rewritten before the revision begins, so a commit that gets in first costs only another swap. */
+async function compactRound(job: Job, layout: Layout, groups: DataFile[][]): Promise<void> {
+  const { ctx, name, pulse, tally } = job;
+  const startedAt = ctx.clock.now();
+  const rewrites: Rewrite[] = [];
+  // A group is about one file's worth, and a second file for the last few rows would only be merged again.
+  const destination = { dataset: name, layout, pulse, targetFileBytes: Infinity };
+  const complete = await finishes(async () => {
+    for (const inputs of groups) {
+      await pulse();
+      const outputs = await writeDataFiles(ctx, destination, readFilesBatches(ctx, inputs, layout.fields));
+      rewrites.push({ inputs, outputs });
+    }
+  });
+  if (rewrites.length > 0) {
+    const plan = (revision: Revision): ReturnType<typeof swapIn> => swapIn(revision, layout, rewrites, startedAt);
+    const { applied, manifestsSaved } = (await changeTable(ctx, name, plan, { pulse: job.lastPulse })).result;
+    tally.manifestsSaved += manifestsSaved;
+    for (const rewrite of rewrites) {
+      if (applied.has(rewrite)) count(job, rewrite.inputs, rewrite.outputs.length);
+      else tally.filesAbandoned += rewrite.inputs.length;
+    }
+  }
+  if (!complete) await pulse();
+}
+
+/** A rewrite with an input that is no longer live would bring back rows that a correction has removed. */
+async function swapIn(
+  revision: Revision,
+  layout: Layout,
+  rewrites: Rewrite[],
+  startedAt: number,
+): Promise<{ applied: Set<Rewrite>; manifestsSaved: number }> {
+  const { draft } = revision;
+  const live = new Set((await draft.liveFiles()).map(({ location }) => location));
+  const suits = isDeepStrictEqual(layout, layoutOf(revision.metadata));
+  const applied = new Set(rewrites.filter(({ inputs }) => suits && inputs.every(({ location }) => live.has(location))));
+  if (applied.size === 0) return { applied, manifestsSaved: 0 };
+  for (const { inputs, outputs } of applied) {
+    draft.remove(inputs);
+    draft.add(outputs);
+  }
+  revision.startedAt = startedAt;
+  revision.snapshot = { operation: 'replace' };
+  return { applied, manifestsSaved: await draft.mergeManifests() };
+}
+
+async function mergeManifests(revision: Revision): Promise<number> {
+  const saved = await revision.draft.mergeManifests();
+  if (saved > 0) revision.snapshot = { operation: 'replace' };
+  return saved;
+}
+
+function count({ tally }: Job, inputs: DataFile[], filesWritten: number): void {
+  tally.filesRewritten += inputs.length;
+  tally.bytesRewritten += bytesOf(inputs);
+  tally.filesWritten += filesWritten;
+}

@@ -1,0 +1,135 @@
+import { mapConcurrent } from '../../core/concurrent.js';
+import type { DataFile } from '../../core/data-file.js';
+import { InfraError, messageOf, ObjectGoneError } from '../../core/errors.js';
+import { DELIVERY_ID } from '../../core/lineage.js';
+import { addressOf, locationOf } from '../../core/location.js';
+import { valueAt } from '../../core/vectors.js';
+import { currentSnapshot, tableFields } from '../../iceberg/metadata.js';
+import { ALWAYS } from '../../iceberg/predicate.js';
+import { reachableFiles } from '../../iceberg/reachable.js';
+import type { Context } from '../../ledger/context.js';
+import { getDeliveries } from '../../ledger/deliveries.js';
+import { queryBodies } from '../../ledger/items.js';
+import { listLakeObjects, readLakeObject, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { holdingsIn, holdingsPartition, type Holding } from '../../ledger/loaded-deliveries.js';
+import { editsSince } from '../../ledger/undo-log.js';
+import type { Table } from '../../table/catalog.js';
+import { loadSettledTable } from '../../table/change-table.js';
+import { editionHashOf, readEdition } from '../../table/contract-versions.js';
+import { fieldNamed } from '../../table/read/columns.js';
+import { readFileBatches } from '../../table/read/lake-file.js';
+import { fileIndexOf } from '../../table/read/version.js';
+import type { Difference } from './difference.js';
+
+export interface TableAudit {
+  dataset: string;
+  snapshotId?: number;
+  /** Metadata and data files, over all the retained snapshots. */
+  filesChecked: number;
+  /** Counted in the current version's Parquet files. */
+  rows: number;
+  differences: Difference[];
+}
+
+/** Checks one version of a table against its files and the ledger. Commits may go on meanwhile. */
+export async function verifyTable(ctx: Context, dataset: string, loadedIds: readonly string[]): Promise<TableAudit> {
+  const table = await loadSettledTable(ctx, dataset);
+  const snapshot = currentSnapshot(table.metadata);
+  const audit: TableAudit = {
+    dataset,
+    snapshotId: snapshot?.['snapshot-id'],
+    filesChecked: 0,
+    rows: 0,
+    differences: [],
+  };
+  try {
+    const reachable = await reachableFiles(table, (location) => readLakeObject(ctx, location));
+    audit.filesChecked = reachable.size;
+    audit.differences.push(...(await missingFiles(ctx, dataset, reachable)));
+    const missing = new Set(audit.differences.map(({ object }) => object));
+    const live = await fileIndexOf(ctx, table.metadata).liveFiles(snapshot, ALWAYS);
+    const counts = new Map<string, number>();
+    const present = live.filter(({ location }) => !missing.has(location));
+    const damage = await mapConcurrent(present, REQUEST_CONCURRENCY, (file) => countRows(ctx, table, file, counts));
+    audit.rows = [...counts.values()].reduce((sum, rows) => sum + rows, 0);
+    audit.differences.push(...damage.flat(), ...(await ledgerDifferences(ctx, table, counts, loadedIds)));
+  } catch (error) {
+    if (!(error instanceof ObjectGoneError)) throw error;
+    audit.differences.push({ code: 'missing_file', message: `The table's metadata cannot be read: ${error.message}` });
+  }
+  return { ...audit, differences: audit.differences.map((difference) => ({ dataset, ...difference })) };
+}
+
+async function missingFiles(ctx: Context, dataset: string, reachable: Set<string>): Promise<Difference[]> {
+  const missing = new Set(reachable);
+  for await (const object of listLakeObjects(ctx, `${dataset}/`)) missing.delete(locationOf(object));
+  return [...missing].map((object) => ({
+    code: 'missing_file',
+    object,
+    message:
+      'A retained version refers to this file, and it is gone. Restore it from the old versions of the lake bucket.',
+  }));
+}
+
+/** Adds the file's rows to `counts`, by delivery. */
+async function countRows(
+  ctx: Context,
+  table: Table,
+  file: DataFile,
+  counts: Map<string, number>,
+): Promise<Difference[]> {
+  const damaged = (message: string): Difference[] => [{ code: 'damaged_file', object: file.location, message }];
+  let rows = 0;
+  try {
+    for await (const { rowCount, columns } of readFileBatches(ctx, file, [
+      fieldNamed(tableFields(table.metadata), DELIVERY_ID),
+    ])) {
+      for (let row = 0; row < rowCount; row++) {
+        const id = String(valueAt(columns[0], row));
+        counts.set(id, (counts.get(id) ?? 0) + 1);
+      }
+      rows += rowCount;
+    }
+  } catch (error) {
+    const size = (await ctx.objects.head(addressOf(file.location)))?.size;
+    if (size !== file.bytes) return damaged(`The file has ${size ?? 0} bytes, and its manifest says ${file.bytes}.`);
+    if (error instanceof InfraError) throw error;
+    return damaged(`The file cannot be read: ${messageOf(error)}`);
+  }
+  return rows === file.rowCount ? [] : damaged(`The file has ${rows} rows, and its manifest says ${file.rowCount}.`);
+}
+
+async function ledgerDifferences(
+  ctx: Context,
+  table: Table,
+  counts: Map<string, number>,
+  loadedIds: readonly string[],
+): Promise<Difference[]> {
+  const { name, metadata } = table;
+  const holdings = (await queryBodies<Holding[]>(ctx, { hash: holdingsPartition(name) })).flat();
+  const held = new Map(holdings.map((holding) => [holding.id, holding]));
+  const ids = new Set([...counts.keys(), ...held.keys(), ...loadedIds]);
+  const deliveries = await getDeliveries(ctx, ids);
+  // The ledger was read after the table, so deliveries that later commits have touched cannot be compared.
+  for (const edit of await editsSince(ctx, name, metadata['last-sequence-number'])) {
+    for (const { id } of [...holdingsIn(name, edit, 'before'), ...holdingsIn(name, edit, 'after')]) ids.delete(id);
+  }
+  const { mode } = (await readEdition(ctx, editionHashOf(metadata))).contract.write;
+  return [...ids].flatMap((id): Difference[] => {
+    const [delivery, holding, rows] = [deliveries.get(id), held.get(id), counts.get(id) ?? 0];
+    const about = { delivery: id, object: delivery?.key };
+    if ((delivery?.state === 'loaded') !== (holding !== undefined) || (!holding && rows > 0)) {
+      const message = `It is ${delivery?.state ?? 'not in the ledger'}, and the table has ${rows} of its rows.`;
+      return [{ code: 'wrong_state', ...about, message }];
+    }
+    if (!holding) return [];
+    // Later deliveries take single rows from an upsert, and whole partitions from a replace_partitions delivery,
+    // which stays so after a change to replace_table.
+    const mayBePartial = mode === 'replace_partitions' || (mode === 'replace_table' && holding.liveRows < holding.rows);
+    const expected = mayBePartial ? holding.liveRows : (delivery?.rows?.accepted ?? 0);
+    if (mode === 'upsert' ? rows <= expected : rows === expected) return [];
+    return [
+      { code: 'row_count', ...about, message: `The ledger expects ${expected} rows, and the table has ${rows}.` },
+    ];
+  });
+}

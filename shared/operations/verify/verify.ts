@@ -1,0 +1,74 @@
+import { isInFlight, type Delivery, type DeliveryState } from '../../core/delivery.js';
+import { routeKey } from '../../ingest/route.js';
+import type { Context } from '../../ledger/context.js';
+import { listDatasets } from '../../ledger/datasets.js';
+import { listDeliveries } from '../../ledger/delivery-lists.js';
+import { rawPages } from '../sweep/raw-zone.js';
+import { currentPatience, isOverdue } from '../sweep/reconcile.js';
+import { hasStalled, PATIENCE_MS } from '../sweep/stalled.js';
+import type { Difference } from './difference.js';
+import { verifyTable, type TableAudit } from './verify-table.js';
+
+export interface Verification {
+  /** Object versions in the raw zone. */
+  objects: number;
+  /** Those so new that their events may still be in the queue. */
+  pending: number;
+  deliveries: Partial<Record<DeliveryState, number>>;
+  tables: Omit<TableAudit, 'differences'>[];
+  differences: Difference[];
+}
+
+/** Audits the raw zone against the ledger, and the ledger against the tables' files. */
+export async function verify(ctx: Context, { dataset }: { dataset?: string } = {}): Promise<Verification> {
+  const datasets = await listDatasets(ctx);
+  const result: Verification = { objects: 0, pending: 0, deliveries: {}, tables: [], differences: [] };
+  const patienceMs = await currentPatience(ctx);
+  for await (const page of rawPages(ctx, '')) {
+    for (const { info, delivery } of page.objects) {
+      if (dataset !== undefined && (delivery?.dataset ?? routeKey(datasets, info.key).dataset?.name) !== dataset)
+        continue;
+      result.objects++;
+      if (delivery) continue;
+      if (isOverdue(ctx, info.lastModified, patienceMs)) result.differences.push(unaccounted(info.key));
+      else result.pending++;
+    }
+  }
+  const deliveries = await listDeliveries(ctx, { dataset });
+  for (const delivery of deliveries) {
+    result.deliveries[delivery.state] = (result.deliveries[delivery.state] ?? 0) + 1;
+    result.differences.push(...deliveryDifferences(delivery, ctx.clock.now()));
+  }
+  for (const name of dataset === undefined ? datasets.map((known) => known.name) : [dataset]) {
+    const loaded = deliveries.filter((delivery) => delivery.dataset === name && delivery.state === 'loaded');
+    const { differences, ...table } = await verifyTable(
+      ctx,
+      name,
+      loaded.map(({ id }) => id),
+    );
+    result.tables.push(table);
+    result.differences = result.differences.concat(differences);
+  }
+  return result;
+}
+
+function unaccounted(key: string): Difference {
+  return {
+    code: 'unaccounted_object',
+    object: key,
+    message: 'The ledger has no delivery for it. Run: lakegate reconcile',
+  };
+}
+
+function deliveryDifferences(delivery: Delivery, now: number): Difference[] {
+  const { id, dataset, key, state, rows } = delivery;
+  const about = { dataset, delivery: id, object: key };
+  if (isInFlight(state) && hasStalled(delivery, now, PATIENCE_MS)) {
+    return [
+      { code: 'stalled_delivery', ...about, message: `It has been ${state} for too long. Run: lakegate reconcile` },
+    ];
+  }
+  if (!rows || rows.read === rows.accepted + rows.rejected) return [];
+  const message = `${rows.read} rows were read, but ${rows.accepted} were accepted and ${rows.rejected} rejected.`;
+  return [{ code: 'rows_unaccounted', ...about, message }];
+}
