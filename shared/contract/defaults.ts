@@ -1,8 +1,8 @@
-import { parseColumnType } from '../core/column-type.js';
-import type { FormatOptions } from '../core/format-options.js';
-import type { Contract, ContractColumn, WriteRules } from './model.js';
+import { columnOf } from './columns.js';
+import { formatOf } from './format.js';
+import type { Contract, WriteRules } from './model.js';
 import { parsePartitionTerm } from './partition-term.js';
-import { WEEKDAYS, type ColumnEntry, type ContractFile } from './schema.js';
+import { WEEKDAYS, type ContractFile } from './schema.js';
 import { durationMs } from './setting-values.js';
 
 /** The model of a file that has passed every check. */
@@ -13,7 +13,7 @@ export function withDefaults(file: ContractFile): Contract {
     dataset,
     owner: file.owner,
     source: { match: source.match ?? `${dataset}/**`, ignore: source.ignore ?? [], businessDate: source.business_date },
-    format: formatOf(file),
+    format: formatOf(file.format),
     columns: file.columns.map((column) => columnOf(column, write.key)),
     newColumns: file.new_columns ?? 'quarantine',
     checks: {
@@ -31,40 +31,6 @@ export function withDefaults(file: ContractFile): Contract {
       lagDays: expect.lag_days,
     },
     retention: { snapshotsMs: durationMs(file.retention?.snapshots ?? '30d') },
-  };
-}
-
-function formatOf({ format = {} }: ContractFile): FormatOptions {
-  const { type, encoding, delimiter, decimal, date_order: dateOrder, timezone, nulls, sheet, trailer } = format;
-  return {
-    type,
-    encoding,
-    delimiter,
-    decimal,
-    dateOrder,
-    twoDigitYearsFrom: format.two_digit_years_from,
-    timezone,
-    nulls,
-    sheet,
-    trailer: trailer && { startsWith: trailer.starts_with, rowCount: trailer.row_count, sums: trailer.sums ?? {} },
-  };
-}
-
-function columnOf(column: ColumnEntry, key: string[]): ContractColumn {
-  return {
-    name: column.name,
-    type: parseColumnType(column.type)!,
-    required: column.required === true || key.includes(column.name),
-    unique: column.unique ?? false,
-    mayBeAbsent: column.may_be_absent ?? false,
-    aliases: column.aliases ?? [],
-    renamedFrom: column.renamed_from,
-    path: typeof column.path === 'string' ? column.path.split('.') : column.path,
-    min: column.min,
-    max: column.max,
-    oneOf: column.one_of,
-    pattern: column.pattern,
-    maxNullShare: column.max_null_share,
   };
 }
 

@@ -1,7 +1,8 @@
 import { UsageError } from '../core/errors.js';
-import { checkColumns } from './column-checks.js';
+import { checkColumns } from './columns.js';
 import { withDefaults } from './defaults.js';
 import type { Finding, Note } from './finding.js';
+import { checkFormat } from './format.js';
 import type { Contract } from './model.js';
 import type { ContractFile } from './schema.js';
 import { checkShape } from './shape.js';
@@ -26,7 +27,10 @@ export function readContract(text: string, fileName: string): ContractReading {
   if (yaml.errors.length > 0) throw invalidContract(fileName, yaml.errors);
   const place = ({ path, message }: Finding): Note => ({ line: yaml.lineOf(path), message });
   const { file, findings } = checkShape(yaml.data);
-  if (file) findings.push(...checkColumns(file), ...checkWrite(file), ...checkLag(file));
+  if (file) {
+    findings.push(...checkColumns(file.columns), ...checkFormat(file.format, file.columns));
+    findings.push(...checkWrite(file), ...checkLag(file));
+  }
   if (!file || findings.length > 0) throw invalidContract(fileName, findings.map(place));
   return {
     contract: withDefaults(file),

@@ -1,42 +1,11 @@
-// zod/mini, because every `check` loads this file and the full zod takes six times as long to start.
+// The top level of a contract file, and its sections other than `format` and `columns`.
 import * as z from 'zod/mini';
-import { MAX_DECIMAL_PRECISION, parseColumnType, SIMPLE_KINDS } from '../core/column-type.js';
 import { datePatternFault, isCalendarDate } from './business-date.js';
-import { delimiterFault, DURATION, encodingFault, globFault, patternFault, timezoneFault } from './setting-values.js';
+import { columnSchema } from './columns.js';
+import { formatSchema } from './format.js';
+import { checked, DURATION, globFault, literal, name, optional, share, text, timezone } from './setting-values.js';
 
 export const WEEKDAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
-
-type Fault = (value: string) => string | undefined;
-
-function optional<T extends z.ZodMiniType>(description: string, schema: T): z.ZodMiniOptional<T> {
-  return z.optional(schema).check(z.describe(description));
-}
-
-function checked(faultOf: Fault): z.ZodMiniString<string> {
-  return z.string().check(
-    z.superRefine((value, context) => {
-      const message = faultOf(value);
-      if (message) context.addIssue({ code: 'custom', message, input: value });
-    }),
-  );
-}
-
-const typeFault: Fault = (type) => {
-  if (parseColumnType(type)) return undefined;
-  if (/^decimal\(\s*\d+$/.test(type)) return 'was cut at its comma. Put it in quotes: "decimal(12,2)"';
-  if (/^(decimal|numeric)/i.test(type)) {
-    return `is not a type. Write "decimal(p,s)": p digits in all (1 to ${MAX_DECIMAL_PRECISION}), s of them after the point`;
-  }
-  return `is not a type. Use one of: ${SIMPLE_KINDS.join(', ')}, decimal(p,s)`;
-};
-
-/** YAML may read these as numbers or booleans. They reach the schema as they were spelt, and editors allow both. */
-const literal = z.string().check(z.meta({ type: ['string', 'number', 'boolean', 'null'] }));
-const name = literal.check(z.minLength(1));
-const text = z.string().check(z.minLength(1));
-const share = z.number().check(z.gte(0), z.lte(1));
-const position = z.int().check(z.gte(1));
-const timezone = checked(timezoneFault);
 
 const source = z.strictObject({
   match: optional('A glob for the keys that belong to this dataset. Default: <dataset>/**', checked(globFault)),
@@ -48,55 +17,6 @@ const source = z.strictObject({
     'Where the key gives the date of its rows, such as "{yyyy}-{MM}-{dd}". The first valid date counts.',
     checked(datePatternFault),
   ),
-});
-
-const trailer = z.strictObject({
-  starts_with: name.check(z.describe('The text that the trailer line starts with.')),
-  row_count: optional('The 1-based position of the field that counts the rows.', position),
-  sums: optional('By column, the 1-based position of the field that holds its sum.', z.record(z.string(), position)),
-});
-
-const format = z.strictObject({
-  type: optional(
-    'The kind of file, inside any gzip, zip or zstd.',
-    z.enum(['csv', 'json', 'jsonl', 'xlsx', 'parquet']),
-  ),
-  encoding: optional('The text encoding, such as utf-8 or windows-1252.', checked(encodingFault)),
-  delimiter: optional('The character between fields. A tab is "\\t".', checked(delimiterFault)),
-  decimal: optional('The decimal mark.', z.enum(['.', ','])),
-  date_order: optional('Whether 03/04/2026 has its day or its month first.', z.enum(['dmy', 'mdy'])),
-  two_digit_years_from: optional(
-    'The first of the hundred years that a two-digit year names: with 1970, 70 is 1970 and 69 is 2069.',
-    z.int().check(z.gte(1000), z.lte(9900)),
-  ),
-  timezone: optional('The IANA time zone of timestamptz values that have no offset. Default: UTC', timezone),
-  nulls: optional('The spellings of null. They replace the defaults.', z.array(literal)),
-  sheet: optional('The name of the sheet to read in a workbook.', name),
-  trailer: optional('A last line of control totals, which must agree with the rows.', trailer),
-});
-
-const column = z.strictObject({
-  name: name.check(z.describe('The name in the table. Headers match it whatever their case, spaces or punctuation.')),
-  type: checked(typeFault).check(
-    z.meta({
-      description: 'The type of the values.',
-      anyOf: [{ enum: SIMPLE_KINDS }, { pattern: '^decimal\\(\\s*\\d+\\s*,\\s*\\d+\\s*\\)$' }],
-    }),
-  ),
-  required: optional('Every row must have a value.', z.boolean()),
-  unique: optional('No value may appear twice in one file.', z.boolean()),
-  may_be_absent: optional('A file may lack this column; its rows then hold null.', z.boolean()),
-  aliases: optional('Other spellings of the header or key.', z.array(name)),
-  renamed_from: optional("The column's earlier name in the table. Files may still use it.", name),
-  path: optional(
-    'The way into nested JSON: address.city, or a list of keys when a key holds a dot.',
-    z.union([text, z.array(name).check(z.minLength(1))]),
-  ),
-  min: optional('The least value allowed, for numbers, dates and times.', name),
-  max: optional('The greatest value allowed, for numbers, dates and times.', name),
-  one_of: optional('The only values allowed.', z.array(literal).check(z.minLength(1))),
-  pattern: optional('A regular expression that every value must match.', checked(patternFault)),
-  max_null_share: optional("The greatest share of a file's rows that may be null, from 0 to 1.", share),
 });
 
 const checks = z.strictObject({
@@ -171,8 +91,8 @@ export const contractSchema = z.strictObject({
     ),
   owner: optional('Who answers for this dataset.', text),
   source: optional('Which keys of the raw zone belong to this dataset.', source),
-  format: optional('How its files are written. Whatever is left out is detected.', format),
-  columns: z.array(column).check(z.minLength(1), z.describe("The table's columns, in order.")),
+  format: optional('How its files are written. Whatever is left out is detected.', formatSchema),
+  columns: z.array(columnSchema).check(z.minLength(1), z.describe("The table's columns, in order.")),
   new_columns: optional(
     'What to do with a column that the contract does not name. Default: quarantine',
     z.enum(['quarantine', 'ignore', 'add']),
@@ -186,4 +106,8 @@ export const contractSchema = z.strictObject({
 
 /** A contract as its file spells it. */
 export type ContractFile = z.infer<typeof contractSchema>;
-export type ColumnEntry = ContractFile['columns'][number];
+
+/** For editors. It covers each value on its own; the checks between values need `parseContract`. */
+export function contractJsonSchema(): object {
+  return { title: 'Lakegate contract', ...z.toJSONSchema(contractSchema, { target: 'draft-7' }) };
+}

@@ -1,5 +1,31 @@
-// Each check gives undefined, or the end of a sentence that starts with the value: its fault, then the remedy.
+// The kinds of value that a contract's keys take, shared by the schemas of its sections.
+// zod/mini, because every `check` loads this file and the full zod takes six times as long to start.
+import * as z from 'zod/mini';
 import { messageOf } from '../core/errors.js';
+
+/** Gives undefined for a good value. Otherwise it ends a sentence that starts with the value: its fault, then the remedy. */
+export type Fault = (value: string) => string | undefined;
+
+export function optional<T extends z.ZodMiniType>(description: string, schema: T): z.ZodMiniOptional<T> {
+  return z.optional(schema).check(z.describe(description));
+}
+
+export function checked(faultOf: Fault): z.ZodMiniString<string> {
+  return z.string().check(
+    z.superRefine((value, context) => {
+      const message = faultOf(value);
+      if (message) context.addIssue({ code: 'custom', message, input: value });
+    }),
+  );
+}
+
+/** YAML may read these as numbers or booleans. They reach the schema as they were spelt, and editors allow both. */
+export const literal = z.string().check(z.meta({ type: ['string', 'number', 'boolean', 'null'] }));
+export const name = literal.check(z.minLength(1));
+export const text = z.string().check(z.minLength(1));
+export const share = z.number().check(z.gte(0), z.lte(1));
+export const position = z.int().check(z.gte(1));
+export const timezone = checked(timezoneFault);
 
 export const DURATION = /^([1-9]\d{0,4})([smhdw])$/;
 
@@ -17,26 +43,6 @@ export function timezoneFault(timeZone: string): string | undefined {
   } catch {
     return 'is not a time zone. Use an IANA name such as Europe/Berlin, America/New_York or UTC';
   }
-}
-
-/** What the reader decodes beyond the WHATWG labels. Asking its library would load every code page at each start. */
-const OTHER_ENCODINGS =
-  /^(utf(8|(16|32)([lb]e)?)|latin[1-9]|win125[0-8]|macroman|cp(437|737|775|85[02578]|86[0-6]|932|936|949|950))$/i;
-
-export function encodingFault(encoding: string): string | undefined {
-  if (OTHER_ENCODINGS.test(encoding.replace(/[-_]/g, ''))) return undefined;
-  try {
-    new TextDecoder(encoding);
-    return undefined;
-  } catch {
-    return 'is not a known encoding. Use a name such as utf-8, utf-16le, windows-1252, iso-8859-2 or shift_jis';
-  }
-}
-
-export function delimiterFault(delimiter: string): string | undefined {
-  if (delimiter === '\\t' || delimiter.toLowerCase() === 'tab') return 'is not a tab. Write "\\t", in double quotes';
-  if (delimiter.length === 1 && delimiter < '\x80' && !'"\r\n'.includes(delimiter)) return undefined;
-  return 'cannot separate fields. Use one ASCII character other than a quote or a line end, such as "," ";" "|" or "\\t"';
 }
 
 export function patternFault(pattern: string): string | undefined {

@@ -1,4 +1,4 @@
-import { checkReference } from './column-checks.js';
+import { checkReference } from './columns.js';
 import { takesResend } from './defaults.js';
 import type { Finding } from './finding.js';
 import { isTimeTransform, parsePartitionTerm, SOURCE_KINDS } from './partition-term.js';

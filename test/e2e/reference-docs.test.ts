@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { spawnSync } from 'node:child_process';
 import { afterAll, describe, expect, test } from 'vitest';
-import { contractJsonSchema } from '../../shared/contract/json-schema.js';
+import { contractJsonSchema } from '../../shared/contract/schema.js';
 import { DEFAULT_LIMITS, limitSetting } from '../../shared/core/limits.js';
 import { CLI } from '../support/cli.js';
 

@@ -1,5 +1,5 @@
 import { contractSchema } from '../../../shared/contract/schema.js';
-import { delimiterFault, encodingFault } from '../../../shared/contract/setting-values.js';
+import { delimiterFault, encodingFault } from '../../../shared/contract/format.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import type { FileSource } from '../../../shared/core/ports/bytes.js';
 import { plural } from '../../../shared/core/wording.js';

@@ -1,4 +1,4 @@
-import { nameKey } from '../../contract/column-checks.js';
+import { nameKey } from '../../contract/columns.js';
 import { snakeCase } from '../columns/new-columns.js';
 import type { DraftColumn } from './draft.js';
 import { leavesOf } from './nesting.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { contractJsonSchema } from '../../../shared/contract/json-schema.js';
+import { contractJsonSchema } from '../../../shared/contract/schema.js';
 
 test('contract.schema.json is current (`npx vitest run json-schema --update` rewrites it)', async () => {
   await expect(`${JSON.stringify(contractJsonSchema(), null, 2)}\n`).toMatchFileSnapshot(

@@ -1,11 +1,67 @@
-import { parseColumnType, type ColumnType } from '../core/column-type.js';
+// The keys of one entry of `columns`, their defaults, and the checks between them.
+import * as z from 'zod/mini';
+import { MAX_DECIMAL_PRECISION, parseColumnType, SIMPLE_KINDS, type ColumnType } from '../core/column-type.js';
 import { isLineageColumn } from '../core/lineage.js';
 import { nearest, type Finding, type Path } from './finding.js';
-import type { ColumnEntry, ContractFile } from './schema.js';
+import type { ContractColumn } from './model.js';
+import { checked, literal, name, optional, patternFault, share, text, type Fault } from './setting-values.js';
+
+const typeFault: Fault = (type) => {
+  if (parseColumnType(type)) return undefined;
+  if (/^decimal\(\s*\d+$/.test(type)) return 'was cut at its comma. Put it in quotes: "decimal(12,2)"';
+  if (/^(decimal|numeric)/i.test(type)) {
+    return `is not a type. Write "decimal(p,s)": p digits in all (1 to ${MAX_DECIMAL_PRECISION}), s of them after the point`;
+  }
+  return `is not a type. Use one of: ${SIMPLE_KINDS.join(', ')}, decimal(p,s)`;
+};
+
+export const columnSchema = z.strictObject({
+  name: name.check(z.describe('The name in the table. Headers match it whatever their case, spaces or punctuation.')),
+  type: checked(typeFault).check(
+    z.meta({
+      description: 'The type of the values.',
+      anyOf: [{ enum: SIMPLE_KINDS }, { pattern: '^decimal\\(\\s*\\d+\\s*,\\s*\\d+\\s*\\)$' }],
+    }),
+  ),
+  required: optional('Every row must have a value.', z.boolean()),
+  unique: optional('No value may appear twice in one file.', z.boolean()),
+  may_be_absent: optional('A file may lack this column; its rows then hold null.', z.boolean()),
+  aliases: optional('Other spellings of the header or key.', z.array(name)),
+  renamed_from: optional("The column's earlier name in the table. Files may still use it.", name),
+  path: optional(
+    'The way into nested JSON: address.city, or a list of keys when a key holds a dot.',
+    z.union([text, z.array(name).check(z.minLength(1))]),
+  ),
+  min: optional('The least value allowed, for numbers, dates and times.', name),
+  max: optional('The greatest value allowed, for numbers, dates and times.', name),
+  one_of: optional('The only values allowed.', z.array(literal).check(z.minLength(1))),
+  pattern: optional('A regular expression that every value must match.', checked(patternFault)),
+  max_null_share: optional("The greatest share of a file's rows that may be null, from 0 to 1.", share),
+});
+
+export type ColumnEntry = z.infer<typeof columnSchema>;
+
+export function columnOf(column: ColumnEntry, key: string[]): ContractColumn {
+  return {
+    name: column.name,
+    type: parseColumnType(column.type)!,
+    required: column.required === true || key.includes(column.name),
+    unique: column.unique ?? false,
+    mayBeAbsent: column.may_be_absent ?? false,
+    aliases: column.aliases ?? [],
+    renamedFrom: column.renamed_from,
+    path: typeof column.path === 'string' ? column.path.split('.') : column.path,
+    min: column.min,
+    max: column.max,
+    oneOf: column.one_of,
+    pattern: column.pattern,
+    maxNullShare: column.max_null_share,
+  };
+}
 
 type Kind = ColumnType['kind'];
 
-const NUMBERS: Kind[] = ['int', 'long', 'decimal', 'float', 'double'];
+export const NUMBERS: Kind[] = ['int', 'long', 'decimal', 'float', 'double'];
 const ORDERED: Kind[] = [...NUMBERS, 'date', 'timestamp', 'timestamptz'];
 
 const RULE_KINDS: [keyof ColumnEntry, Kind[]][] = [
@@ -15,11 +71,8 @@ const RULE_KINDS: [keyof ColumnEntry, Kind[]][] = [
   ['pattern', ['string']],
 ];
 
-export function checkColumns({ columns, format }: ContractFile): Finding[] {
-  const sums = Object.keys(format?.trailer?.sums ?? {}).flatMap((name) =>
-    checkReference(columns, name, { path: ['format', 'trailer', 'sums', name], use: 'A trailer sum', kinds: NUMBERS }),
-  );
-  return [...columns.flatMap(checkColumn), ...checkSpellings(columns), ...sums];
+export function checkColumns(columns: ColumnEntry[]): Finding[] {
+  return [...columns.flatMap(checkColumn), ...checkSpellings(columns)];
 }
 
 /** Checks that a setting names a column, and one of a type that it can work with. */
