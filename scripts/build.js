@@ -51,8 +51,8 @@ export async function buildAll(root) {
         cli: 'apps/cli/main.ts',
         index: 'apps/library/index.ts',
         'drill-worker': 'apps/cli/drill/worker.ts',
-        offline: 'apps/local/offline/main.ts',
-        'offline-preload': 'apps/local/offline/preload.ts',
+        offline: 'apps/cli/offline.ts',
+        'offline-preload': 'apps/local/offline-preload.ts',
       },
       outdir: 'dist',
       // Each command loads only the chunks that it imports.

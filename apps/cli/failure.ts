@@ -1,11 +1,7 @@
 import { CommanderError } from 'commander';
 import { InfraError, messageOf, ObjectGoneError, UsageError } from '../../shared/core/errors.js';
-import { pathFault } from './files/path-fault.js';
-import { note, printJson } from './terminal/output.js';
-import { paint } from './terminal/style.js';
-import { harmlessLines } from './terminal/text.js';
-
-export const EXIT = { success: 0, negative: 1, usage: 2, fault: 3 } as const;
+import { pathFault } from '../library/file-input.js';
+import { EXIT, harmlessLines, note, paint, printJson } from './terminal/output.js';
 
 interface Failure {
   status: number;

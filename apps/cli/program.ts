@@ -1,22 +1,23 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { addAssuranceCommands } from './commands/assurance.js';
-import { addBulkCommands } from './commands/bulk.js';
-import { addCheckCommand } from './commands/check.js';
-import { addConsoleCommand } from './commands/console.js';
-import { addContractCommands } from './commands/contract.js';
-import { addDeliveryCommands } from './commands/deliveries.js';
-import { addDeployCommand } from './commands/deploy.js';
-import { addDevCommand } from './commands/dev.js';
-import { addDeadLetterCommands } from './commands/dlq.js';
-import { addDropCommand } from './commands/drop.js';
-import { addInferCommand } from './commands/infer.js';
-import { addInitCommand } from './commands/init.js';
-import { addQuarantineCommands } from './commands/quarantine.js';
-import { addSqlCommand } from './commands/sql.js';
-import { addStatusCommand } from './commands/status.js';
-import { addTableCommands } from './commands/table.js';
-import { addTraceCommand } from './commands/trace.js';
+import {
+  addConsoleCommand,
+  addDeadLetterCommands,
+  addDeliveryCommands,
+  addDropCommand,
+  addQuarantineCommands,
+  addStatusCommand,
+} from './commands/deliveries.js';
+import { addAssuranceCommands, addBulkCommands } from './commands/recovery.js';
+import {
+  addCheckCommand,
+  addContractCommands,
+  addDeployCommand,
+  addDevCommand,
+  addInferCommand,
+  addInitCommand,
+} from './commands/setup.js';
+import { addSqlCommand, addTableCommands, addTraceCommand } from './commands/table.js';
 
 const HELP_FOOTER = `
 Example:

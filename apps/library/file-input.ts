@@ -1,11 +1,25 @@
-import { UsageError } from '../../shared/core/errors.js';
+import { createReadStream } from 'node:fs';
+import { access, constants, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { InfraError, messageOf, UsageError } from '../../shared/core/errors.js';
 import { MB } from '../../shared/core/limits.js';
 import type { FileSource } from '../../shared/core/ports/bytes.js';
-import { openLocalFile } from '../cli/files/local-file.js';
-import { pathFault } from '../cli/files/path-fault.js';
 
 /** A path, or a file's name and content. */
 export type FileInput = string | { name: string; bytes: Uint8Array };
+
+/** What the system says when a person has named the wrong path. */
+const PATH_FAULTS: Record<string, string> = {
+  ENOENT: 'does not exist. Check the path',
+  EISDIR: 'is a folder. Name a file',
+  ENOTDIR: 'has a file where a folder should be. Check the path',
+  EEXIST: 'is a file. Name a folder',
+  EACCES: 'may not be used by this user. Check its permissions',
+  EPERM: 'may not be used by this user. Check its permissions',
+  EROFS: 'is on a read-only disk. Choose another place',
+  ENAMETOOLONG: 'is too long a name. Check the path',
+  ELOOP: 'is a link that leads back to itself. Check the path',
+};
 
 /** @internal */
 export async function openInput(file: FileInput): Promise<FileSource> {
@@ -23,4 +37,37 @@ export async function openInput(file: FileInput): Promise<FileSource> {
 // eslint-disable-next-line @typescript-eslint/require-await
 async function* chunksOf(bytes: Uint8Array): AsyncIterable<Uint8Array> {
   for (let at = 0; at < bytes.length; at += MB) yield bytes.subarray(at, at + MB);
+}
+
+/** @internal */
+export async function openLocalFile(path: string): Promise<FileSource> {
+  const entry = await stat(path);
+  if (entry.isDirectory()) throw new UsageError('bad_path', `${path} is a folder. Name a file.`);
+  if (!entry.isFile()) {
+    throw new UsageError('bad_path', `${path} is a pipe or a device, which cannot be read twice. Save it to a file.`);
+  }
+  await access(path, constants.R_OK);
+  return { name: basename(path), size: entry.size, stream: () => readChunks(path, entry.size) };
+}
+
+async function* readChunks(path: string, size: number): AsyncIterable<Uint8Array> {
+  const stream = createReadStream(path, { highWaterMark: MB });
+  try {
+    yield* stream as AsyncIterable<Buffer>;
+  } catch (cause) {
+    throw new InfraError('read_failed', `Cannot read ${path}: ${messageOf(cause)}.`, { cause });
+  }
+  if (stream.bytesRead !== size) {
+    throw new InfraError('file_changed', `${path} changed while it was being read. Try again once it is complete.`);
+  }
+}
+
+/**
+ * The mistake that a system error stands for, if it is one.
+ * @internal
+ */
+export function pathFault(error: unknown): UsageError | undefined {
+  const { code = '', path } = (error ?? {}) as NodeJS.ErrnoException;
+  if (path === undefined || !(code in PATH_FAULTS)) return undefined;
+  return new UsageError('bad_path', `${path} ${PATH_FAULTS[code]}.`, { cause: error });
 }

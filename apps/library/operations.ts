@@ -6,7 +6,7 @@ import { applyContract } from '../../shared/operations/contracts/apply.js';
 import { checkKeys, keysIn } from '../../shared/operations/deliveries/drop-keys.js';
 import { awaitDrop, dropFile } from '../../shared/operations/deliveries/drop.js';
 import { scanTable } from '../../shared/table/read/scan.js';
-import { WAIT_SECONDS } from '../cli/options.js';
+import { WAIT_SECONDS } from './context.js';
 import type { Contract } from './contract.js';
 import { openInput, type FileInput } from './file-input.js';
 import type { AppliedContract, Delivery, DropOptions, ReadOptions, Row, Stack } from './stack.js';

@@ -1,3 +1,4 @@
+import { connect as contextOf, DEFAULT_DIR } from './context.js';
 import type { Contract } from './contract.js';
 import type { FileInput } from './file-input.js';
 
@@ -51,3 +52,10 @@ export interface ReadOptions {
 
 /** `long` and `decimal` values are strings, so that no digit is lost. Dates and times are ISO 8601 text. */
 export type Row = Record<string, string | number | boolean | null>;
+
+/** Throws a UsageError when there is no such stack. Nothing needs closing afterwards. */
+export async function connect(options: ConnectOptions = {}): Promise<Stack> {
+  // Loaded late, so that a program which only checks files starts quickly.
+  const { stackOver } = await import('./operations.js');
+  return stackOver(await contextOf({ ...options, dir: options.dir ?? DEFAULT_DIR }));
+}

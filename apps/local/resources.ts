@@ -1,4 +1,4 @@
-import { LOOPBACK } from './loopback.js';
+import { LOOPBACK } from '../../shared/runtime/loopback.js';
 import { STACK_FILE_FORMAT, type StackInfo } from './stack-file.js';
 
 // What serverless.yml declares, for the local stack. A test holds the two in agreement.

@@ -1,14 +1,13 @@
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { decodeEvent } from '../../shared/core/events.js';
-import { createFauxqs, type S3Store, type SqsQueue, type SqsStore } from './fauxqs.js';
-import { closeServer, IDENTITY_PATH, listenOnLoopback, refuseForeign } from './loopback.js';
+import { closeServer, IDENTITY_PATH, listenOnLoopback, refuseForeign } from '../../shared/runtime/loopback.js';
+import { createFauxqs, type S3Store, type SqsQueue, type SqsStore } from './emulators/fauxqs.js';
+import { keepPartsOnDisk } from './emulators/s3-multipart.js';
+import { ObjectFiles } from './emulators/s3-objects.js';
+import { addS3Front } from './emulators/s3-requests.js';
+import { dropAbandonedPolls, keepMessagesInFiles } from './emulators/sqs.js';
 import { queueArn, QUEUES, type QueueName } from './resources.js';
-import { addS3Front } from './s3/front.js';
-import { keepPartsOnDisk } from './s3/multipart.js';
-import { ObjectFiles } from './s3/object-files.js';
-import { dropAbandonedPolls } from './sqs/long-poll.js';
-import { keepMessagesInFiles } from './sqs/message-files.js';
 import type { StackInfo } from './stack-file.js';
 
 /** Serves the stack's buckets and queues, with what `dir` holds of them. */

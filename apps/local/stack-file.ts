@@ -6,7 +6,7 @@ import type { Settings } from '../../shared/core/settings.js';
 import type { Context } from '../../shared/ledger/context.js';
 import type { Connection } from '../../shared/runtime/context.js';
 import { limitsFromEnvironment } from '../../shared/runtime/limits.js';
-import { IDENTITY_PATH, requestLocal } from './loopback.js';
+import { IDENTITY_PATH, requestLocal } from '../../shared/runtime/loopback.js';
 
 export const STACK_FILE_FORMAT = 1;
 

@@ -10,12 +10,13 @@ import type { Logger } from '../../shared/core/ports/system.js';
 import type { Context } from '../../shared/ledger/context.js';
 import { forgetInterruptedWork } from '../../shared/operations/sweep/interrupted.js';
 import { createContext } from '../../shared/runtime/context.js';
-import { operatorOf } from '../cli/operator.js';
+import { serveHttp } from '../../shared/runtime/loopback.js';
+import { userName } from '../../shared/runtime/system.js';
 import { serveConsole } from '../console/server/console.js';
-import { prepareDataFolder, replaceFile } from './data-folder.js';
-import { openTables, startDynamoDb } from './dynamodb/server.js';
-import type { SqsStore } from './fauxqs.js';
-import { serveHttp } from './http-server.js';
+import { prepareDataFolder, replaceFile } from './emulators/data-folder.js';
+import { openTables, startDynamoDb } from './emulators/dynamodb.js';
+import type { SqsStore } from './emulators/fauxqs.js';
+import { startPoller, startSchedules } from './event-sources.js';
 import { fileLogger } from './log-file.js';
 import {
   DEFAULT_PORT,
@@ -28,8 +29,6 @@ import {
 } from './resources.js';
 import type { Runner } from './runner.js';
 import { startS3AndSqs } from './s3-and-sqs.js';
-import { startSchedules } from './schedule.js';
-import { startPoller } from './sqs/poller.js';
 import { connectionOf, stackFilePath, type StackInfo } from './stack-file.js';
 
 interface StackPlace {
@@ -104,7 +103,7 @@ async function bringUp(options: StackOptions, onStop: (undo: Undo) => void): Pro
   removeStackFile();
   const s3AndSqs = await startS3AndSqs(dir, info);
   onStop(() => s3AndSqs.stop());
-  const dynamoDb = await startDynamoDb(tables, info);
+  const dynamoDb = await startDynamoDb(tables, port + PORT_OFFSETS.dynamodb, info.tables);
   onStop(() => dynamoDb.stop());
   onStop(() => stopped.abort(new Error('the local stack has stopped')));
 
@@ -115,8 +114,7 @@ async function bringUp(options: StackOptions, onStop: (undo: Undo) => void): Pro
   const runner = options.pollers === false ? undefined : await startRunner(options, { dir, port, info }, context);
   onStop(() => runner?.stop());
   if (!runner?.servesCatalog) onStop(await serveHttp(info.endpoints.catalog, restCatalog(context, info)));
-  const { actor } = operatorOf({ dir });
-  onStop(await serveConsole(context, { port: port + PORT_OFFSETS.api, actor }));
+  onStop(await serveConsole(context, { port: port + PORT_OFFSETS.api, actor: userName() }));
   if (runner) {
     onStop(startPollers(s3AndSqs.sqsStore, runner, options, context.log));
     if (options.schedules !== false) onStop(startSchedules(runner, options.scheduleSeconds, context.log));

@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import { userInfo } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Clock, Ids, Logger } from '../core/ports/system.js';
 
@@ -13,3 +14,13 @@ export const systemIds: Ids = {
 };
 
 export const silentLogger: Logger = { info() {}, warn() {}, error() {} };
+
+/** The name under which the ledger records what this person changes. */
+export function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no name.
+    return `uid ${process.getuid?.()}`;
+  }
+}

@@ -3,7 +3,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
-import { requireFreePort } from '../../apps/local/loopback.js';
+import { requireFreePort } from '../../shared/runtime/loopback.js';
 import { lakegate, launch } from '../support/cli.js';
 import { freePort, temporaryFolder } from '../support/stack.js';
 

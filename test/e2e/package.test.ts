@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import yauzl from 'yauzl';
-import { tableDefinition } from '../../apps/local/dynamodb/tables.js';
+import { tableDefinition } from '../../apps/local/emulators/dynamodb.js';
 import { describeStack, FUNCTIONS, QUEUES, SCHEDULED_FUNCTIONS } from '../../apps/local/resources.js';
 import { connectionFromEnvironment } from '../../shared/runtime/environment.js';
 import { copyProject, packageProject } from '../support/package.js';

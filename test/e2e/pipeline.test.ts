@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { offlineRunner } from '../../apps/local/offline/runner.js';
+import { offlineRunner } from '../../apps/local/offline-runner.js';
 import { PORT_OFFSETS } from '../../apps/local/resources.js';
 import { inProcessRunner } from '../../apps/local/runner.js';
 import { connectionOf } from '../../apps/local/stack-file.js';

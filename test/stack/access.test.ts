@@ -4,8 +4,8 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DeleteObjectCommand } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import { connect } from '../../apps/cli/connect.js';
 import { createProgram } from '../../apps/cli/program.js';
+import { connect } from '../../apps/library/context.js';
 import { restCatalog } from '../../shared/api/rest-catalog.js';
 import { addressOf } from '../../shared/core/location.js';
 import { getDelivery } from '../../shared/ledger/deliveries.js';
@@ -21,7 +21,7 @@ import { resolveTemplate } from '../support/template.js';
 import { grantsOf, isAllowed, matches } from './iam.js';
 import { startRecordedStack } from './recorded-stack.js';
 
-vi.mock('../../apps/cli/connect.js');
+vi.mock('../../apps/library/context.js');
 
 const HOUR = 3_600_000;
 const COLUMNS = 'columns: [{ name: id, type: int, required: true }, { name: name, type: string }]';

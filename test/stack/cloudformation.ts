@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { closeServer, listenOnLoopback } from '../../apps/local/loopback.js';
+import { closeServer, listenOnLoopback } from '../../shared/runtime/loopback.js';
 import { freePort } from '../support/stack.js';
 
 const REFUSALS = { expired: 'ExpiredToken', revoked: 'InvalidClientTokenId', outsider: 'AccessDenied' };

@@ -1,6 +1,6 @@
 import { createServer, request as forward } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { closeServer, listenOnLoopback } from '../../apps/local/loopback.js';
+import { closeServer, listenOnLoopback } from '../../shared/runtime/loopback.js';
 import { freePort } from './stack.js';
 
 /** A proxy to a local S3 that breaks off, half way, every download of a path in `broken`. */

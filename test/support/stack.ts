@@ -2,8 +2,8 @@ import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { requireFreePort } from '../../apps/local/loopback.js';
 import { startStack, type StackOptions } from '../../apps/local/stack.js';
+import { requireFreePort } from '../../shared/runtime/loopback.js';
 
 const PORTS_PER_STACK = 5;
 

@@ -7,15 +7,13 @@ import {
   type BackfillPlan,
   type BackfillProgress,
 } from '../../../shared/operations/deliveries/backfill.js';
-import { connect } from '../connect.js';
-import { EXIT } from '../failure.js';
-import type { ChangeOptions } from '../options.js';
-import { formatStateCounts } from '../terminal/counts.js';
+import { connect } from '../../library/context.js';
+import { formatStateCounts } from '../terminal/deliveries.js';
 import { formatNextSteps, type Step } from '../terminal/next-steps.js';
-import { note, print, printJson } from '../terminal/output.js';
+import { EXIT, formatBytes, note, print, printJson } from '../terminal/output.js';
 import { startProgress } from '../terminal/progress.js';
 import { formatTable } from '../terminal/table.js';
-import { formatBytes } from '../terminal/text.js';
+import type { ChangeOptions } from './options.js';
 
 export interface BackfillOptions extends ChangeOptions {
   rate: number;

@@ -1,11 +1,9 @@
+import { LOOPBACK } from '../../../shared/runtime/loopback.js';
 import { serveConsole } from '../../console/server/console.js';
-import { LOOPBACK } from '../../local/loopback.js';
-import { connect } from '../connect.js';
-import { interruption } from '../interruption.js';
-import { operatorOf } from '../operator.js';
-import type { StackOptions } from '../options.js';
-import { print, printJson } from '../terminal/output.js';
-import { paint } from '../terminal/style.js';
+import { connect } from '../../library/context.js';
+import { interruption } from '../terminal/input.js';
+import { paint, print, printJson } from '../terminal/output.js';
+import { operatorOf, type StackOptions } from './options.js';
 
 export interface ConsoleOptions extends StackOptions {
   port: number;

@@ -3,13 +3,11 @@ import { harmless } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { applyContract, diffContract, type ContractPlan } from '../../../shared/operations/contracts/apply.js';
 import { listQuarantine } from '../../../shared/operations/deliveries/quarantine.js';
-import { connect } from '../connect.js';
-import { EXIT } from '../failure.js';
-import { readContractFiles, type LoadedContract } from '../files/contract-files.js';
-import type { StackOptions } from '../options.js';
+import { connect } from '../../library/context.js';
 import { formatNextSteps, shellWord, type Step } from '../terminal/next-steps.js';
-import { print, printJson } from '../terminal/output.js';
-import { paint } from '../terminal/style.js';
+import { EXIT, paint, print, printJson } from '../terminal/output.js';
+import { readContractFiles, type LoadedContract } from './contract-files.js';
+import type { StackOptions } from './options.js';
 
 const OUTCOMES = {
   applied: { create: 'table created', update: 'updated', unchanged: 'unchanged' },

@@ -1,5 +1,5 @@
 import type { Delivery, DeliveryState } from '../../../shared/core/delivery.js';
-import { shortId } from '../../../shared/core/wording.js';
+import { harmless, shortId } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { requireDataset } from '../../../shared/ledger/datasets.js';
 import { findDelivery } from '../../../shared/ledger/deliveries.js';
@@ -11,11 +11,11 @@ import {
   type DeliveryFilter,
   type DeliveryPage,
 } from '../../../shared/ledger/delivery-lists.js';
-import { connect } from '../connect.js';
-import type { StackOptions } from '../options.js';
+import { connect } from '../../library/context.js';
 import { deliveryJson, formatDeliveries, formatDelivery, formatTimeline } from '../terminal/deliveries.js';
 import { formatNextSteps, shellWord, type Step } from '../terminal/next-steps.js';
-import { print, printJson } from '../terminal/output.js';
+import { EXIT, print, printJson } from '../terminal/output.js';
+import type { StackOptions } from './options.js';
 
 export interface ListOptions extends StackOptions {
   dataset?: string;
@@ -94,4 +94,18 @@ export function stepsAfter({ id, state, dataset }: Delivery): Step[] {
     default:
       return [];
   }
+}
+
+/** Prints what became of each file, and sets the exit status by the worst. */
+export function reportOutcomes(deliveries: Delivery[], { json, ...stack }: StackOptions): void {
+  const failed = deliveries.filter(({ state }) => state === 'failed');
+  const held = deliveries.filter(({ state }) => state === 'quarantined');
+  if (failed.length + held.length > 0) process.exitCode = failed.length > 0 ? EXIT.fault : EXIT.negative;
+  if (json) return printJson(deliveries.map(deliveryJson));
+  const troubled = [...failed, ...held];
+  const reasons = troubled.map(({ id, reason, lastError }) =>
+    harmless(`${shortId(id)}: ${reason?.message ?? lastError}`),
+  );
+  const steps = [...troubled, ...deliveries].slice(0, 1).flatMap(stepsAfter);
+  print(formatDeliveries(deliveries), reasons.join('\n'), formatNextSteps(steps, stack));
 }

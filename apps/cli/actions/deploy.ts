@@ -1,13 +1,17 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { UsageError } from '../../../shared/core/errors.js';
+import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
+import { InfraError, UsageError } from '../../../shared/core/errors.js';
 import { findStage, stageContext } from '../../../shared/runtime/stage.js';
-import { checkParameters, parameterWarnings } from '../deploy/parameters.js';
-import { findServerless, runServerless } from '../deploy/serverless.js';
-import { readContractFiles } from '../files/contract-files.js';
-import { DEFAULT_DIR, type OutputOptions } from '../options.js';
+import { DEFAULT_DIR } from '../../library/context.js';
 import { formatNextSteps, type Step } from '../terminal/next-steps.js';
 import { note, print, printJson, warn } from '../terminal/output.js';
+import { readContractFiles } from './contract-files.js';
 import { applyAll, formatPlans } from './contract.js';
+import { checkParameters, parameterWarnings } from './deploy-parameters.js';
+import type { OutputOptions } from './options.js';
 
 export interface DeployOptions extends OutputOptions {
   stage: string;
@@ -67,4 +71,23 @@ async function packageOnly(serverless: string, { stage, region, json }: DeployOp
   await runServerless(serverless, ['package', '--stage', stage, ...(region ? ['--region', region] : [])]);
   if (json) printJson({ dry_run: true, template: TEMPLATE_FILE });
   else print(`Would deploy ${TEMPLATE_FILE}. Nothing was sent to AWS.`);
+}
+
+/** The script of the framework that the project in the current folder has installed. */
+function findServerless(): string {
+  try {
+    return createRequire(resolve('package.json')).resolve('serverless/bin/serverless.js');
+  } catch {
+    throw new UsageError('no_serverless', 'This project has no "serverless" package installed. Run "npm install".');
+  }
+}
+
+/** Its output goes to standard error, which leaves standard output to the command's own result. */
+async function runServerless(script: string, args: string[]): Promise<void> {
+  // serverless.yml lets these replace its references, for the local stack. A deployment must not pick them up.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('LAKEGATE_')));
+  const child = spawn(process.execPath, [script, ...args], { env, stdio: ['inherit', process.stderr, 'inherit'] });
+  const [status] = (await once(child, 'close')) as [number | null];
+  if (status === 0) return;
+  throw new InfraError('deploy_failed', `"serverless ${args[0]}" failed, as shown above. No contract was applied.`);
 }

@@ -1,3 +1,4 @@
+import type { AlertChannel } from '../../../shared/core/ports/alerts.js';
 import type { LogFields, Logger } from '../../../shared/core/ports/system.js';
 import { harmless } from '../../../shared/core/wording.js';
 import { ALERT_LOGGED } from '../../../shared/operations/alerts/send.js';
@@ -6,18 +7,15 @@ import { alertingWith } from '../../../shared/runtime/alerting.js';
 import { logFilePath } from '../../local/log-file.js';
 import { stackFilePath, type StackInfo } from '../../local/stack-file.js';
 import { startStack, type Stack } from '../../local/stack.js';
-import { readContractFiles } from '../files/contract-files.js';
-import { interruption } from '../interruption.js';
-import type { StackOptions } from '../options.js';
-import { terminalChannel } from '../terminal/alerts.js';
 import { deliveryJson } from '../terminal/deliveries.js';
+import { interruption } from '../terminal/input.js';
 import { formatNextSteps, type Step } from '../terminal/next-steps.js';
-import { print, printJson } from '../terminal/output.js';
-import { paint, type Style } from '../terminal/style.js';
+import { formatTime, paint, print, printJson, type Style } from '../terminal/output.js';
 import { formatDetails } from '../terminal/table.js';
-import { formatTime } from '../terminal/text.js';
+import { readContractFiles } from './contract-files.js';
 import { applyAll, formatPlans } from './contract.js';
 import { dropExamples, formatTour, tourSteps } from './examples.js';
+import type { StackOptions } from './options.js';
 
 export interface DevOptions extends StackOptions {
   port?: number;
@@ -101,5 +99,18 @@ function terminalLogger(isWatching: () => boolean, { json }: DevOptions): Logger
     info: (message, fields) => isWatching() && message !== ALERT_LOGGED && show('info', 'cyan', message, fields),
     warn: (message, fields) => show('warn', 'yellow', message, fields),
     error: (message, fields) => show('error', 'red', message, fields),
+  };
+}
+
+function terminalChannel({ json, ...stack }: StackOptions): AlertChannel {
+  return {
+    name: 'terminal',
+    send(alert) {
+      const heading = `${paint('dim', formatTime(Date.now()))}  ${paint('red', 'Alert')}  ${paint('bold', alert.subject)}`;
+      const next = formatNextSteps([[alert.command, 'in another terminal']], stack);
+      if (json) printJson({ time: new Date().toISOString(), alert });
+      else print([heading, ...alert.lines.map((line) => `  ${line}`), next].join('\n'));
+      return Promise.resolve();
+    },
   };
 }

@@ -11,16 +11,14 @@ import {
   type Selection,
 } from '../../../shared/operations/deliveries/dead-letters.js';
 import { awaitDeliveries } from '../../../shared/operations/deliveries/drop.js';
-import { connect } from '../connect.js';
-import { operatorOf } from '../operator.js';
-import type { OperatorOptions, StackOptions, WaitOptions } from '../options.js';
-import { confirm } from '../terminal/confirm.js';
+import { connect } from '../../library/context.js';
+import { confirm } from '../terminal/input.js';
 import { formatNextSteps, type Step } from '../terminal/next-steps.js';
-import { print, printJson } from '../terminal/output.js';
+import { formatTime, print, printJson } from '../terminal/output.js';
 import { startProgress, type Progress } from '../terminal/progress.js';
 import { formatDetails, formatTable } from '../terminal/table.js';
-import { formatTime } from '../terminal/text.js';
-import { reportOutcomes } from './outcomes.js';
+import { reportOutcomes } from './deliveries.js';
+import { operatorOf, type OperatorOptions, type StackOptions, type WaitOptions } from './options.js';
 
 export interface ResolveOptions extends OperatorOptions, WaitOptions {
   all?: boolean;

@@ -3,10 +3,9 @@ import { findingsJson, formatFindings, formatIntroduction, lakegateHeld } from '
 import { rehearse, type Rehearsal } from '../drill/rehearse.js';
 import { withScratchStack } from '../drill/scratch-stack.js';
 import { STAGES, type StageName } from '../drill/stages.js';
-import { EXIT } from '../failure.js';
-import type { OutputOptions } from '../options.js';
-import { print, printJson } from '../terminal/output.js';
+import { EXIT, print, printJson } from '../terminal/output.js';
 import { startProgress } from '../terminal/progress.js';
+import type { OutputOptions } from './options.js';
 
 export interface DrillOptions extends OutputOptions {
   port?: number;

@@ -1,16 +1,15 @@
 import { UsageError } from '../../../shared/core/errors.js';
 import type { FileSource } from '../../../shared/core/ports/bytes.js';
 import { harmless } from '../../../shared/core/wording.js';
-import { keysIn, checkKeys } from '../../../shared/operations/deliveries/drop-keys.js';
+import { checkKeys, keysIn } from '../../../shared/operations/deliveries/drop-keys.js';
 import { awaitDrop, dropFile, type Drop } from '../../../shared/operations/deliveries/drop.js';
-import { connect } from '../connect.js';
-import { openLocalFile } from '../files/local-file.js';
-import type { ChangeOptions, WaitOptions } from '../options.js';
+import { connect } from '../../library/context.js';
+import { openLocalFile } from '../../library/file-input.js';
 import { formatNextSteps } from '../terminal/next-steps.js';
-import { print, printJson } from '../terminal/output.js';
+import { formatBytes, print, printJson } from '../terminal/output.js';
 import { startProgress } from '../terminal/progress.js';
-import { formatBytes } from '../terminal/text.js';
-import { reportOutcomes } from './outcomes.js';
+import { reportOutcomes } from './deliveries.js';
+import type { ChangeOptions, WaitOptions } from './options.js';
 
 export interface DropOptions extends ChangeOptions, WaitOptions {
   dataset?: string;

@@ -11,13 +11,13 @@ import { awaitDeliveries, awaitDrop, dropFile } from '../../../shared/operations
 import { showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
 import { describeTable } from '../../../shared/table/read/describe.js';
 import { scanTable } from '../../../shared/table/read/scan.js';
-import { openLocalFile } from '../files/local-file.js';
-import { WAIT_SECONDS } from '../options.js';
+import { WAIT_SECONDS } from '../../library/context.js';
+import { openLocalFile } from '../../library/file-input.js';
 import { formatDeliveries } from '../terminal/deliveries.js';
 import { shellWord, type Step } from '../terminal/next-steps.js';
+import { paint } from '../terminal/output.js';
 import { formatReport } from '../terminal/report.js';
-import { formatRowTable } from '../terminal/rows.js';
-import { paint } from '../terminal/style.js';
+import { formatRowTable } from '../terminal/table.js';
 import { stepsAfter } from './deliveries.js';
 import { firstRows } from './table-rows.js';
 

@@ -1,17 +1,16 @@
-import { contractSchema } from '../../../shared/contract/schema.js';
 import { delimiterFault, encodingFault } from '../../../shared/contract/format.js';
+import { contractSchema } from '../../../shared/contract/schema.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import type { FileSource } from '../../../shared/core/ports/bytes.js';
 import { plural } from '../../../shared/core/wording.js';
 import { limitsFromEnvironment } from '../../../shared/runtime/limits.js';
 import { diskScratch } from '../../../shared/runtime/scratch.js';
 import { inferContract, type InferOptions } from '../../../shared/validation/infer/infer-contract.js';
-import { EXIT } from '../failure.js';
-import { openLocalFile } from '../files/local-file.js';
-import type { OutputOptions } from '../options.js';
-import { note, printChunk, printJson, warn } from '../terminal/output.js';
+import { openLocalFile } from '../../library/file-input.js';
+import { EXIT, note, printChunk, printJson, warn } from '../terminal/output.js';
 import { startProgress } from '../terminal/progress.js';
 import { formatReport } from '../terminal/report.js';
+import type { OutputOptions } from './options.js';
 
 export type InferCommandOptions = OutputOptions & Pick<InferOptions, 'dataset'> & NonNullable<InferOptions['format']>;
 

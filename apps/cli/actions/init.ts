@@ -2,11 +2,10 @@ import { lstatSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { harmless } from '../../../shared/core/wording.js';
-import { packageRoot, packSelf } from '../init/own-package.js';
-import { projectFiles, SAMPLE_FILE, SERVERLESS, TARBALL } from '../init/scaffold.js';
-import type { OutputOptions } from '../options.js';
+import { packageRoot, packSelf, projectFiles, SAMPLE_FILE, SERVERLESS, TARBALL } from '../init/scaffold.js';
 import { shellWord } from '../terminal/next-steps.js';
 import { print, printJson } from '../terminal/output.js';
+import type { OutputOptions } from './options.js';
 
 export interface InitOptions extends OutputOptions {
   dryRun?: boolean;

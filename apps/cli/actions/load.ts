@@ -2,13 +2,11 @@ import type { Arrival } from '../../../shared/core/arrival.js';
 import type { Delivery } from '../../../shared/core/delivery.js';
 import { harmless, plural } from '../../../shared/core/wording.js';
 import { loadHere } from '../../../shared/operations/deliveries/load.js';
-import { connect } from '../connect.js';
-import { operatorOf } from '../operator.js';
-import type { OperatorOptions } from '../options.js';
-import { print, printJson } from '../terminal/output.js';
+import { connect } from '../../library/context.js';
+import { formatBytes, print, printJson } from '../terminal/output.js';
 import { startProgress } from '../terminal/progress.js';
-import { formatBytes } from '../terminal/text.js';
-import { reportOutcomes } from './outcomes.js';
+import { reportOutcomes } from './deliveries.js';
+import { operatorOf, type OperatorOptions } from './options.js';
 
 const LOADABLE: (Delivery['state'] | undefined)[] = [undefined, 'validating', 'staged', 'quarantined', 'failed'];
 

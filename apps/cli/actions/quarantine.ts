@@ -13,18 +13,24 @@ import {
 } from '../../../shared/operations/deliveries/quarantine.js';
 import { readExcerpts } from '../../../shared/operations/evidence/excerpts.js';
 import { exportRejected } from '../../../shared/operations/evidence/export.js';
-import { connect } from '../connect.js';
-import { operatorOf } from '../operator.js';
-import type { OperatorOptions, StackOptions, WaitOptions } from '../options.js';
-import { confirm } from '../terminal/confirm.js';
+import { connect } from '../../library/context.js';
 import { deliveryJson, formatDelivery } from '../terminal/deliveries.js';
 import { formatExcerpt } from '../terminal/excerpt.js';
+import { confirm } from '../terminal/input.js';
 import { formatNextSteps, type Step } from '../terminal/next-steps.js';
 import { print, printChunk, printJson } from '../terminal/output.js';
 import { startProgress } from '../terminal/progress.js';
 import { formatReport } from '../terminal/report.js';
-import { filterOf, formatPage, olderPage, readList, stepsAfter, type ListOptions } from './deliveries.js';
-import { reportOutcomes } from './outcomes.js';
+import {
+  filterOf,
+  formatPage,
+  olderPage,
+  readList,
+  reportOutcomes,
+  stepsAfter,
+  type ListOptions,
+} from './deliveries.js';
+import { operatorOf, type OperatorOptions, type StackOptions, type WaitOptions } from './options.js';
 
 export interface ResolveOptions extends OperatorOptions, WaitOptions, ListOptions {
   all?: boolean;

@@ -1,10 +1,10 @@
 import { plural } from '../../../shared/core/wording.js';
 import { reconcile as reconcileStack } from '../../../shared/operations/sweep/reconcile.js';
-import { connect } from '../connect.js';
-import type { ChangeOptions } from '../options.js';
+import { connect } from '../../library/context.js';
 import { formatNextSteps } from '../terminal/next-steps.js';
 import { print, printJson } from '../terminal/output.js';
 import { formatTable } from '../terminal/table.js';
+import type { ChangeOptions } from './options.js';
 
 export interface ReconcileOptions extends ChangeOptions {
   prefix?: string;

@@ -2,13 +2,12 @@ import type { Value } from '../../../shared/core/column-type.js';
 import { csvLine } from '../../../shared/core/csv-text.js';
 import { printValue } from '../../../shared/core/value-text.js';
 import { plural } from '../../../shared/core/wording.js';
-import { connect } from '../connect.js';
-import type { StackOptions } from '../options.js';
+import { connect } from '../../library/context.js';
 import { runQuery, type QueryOptions, type QueryResult } from '../sql/query.js';
-import { printChunk, warn } from '../terminal/output.js';
-import { formatJsonRows, formatRowTable } from '../terminal/rows.js';
-import { paint } from '../terminal/style.js';
-import { harmlessLines } from '../terminal/text.js';
+import { harmlessLines, paint, printChunk, warn } from '../terminal/output.js';
+import { formatJsonRows } from '../terminal/rows.js';
+import { formatRowTable } from '../terminal/table.js';
+import type { StackOptions } from './options.js';
 
 export interface SqlOptions extends StackOptions, QueryOptions {
   format: keyof typeof PRINTERS;

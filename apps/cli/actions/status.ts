@@ -1,15 +1,126 @@
-import { readStatus, type StatusOptions } from '../../../shared/operations/status/status.js';
-import { connect } from '../connect.js';
-import { EXIT } from '../failure.js';
-import type { StackOptions } from '../options.js';
-import { print, printJson } from '../terminal/output.js';
-import { formatStatus, statusJson } from '../terminal/status.js';
+import { messageCount, type QueueDepth } from '../../../shared/core/ports/queues.js';
+import { clip, formatCount, formatTally, harmless, plural } from '../../../shared/core/wording.js';
+import type { Attention } from '../../../shared/operations/status/attention.js';
+import type { DayState, DayStatus } from '../../../shared/operations/status/days.js';
+import {
+  readStatus,
+  type DatasetStatus,
+  type Status,
+  type StatusOptions,
+} from '../../../shared/operations/status/status.js';
+import { connect, type StackChoice } from '../../library/context.js';
+import { formatNextSteps, type Step } from '../terminal/next-steps.js';
+import { EXIT, formatTime, paint, print, printJson, type Style } from '../terminal/output.js';
+import { formatDetails, formatTable, type Cell } from '../terminal/table.js';
+import type { StackOptions } from './options.js';
 
-export interface Options extends StackOptions, StatusOptions {}
+export interface StatusCommandOptions extends StackOptions, StatusOptions {}
 
-export async function status(options: Options): Promise<void> {
+const STYLES: Record<DayState, Style> = {
+  loaded: 'green',
+  held: 'red',
+  loading: 'cyan',
+  late: 'yellow',
+  missing: 'red',
+  not_due: 'dim',
+  none: 'dim',
+};
+
+const SUMMARY_LENGTH = 300;
+
+export async function status(options: StatusCommandOptions): Promise<void> {
   const found = await readStatus(await connect(options), options);
   if (found.attention.length > 0) process.exitCode = EXIT.negative;
   if (options.json) printJson(statusJson(found));
   else print(formatStatus(found, options));
+}
+
+function formatStatus({ datasets, queues, quarantined, failed, attention }: Status, stack: StackChoice): string {
+  const mirrors = datasets.flatMap(mirrorRows);
+  const paragraphs = [
+    datasets.length > 0
+      ? formatTable(['DATASET', 'DATE', 'STATE', 'FILES', 'ROWS', 'DUE'], datasets.flatMap(dayRows))
+      : 'There are no datasets yet.',
+    mirrors.length > 0 && formatTable(['DATASET', 'MIRROR', 'STATE', 'LAG'], mirrors),
+    formatDetails({
+      'To validate': formatDepth(queues.ingest),
+      'To commit': formatDepth(queues.wakeUp),
+      Quarantined: formatTally(quarantined),
+      Failed: formatTally(failed),
+      'Dead letters': messageCount(queues.deadLetter),
+    }),
+    attention.length > 0 ? formatAttention(attention, stack) : paint('green', 'Nothing needs a person.'),
+  ];
+  return paragraphs.filter(Boolean).join('\n\n');
+}
+
+function dayRows({ name, earlier, days }: DatasetStatus): Cell[][] {
+  const shown = [...earlier, ...days].filter(({ state }) => state !== 'none');
+  if (shown.length === 0) return [[name, '', { text: 'no files', style: 'dim' }, '', '', '']];
+  return shown.map(({ date, state, files, rows, deadline, partial }, index) => {
+    const count = (value: number): Cell =>
+      files === 0 ? '' : { text: formatTally({ count: value, more: partial }), alignRight: true };
+    const due: Cell = { text: deadline === undefined ? '' : formatTime(deadline), style: 'dim' };
+    const label: Cell = { text: state.replace('_', ' '), style: STYLES[state] };
+    return [index === 0 ? name : '', date, label, count(files), count(rows), due];
+  });
+}
+
+/** Every table has a version hint, which is worth a line only when something is wrong with it. */
+function mirrorRows({ name, mirrors }: DatasetStatus): Cell[][] {
+  const isWell = (state: string): boolean => state !== 'stopped' && state !== 'failing';
+  return mirrors
+    .filter(({ mirror, state }) => mirror !== 'hint' || !isWell(state))
+    .map(({ mirror, state, versionsBehind, lagMs }) => [
+      name,
+      mirror,
+      { text: state, style: isWell(state) ? undefined : 'red' },
+      versionsBehind > 0 ? `${plural(versionsBehind, 'version')}, ${formatCount(Math.round(lagMs / 1000))} s` : 'none',
+    ]);
+}
+
+function formatDepth({ visible, inFlight }: QueueDepth): string {
+  return `${formatCount(visible)} waiting, ${formatCount(inFlight)} in flight`;
+}
+
+function formatAttention(attention: Attention[], stack: StackChoice): string {
+  const lines = attention.map(({ kind, dataset, summary }, index) => {
+    const label = paint('red', [dataset, kind.replace('_', ' ')].filter(Boolean).join(', '));
+    return `  ${index + 1}. ${label}: ${harmless(clip(summary, SUMMARY_LENGTH))}`;
+  });
+  const steps = [...new Set(attention.map(({ command }) => command))].map((command): Step => {
+    const numbers = attention.flatMap((item, index) => (item.command === command ? [index + 1] : []));
+    return [command, `for ${numbers.join(', ')}`];
+  });
+  return `${[paint('bold', 'Needs a person:'), ...lines].join('\n')}\n\n${formatNextSteps(steps, stack)}`;
+}
+
+function statusJson({ at, datasets, queues, quarantined, failed, attention }: Status): object {
+  const depth = ({ visible, inFlight }: QueueDepth): object => ({ visible, in_flight: inFlight });
+  return {
+    ok: attention.length === 0,
+    at: new Date(at).toISOString(),
+    datasets: datasets.map(datasetJson),
+    queues: { ingest: depth(queues.ingest), wake_up: depth(queues.wakeUp), dead_letter: depth(queues.deadLetter) },
+    quarantined,
+    failed,
+    attention: attention.map((item) => ({ ...item, command: `lakegate ${item.command}` })),
+  };
+}
+
+function datasetJson({ name, owner, timezone, datedBy, earlier, days, mirrors }: DatasetStatus): object {
+  const dayJson = ({ deadline, ...day }: DayStatus): object => ({
+    ...day,
+    deadline: deadline === undefined ? undefined : new Date(deadline).toISOString(),
+  });
+  return {
+    name,
+    owner,
+    timezone,
+    dated_by: datedBy,
+    days: [...earlier, ...days].map(dayJson),
+    mirrors: mirrors.map(({ mirror, state, versionsBehind, lagMs, stopped }) => {
+      return { mirror, state, versions_behind: versionsBehind, lag_ms: lagMs, stopped };
+    }),
+  };
 }

@@ -3,12 +3,11 @@ import type { VersionSelector } from '../../../shared/iceberg/resolve-snapshot.j
 import { rollBack, type Rollback, type RollbackTarget } from '../../../shared/operations/history/rollback.js';
 import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
-import { connect } from '../connect.js';
-import { operatorOf } from '../operator.js';
-import type { ChangeOptions, OperatorOptions } from '../options.js';
-import { confirm } from '../terminal/confirm.js';
+import { connect } from '../../library/context.js';
+import { confirm } from '../terminal/input.js';
 import { formatNextSteps } from '../terminal/next-steps.js';
 import { print, printJson, warn } from '../terminal/output.js';
+import { operatorOf, type ChangeOptions, type OperatorOptions } from './options.js';
 
 export interface TagOptions extends ChangeOptions, VersionSelector {
   delete?: boolean;

@@ -10,13 +10,12 @@ import {
   type TableDescription,
   type TableSummary,
 } from '../../../shared/table/read/describe.js';
-import { connect } from '../connect.js';
-import type { StackOptions } from '../options.js';
+import { connect } from '../../library/context.js';
 import { formatMirrors, mirrorJson } from '../terminal/mirrors.js';
 import { formatNextSteps } from '../terminal/next-steps.js';
-import { print, printJson } from '../terminal/output.js';
+import { formatBytes, formatTime, print, printJson } from '../terminal/output.js';
 import { formatDetails, formatTable } from '../terminal/table.js';
-import { formatBytes, formatTime } from '../terminal/text.js';
+import type { StackOptions } from './options.js';
 
 export interface HistoryOptions extends StackOptions {
   limit?: number;

@@ -3,12 +3,11 @@ import { removeMirror, restartMirror } from '../../../shared/mirrors/operate.js'
 import type { MirrorName } from '../../../shared/mirrors/records.js';
 import { mirrorStatuses } from '../../../shared/mirrors/status.js';
 import { syncMirrors } from '../../../shared/mirrors/sync.js';
-import { connect } from '../connect.js';
-import { EXIT } from '../failure.js';
-import type { ChangeOptions } from '../options.js';
-import { confirm } from '../terminal/confirm.js';
+import { connect } from '../../library/context.js';
+import { confirm } from '../terminal/input.js';
 import { formatMirrors, mirrorJson } from '../terminal/mirrors.js';
-import { print, printJson } from '../terminal/output.js';
+import { EXIT, print, printJson } from '../terminal/output.js';
+import type { ChangeOptions } from './options.js';
 
 export interface MirrorOptions extends ChangeOptions {
   restart?: MirrorName;

@@ -7,11 +7,11 @@ import { describeTable } from '../../../shared/table/read/describe.js';
 import { diffTable } from '../../../shared/table/read/diff.js';
 import { scanTable, type Scan } from '../../../shared/table/read/scan.js';
 import { selectorOf } from '../../../shared/table/read/version-text.js';
-import { connect } from '../connect.js';
-import type { StackOptions } from '../options.js';
-import { note, printChunk, warn } from '../terminal/output.js';
-import { formatJsonRows, formatRowTable, jsonRowFormatter } from '../terminal/rows.js';
-import { paint } from '../terminal/style.js';
+import { connect } from '../../library/context.js';
+import { note, paint, printChunk, warn } from '../terminal/output.js';
+import { formatJsonRows, jsonRowFormatter } from '../terminal/rows.js';
+import { formatRowTable } from '../terminal/table.js';
+import type { StackOptions } from './options.js';
 
 export interface RowOptions extends StackOptions, ColumnChoice {}
 

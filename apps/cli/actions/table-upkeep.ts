@@ -6,11 +6,10 @@ import { NO_DEADLINE } from '../../../shared/ledger/context.js';
 import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
 import { compactTable } from '../../../shared/operations/upkeep/compact.js';
 import { expireTable } from '../../../shared/operations/upkeep/expire.js';
-import { connect } from '../connect.js';
-import type { ChangeOptions } from '../options.js';
-import { confirm } from '../terminal/confirm.js';
-import { print, printJson } from '../terminal/output.js';
-import { formatBytes } from '../terminal/text.js';
+import { connect } from '../../library/context.js';
+import { confirm } from '../terminal/input.js';
+import { formatBytes, print, printJson } from '../terminal/output.js';
+import type { ChangeOptions } from './options.js';
 
 export interface CompactOptions extends ChangeOptions {
   targetMb?: number;

@@ -3,14 +3,12 @@ import { isLineageColumn } from '../../../shared/core/lineage.js';
 import { harmless, shortId } from '../../../shared/core/wording.js';
 import type { VersionSelector } from '../../../shared/iceberg/resolve-snapshot.js';
 import { traceRows } from '../../../shared/operations/history/trace.js';
-import { connect } from '../connect.js';
-import type { StackOptions } from '../options.js';
+import { connect } from '../../library/context.js';
 import { deliveryJson } from '../terminal/deliveries.js';
 import { formatNextSteps } from '../terminal/next-steps.js';
-import { print, printJson, warn } from '../terminal/output.js';
+import { formatTime, paint, print, printJson, warn } from '../terminal/output.js';
 import { jsonRowFormatter } from '../terminal/rows.js';
-import { paint } from '../terminal/style.js';
-import { formatTime } from '../terminal/text.js';
+import type { StackOptions } from './options.js';
 
 export interface TraceOptions extends StackOptions, VersionSelector {
   where: string;

@@ -1,13 +1,11 @@
 import { formatCount, harmless, plural, shortId } from '../../../shared/core/wording.js';
 import type { Difference } from '../../../shared/operations/verify/difference.js';
 import { verify as audit, type Verification } from '../../../shared/operations/verify/verify.js';
-import { connect } from '../connect.js';
-import { EXIT } from '../failure.js';
-import type { StackOptions } from '../options.js';
-import { formatStateCounts } from '../terminal/counts.js';
-import { print, printJson } from '../terminal/output.js';
-import { paint } from '../terminal/style.js';
+import { connect } from '../../library/context.js';
+import { formatStateCounts } from '../terminal/deliveries.js';
+import { EXIT, paint, print, printJson } from '../terminal/output.js';
 import { formatDetails, formatTable } from '../terminal/table.js';
+import type { StackOptions } from './options.js';
 
 export interface VerifyOptions extends StackOptions {
   dataset?: string;

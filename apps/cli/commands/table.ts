@@ -1,23 +1,31 @@
-import type { Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { DURATION, durationMs } from '../../../shared/contract/setting-values.js';
+import { parseTime } from '../../../shared/table/read/version-text.js';
+import type { ChangeOptions, OperatorOptions, StackOptions } from '../actions/options.js';
+import type { SqlOptions } from '../actions/sql.js';
 import type * as Changes from '../actions/table-changes.js';
 import type * as Info from '../actions/table-info.js';
+import type { MirrorOptions } from '../actions/table-mirror.js';
 import type * as Rows from '../actions/table-rows.js';
+import type * as Upkeep from '../actions/table-upkeep.js';
+import type { TraceOptions } from '../actions/trace.js';
 import {
   addChangeCommand,
   addGroup,
   addOperatorCommand,
   addStackCommand,
+  addVersionOptions,
   wholeNumber,
-  type OperatorOptions,
-  type StackOptions,
-} from '../options.js';
-import { addVersionOptions } from '../version-arguments.js';
-import { addMirrorCommand } from './table-mirror.js';
-import { addUpkeepCommands } from './table-upkeep.js';
+} from './options.js';
 
 const info = (): Promise<typeof Info> => import('../actions/table-info.js');
 const rows = (): Promise<typeof Rows> => import('../actions/table-rows.js');
 const changes = (): Promise<typeof Changes> => import('../actions/table-changes.js');
+const upkeep = (): Promise<typeof Upkeep> => import('../actions/table-upkeep.js');
+
+const PUBLISHED = ['glue', 'delta', 'hudi'];
+
+const TRACE_LIMIT = 20;
 
 export function addTableCommands(program: Command): void {
   const group = addGroup(program, {
@@ -105,4 +113,76 @@ function addColumnOptions(command: Command): Command {
   return command
     .option('--columns <a,b>', 'only these columns', (text) => text.split(',').map((name) => name.trim()))
     .option('--lineage', 'add the delivery and the line that each row came from');
+}
+
+function addUpkeepCommands(group: Command): void {
+  addChangeCommand(group, {
+    usage: 'compact <name>',
+    description: "Merge a table's small files and manifests; its rows stay the same",
+    example: 'table compact orders --dry-run',
+  })
+    .option('--target-mb <n>', 'the size of a full file (default: 128)', wholeNumber(1))
+    .action(async (name: string, options: Upkeep.CompactOptions) => (await upkeep()).compact(name, options));
+
+  addChangeCommand(group, {
+    usage: 'expire <name>',
+    description: "Drop a table's old versions, except tagged ones",
+    example: 'table expire orders --older-than 7d --keep-last 10',
+  })
+    .option('--older-than <age>', "an age such as 7d, or an ISO 8601 time (default: the contract's retention)", cutoff)
+    .option('--keep-last <n>', 'keep the latest n whatever their age (default: 1)', wholeNumber(1))
+    .action(async (name: string, options: Upkeep.ExpireOptions) => (await upkeep()).expire(name, options));
+
+  addChangeCommand(group, {
+    usage: 'gc <name>',
+    description: 'Delete the files that two runs, a grace period apart, both find unreachable',
+    example: 'table gc orders --dry-run',
+  }).action(async (name: string, options: ChangeOptions) => (await upkeep()).collect(name, options));
+}
+
+function cutoff(text: string): number {
+  const time = DURATION.test(text) ? Date.now() - durationMs(text) : parseTime(text);
+  if (time === undefined) throw new InvalidArgumentError('Write it as 12h, 7d, 2026-10-08 or 2026-10-08T06:00:00Z.');
+  return time;
+}
+
+function addMirrorCommand(group: Command): void {
+  const restart = new Option('--restart <mirror>', "give a stopped mirror the table's state, over what others wrote");
+  const remove = new Option('--remove <mirror>', 'delete a mirror that is no longer in publish');
+  addChangeCommand(group, {
+    usage: 'mirror <name>',
+    description: "Bring a table's Glue, Delta and Hudi mirrors up to date now",
+    example: 'table mirror orders --restart delta',
+  })
+    .addOption(restart.choices(['hint', ...PUBLISHED]).conflicts('remove'))
+    .addOption(remove.choices(PUBLISHED))
+    .action(async (name: string, options: MirrorOptions) =>
+      (await import('../actions/table-mirror.js')).mirror(name, options),
+    );
+}
+
+export function addTraceCommand(program: Command): void {
+  const command = addStackCommand(program, {
+    usage: 'trace <table>',
+    description: 'Find the file and line that rows came from',
+    example: 'trace orders --where "order_id = 70415"',
+  });
+  addVersionOptions(command)
+    .requiredOption('--where <filter>', 'the rows to trace, as in table read')
+    .option('--limit <n>', 'at most n rows', wholeNumber(1), TRACE_LIMIT)
+    .action(async (table: string, options: TraceOptions) =>
+      (await import('../actions/trace.js')).trace(table, options),
+    );
+}
+
+export function addSqlCommand(program: Command): void {
+  const command = addStackCommand(program, {
+    usage: 'sql <query>',
+    description: 'Query tables by name with DuckDB. "orders@V" is orders at the tag, snapshot or time V',
+    example: 'sql "select status, sum(amount) from orders group by all"',
+  });
+  addVersionOptions(command)
+    .addOption(new Option('--format <format>', 'json is JSON Lines').choices(['table', 'csv', 'json']).default('table'))
+    .option('--lineage', 'include the lineage columns in *')
+    .action(async (query: string, options: SqlOptions) => (await import('../actions/sql.js')).sql(query, options));
 }

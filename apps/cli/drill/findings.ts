@@ -1,6 +1,6 @@
 import { formatDecimal } from '../../../shared/core/value-text.js';
 import { formatCount, plural } from '../../../shared/core/wording.js';
-import { paint } from '../terminal/style.js';
+import { paint } from '../terminal/output.js';
 import { formatDetails, formatTable, type Cell } from '../terminal/table.js';
 import { FOLDER_JOBS } from './plain-folder.js';
 import type { Rehearsal, Totals } from './rehearse.js';

@@ -4,8 +4,7 @@ import { connectLocal } from '../../local/stack-file.js';
 import { invoke } from './invocations.js';
 import { FOLDER_JOBS, runFolderJob } from './plain-folder.js';
 import { CORRECTION } from './sales.js';
-import { STAGES, type StageName } from './stages.js';
-import { watchPorts } from './watch-ports.js';
+import { STAGES, watchPorts, type StageName } from './stages.js';
 
 export interface Assignment {
   dir: string;

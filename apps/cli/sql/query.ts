@@ -12,8 +12,7 @@ import { loadTable } from '../../../shared/table/catalog.js';
 import { describeTable } from '../../../shared/table/read/describe.js';
 import { scanTable, type Scan } from '../../../shared/table/read/scan.js';
 import { selectorOf } from '../../../shared/table/read/version-text.js';
-import { invalidQuery, openDatabase, type Database } from './database.js';
-import { tableNamesIn } from './table-names.js';
+import { invalidQuery, openDatabase, tableNamesIn, type Database } from './database.js';
 import { resultColumn, type ResultColumn } from './values.js';
 import { createView, download } from './views.js';
 

@@ -1,8 +1,12 @@
-import type { Delivery, DeliveryState, TimelineEntry } from '../../../shared/core/delivery.js';
+import {
+  DELIVERY_STATES,
+  type Delivery,
+  type DeliveryState,
+  type TimelineEntry,
+} from '../../../shared/core/delivery.js';
 import { clip, formatCount, shortId } from '../../../shared/core/wording.js';
-import type { Style } from './style.js';
+import { formatBytes, formatTime, type Style } from './output.js';
 import { formatDetails, formatTable, type Cell } from './table.js';
-import { formatBytes, formatTime } from './text.js';
 
 const STATE_STYLES: Partial<Record<DeliveryState, Style>> = {
   validating: 'cyan',
@@ -97,4 +101,9 @@ function stateCell(state: DeliveryState): Cell {
 function noteOn({ state, reason, rows }: Delivery): string | undefined {
   if (reason?.delivery) return `${state === 'duplicate' ? 'same bytes as' : 'see'} ${shortId(reason.delivery)}`;
   return reason?.code ?? (rows?.rejected ? `${formatCount(rows.rejected)} rejected` : undefined);
+}
+
+/** As in "950 loaded, 50 quarantined". */
+export function formatStateCounts(counts: Partial<Record<DeliveryState, number>>): string {
+  return DELIVERY_STATES.flatMap((state) => (counts[state] ? `${formatCount(counts[state])} ${state}` : [])).join(', ');
 }

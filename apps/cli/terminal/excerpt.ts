@@ -1,7 +1,7 @@
+import stringWidth from 'string-width';
 import { clip, harmless } from '../../../shared/core/wording.js';
 import type { Excerpt, ExcerptRow } from '../../../shared/operations/evidence/excerpt.js';
-import { paint } from './style.js';
-import { widthOf } from './text.js';
+import { paint } from './output.js';
 
 const CELL_LENGTH = 32;
 const TEXT_LENGTH = 110;
@@ -13,7 +13,7 @@ export function formatExcerpt({ member, header, rows }: Excerpt): string {
   const shown = shownColumns(all, header?.cells.length ?? 0);
   const textsOf = ({ cells }: ExcerptRow): string[] => shown.map((at) => harmless(clip(cells[at] ?? '', CELL_LENGTH)));
   const table = all.filter(({ kind }) => kind === 'row').map(textsOf);
-  const widths = shown.map((_, column) => Math.max(1, ...table.map((texts) => widthOf(texts[column]))));
+  const widths = shown.map((_, column) => Math.max(1, ...table.map((texts) => stringWidth(texts[column]))));
   const digits = Math.max(...all.map(({ line }) => String(line).length));
 
   const linesOf = (row: ExcerptRow): string[] => {
@@ -24,7 +24,7 @@ export function formatExcerpt({ member, header, rows }: Excerpt): string {
     const marked = shown.map((at) => row.problems.some(({ cell }) => cell === at));
     const plain = row === header ? 'bold' : undefined;
     const cells = textsOf(row).map(
-      (text, column) => paint(marked[column] ? 'red' : plain, text) + ' '.repeat(widths[column] - widthOf(text)),
+      (text, column) => paint(marked[column] ? 'red' : plain, text) + ' '.repeat(widths[column] - stringWidth(text)),
     );
     const carets = widths.map((width, column) => (marked[column] ? '^' : ' ').repeat(width));
     const underline = `  ${paint('dim', '|'.padStart(digits + 2))} ${paint('red', carets.join('  ').trimEnd())}`;

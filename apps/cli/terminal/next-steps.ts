@@ -1,7 +1,7 @@
 import { basename, relative } from 'node:path';
 import { harmless } from '../../../shared/core/wording.js';
-import { DEFAULT_DIR, type StackChoice } from '../options.js';
-import { paint } from './style.js';
+import { DEFAULT_DIR, type StackChoice } from '../../library/context.js';
+import { paint } from './output.js';
 
 /** A command's arguments, and what it is good for. */
 export type Step = [command: string, purpose: string];

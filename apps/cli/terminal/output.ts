@@ -1,6 +1,8 @@
 import { once } from 'node:events';
+import { styleText } from 'node:util';
 import { harmless } from '../../../shared/core/wording.js';
-import { paint } from './style.js';
+
+export const EXIT = { success: 0, negative: 1, usage: 2, fault: 3 } as const;
 
 /** Prints paragraphs, leaving out the empty ones. */
 export function print(...paragraphs: (string | false | undefined)[]): void {
@@ -27,4 +29,25 @@ export function note(text: string): void {
 
 export function warn(message: string): void {
   note(`${paint('yellow', 'Warning:', process.stderr)} ${harmless(message)}`);
+}
+
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
+
+/** Plain when piped or under NO_COLOR. Pass a vendor's text through `harmless` first. */
+export function paint(style: Style | undefined, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return style && stream.isTTY ? styleText(style, text, { stream }) : text;
+}
+
+export function harmlessLines(text: string): string {
+  return text.split('\n').map(harmless).join('\n');
+}
+
+export function formatBytes(bytes: number): string {
+  const units = ['B', 'KB', 'MB', 'GB', 'TB'];
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power]}`;
+}
+
+export function formatTime(time: number | string): string {
+  return `${new Date(time).toISOString().slice(0, 19)}Z`;
 }

@@ -1,5 +1,5 @@
 import { harmless } from '../../../shared/core/wording.js';
-import { formatBytes } from './text.js';
+import { formatBytes } from './output.js';
 
 const QUIET_MS = 500;
 const REDRAW_MS = 100;

@@ -1,7 +1,7 @@
 import type { Problem, ProblemCount, Report } from '../../../shared/core/report.js';
 import { ruleTitle } from '../../../shared/core/rule-titles.js';
 import { clip, formatCount, harmless, plural } from '../../../shared/core/wording.js';
-import { paint, type Style } from './style.js';
+import { paint, type Style } from './output.js';
 
 const EXAMPLES = 5;
 const VALUE_LENGTH = 60;

@@ -1,12 +1,8 @@
 import type { ColumnType, Value } from '../../../shared/core/column-type.js';
 import { printValue } from '../../../shared/core/value-text.js';
-import { clip, harmless } from '../../../shared/core/wording.js';
-import { formatTable, type Cell } from './table.js';
+import { harmless } from '../../../shared/core/wording.js';
 
-const CELL_LENGTH = 60;
-const NUMBER_KINDS = ['int', 'long', 'float', 'double', 'decimal'];
-
-interface NamedType {
+export interface NamedType {
   name: string;
   type: ColumnType;
 }
@@ -23,16 +19,4 @@ export function jsonRowFormatter(columns: NamedType[]): (row: Value[]) => string
 export function formatJsonRows(columns: NamedType[], rows: Value[][]): string {
   const format = jsonRowFormatter(columns);
   return rows.map((row) => `${format(row)}\n`).join('');
-}
-
-export function formatRowTable(columns: NamedType[], rows: Value[][]): string {
-  return formatTable(
-    columns.map(({ name }) => name),
-    rows.map((row) => row.map((value, index) => cellOf(columns[index].type, value))),
-  );
-}
-
-function cellOf(type: ColumnType, value: Value): Cell {
-  const text = clip(String(printValue(type, value)), CELL_LENGTH);
-  return { text, style: value === null ? 'dim' : undefined, alignRight: NUMBER_KINDS.includes(type.kind) };
 }

@@ -1,10 +1,17 @@
-import { formatCount, harmless } from '../../../shared/core/wording.js';
-import { paint, type Style } from './style.js';
-import { widthOf } from './text.js';
+// Kept apart from output.ts: string-width is slow to load, and `check` prints no table.
+import stringWidth from 'string-width';
+import type { ColumnType, Value } from '../../../shared/core/column-type.js';
+import { printValue } from '../../../shared/core/value-text.js';
+import { clip, formatCount, harmless } from '../../../shared/core/wording.js';
+import { paint, type Style } from './output.js';
+import type { NamedType } from './rows.js';
 
 export type Cell = string | number | undefined | { text: string; style?: Style; alignRight?: boolean };
 
 type StyledCell = Exclude<Cell, string | number | undefined>;
+
+const CELL_LENGTH = 60;
+const NUMBER_KINDS = ['int', 'long', 'float', 'double', 'decimal'];
 
 /** Aligns rows under their headings. Every cell is made harmless here, so callers pass vendors' text as it is. */
 export function formatTable(headings: string[], rows: Cell[][]): string {
@@ -23,6 +30,18 @@ export function formatDetails(details: Record<string, Cell>): string {
   );
 }
 
+export function formatRowTable(columns: NamedType[], rows: Value[][]): string {
+  return formatTable(
+    columns.map(({ name }) => name),
+    rows.map((row) => row.map((value, index) => cellOf(columns[index].type, value))),
+  );
+}
+
+function cellOf(type: ColumnType, value: Value): Cell {
+  const text = clip(String(printValue(type, value)), CELL_LENGTH);
+  return { text, style: value === null ? 'dim' : undefined, alignRight: NUMBER_KINDS.includes(type.kind) };
+}
+
 function styledCell(cell: Cell): StyledCell {
   if (typeof cell === 'number') return { text: formatCount(cell), alignRight: true };
   return typeof cell === 'object' ? { ...cell, text: harmless(cell.text) } : { text: harmless(cell ?? '') };
@@ -31,9 +50,9 @@ function styledCell(cell: Cell): StyledCell {
 function align(rows: StyledCell[][]): string {
   const widths: number[] = [];
   for (const row of rows)
-    row.forEach(({ text }, column) => (widths[column] = Math.max(widths[column] ?? 0, widthOf(text))));
+    row.forEach(({ text }, column) => (widths[column] = Math.max(widths[column] ?? 0, stringWidth(text))));
   const pad = ({ text, style, alignRight }: StyledCell, column: number): string => {
-    const gap = ' '.repeat(widths[column] - widthOf(text));
+    const gap = ' '.repeat(widths[column] - stringWidth(text));
     return alignRight ? gap + paint(style, text) : paint(style, text) + gap;
   };
   return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');

@@ -1,7 +1,7 @@
 import { render } from 'preact';
+import { followLinks } from './data/location.js';
 import { App } from './shell/app.js';
-import { followLinks } from './shell/location.js';
-import { restoreTheme } from './shell/theme.js';
+import { restoreTheme } from './shell/sidebar.js';
 
 restoreTheme();
 followLinks();

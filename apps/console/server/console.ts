@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { messageOf } from '../../../shared/core/errors.js';
 import type { Context } from '../../../shared/ledger/context.js';
-import { closeServer, listenOnLoopback, refuseForeign } from '../../local/loopback.js';
+import { closeServer, listenOnLoopback, refuseForeign } from '../../../shared/runtime/loopback.js';
 import type { Session } from '../api.js';
 import { SECURITY_HEADERS } from './guards.js';
 import { refusalOf, send } from './reply.js';

@@ -1,19 +1,19 @@
 import type { IncomingMessage } from 'node:http';
 import { jsonResponse } from '../../../shared/api/http.js';
 import { InfraError, UsageError } from '../../../shared/core/errors.js';
+import { MB } from '../../../shared/core/limits.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { checkKeys, keysIn } from '../../../shared/operations/deliveries/drop-keys.js';
 import { dropFile } from '../../../shared/operations/deliveries/drop.js';
 import { exportRejected } from '../../../shared/operations/evidence/export.js';
-import type { Changes, Dropped, Input, Reads, Session } from '../api.js';
-import { pageOrAsset } from './assets.js';
-import { CHANGES } from './changes.js';
+import { INPUTS, type Changes, type Dropped, type Input, type Reads, type Session } from '../api.js';
 import { requireOwnPage, requireToken } from './guards.js';
-import { parseInput, readJson } from './input.js';
-import { READS } from './reads.js';
-import type { Reply } from './reply.js';
+import { CHANGES, READS } from './operations.js';
+import { pageOrAsset, type Reply } from './reply.js';
 
 const API = '/api/';
+
+const MAX_JSON_BYTES = MB;
 
 export async function route(ctx: Context, session: Session, request: IncomingMessage): Promise<Reply> {
   const { method, url = '/' } = request;
@@ -66,5 +66,28 @@ async function upload(ctx: Context, { dataset, name }: Input<'drop'>, request: I
     return await dropFile(ctx, key, request);
   } catch (cause) {
     throw request.errored ? new InfraError('upload_broken', 'The upload broke off. Drop it again.', { cause }) : cause;
+  }
+}
+
+function parseInput<Name extends keyof typeof INPUTS>(name: Name, given: unknown): Input<Name> {
+  const { data, error } = INPUTS[name].safeParse(given);
+  if (!error) return data as Input<Name>;
+  const faults = error.issues.map(({ path, message }) => `${path.join('.') || 'The input'}: ${message}.`);
+  throw new UsageError('bad_input', faults.join(' '));
+}
+
+async function readJson(request: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  // It is read to its end in any case: breaking off would close the connection before the refusal is sent.
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size <= MAX_JSON_BYTES) chunks.push(chunk);
+  }
+  if (size > MAX_JSON_BYTES) throw new UsageError('bad_input', 'The request is larger than 1 MB.');
+  try {
+    return JSON.parse(Buffer.concat(chunks).toString());
+  } catch (cause) {
+    throw new UsageError('bad_input', 'The request is not JSON.', { cause });
   }
 }

@@ -8,11 +8,11 @@ import {
 } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { vi } from 'vitest';
-import { tableDefinition } from '../../../apps/local/dynamodb/tables.js';
-import { LOOPBACK } from '../../../apps/local/loopback.js';
+import { tableDefinition } from '../../../apps/local/emulators/dynamodb.js';
 import { describeStack, queueArn, QUEUES } from '../../../apps/local/resources.js';
 import { connectionOf, LOCAL_CREDENTIALS, type StackInfo } from '../../../apps/local/stack-file.js';
 import { createContext } from '../../../shared/runtime/context.js';
+import { LOOPBACK } from '../../../shared/runtime/loopback.js';
 import { freePort } from '../../support/stack.js';
 import { startPeer } from './process.js';
 

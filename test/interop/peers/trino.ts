@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { vi } from 'vitest';
-import { LOOPBACK } from '../../../apps/local/loopback.js';
 import { LOCAL_CREDENTIALS, type StackInfo } from '../../../apps/local/stack-file.js';
+import { LOOPBACK } from '../../../shared/runtime/loopback.js';
 import { freePort, temporaryFolder } from '../../support/stack.js';
 import { peerEnvironment } from './environments.js';
 import { startPeer } from './process.js';

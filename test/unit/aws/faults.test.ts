@@ -2,13 +2,13 @@ import { createServer, type ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { closeServer, listenOnLoopback } from '../../../apps/local/loopback.js';
 import { describeStack } from '../../../apps/local/resources.js';
 import { connectionOf } from '../../../apps/local/stack-file.js';
 import { InfraError } from '../../../shared/core/errors.js';
 import { MB } from '../../../shared/core/limits.js';
 import { createContext } from '../../../shared/runtime/context.js';
 import { withGlue } from '../../../shared/runtime/glue.js';
+import { closeServer, listenOnLoopback } from '../../../shared/runtime/loopback.js';
 import { freePort } from '../../support/stack.js';
 
 type Reply = (response: ServerResponse) => unknown;

@@ -1,8 +1,10 @@
+import { Writable } from 'node:stream';
+import { WriteStream } from 'node:tty';
 import { afterEach, expect, test, vi } from 'vitest';
 import { createProgram } from '../../../apps/cli/program.js';
+import { paint } from '../../../apps/cli/terminal/output.js';
 import { formatReport } from '../../../apps/cli/terminal/report.js';
 import { formatJsonRows } from '../../../apps/cli/terminal/rows.js';
-import { paint } from '../../../apps/cli/terminal/style.js';
 import { formatTable } from '../../../apps/cli/terminal/table.js';
 import { heldReport } from '../../../shared/core/report.js';
 import { selectorOf } from '../../../shared/table/read/version-text.js';
@@ -30,11 +32,13 @@ test('tables align wide and combining characters, and numbers to the right', () 
 });
 
 test('colour needs a terminal and no NO_COLOR', () => {
-  vi.stubEnv('TERM', 'xterm').stubEnv('NO_COLOR', '');
-  expect(paint('red', 'x', { isTTY: true })).toBe('\x1b[31mx\x1b[0m');
-  expect(paint('red', 'x', { isTTY: false })).toBe('x');
+  const terminal = Object.assign(new Writable(), { isTTY: true, getColorDepth: WriteStream.prototype.getColorDepth });
+  for (const name of ['NO_COLOR', 'FORCE_COLOR', 'CI']) vi.stubEnv(name, undefined);
+  vi.stubEnv('TERM', 'xterm');
+  expect(paint('red', 'x', terminal)).toBe('\x1b[31mx\x1b[39m');
+  expect(paint('red', 'x', new Writable())).toBe('x');
   vi.stubEnv('NO_COLOR', '1');
-  expect(paint('red', 'x', { isTTY: true })).toBe('x');
+  expect(paint('red', 'x', terminal)).toBe('x');
 });
 
 test('JSON rows keep their column order and their exact text', () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { checkParameters } from '../../../apps/cli/deploy/parameters.js';
+import { checkParameters } from '../../../apps/cli/actions/deploy-parameters.js';
 
 const SERVICE = readFileSync('serverless.yml', 'utf8');
 const DEFAULTS = parse(SERVICE, { logLevel: 'error' }).params.default;

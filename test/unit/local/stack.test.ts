@@ -3,10 +3,10 @@ import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { closeServer, listenOnLoopback } from '../../../apps/local/loopback.js';
 import { connectLocal } from '../../../apps/local/stack-file.js';
 import { decodeEvent } from '../../../shared/core/events.js';
 import { MB } from '../../../shared/core/limits.js';
+import { closeServer, listenOnLoopback } from '../../../shared/runtime/loopback.js';
 import { freePort, startTestStack, temporaryFolder, type TestStack } from '../../support/stack.js';
 
 const receive = ({ context }: TestStack, queue: string) =>

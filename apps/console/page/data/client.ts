@@ -1,5 +1,5 @@
 import type { Changes, Dropped, Input, Reads, Refusal } from '../../api.js';
-import { withQuery } from './links.js';
+import { withQuery } from './location.js';
 
 const UNREACHABLE = 'The console does not answer. Is "lakegate dev" or "lakegate console" still running?';
 

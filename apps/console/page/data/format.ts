@@ -1,3 +1,7 @@
+import { messageCount } from '../../../../shared/core/ports/queues.js';
+import { formatTally } from '../../../../shared/core/wording.js';
+import type { Status } from '../../../../shared/operations/status/status.js';
+
 // Times are in UTC, as they are in alerts and in the ledger.
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
@@ -34,4 +38,9 @@ export function formatCompact(count: number): string {
 export function formatSize(bytes: number): string {
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), BYTE_UNITS.length - 1);
   return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${BYTE_UNITS[power]}`;
+}
+
+/** Most messages in the queue are those of failed deliveries, so the two are not added. */
+export function deadLetterCount({ failed, queues: { deadLetter } }: Status): string {
+  return formatTally({ ...failed, count: Math.max(failed.count, messageCount(deadLetter)) });
 }

@@ -1,7 +1,30 @@
-import type { VNode } from 'preact';
+import { createContext, type VNode } from 'preact';
+import { useContext } from 'preact/hooks';
 import { harmless } from '../../../../shared/core/wording.js';
+import { formatAgo, formatTime } from '../data/format.js';
+import type { Look } from '../data/states.js';
 
 /** For all that may hold a vendor's text. Controls are spelt out, and right-to-left script cannot move its neighbours. */
 export function Text({ children = '' }: { children?: string }): VNode {
   return <bdi dir="ltr">{harmless(children)}</bdi>;
+}
+
+export function Ago({ at }: { at: number }): VNode {
+  return (
+    <time dateTime={new Date(at).toISOString()} title={formatTime(at)}>
+      {formatAgo(at)}
+    </time>
+  );
+}
+
+export function Badge({ label, tone }: Look): VNode {
+  return <span class={`badge ${tone}`}>{label}</span>;
+}
+
+export const Stage = createContext<string | undefined>(undefined);
+
+/** A command to copy. It names the console's stage, or it would act on the local stack. */
+export function Command({ words }: { words: string }): VNode {
+  const stage = useContext(Stage);
+  return <code>lakegate {stage === undefined ? words : `${words} --stage ${stage}`}</code>;
 }

@@ -5,17 +5,12 @@ import { plural } from '../../../../shared/core/wording.js';
 import type { DeadLetter } from '../../../../shared/operations/deliveries/dead-letters.js';
 import type { Status } from '../../../../shared/operations/status/status.js';
 import { change } from '../data/client.js';
-import { deliveryLink } from '../data/links.js';
-import { useRead } from '../data/use-read.js';
-import { ActionButton } from '../parts/action-button.js';
-import { Ago } from '../parts/ago.js';
-import { Command } from '../parts/command.js';
-import { ConfirmButton } from '../parts/confirm-button.js';
-import { Empty } from '../parts/empty.js';
-import { Heading } from '../parts/heading.js';
-import { Loaded } from '../parts/loaded.js';
-import { Notice } from '../parts/notice.js';
-import { Text } from '../parts/text.js';
+import { useRead } from '../data/hooks.js';
+import { deliveryLink } from '../data/location.js';
+import { ActionButton, ConfirmButton } from '../parts/controls.js';
+import { Empty, Heading } from '../parts/layout.js';
+import { Loaded, Notice } from '../parts/notice.js';
+import { Ago, Command, Text } from '../parts/text.js';
 
 type Resolve = (action: 'replay' | 'discard', letters: DeadLetter[], reason?: string) => Promise<void>;
 

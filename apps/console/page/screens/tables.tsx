@@ -2,13 +2,11 @@ import type { VNode } from 'preact';
 import { formatCount } from '../../../../shared/core/wording.js';
 import type { TableSummary } from '../../../../shared/table/read/describe.js';
 import { formatSize } from '../data/format.js';
-import { tableLink } from '../data/links.js';
-import { useRead } from '../data/use-read.js';
-import { Ago } from '../parts/ago.js';
-import { NoDatasets } from '../parts/empty.js';
-import { Heading } from '../parts/heading.js';
-import { List, type Column } from '../parts/list.js';
-import { Loaded } from '../parts/loaded.js';
+import { useRead } from '../data/hooks.js';
+import { tableLink } from '../data/location.js';
+import { Heading, List, NoDatasets, type Column } from '../parts/layout.js';
+import { Loaded } from '../parts/notice.js';
+import { Ago } from '../parts/text.js';
 
 const COLUMNS: Column<TableSummary>[] = [
   {

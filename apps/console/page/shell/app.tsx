@@ -1,11 +1,19 @@
-import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
-import { useRead } from '../data/use-read.js';
-import { Stage } from '../parts/command.js';
-import { Loaded } from '../parts/loaded.js';
-import { CrashGuard } from './crash-guard.js';
-import { usePlace } from './location.js';
-import { Screen } from './screen.js';
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useErrorBoundary, useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../../../shared/core/errors.js';
+import type { Status } from '../../../../shared/operations/status/status.js';
+import { useRead, type Reading } from '../data/hooks.js';
+import { usePlace, type Place } from '../data/location.js';
+import { Empty, Heading } from '../parts/layout.js';
+import { Loaded, Notice } from '../parts/notice.js';
+import { Stage } from '../parts/text.js';
+import { DeadLetters } from '../screens/dead-letters.js';
+import { Deliveries, Quarantine } from '../screens/deliveries.js';
+import { DeliveryScreen } from '../screens/delivery/delivery.js';
+import { DropScreen } from '../screens/drop.js';
+import { Overview } from '../screens/overview/overview.js';
+import { TableScreen } from '../screens/table/table.js';
+import { Tables } from '../screens/tables.js';
 import { ShortcutHelp, useShortcuts } from './shortcuts.js';
 import { Sidebar } from './sidebar.js';
 
@@ -45,5 +53,52 @@ export function App(): VNode {
       </main>
       {showsHelp && <ShortcutHelp onClose={() => setShowsHelp(false)} />}
     </div>
+  );
+}
+
+function Screen({ place, status }: { place: Place; status: Reading<Status> }): VNode {
+  const { query, segments } = place;
+  const [section = '', item, tab = 'rows'] = segments;
+  const datasets = status.data?.datasets.map(({ name }) => name) ?? [];
+  switch (item === undefined ? section : `${section}/*`) {
+    case '':
+      return <Overview query={query} />;
+    case 'deliveries':
+      return <Deliveries query={query} datasets={datasets} />;
+    case 'quarantine':
+      return <Quarantine query={query} datasets={datasets} />;
+    case 'deliveries/*':
+    case 'quarantine/*':
+      return <DeliveryScreen key={item} id={item} section={section} />;
+    case 'dead-letters':
+      return <DeadLetters status={status.data} />;
+    case 'tables':
+      return <Tables />;
+    case 'tables/*':
+      return <TableScreen key={item} name={item} tab={tab} query={query} />;
+    case 'drop':
+      return <DropScreen query={query} status={status} />;
+    default:
+      return (
+        <>
+          <Heading title="Not found" />
+          <Empty icon="search" title="There is no such page">
+            Go to the <a href="/">overview</a>.
+          </Empty>
+        </>
+      );
+  }
+}
+
+/** A screen that throws would otherwise freeze, and pass for live. An upgrade under an open page can cause that. */
+function CrashGuard({ children }: { children: ComponentChildren }): VNode {
+  const [error] = useErrorBoundary((thrown) => reportError(thrown)) as [unknown, unknown];
+  if (!error) return <>{children}</>;
+  return (
+    <Notice tone="bad" title="This screen has failed" message={messageOf(error)}>
+      <button class="button" onClick={() => location.reload()}>
+        Reload
+      </button>
+    </Notice>
   );
 }

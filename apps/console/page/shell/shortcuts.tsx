@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
-import { Dialog } from '../parts/dialog.js';
-import { navigate } from './location.js';
-import { SECTIONS } from './sections.js';
+import { navigate } from '../data/location.js';
+import { Dialog } from '../parts/controls.js';
+import { SECTIONS } from './sidebar.js';
 
 const HELP: [keys: string[], meaning: string][] = [
   ...SECTIONS.map(({ key, label }): [string[], string] => [['g', key], label]),

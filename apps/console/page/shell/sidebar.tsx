@@ -2,10 +2,8 @@ import type { VNode } from 'preact';
 import { formatTally } from '../../../../shared/core/wording.js';
 import type { Status } from '../../../../shared/operations/status/status.js';
 import type { Session } from '../../api.js';
-import { deadLetterCount } from '../data/counts.js';
-import { Icon } from '../parts/icon.js';
-import { SECTIONS } from './sections.js';
-import { switchTheme } from './theme.js';
+import { deadLetterCount } from '../data/format.js';
+import { Icon, type IconName } from '../parts/icon.js';
 
 interface Props {
   section: string;
@@ -14,6 +12,17 @@ interface Props {
   isLive: boolean;
   onHelp: () => void;
 }
+
+export const SECTIONS: Section[] = [
+  { path: '', label: 'Overview', icon: 'calendar', key: 'o' },
+  { path: 'deliveries', label: 'Deliveries', icon: 'inbox', key: 'd' },
+  { path: 'quarantine', label: 'Quarantine', icon: 'shield', key: 'q' },
+  { path: 'dead-letters', label: 'Dead letters', icon: 'letter', key: 'l' },
+  { path: 'tables', label: 'Tables', icon: 'table', key: 't' },
+  { path: 'drop', label: 'Drop a file', icon: 'upload', key: 'f' },
+];
+
+const KEY = 'lakegate.theme';
 
 export function Sidebar({ section, session, status, isLive, onHelp }: Props): VNode {
   const counts: Record<string, string | undefined> = {
@@ -53,4 +62,28 @@ export function Sidebar({ section, session, status, isLive, onHelp }: Props): VN
       </div>
     </header>
   );
+}
+
+interface Section {
+  /** The first segment of its paths. */
+  path: string;
+  label: string;
+  icon: IconName;
+  /** Pressed after g. */
+  key: string;
+}
+
+// The system's choice of light or dark holds until the user makes their own.
+
+const { dataset } = document.documentElement;
+
+export function restoreTheme(): void {
+  const chosen = localStorage.getItem(KEY);
+  if (chosen) dataset.theme = chosen;
+}
+
+function switchTheme(): void {
+  const current = dataset.theme ?? (matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light');
+  dataset.theme = current === 'dark' ? 'light' : 'dark';
+  localStorage.setItem(KEY, dataset.theme);
 }

@@ -1,20 +1,16 @@
 import type { VNode } from 'preact';
-import type { Delivery } from '../../../../../shared/core/delivery.js';
+import type { Delivery, TimelineEntry } from '../../../../../shared/core/delivery.js';
 import type { Report } from '../../../../../shared/core/report.js';
 import { formatCount } from '../../../../../shared/core/wording.js';
 import { formatSize, formatTime } from '../../data/format.js';
-import { tableLink } from '../../data/links.js';
+import { PAUSE_MS, useRead } from '../../data/hooks.js';
+import { tableLink } from '../../data/location.js';
 import { isBusy, STATE_LOOKS } from '../../data/states.js';
-import { PAUSE_MS, useRead } from '../../data/use-read.js';
-import { Badge } from '../../parts/badge.js';
-import { Card } from '../../parts/card.js';
-import { Facts } from '../../parts/facts.js';
-import { Heading } from '../../parts/heading.js';
-import { Loaded } from '../../parts/loaded.js';
+import { Card, Facts, Heading } from '../../parts/layout.js';
+import { Loaded } from '../../parts/notice.js';
+import { Badge, Text } from '../../parts/text.js';
 import { Evidence } from './evidence.js';
-import { Outcome } from './outcome.js';
-import { Remedies } from './remedies.js';
-import { Timeline } from './timeline.js';
+import { Outcome, Remedies } from './outcome.js';
 
 export function DeliveryScreen({ id, section }: { id: string; section: string }): VNode {
   const reading = useRead(
@@ -75,5 +71,37 @@ function FileFacts({ delivery }: { delivery: Delivery }): VNode {
         'SHA-256': sha256 && <code>{sha256}</code>,
       }}
     />
+  );
+}
+
+function Timeline({ entries }: { entries: TimelineEntry[] }): VNode {
+  return (
+    <ol class="timeline">
+      {entries.map(({ at, state, reason, actor, note }, index) => (
+        <li key={index} class={STATE_LOOKS[state].tone}>
+          <div>
+            <span>
+              <strong>{STATE_LOOKS[state].label}</strong>{' '}
+              {actor && (
+                <span class="muted">
+                  by <Text>{actor}</Text>
+                </span>
+              )}
+            </span>
+            <time class="muted">{formatTime(at)}</time>
+          </div>
+          {reason && (
+            <p class="muted">
+              <Text>{reason.message}</Text>
+            </p>
+          )}
+          {note && (
+            <q>
+              <Text>{note}</Text>
+            </q>
+          )}
+        </li>
+      ))}
+    </ol>
   );
 }

@@ -1,15 +1,28 @@
 import type { VNode } from 'preact';
 import { messageCount } from '../../../../../shared/core/ports/queues.js';
 import { plural } from '../../../../../shared/core/wording.js';
+import type { Attention } from '../../../../../shared/operations/status/attention.js';
 import type { Status } from '../../../../../shared/operations/status/status.js';
 import { formatClock } from '../../data/format.js';
-import { useRead } from '../../data/use-read.js';
-import { NoDatasets } from '../../parts/empty.js';
-import { Heading } from '../../parts/heading.js';
-import { Loaded } from '../../parts/loaded.js';
-import type { Place } from '../../shell/location.js';
-import { AttentionList } from './attention.js';
+import { useRead } from '../../data/hooks.js';
+import { deliveryLink, withQuery, type Place } from '../../data/location.js';
+import type { Look } from '../../data/states.js';
+import { Icon } from '../../parts/icon.js';
+import { Card, Heading, NoDatasets } from '../../parts/layout.js';
+import { Loaded, Notice } from '../../parts/notice.js';
+import { Badge, Command, Text } from '../../parts/text.js';
 import { Calendar } from './calendar.js';
+
+const LOOKS: Record<Attention['kind'], Look> = {
+  quarantined: { label: 'Quarantined', tone: 'bad' },
+  failed: { label: 'Failed', tone: 'bad' },
+  dead_letters: { label: 'Dead letters', tone: 'bad' },
+  late: { label: 'Late', tone: 'warn' },
+  missing: { label: 'Missing', tone: 'warn' },
+  mirror_stopped: { label: 'Mirror stopped', tone: 'bad' },
+  mirror_behind: { label: 'Mirror behind', tone: 'warn' },
+  alerts: { label: 'Alerts stuck', tone: 'warn' },
+};
 
 export function Overview({ query }: Pick<Place, 'query'>): VNode {
   const days = Number(query.days ?? (matchMedia('(width < 800px)').matches ? 7 : 14));
@@ -32,4 +45,66 @@ export function Overview({ query }: Pick<Place, 'query'>): VNode {
 function summaryOf({ at, datasets, queues: { ingest, wakeUp } }: Status): string {
   const waiting = `${messageCount(ingest)} to validate, ${messageCount(wakeUp)} to commit`;
   return `${plural(datasets.length, 'dataset')} · ${waiting} · as of ${formatClock(at)}`;
+}
+
+function AttentionList({ items }: { items: Attention[] }): VNode {
+  if (items.length === 0) {
+    return <Notice tone="good" title="Nothing needs you" message="No file is held, late or missing." />;
+  }
+  return (
+    <Card title="Needs attention" aside={<span class="count">{items.length}</span>}>
+      <ul class="attention">
+        {items.map((item) => (
+          <Item key={`${item.dataset} ${item.delivery} ${item.summary}`} item={item} />
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+function Item({ item }: { item: Attention }): VNode {
+  const step = nextStep(item);
+  return (
+    <li>
+      <div>
+        <Badge {...LOOKS[item.kind]} />
+      </div>
+      <div>
+        {item.dataset && (
+          <h3>
+            {item.dataset} <span class="muted">{item.date}</span>
+          </h3>
+        )}
+        <p>
+          <Text>{item.summary}</Text>
+        </p>
+      </div>
+      {step ? (
+        <a class="button item-link" href={step.href}>
+          {step.label}
+          <Icon name="right" />
+        </a>
+      ) : (
+        <Command words={item.command} />
+      )}
+    </li>
+  );
+}
+
+/** Undefined for what only the command line can mend. */
+function nextStep({ kind, dataset, delivery }: Attention): { href: string; label: string } | undefined {
+  switch (kind) {
+    case 'quarantined':
+      return delivery === undefined
+        ? { href: withQuery('/quarantine', { dataset }), label: 'See the files' }
+        : { href: deliveryLink({ id: delivery, state: kind }), label: 'See the problems' };
+    case 'failed':
+    case 'dead_letters':
+      return { href: '/dead-letters', label: 'See dead letters' };
+    case 'late':
+    case 'missing':
+      return { href: withQuery('/deliveries', { dataset }), label: 'See what came' };
+    default:
+      return undefined;
+  }
 }

@@ -2,12 +2,11 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ContractPlan } from '../../../../../shared/operations/contracts/apply.js';
 import { change } from '../../data/client.js';
-import { deliveryLink, withQuery } from '../../data/links.js';
-import { useAction } from '../../data/use-action.js';
-import { useRead } from '../../data/use-read.js';
-import { Loaded } from '../../parts/loaded.js';
-import { Notice } from '../../parts/notice.js';
-import { ContractReview } from './contract-review.js';
+import { useAction, useRead } from '../../data/hooks.js';
+import { deliveryLink, withQuery } from '../../data/location.js';
+import { Dialog } from '../../parts/controls.js';
+import { Loaded, Notice } from '../../parts/notice.js';
+import { Text } from '../../parts/text.js';
 import type { TabProps } from './table.js';
 
 export function ContractTab({ table: { name, metadataLocation }, query }: TabProps): VNode {
@@ -16,14 +15,14 @@ export function ContractTab({ table: { name, metadataLocation }, query }: TabPro
   return <Loaded reading={reading}>{({ text }) => <Editor name={name} inForce={text} held={held} />}</Loaded>;
 }
 
-interface Props {
+interface EditorProps {
   name: string;
   inForce: string;
   /** The link to the held file that led here. */
   held?: string;
 }
 
-function Editor({ name, inForce, held }: Props): VNode {
+function Editor({ name, inForce, held }: EditorProps): VNode {
   const [draft, setDraft] = useState<string>();
   const [plan, setPlan] = useState<ContractPlan>();
   const [applied, setApplied] = useState<string>();
@@ -73,5 +72,44 @@ function Editor({ name, inForce, held }: Props): VNode {
       </section>
       {plan && <ContractReview plan={plan} apply={apply} onClose={() => setPlan(undefined)} />}
     </>
+  );
+}
+
+interface ReviewProps {
+  plan: ContractPlan;
+  apply: () => Promise<void>;
+  onClose: () => void;
+}
+
+function ContractReview({ plan: { dataset, changes, refusals, warnings }, apply, onClose }: ReviewProps): VNode {
+  const { run, isBusy, error } = useAction();
+  return (
+    <Dialog title={`Change the contract of ${dataset}?`} onClose={onClose}>
+      <div class="stack">
+        <ul class="changes">
+          {changes.map(({ description }) => (
+            <li key={description}>
+              <Text>{description}</Text>
+            </li>
+          ))}
+          {changes.length + refusals.length === 0 && <li>Only its text changes.</li>}
+        </ul>
+        {refusals.map((message) => (
+          <Notice key={message} tone="bad" title="This cannot be applied" message={message} />
+        ))}
+        {warnings.map((message) => (
+          <Notice key={message} tone="warn" message={message} />
+        ))}
+        {error && <Notice tone="bad" message={error} />}
+        <div class="actions end">
+          <button class="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button class="button primary" disabled={isBusy || refusals.length > 0} onClick={() => run(apply)}>
+            Apply
+          </button>
+        </div>
+      </div>
+    </Dialog>
   );
 }

@@ -1,16 +1,17 @@
 import type { VNode } from 'preact';
-import { plural } from '../../../../../shared/core/wording.js';
-import type { TableDescription } from '../../../../../shared/table/read/describe.js';
-import { formatSize } from '../../data/format.js';
-import { tableLink, withQuery } from '../../data/links.js';
-import { useRead } from '../../data/use-read.js';
-import { Heading } from '../../parts/heading.js';
-import { Loaded } from '../../parts/loaded.js';
-import type { Place } from '../../shell/location.js';
+import { formatColumnType, type Field } from '../../../../../shared/core/column-type.js';
+import { HOUR_MS } from '../../../../../shared/core/durations.js';
+import { isLineageColumn } from '../../../../../shared/core/lineage.js';
+import { formatCount, plural } from '../../../../../shared/core/wording.js';
+import type { HistoryEntry, TableDescription } from '../../../../../shared/table/read/describe.js';
+import { formatSize, formatTime } from '../../data/format.js';
+import { useRead } from '../../data/hooks.js';
+import { tableLink, withQuery, type Place } from '../../data/location.js';
+import { Card, Empty, Facts, Heading, List, type Column } from '../../parts/layout.js';
+import { Loaded } from '../../parts/notice.js';
+import { Badge, Text } from '../../parts/text.js';
 import { ContractTab } from './contract.js';
-import { HistoryTab } from './history.js';
 import { RowsTab } from './rows.js';
-import { SchemaTab } from './schema.js';
 
 const TABS = [
   { path: 'rows', label: 'Rows', Tab: RowsTab },
@@ -22,6 +23,23 @@ const TABS = [
 export interface TabProps extends Pick<Place, 'query'> {
   table: TableDescription;
 }
+
+const COLUMNS: Column<Field>[] = [
+  {
+    title: 'Column',
+    cell: ({ name }) => (
+      <>
+        <strong>
+          <Text>{name}</Text>
+        </strong>{' '}
+        {isLineageColumn(name) && <span class="tag">lineage</span>}
+      </>
+    ),
+  },
+  { title: 'Type', cell: ({ type }) => <code>{formatColumnType(type)}</code> },
+  { title: 'Required', cell: ({ required }) => (required ? 'Yes' : '–') },
+  { title: 'Field id', kind: 'number minor', cell: ({ id }) => id },
+];
 
 export function TableScreen({ name, tab, query }: { name: string; tab: string } & Pick<Place, 'query'>): VNode {
   const reading = useRead('table', { name });
@@ -55,5 +73,66 @@ export function TableScreen({ name, tab, query }: { name: string; tab: string } 
 function totalsOf({ rows, files, bytes, snapshotCount }: TableDescription): string {
   return [plural(rows, 'row'), plural(files, 'data file'), formatSize(bytes), plural(snapshotCount, 'version')].join(
     ' · ',
+  );
+}
+
+function SchemaTab({ table }: TabProps): VNode {
+  const hours = Math.round(table.retentionMs / HOUR_MS);
+  return (
+    <>
+      <List items={table.fields} columns={COLUMNS} keyOf={({ id }) => id} />
+      <Card title="Storage">
+        <Facts
+          of={{
+            'Partitioned by': <Text>{table.partitionBy.join(', ') || 'Nothing'}</Text>,
+            Key: table.identifiedBy.length > 0 && <Text>{table.identifiedBy.join(', ')}</Text>,
+            'Versions kept': hours < 48 ? plural(hours, 'hour') : plural(Math.round(hours / 24), 'day'),
+            Location: <code>{table.location}</code>,
+            Metadata: <code>{table.metadataLocation}</code>,
+          }}
+        />
+      </Card>
+    </>
+  );
+}
+
+function HistoryTab({ table: { name, metadataLocation } }: TabProps): VNode {
+  const reading = useRead('history', { name }, { version: metadataLocation });
+  const columns: Column<HistoryEntry>[] = [
+    { title: 'Version', kind: 'main', cell: (entry) => <Version name={name} entry={entry} /> },
+    { title: 'Operation', kind: 'minor', cell: ({ operation }) => operation },
+    { title: 'Added', kind: 'number', cell: ({ added }) => (added.rows ? `+${formatCount(added.rows)}` : '–') },
+    { title: 'Removed', kind: 'number', cell: ({ removed }) => (removed.rows ? `−${formatCount(removed.rows)}` : '–') },
+    { title: 'Total rows', kind: 'number minor', cell: ({ total }) => formatCount(total.rows) },
+    { title: 'Snapshot', kind: 'number minor', cell: ({ snapshotId }) => <code>{snapshotId}</code> },
+  ];
+  return (
+    <Loaded reading={reading}>
+      {(entries) =>
+        entries.length > 0 ? (
+          <List items={entries} columns={columns} keyOf={({ snapshotId }) => snapshotId} />
+        ) : (
+          <Empty icon="clock" title="No versions yet">
+            The first file to be loaded makes the first one.
+          </Empty>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Version({ name, entry }: { name: string; entry: HistoryEntry }): VNode {
+  return (
+    <div class="actions">
+      <a class="item-link cover" href={tableLink(name, 'rows', { snapshot: entry.snapshotId })}>
+        {formatTime(entry.committedAt)}
+      </a>
+      {entry.current && <Badge label="Current" tone="good" />}
+      {entry.tags.map((tag) => (
+        <span key={tag} class="tag">
+          <Text>{tag}</Text>
+        </span>
+      ))}
+    </div>
   );
 }

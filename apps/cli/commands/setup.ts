@@ -1,0 +1,109 @@
+import { Option, type Command } from 'commander';
+import type { CheckOptions } from '../actions/check.js';
+import type * as Contracts from '../actions/contract.js';
+import type { DeployOptions } from '../actions/deploy.js';
+import type { DevOptions } from '../actions/dev.js';
+import type { InferCommandOptions } from '../actions/infer.js';
+import type { InitOptions } from '../actions/init.js';
+import type { ChangeOptions, StackOptions } from '../actions/options.js';
+import {
+  addChangeCommand,
+  addCommand,
+  addGroup,
+  addLocalCommand,
+  addStackCommand,
+  regionOption,
+  stageOption,
+  wholeNumber,
+} from './options.js';
+
+const contracts = (): Promise<typeof Contracts> => import('../actions/contract.js');
+
+export function addInitCommand(program: Command): void {
+  addCommand(program, {
+    usage: 'init <dir>',
+    description: 'Make a project of your own to run and deploy, with a sample contract',
+    example: 'init my-lake',
+  })
+    .option('--dry-run', 'say what would be written, and write nothing')
+    .action(async (dir: string, options: InitOptions) => (await import('../actions/init.js')).init(dir, options));
+}
+
+export function addDevCommand(program: Command): void {
+  addLocalCommand(program, {
+    usage: 'dev',
+    description: 'Run the whole pipeline on this machine, until Ctrl-C',
+    example: 'dev --contracts contracts',
+  })
+    .option('--port <port>', 'the first of the loopback ports to use (default: 4600)', wholeNumber(1))
+    .option('--contracts <dir>', 'apply these contracts at the start')
+    .option('--examples <dir>', 'drop the files in <dir>/<dataset>/ that were never dropped, and show the outcome')
+    .option('--no-schedules', 'never run the scheduled functions: alert, sweep and maintain')
+    .option('--once', 'stop after that')
+    .action(async (options: DevOptions) => (await import('../actions/dev.js')).dev(options));
+}
+
+export function addDeployCommand(program: Command): void {
+  addCommand(program, {
+    usage: 'deploy',
+    description: "Deploy this folder's serverless.yml to AWS, and apply its contracts",
+    example: 'deploy --stage prod --region eu-west-1',
+  })
+    .addOption(stageOption().makeOptionMandatory())
+    .addOption(regionOption())
+    .option('--contracts <dir>', 'the contracts to apply', 'contracts')
+    .option('--dry-run', 'check the project and write the template to .serverless/, without calling AWS')
+    .action(async (options: DeployOptions) => (await import('../actions/deploy.js')).deploy(options));
+}
+
+export function addCheckCommand(program: Command): void {
+  addCommand(program, {
+    usage: 'check <file>',
+    description: 'Validate a file as the pipeline would, with no stack',
+    example: 'check examples/orders/orders_2026-10-07.csv --contract contracts/orders.yaml',
+  })
+    .requiredOption('-c, --contract <file>', 'the contract to hold it to')
+    .option('--out <dir>', "write the Parquet and the rejected rows there, in place of an earlier run's")
+    .option('--rows', 'print the accepted rows as JSON Lines, and the report on stderr')
+    .option('--lineage', 'with --rows, print the lineage columns too')
+    .action(async (file: string, options: CheckOptions) => (await import('../actions/check.js')).check(file, options));
+}
+
+export function addInferCommand(program: Command): void {
+  addCommand(program, {
+    usage: 'infer <files...>',
+    description: 'Print a contract that accepts sample files',
+    example: 'infer examples/orders/orders_2026-10-07.csv --dataset orders > orders.yaml',
+  })
+    .option('--dataset <name>', "the dataset's name (default: from the first file's name)")
+    .addOption(new Option('--decimal <mark>', 'the decimal mark, if the samples leave it open').choices(['.', ',']))
+    .addOption(new Option('--date-order <order>', 'how to read 03/04/2026').choices(['dmy', 'mdy']))
+    .option('--encoding <name>', 'the text encoding, such as windows-1250')
+    .option('--delimiter <character>', 'the character between fields')
+    .option('--sheet <name>', 'the sheet to read in a workbook')
+    .action(async (files: string[], options: InferCommandOptions) =>
+      (await import('../actions/infer.js')).infer(files, options),
+    );
+}
+
+export function addContractCommands(program: Command): void {
+  const group = addGroup(program, {
+    usage: 'contract',
+    description: 'Create or evolve tables from their contracts',
+    example: 'contract apply contracts',
+  });
+
+  addChangeCommand(group, {
+    usage: 'apply <path>',
+    description: 'Put a contract in force, or every contract in a folder',
+    example: 'contract apply contracts/orders.yaml',
+  }).action(async (path: string, options: ChangeOptions) =>
+    (await contracts())[options.dryRun ? 'diff' : 'apply'](path, options),
+  );
+
+  addStackCommand(group, {
+    usage: 'diff <path>',
+    description: 'Show what applying would change, and exit with 1 if it would be refused',
+    example: 'contract diff contracts/orders.yaml',
+  }).action(async (path: string, options: StackOptions) => (await contracts()).diff(path, options));
+}

@@ -1,0 +1,87 @@
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../../../shared/core/errors.js';
+import type { Input, Reads } from '../../api.js';
+import { changes, read } from './client.js';
+
+/** With neither, it is loading. With both, the data is what was last known. */
+export interface Reading<T> {
+  data?: T;
+  error?: string;
+  reload: () => void;
+}
+
+interface Freshness<T> {
+  /** How long to wait before reading again, given the last answer. */
+  pause?: (data?: T) => number;
+  /** For a costly read, in place of polling: it is repeated only when this changes. */
+  version?: unknown;
+}
+
+export const PAUSE_MS = { busy: 700, idle: 4000 };
+
+/** Keeps a read fresh while its component is on show and the tab is visible. */
+export function useRead<Name extends keyof Reads>(
+  name: Name,
+  input: Input<Name>,
+  freshness: Freshness<Reads[Name]> = {},
+): Reading<Reads[Name]> {
+  const key = JSON.stringify([name, input]);
+  const [state, setState] = useState<{ key: string; data?: Reads[Name]; error?: string }>({ key });
+  const reload = useRef(() => {});
+
+  useEffect(() => {
+    const isPolled = !('version' in freshness);
+    let timer: number | undefined;
+    let latest = 0;
+
+    async function load(): Promise<void> {
+      clearTimeout(timer);
+      const turn = ++latest;
+      const outcome: Omit<typeof state, 'key'> = await read(name, input).then(
+        (data) => ({ data }),
+        (error: unknown) => ({ error: messageOf(error) }),
+      );
+      if (turn !== latest) return;
+      setState((last) => ({ key, data: last.key === key ? last.data : undefined, ...outcome }));
+      if (isPolled) timer = window.setTimeout(refresh, freshness.pause?.(outcome.data) ?? PAUSE_MS.idle);
+    }
+
+    function refresh(): void {
+      if (isPolled && !document.hidden) void load();
+    }
+
+    const ended = new AbortController();
+    changes.addEventListener('change', refresh, { signal: ended.signal });
+    document.addEventListener('visibilitychange', refresh, { signal: ended.signal });
+    reload.current = () => void load();
+    void load();
+    return () => {
+      latest++;
+      clearTimeout(timer);
+      ended.abort();
+    };
+  }, [key, freshness.version]);
+
+  const { data, error } = state.key === key ? state : { data: undefined, error: undefined };
+  return { data, error, reload: () => reload.current() };
+}
+
+interface Action {
+  isBusy: boolean;
+  error?: string;
+  /** Does nothing while the last one is under way. */
+  run: (work: () => Promise<unknown>) => void;
+}
+
+export function useAction(): Action {
+  const [state, setState] = useState<Omit<Action, 'run'>>({ isBusy: false });
+  function run(work: () => Promise<unknown>): void {
+    if (state.isBusy) return;
+    setState({ isBusy: true });
+    work().then(
+      () => setState({ isBusy: false }),
+      (error: unknown) => setState({ isBusy: false, error: messageOf(error) }),
+    );
+  }
+  return { ...state, run };
+}

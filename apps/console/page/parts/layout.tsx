@@ -1,0 +1,143 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
+import { harmless } from '../../../../shared/core/wording.js';
+import { Icon, type IconName } from './icon.js';
+import { Command, Text } from './text.js';
+
+interface HeadingProps {
+  title: string;
+  badge?: VNode;
+  about?: ComponentChildren;
+  parent?: { href: string; label: string };
+  /** The screen's actions. */
+  children?: ComponentChildren;
+}
+
+export function Heading({ title, badge, about, parent, children }: HeadingProps): VNode {
+  useEffect(() => void (document.title = `${harmless(title)} · Lakegate`), [title]);
+  return (
+    <header class="heading">
+      <div>
+        {parent && (
+          <a class="parent" href={parent.href}>
+            <Icon name="left" />
+            {parent.label}
+          </a>
+        )}
+        <div class="title">
+          <h1>
+            <Text>{title}</Text>
+          </h1>
+          <span role="status">{badge}</span>
+        </div>
+        {about && <p class="muted">{about}</p>}
+      </div>
+      {children && <div class="actions">{children}</div>}
+    </header>
+  );
+}
+
+interface CardProps {
+  id?: string;
+  title: string;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Card({ id, title, aside, children }: CardProps): VNode {
+  return (
+    <section id={id} class="card" aria-label={title}>
+      <header>
+        <h2>{title}</h2>
+        {aside}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+/** Leaves out what has no value. */
+export function Facts({ of }: { of: Record<string, ComponentChildren> }): VNode {
+  const known = Object.entries(of).filter(([, value]) => Boolean(value));
+  return (
+    <dl class="facts">
+      {known.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export interface Column<T> {
+  title: string;
+  cell: (item: T) => ComponentChildren;
+  /** `main` takes the spare width. `minor` and `number minor` are left out on a narrow screen. */
+  kind?: 'main' | 'number' | 'minor' | 'number minor';
+}
+
+interface ListProps<T> {
+  items: T[];
+  columns: Column<T>[];
+  keyOf: (item: T) => string | number;
+}
+
+export function List<T>({ items, columns, keyOf }: ListProps<T>): VNode {
+  return (
+    <div class="card scroll">
+      <table class="list">
+        <thead>
+          <tr>
+            {columns.map(({ title, kind }) => (
+              <th key={title} class={kind} scope="col">
+                {title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {items.map((item) => (
+            <tr key={keyOf(item)}>
+              {columns.map(({ title, kind, cell }) => (
+                <td key={title} class={kind}>
+                  {cell(item)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Empty({
+  icon,
+  title,
+  children,
+}: {
+  icon: IconName;
+  title: string;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <div class="card empty">
+      <span class={`emblem ${icon === 'check' ? 'good' : 'plain'}`}>
+        <Icon name={icon} />
+      </span>
+      <h2>{title}</h2>
+      <p class="muted">{children}</p>
+    </div>
+  );
+}
+
+export function NoDatasets(): VNode {
+  return (
+    <Empty icon="table" title="No datasets yet">
+      Draft a contract from a vendor's file with <code>lakegate infer FILE</code>, then create its table with{' '}
+      <Command words="contract apply PATH" />.
+    </Empty>
+  );
+}
