@@ -10,7 +10,9 @@ const HOOK = `import { writeSync } from 'node:fs';
 
 /** The packages that a bundle holds, from the comment with which esbuild heads each module. */
 function packagesIn(file: string | URL) {
-  return [...readFileSync(file, 'utf8').matchAll(/^\/\/ node_modules\/((?:@[^/]+\/)?[^/]+)/gm)].map(([, name]) => name);
+  return [...readFileSync(file, 'utf8').matchAll(/^\/\/ \S*node_modules\/((?:@[^/]+\/)?[^/]+)/gm)].map(
+    ([, name]) => name,
+  );
 }
 
 it('checks a file without loading the AWS SDK or an emulator', async () => {
@@ -20,7 +22,7 @@ it('checks a file without loading the AWS SDK or an emulator', async () => {
   const loaded = stderr.split('\n').filter((line) => line.startsWith('file:'));
   const packages = loaded.flatMap((url) => [url, ...packagesIn(new URL(url))]);
   expect(packages).toContain('commander');
-  expect(packages.filter((name) => /@aws-|@smithy|fauxqs|dynalite|duckdb/.test(name))).toEqual([]);
+  expect(packages.filter((name) => /@aws-|@smithy|fauxqs|dynalite|duckdb|string-width/.test(name))).toEqual([]);
 });
 
 it.each(['validate', 'commit'])('bundles the AWS SDK into %s, and no local tool', (name) => {
