@@ -1,6 +1,6 @@
 import { readContract } from '../../shared/contract/parse.js';
 import { formatColumnType } from '../../shared/core/column-type.js';
-import { checkLiterals } from '../../shared/validation/contract-literals.js';
+import { checkLiterals } from '../../shared/validation/values/literals.js';
 
 /** A valid contract. To change one, change its text and parse that. */
 export interface Contract {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { InfraError } from '../core/errors.js';
 import type { FileSource } from '../core/ports/bytes.js';
 
-/** A source that hashes each of its bytes once, however often it is streamed, and holds each stream to its size. */
+/** A source that hashes each of its bytes once, however often it is streamed, and checks each stream's size. */
 export class HashedSource implements FileSource {
   readonly name: string;
   readonly size: number;
@@ -28,7 +28,7 @@ export class HashedSource implements FileSource {
     return { [Symbol.asyncIterator]: () => ({ next: () => chunks.next() }) };
   }
 
-  /** A fault in the source is never a verdict, whatever a reader made of it. */
+  /** An error in fetching the bytes is not the file's fault, even if a reader then called the file corrupt. */
   throwIfFailed(): void {
     if (this.failure) throw this.failure.error;
   }

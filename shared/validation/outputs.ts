@@ -1,7 +1,7 @@
 import type { ColumnBatch } from '../core/batch.js';
 import type { NewColumn } from '../core/layout.js';
 import type { ByteSink } from '../core/ports/bytes.js';
-import type { RejectedRecord } from './rejections.js';
+import type { RejectedRecord } from './report/rejections.js';
 
 /** Where accepted rows go. `lines` holds each row's line in the file. */
 export interface RowOutput<T> {
@@ -11,7 +11,7 @@ export interface RowOutput<T> {
 }
 
 export interface OutputOpeners<T> {
-  /** Batches hold the contract's columns in order, then `newColumns`. Called again, after abort, on a second reading. */
+  /** Batches hold the contract's columns in order, then `newColumns`. Called again, after abort, on a later pass. */
   openOutput(newColumns: NewColumn[]): RowOutput<T>;
   /** Called only once a row is rejected, and again after abort. Takes JSON Lines, and is closed under either verdict. */
   openRejects?(): ByteSink;
@@ -19,7 +19,7 @@ export interface OutputOpeners<T> {
 
 const REJECTS_CHUNK_LENGTH = 1 << 18;
 
-/** The accepted and the rejected rows of one reading. Each output opens with its first row. */
+/** The accepted and the rejected rows of one pass. Each output opens with its first row. */
 export class Outputs<T> {
   private rows: RowOutput<T> | undefined;
   private rejects: ByteSink | undefined;
@@ -62,7 +62,7 @@ export class Outputs<T> {
     this.rejects = undefined;
   }
 
-  /** For a file that is sure to be held: converting the rest of it would be wasted. */
+  /** For a file that is sure to be quarantined: converting the rest of it would be wasted. */
   async abortRows(): Promise<void> {
     const { rows } = this;
     this.rows = undefined;

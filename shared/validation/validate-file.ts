@@ -7,9 +7,9 @@ import { REPORT_FORMAT_VERSION, type Problem, type Report } from '../core/report
 import { readRecords } from '../readers/read-records.js';
 import { binaryTypes, wantedColumns } from './columns/binder.js';
 import { HashedSource } from './hashed-source.js';
-import { Reading, type Lessons, type ReadingOptions } from './reading.js';
+import { ValidationPass, type Hints, type PassOptions } from './validation-pass.js';
 
-interface ValidateOptions<T> extends ReadingOptions<T> {
+interface ValidateOptions<T> extends PassOptions<T> {
   /** Both numbers start again when the file is read again. */
   onProgress?(bytesRead: number, rowsRead: number): void;
 }
@@ -23,11 +23,11 @@ interface Validation<T> {
   output: T | undefined;
 }
 
-/** One to learn the dialect and the columns, one to find repeated keys in that dialect, and one to reject them. */
-const MAX_READINGS = 3;
+/** One pass to learn the dialect and the columns, one to find repeated keys in that dialect, and one to reject them. */
+const MAX_PASSES = 3;
 
 /**
- * Holds a file to its contract, and writes its accepted and its rejected rows. A BadFileError from a reader or from the
+ * Checks a file against its contract, and writes its accepted and its rejected rows. A BadFileError from a reader or from the
  * output becomes a verdict. Every other error passes through, after the outputs are aborted.
  */
 export async function validateFile<T>(
@@ -36,42 +36,42 @@ export async function validateFile<T>(
   options: ValidateOptions<T>,
 ): Promise<Validation<T>> {
   const source = new HashedSource(file, options.signal);
-  let lessons: Lessons | undefined;
-  for (let count = 0; count < MAX_READINGS; count++) {
-    const reading: Reading<T> = new Reading(contract, options, lessons);
+  let hints: Hints | undefined;
+  for (let count = 0; count < MAX_PASSES; count++) {
+    const pass: ValidationPass<T> = new ValidationPass(contract, options, hints);
     try {
-      const outcome = await readThrough(reading, source, contract, options);
-      if (!outcome || outcome instanceof BadFileError) return await settle(reading, source, contract, options, outcome);
-      lessons = outcome;
-      await reading.outputs.abort();
+      const outcome = await readThrough(pass, source, contract, options);
+      if (!outcome || outcome instanceof BadFileError) return await settle(pass, source, contract, options, outcome);
+      hints = outcome;
+      await pass.outputs.abort();
     } catch (error) {
-      await reading.outputs.abort();
+      await pass.outputs.abort();
       throw error;
     } finally {
-      await Promise.allSettled([source.close(), reading.freeScratch()]);
+      await Promise.allSettled([source.close(), pass.freeScratch()]);
     }
   }
   throw new Error(`${file.name} did not read the same way twice`);
 }
 
 async function readThrough<T>(
-  reading: Reading<T>,
+  pass: ValidationPass<T>,
   source: HashedSource,
   contract: Contract,
   options: ValidateOptions<T>,
-): Promise<Lessons | BadFileError | undefined> {
+): Promise<Hints | BadFileError | undefined> {
   const { limits, scratch, signal } = options;
-  const warn = (warning: Problem): void => reading.findings.warn(warning);
+  const warn = (warning: Problem): void => pass.findings.warn(warning);
   const { format } = contract;
   const readOptions = { wanted: wantedColumns(contract), types: binaryTypes(contract), format, limits, scratch, warn };
   try {
     signal?.throwIfAborted();
     for await (const batch of readRecords(source, readOptions)) {
       signal?.throwIfAborted();
-      await reading.take(batch);
-      options.onProgress?.(source.position, reading.counts.accepted + reading.counts.rejected);
+      await pass.take(batch);
+      options.onProgress?.(source.position, pass.counts.accepted + pass.counts.rejected);
     }
-    return await reading.finish();
+    return await pass.finish();
   } catch (error) {
     source.throwIfFailed();
     if (error instanceof BadFileError) return error;
@@ -81,26 +81,26 @@ async function readThrough<T>(
 
 /** Gives the verdict. The output is closed only after the last byte of the source has been seen. */
 async function settle<T>(
-  { findings, outputs, counts, newColumns }: Reading<T>,
+  { findings, outputs, counts, newColumns }: ValidationPass<T>,
   source: HashedSource,
   { dataset }: Contract,
   { limits }: ValidateOptions<T>,
   refusal: BadFileError | undefined,
 ): Promise<Validation<T>> {
-  if (refusal) findings.hold(problemOf(refusal));
+  if (refusal) findings.quarantine(problemOf(refusal));
   const sha256 = refusal && namesLimit(refusal, limits) ? '' : await source.digest();
   let output: T | undefined;
   try {
-    if (!findings.isHeld) output = await outputs.closeRows(newColumns);
+    if (!findings.isQuarantined) output = await outputs.closeRows(newColumns);
   } catch (error) {
     if (!(error instanceof BadFileError)) throw error;
-    findings.hold(problemOf(error));
+    findings.quarantine(problemOf(error));
   }
-  if (findings.isHeld) await outputs.abortRows();
+  if (findings.isQuarantined) await outputs.abortRows();
   await outputs.closeRejects();
   const report: Report = {
     format_version: REPORT_FORMAT_VERSION,
-    verdict: findings.isHeld ? 'quarantined' : 'accepted',
+    verdict: findings.isQuarantined ? 'quarantined' : 'accepted',
     file: source.name,
     dataset,
     rows_read: counts.accepted + counts.rejected,

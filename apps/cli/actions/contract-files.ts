@@ -5,7 +5,7 @@ import type { Contract } from '../../../shared/contract/model.js';
 import { readContract } from '../../../shared/contract/parse.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import { MB } from '../../../shared/core/limits.js';
-import { checkLiterals } from '../../../shared/validation/contract-literals.js';
+import { checkLiterals } from '../../../shared/validation/values/literals.js';
 
 const MAX_CONTRACT_BYTES = 4 * MB;
 

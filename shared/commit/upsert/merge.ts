@@ -12,7 +12,7 @@ import { writeDataFiles } from '../../table/data-files.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { readFileBatches } from '../../table/read/lake-file.js';
 import type { Revision } from '../../table/transaction.js';
-import { parseLiteral } from '../../validation/values/parse-literal.js';
+import { parseLiteral } from '../../validation/values/literals.js';
 import { findLosers, hasLost, type Losers, type Upsert } from './find-losers.js';
 import { filesToMerge, readTombstones, setTombstones } from './tombstones.js';
 

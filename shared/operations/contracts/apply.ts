@@ -14,7 +14,7 @@ import { pointerCreation, readPointer } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
 import { activate, editionHashOf, readEdition, type Edition } from '../../table/contract-versions.js';
 import type { Revision } from '../../table/transaction.js';
-import { checkLiterals } from '../../validation/contract-literals.js';
+import { checkLiterals } from '../../validation/values/literals.js';
 import { ruleChanges, writeRuleRefusals, type RuleChange } from './rule-changes.js';
 
 export interface ContractFile {

@@ -11,7 +11,7 @@ import { readRecords } from '../../readers/read-records.js';
 import type { ReadOptions } from '../../readers/records.js';
 import { contractInForce, readEdition } from '../../table/contract-versions.js';
 import { wantedColumns } from '../../validation/columns/binder.js';
-import { cutValue } from '../../validation/findings.js';
+import { cutValue } from '../../validation/report/findings.js';
 import type { Excerpt, ExcerptRow } from './excerpt.js';
 import { RecordExcerpts } from './record-excerpts.js';
 import { readRejectedRows, type RejectedRow } from './rejected-rows.js';

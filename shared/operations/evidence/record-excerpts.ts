@@ -2,8 +2,8 @@
 import type { Contract } from '../../contract/model.js';
 import type { Problem } from '../../core/report.js';
 import type { RecordBatch } from '../../readers/records.js';
-import { fieldsOf } from '../../validation/cells.js';
-import { cutValue } from '../../validation/findings.js';
+import { cutValue } from '../../validation/report/findings.js';
+import { fieldsOf } from '../../validation/values/cells.js';
 import { CONTEXT_ROWS, type Excerpt, type ExcerptRow } from './excerpt.js';
 
 const HEADER_RULES = ['unknown_column', 'missing_column'];

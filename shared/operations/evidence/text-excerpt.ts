@@ -11,7 +11,7 @@ import { unzstd } from '../../readers/containers/zstd.js';
 import { detectBinary, HEAD_BYTES } from '../../readers/detect.js';
 import type { ReadOptions } from '../../readers/records.js';
 import { decodeText } from '../../readers/text/decode.js';
-import { cutValue } from '../../validation/findings.js';
+import { cutValue } from '../../validation/report/findings.js';
 import { CONTEXT_ROWS, type Excerpt, type ExcerptRow } from './excerpt.js';
 
 const MAX_LAYERS = 4;

@@ -15,7 +15,7 @@ import {
   type Literal,
   type Predicate,
 } from '../../iceberg/predicate.js';
-import { parseLiteral } from '../../validation/values/parse-literal.js';
+import { parseLiteral } from '../../validation/values/literals.js';
 import { fieldNamed } from './columns.js';
 import { Tokens } from './where-tokens.js';
 

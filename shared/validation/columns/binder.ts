@@ -1,13 +1,13 @@
 import { nearest } from '../../contract/finding.js';
 import type { Contract } from '../../contract/model.js';
+import type { BytesVector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
+import type { NewColumn } from '../../core/layout.js';
+import { vectorOf } from '../../core/vectors.js';
 import { CellKind, type CellColumn, type RecordBatch, type WantedColumn } from '../../readers/records.js';
-import { cellText } from '../cells.js';
-import { cutValue, type Findings } from '../findings.js';
-import type { Rejections } from '../rejections.js';
-import { Fault } from '../values/fault.js';
-import { isNoDocument, quoteText } from './json-strings.js';
-import { withColumn, type AddedColumns } from './new-columns.js';
+import { cutValue, type Findings } from '../report/findings.js';
+import type { Rejections } from '../report/rejections.js';
+import { cellText, Fault } from '../values/cells.js';
 
 const PAST_THE_HEADER = new Fault(
   "lies past the header's last name, so the row's values may have shifted. " +
@@ -28,7 +28,7 @@ export function binaryTypes({ columns, format }: Contract): ColumnType[] | undef
   return needsText ? undefined : columns.map(({ type }) => type);
 }
 
-/** Holds the columns of one table (a file, or a member of a zip) to the contract's. */
+/** Matches the columns of one table (a file, or a member of a zip) with the contract's. */
 export class ColumnBinder {
   /** The indexes of the contract's columns that the table has shown so far. */
   private readonly seen = new Set<number>();
@@ -83,7 +83,13 @@ export class ColumnBinder {
             "column, rename it or add that name to the column's aliases in the contract."
           : `Add it to the file${required ? '' : ', or set may_be_absent on the column in the contract'}.`;
       const message = `The file has no column ${name}. ${remedy}`;
-      this.findings.hold({ code: 'missing_column', line: this.firstLine, column: name, member: this.member, message });
+      this.findings.quarantine({
+        code: 'missing_column',
+        line: this.firstLine,
+        column: name,
+        member: this.member,
+        message,
+      });
     });
   }
 
@@ -105,7 +111,7 @@ export class ColumnBinder {
       const message =
         `${cause}, whose nearest name is ${nearest(cutValue(cells.name), names)}. ` +
         'Remove it from the file, add it to the contract as a column or an alias, or set new_columns to ignore or add.';
-      this.findings.hold({ code: 'unknown_column', ...where, message });
+      this.findings.quarantine({ code: 'unknown_column', ...where, message });
     }
   }
 
@@ -131,7 +137,65 @@ export class ColumnBinder {
     if (this.contract.newColumns === 'ignore') {
       this.findings.warn({ ...problem, message: `${cause}, and is not loaded.` });
     } else {
-      this.findings.hold({ ...problem, message: `${cause}. Name it, remove it, or set new_columns to ignore.` });
+      this.findings.quarantine({ ...problem, message: `${cause}. Name it, remove it, or set new_columns to ignore.` });
     }
   }
+}
+
+/** The columns that `new_columns: add` adds, by their spelling in the file, in order of appearance. */
+export type AddedColumns = ReadonlyMap<string, NewColumn>;
+
+const MAX_NAME_LENGTH = 120;
+
+/** Returns `added` itself when it already has this column, with a type that holds these cells. */
+function withColumn(
+  added: AddedColumns,
+  cells: CellColumn,
+  rowCount: number,
+  reserved: readonly NewColumn[],
+): AddedColumns {
+  const known = added.get(cells.name);
+  const nested = cells.kinds?.subarray(0, rowCount).includes(CellKind.Nested) ?? false;
+  if (known && (known.type.kind === 'json' || !nested)) return added;
+  const name = known?.name ?? freeName(snakeCase(cells.name), [...reserved, ...added.values()]);
+  return new Map(added).set(cells.name, { name, type: { kind: nested ? 'json' : 'string' } });
+}
+
+/** Only Latin accents are dropped, as when names are matched, so that the next file's header finds the column. */
+export function snakeCase(name: string): string {
+  const words = name
+    .slice(0, MAX_NAME_LENGTH)
+    .normalize('NFKD')
+    .replace(/([a-z])\p{M}+/giu, '$1')
+    .normalize('NFC')
+    .replace(/([\p{Ll}\d])(\p{Lu})/gu, '$1_$2')
+    .toLowerCase()
+    .replaceAll('ß', 'ss')
+    .match(/[\p{L}\p{N}\p{M}]+/gu);
+  return (words?.join('_') ?? 'column').replace(/^\d/, '_$&');
+}
+
+function freeName(wanted: string, taken: NewColumn[]): string {
+  const lowered = new Set(taken.map(({ name }) => name.toLowerCase()));
+  let name = wanted;
+  for (let suffix = 2; lowered.has(name); suffix++) name = `${wanted}_${suffix}`;
+  return name;
+}
+
+/** Exporters often put a whole object or array in a string, and mean it as JSON. */
+function isNoDocument(text: string): boolean {
+  return !/^\s*[[{]/.test(text);
+}
+
+/** The cells, with the chosen texts written as JSON strings: a typed file's "123" stays a string in a json column. */
+function quoteText(cells: CellColumn, rowCount: number, isChosen: (text: string) => boolean): CellColumn {
+  const kinds = cells.kinds?.subarray(0, rowCount) ?? new Uint8Array(rowCount).fill(CellKind.Text);
+  if (!kinds.includes(CellKind.Text) && !kinds.includes(CellKind.Temporal)) return cells;
+  const texts = Array.from(kinds, (kind, row) => {
+    const text = cellText(cells, row);
+    const isText = kind === CellKind.Text || kind === CellKind.Temporal;
+    return isText && text !== '' && isChosen(text) ? JSON.stringify(text) : text;
+  });
+  const { data, starts, ends } = vectorOf({ kind: 'string' }, texts) as BytesVector;
+  return { ...cells, bytes: data, starts, ends };
 }

@@ -1,7 +1,7 @@
 import { normalizeName } from '../../readers/names.js';
 import type { CellColumn, MisshapenRecord, RecordBatch, WantedColumn } from '../../readers/records.js';
-import { cellText, fieldsOf, withoutRows } from '../cells.js';
-import type { Findings } from '../findings.js';
+import type { Findings } from '../report/findings.js';
+import { cellText, fieldsOf, withoutRows } from '../values/cells.js';
 
 const REPEATED = {
   code: 'repeated_header',
@@ -43,7 +43,7 @@ export class RepeatedHeaders {
       const where = { line: batch.lines[row], member: batch.member };
       rejected.push({ problem: { ...REPEATED, ...where }, fields: fieldsOf(batch, row) });
       const isInOrder = owners.every((positions, index) => positions.includes(index));
-      if (!isInOrder) this.findings.hold({ ...REORDERED, ...where });
+      if (!isInOrder) this.findings.quarantine({ ...REORDERED, ...where });
     }
     if (dropped.size === 0) return batch;
     return { ...withoutRows(batch, dropped), misshapen: [...batch.misshapen, ...rejected] };

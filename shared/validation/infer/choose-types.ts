@@ -1,11 +1,18 @@
+import { MAX_DECIMAL_PRECISION } from '../../core/column-type.js';
 import type { FormatOptions } from '../../core/format-options.js';
+import { cutValue } from '../report/findings.js';
 import type { DateOrder, DecimalMark } from '../values/dialect.js';
-import { kindOf, quoted, type Typing } from './column-kind.js';
-import { ruledTrials, settle, type Settlement } from './conventions.js';
-import type { Draft, Setting } from './draft.js';
-import { numberType } from './number-type.js';
+import { FALSE_WORDS, TRUE_WORDS } from '../values/parse-text.js';
+import {
+  ruledCandidates,
+  settle,
+  type Settlement,
+  type MomentCandidate,
+  type Candidate,
+  type NumberCandidate,
+} from './candidate-types.js';
+import type { Draft, Setting, Remarks } from './draft.js';
 import type { ColumnProfile, SampleProfile } from './profile.js';
-import type { MomentTrial } from './trials.js';
 
 const RARE_SHARE = 0.25;
 
@@ -48,7 +55,7 @@ export function chooseTypes(draft: Draft, samples: SampleProfile[], format: Form
 
 /** Where commas also separate fields, a rare "2,2" among whole numbers is as likely a list as a decimal comma. */
 function mayBeLists({ numbers }: ColumnProfile, { delimiters }: SampleProfile): boolean {
-  const { hits, misses } = numbers.trials['.'];
+  const { hits, misses } = numbers.candidates['.'];
   return delimiters.has(',') && misses > 0 && misses < hits * RARE_SHARE;
 }
 
@@ -68,19 +75,19 @@ function typeNumbers(
   { rulings }: Settlement<DecimalMark>,
   presumed: (DecimalMark | undefined)[],
 ): Typing {
-  const rivals = profiles.map(({ numbers }) => numbers);
-  const example = rivals.find(({ ambiguous }) => ambiguous !== undefined)?.ambiguous;
-  const trials = ruledTrials(rivals, presumed);
-  if (!trials) {
-    const open = example ?? rivals.find(({ trials }) => trials['.'].firstMiss)?.trials['.'].firstMiss?.text;
+  const pairs = profiles.map(({ numbers }) => numbers);
+  const example = pairs.find(({ ambiguous }) => ambiguous !== undefined)?.ambiguous;
+  const candidates = ruledCandidates(pairs, presumed);
+  if (!candidates) {
+    const open = example ?? pairs.find(({ candidates }) => candidates['.'].firstMiss)?.candidates['.'].firstMiss?.text;
     const cause = `the samples do not settle how to read ${open ? quoted(open) : 'their decimal point'}`;
     const remedy =
       'Find out which mark the vendor uses, and infer again with --decimal . or --decimal , (format.decimal).';
     return { type: 'string', doubt: `Numbers, left as text, because ${cause}. ${remedy}` };
   }
-  const type = numberType(name, trials);
+  const type = numberType(name, candidates);
   if (!type) return { type: 'string', doubt: 'Numbers, left as text, because no type holds all of their digits.' };
-  if (!example || ruledTrials(rivals, rulings)) return { type };
+  if (!example || ruledCandidates(pairs, rulings)) return { type };
   return {
     type,
     doubt: `${quoted(example)} is read with a decimal point. If that groups thousands, set format.decimal.`,
@@ -88,21 +95,123 @@ function typeNumbers(
 }
 
 function typeMoments(profiles: ColumnProfile[], { rulings }: Settlement<DateOrder>): Typing {
-  const rivals = profiles.map(({ moments }) => moments);
-  const trials = ruledTrials(rivals, rulings);
-  if (trials) return momentType(trials);
-  const example = rivals.find(({ ambiguous }) => ambiguous !== undefined)?.ambiguous;
+  const pairs = profiles.map(({ moments }) => moments);
+  const candidates = ruledCandidates(pairs, rulings);
+  if (candidates) return momentType(candidates);
+  const example = pairs.find(({ ambiguous }) => ambiguous !== undefined)?.ambiguous;
   const cause = example ? `${quoted(example)} could be day first or month first` : 'other columns use the other order';
   const remedy = 'Ask the vendor, and infer again with --date-order dmy or --date-order mdy (format.date_order).';
   return { type: 'string', doubt: `Dates, left as text, because ${cause}. ${remedy}` };
 }
 
-function momentType(trials: MomentTrial[]): Typing {
-  if (trials.some(({ withOffset }) => withOffset > 0)) {
-    const isMixed = trials.some(({ withOffset, hits }) => withOffset < hits);
+function momentType(candidates: MomentCandidate[]): Typing {
+  if (candidates.some(({ withOffset }) => withOffset > 0)) {
+    const isMixed = candidates.some(({ withOffset, hits }) => withOffset < hits);
     const doubt = isMixed ? 'Some times have no offset, and are read as UTC unless format.timezone is set.' : undefined;
     return { type: 'timestamptz', doubt };
   }
-  if (!trials.some(({ hasTime }) => hasTime)) return { type: 'date' };
+  if (!candidates.some(({ hasTime }) => hasTime)) return { type: 'date' };
   return { type: 'timestamp', remark: 'no zone given; for instants use timestamptz and format.timezone' };
+}
+
+export interface Typing extends Remarks {
+  type: string;
+}
+
+const CODE_NAME = /(^|_)(zip|zipcode|postcode|plz|phone|telephone|mobile|fax|sku|ean|upc|gtin|isbn|ssn|code|version)$/;
+const DATE_NAME = /(^|_)(date|datum|day|dt|dob|on|at)$|^date_/;
+const LIKE_A_DATE = /^\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}(\D|$)/;
+const LIKE_AN_AMOUNT = /^[-(]?\p{Sc} ?-?\d[\d., ]*\)?$|^-?\d[\d., ]*\s?[\p{Sc}%]$/u;
+/** With this share of its values readable, a column is taken to be typed data with some faults. */
+const MOSTLY = 0.75;
+
+/** A column's type, or its kind where the type depends on the dialect. `profiles` has one entry for each sample. */
+export function kindOf(name: string, profiles: ColumnProfile[]): Typing | 'number' | 'moment' {
+  const declared = new Set(profiles.flatMap((profile) => [...profile.declared]));
+  const [type] = declared;
+  if (declared.size === 1 && type !== undefined) return { type };
+  if (profiles.some(({ hasNested }) => hasNested)) return { type: 'json', remark: 'nested data, kept whole' };
+  if (profiles.every(({ valueCount }) => valueCount === 0)) {
+    return { type: 'string', doubt: 'The samples have no value here, so its type is not known.' };
+  }
+  if (isBoolean(profiles)) return { type: 'boolean' };
+  const areMoments = profiles.every(({ moments }) => moments.fitting.length > 0);
+  const areNumbers = profiles.every(({ numbers }) => numbers.fitting.length > 0);
+  // 20261008 is both.
+  if (areMoments && (!areNumbers || DATE_NAME.test(name))) return 'moment';
+  if (areNumbers) return asCode(name, profiles) ?? 'number';
+  return { type: 'string', doubt: nearMiss(profiles) };
+}
+
+/** Ones and zeros alone are numbers, and a lone F or NO may be a sex or a country. */
+function isBoolean(profiles: ColumnProfile[]): boolean {
+  if (profiles.some(({ booleans }) => booleans.misses > 0)) return false;
+  const words = profiles.flatMap(({ booleans }) => [...booleans.words]).filter((word) => !/\d/.test(word));
+  const hasBoth = [TRUE_WORDS, FALSE_WORDS].every((side) => words.some((word) => side.includes(word)));
+  return hasBoth || words.some((word) => ['true', 'false', 'yes'].includes(word));
+}
+
+function asCode(name: string, profiles: ColumnProfile[]): Typing | undefined {
+  const code = profiles.find((profile) => profile.code !== undefined)?.code;
+  if (code !== undefined) return { type: 'string', remark: `codes such as ${quoted(code)} stay as they are written` };
+  if (CODE_NAME.test(name)) return { type: 'string', remark: 'digits, but named as a code' };
+  const areQuotedIntegers =
+    profiles.some(({ hasTypedText }) => hasTypedText) &&
+    profiles.every(({ hasTypedNumber, numbers }) => !hasTypedNumber && numbers.best.places === 0);
+  return areQuotedIntegers ? { type: 'string', remark: 'digits, but sent as text' } : undefined;
+}
+
+/** Why a column that looks like numbers or dates is left as text. */
+function nearMiss(profiles: ColumnProfile[]): string | undefined {
+  const valueCount = profiles.reduce((sum, profile) => sum + profile.valueCount, 0);
+  const explain = (candidates: Candidate[], likeness: RegExp, isPlausible: boolean): string | undefined => {
+    const miss = candidates.find(({ firstMiss }) => firstMiss)?.firstMiss;
+    const isMostly = isPlausible && candidates.reduce((sum, { hits }) => sum + hits, 0) >= MOSTLY * valueCount;
+    if (!miss || !(isMostly || likeness.test(miss.text))) return undefined;
+    return `Left as text, because ${quoted(miss.text)} on line ${miss.line} ${miss.reason}`;
+  };
+  const hasCodes = profiles.some(({ code }) => code !== undefined);
+  const moments = profiles.map((profile) => profile.moments.best);
+  const numbers = profiles.map((profile) => profile.numbers.best);
+  return explain(moments, LIKE_A_DATE, true) ?? explain(numbers, LIKE_AN_AMOUNT, !hasCodes);
+}
+
+export function quoted(text: string): string {
+  return JSON.stringify(cutValue(text));
+}
+
+const MONEY =
+  /(^|_)(amount|amt|price|cost|fee|balance|revenue|salary|subtotal|betrag|preis|montant|prix|importe|precio|eur|usd|gbp|chf)s?(_|$)/;
+const COUNTED = /(^|_)(id|no|nr|number|count|code|type|cents?|year|center|centre)$/;
+
+/** The most that is stored in 64 bits. */
+const COMPACT_PRECISION = 18;
+const SPARE_DIGITS = 4;
+const SPARE_PLACES = 2;
+const MONEY_PLACES = 2;
+/** More places than this are the noise of floating point, and the next file would have more again. */
+const MAX_CHOSEN_PLACES = 9;
+const DOUBLE_DIGITS = 17;
+
+/** A type with room for larger values than the samples have. Undefined when no type would hold them exactly. */
+export function numberType(name: string, candidates: NumberCandidate[]): string | undefined {
+  const most = (measure: 'wholeDigits' | 'places' | 'significantDigits'): number =>
+    Math.max(...candidates.map((candidate) => candidate[measure]));
+  const isMoney = MONEY.test(name) && !COUNTED.test(name);
+  const [wholeDigits, places] = [most('wholeDigits'), most('places')];
+  const asDouble = most('significantDigits') <= DOUBLE_DIGITS ? 'double' : undefined;
+  if (candidates.some(({ hasNonFinite }) => hasNonFinite)) return asDouble;
+  if (places === 0 && !isMoney && candidates.every(({ fitsLong }) => fitsLong)) return 'long';
+  const isMeasured = places > MAX_CHOSEN_PLACES || (places > 0 && candidates.some(({ hasExponent }) => hasExponent));
+  if (isMeasured && !isMoney && asDouble) return asDouble;
+  const scale = scaleOf(places, isMoney);
+  if (wholeDigits + scale > MAX_DECIMAL_PRECISION) return asDouble;
+  const isCompact = wholeDigits + SPARE_DIGITS + scale <= COMPACT_PRECISION;
+  return `decimal(${isCompact ? COMPACT_PRECISION : MAX_DECIMAL_PRECISION},${scale})`;
+}
+
+/** Two places suggest a fixed format. More suggest a measurement, of which the next file may have a finer one. */
+function scaleOf(places: number, isMoney: boolean): number {
+  if (places > MONEY_PLACES) return isMoney ? places : places + SPARE_PLACES;
+  return places > 0 || isMoney ? MONEY_PLACES : 0;
 }

@@ -1,4 +1,5 @@
 // A contract in the making, with the reasons for its settings.
+import { stringify } from 'yaml';
 
 export interface Remarks {
   /** What the samples showed. */
@@ -39,4 +40,73 @@ export function doubtsOf({ doubts, settings, columns }: Draft): string[] {
     ...settings.flatMap(({ key, doubt }) => (doubt ? [`${key}: ${doubt}`] : [])),
     ...columns.flatMap(({ name, doubt }) => (doubt ? [`${name}: ${doubt}`] : [])),
   ];
+}
+
+const WIDTH = 120;
+const NAMED_SAMPLES = 3;
+
+/** The draft as YAML. Everything that a person must decide is in a comment that starts with CHECK. */
+export function renderDraft(draft: Draft): string {
+  const section = (name: Setting['section']): string[] => {
+    const settings = draft.settings.filter((setting) => setting.section === name);
+    const lines = settings.flatMap((each) => entry(name ? '  ' : '', `${each.key}: ${flow(each.value)}`, each));
+    return name && lines.length > 0 ? [`${name}:`, ...lines] : lines;
+  };
+  const lines = [
+    ...comment('', introOf(draft)),
+    ...draft.doubts.flatMap((doubt) => comment('', `CHECK: ${doubt}`)),
+    `dataset: ${flow(draft.dataset)}`,
+    ...section('source'),
+    ...section('format'),
+    'columns:',
+    ...draft.columns.flatMap((column) => entry('  ', `- ${flow(columnEntry(column))}`, column)),
+    ...section(undefined),
+    ...section('checks'),
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+function introOf({ samples, rowCount, columns }: Draft): string {
+  const others = samples.length > NAMED_SAMPLES ? ` and ${samples.length - NAMED_SAMPLES} more` : '';
+  const paths = columns.some(({ path }) => path) ? ' A nested key that no path names is not loaded.' : '';
+  return (
+    `Inferred from ${rowCount} ${rowCount === 1 ? 'row' : 'rows'} of ${samples.slice(0, NAMED_SAMPLES).join(', ')}${others}. ` +
+    `Samples cannot show rules: add required, unique, min, max and one_of where they hold.${paths}`
+  );
+}
+
+function columnEntry({ name, type, aliases, path, mayBeAbsent }: DraftColumn): object {
+  return {
+    name,
+    type,
+    aliases: aliases.length > 0 ? aliases : undefined,
+    path: path?.some((key) => key.includes('.')) ? path : path?.join('.'),
+    may_be_absent: mayBeAbsent || undefined,
+  };
+}
+
+/** On one line. Anything but a plain word is quoted, with escapes for what a terminal or YAML would act on. */
+function flow(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(flow).join(', ')}]`;
+  if (typeof value === 'object' && value !== null) {
+    const pairs = Object.entries(value).filter(([, inner]) => inner !== undefined);
+    return `{ ${pairs.map(([key, inner]) => `${key}: ${flow(inner)}`).join(', ')} }`;
+  }
+  const isPlain = typeof value === 'string' && /^[\p{L}_][\p{L}\p{N}_.-]*$/u.test(value);
+  return isPlain && stringify(value) === `${value}\n` ? value : escaped(JSON.stringify(value));
+}
+
+function escaped(text: string): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069\ufeff]/gu, escape);
+}
+
+function entry(indent: string, text: string, { remark, doubt }: Remarks): string[] {
+  const above = doubt ? comment(indent, `CHECK: ${doubt}`) : [];
+  return [...above, `${indent}${text}${remark ? ` # ${escaped(remark)}` : ''}`];
+}
+
+function comment(indent: string, text: string): string[] {
+  const lines = escaped(text).match(new RegExp(`\\S.{0,${WIDTH - indent.length - 3}}(?= |$)|\\S+`, 'g')) ?? [];
+  return lines.map((line) => `${indent}# ${line}`);
 }

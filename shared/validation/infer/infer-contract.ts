@@ -3,19 +3,16 @@ import { BadFileError } from '../../core/errors.js';
 import type { FormatOptions } from '../../core/format-options.js';
 import type { Limits } from '../../core/limits.js';
 import type { FileSource, Scratch } from '../../core/ports/bytes.js';
-import { heldReport, type Report } from '../../core/report.js';
+import { heldReport, type Report, type Problem } from '../../core/report.js';
 import { wantedColumns } from '../columns/binder.js';
 import type { RowOutput } from '../outputs.js';
 import { validateFile } from '../validate-file.js';
 import { chooseTypes } from './choose-types.js';
-import { doubtsOf, type Draft, type Setting } from './draft.js';
+import { doubtsOf, renderDraft, type Draft, type Setting } from './draft.js';
 import { datasetNameOf, noteBusinessDate } from './file-names.js';
-import { noteHeader, noteTrailer, noteWarnings } from './layout-notes.js';
-import { loosen } from './loosen.js';
-import { nameColumns } from './name-columns.js';
+import { noteHeader, noteTrailer, noteWarnings } from './layout.js';
 import { profileSample, type SampleProfile } from './profile.js';
-import { renderDraft } from './render.js';
-import { Survey } from './survey.js';
+import { nameColumns, SampleShape } from './sample.js';
 
 export interface InferOptions {
   /** By default, taken from the first sample's name. */
@@ -35,16 +32,16 @@ const NOWHERE: RowOutput<void> = { write: async () => {}, close: async () => {},
 export async function inferContract(samples: FileSource[], options: InferOptions): Promise<Inference> {
   const { limits, scratch, format = {} } = options;
   const readOptions = { limits, scratch, format };
-  const survey = new Survey();
-  const unreadable = await readEach(samples, (sample) => survey.read(sample, readOptions));
+  const shape = new SampleShape();
+  const unreadable = await readEach(samples, (sample) => shape.read(sample, readOptions));
   if (unreadable) return { refusal: unreadable };
-  if (survey.columns.length === 0) {
+  if (shape.columns.length === 0) {
     const message = 'The file has no records with names, so it shows no columns. Use a sample that has rows.';
     return { refusal: heldReport(samples[0].name, { code: 'empty_file', message }) };
   }
 
-  const draft = draftOf(samples, survey, options);
-  const trailed = noteTrailer(draft, survey.tables) ? survey.tables : [];
+  const draft = draftOf(samples, shape, options);
+  const trailed = noteTrailer(draft, shape.tables) ? shape.tables : [];
   const contract = parseContract(renderDraft(draft), 'the inferred contract');
   const profileOptions = { ...readOptions, format: contract.format, wanted: wantedColumns(contract) };
   const profiles: SampleProfile[] = [];
@@ -72,7 +69,7 @@ async function readEach(
   return undefined;
 }
 
-function draftOf(samples: FileSource[], survey: Survey, { dataset, format = {} }: InferOptions): Draft {
+function draftOf(samples: FileSource[], shape: SampleShape, { dataset, format = {} }: InferOptions): Draft {
   const { dateOrder, ...others } = format;
   const settings = Object.entries({ ...others, date_order: dateOrder })
     .filter(([, value]) => value !== undefined)
@@ -81,12 +78,12 @@ function draftOf(samples: FileSource[], survey: Survey, { dataset, format = {} }
     dataset: dataset ?? datasetNameOf(samples[0].name),
     samples: samples.map(({ name }) => name),
     rowCount: 0,
-    columns: nameColumns(survey),
+    columns: nameColumns(shape),
     settings,
     doubts: [],
   };
   noteBusinessDate(draft);
-  noteWarnings(draft, survey.warnings);
+  noteWarnings(draft, shape.warnings);
   noteHeader(draft);
   return draft;
 }
@@ -104,4 +101,65 @@ async function verify(draft: Draft, samples: FileSource[], options: InferOptions
   }
   draft.doubts.push(...suspicions);
   return { contract: renderDraft(draft), doubts: doubtsOf(draft) };
+}
+
+/** A sample with more bad rows than this is not understood, and a contract that took it would take anything. */
+const MAX_REJECTED_SHARE = 0.5;
+const VALUE_FAULTS = ['invalid_value', 'ambiguous_number', 'ambiguous_date'];
+
+/** Makes the least change that could let a quarantined sample through, and flags it. False when there is none. */
+export function loosen(draft: Draft, report: Report): boolean {
+  return (
+    leaveAsText(draft, report) ||
+    ignoreUnnamed(draft, report) ||
+    allowBadRows(draft, report) ||
+    allowEmpty(draft, report)
+  );
+}
+
+function leaveAsText({ columns }: Draft, { problems, file }: Report): boolean {
+  let hasChanged = false;
+  for (const problem of problems.filter(({ code }) => VALUE_FAULTS.includes(code))) {
+    const column = columns.find(({ name }) => name === problem.column);
+    // A spreadsheet's #N/A fits no type, so text would not help.
+    if (!column || column.type === 'string' || problem.value?.startsWith('#')) continue;
+    column.doubt = `Left as text, and not ${column.type}, because of ${describe(file, problem)}`;
+    column.type = 'string';
+    column.remark = undefined;
+    hasChanged = true;
+  }
+  return hasChanged;
+}
+
+function ignoreUnnamed(draft: Draft, { problems, file }: Report): boolean {
+  const problem = problems.find(({ code, message }) => code === 'unnamed_column' && message.includes('new_columns'));
+  if (!problem) return false;
+  const doubt = `This also ignores any new column. It is here because of ${describe(file, problem)}`;
+  return change(draft, { key: 'new_columns', value: 'ignore', doubt });
+}
+
+function allowBadRows(draft: Draft, { rows_read: read, rows_rejected: rejected, problems, file }: Report): boolean {
+  if (rejected === 0 || rejected / read > MAX_REJECTED_SHARE) return false;
+  const example = problems.find(({ line }) => line !== undefined) ?? problems[0];
+  const doubt = `Remove this to hold files with bad rows, such as ${describe(file, example)}`;
+  const value = Math.ceil((rejected / read) * 1000) / 1000;
+  return change(draft, { section: 'checks', key: 'max_rejected_share', value, doubt });
+}
+
+function allowEmpty(draft: Draft, { problems, file }: Report): boolean {
+  if (!problems.some(({ code }) => code === 'min_rows')) return false;
+  const doubt = `${file} has no rows. Remove this to hold empty files.`;
+  return change(draft, { section: 'checks', key: 'min_rows', value: 0, doubt });
+}
+
+/** Settings only ever get looser, so the search for a contract ends. */
+function change(draft: Draft, setting: Setting): boolean {
+  const earlier = draft.settings.find(({ key }) => key === setting.key);
+  if (earlier && !(Number(setting.value) > Number(earlier.value))) return false;
+  draft.settings = [...draft.settings.filter((other) => other !== earlier), setting];
+  return true;
+}
+
+function describe(file: string, { line, message }: Problem): string {
+  return `${line === undefined ? '' : `line ${line} of `}${file}: ${message}`;
 }

@@ -1,13 +1,13 @@
-// The second reading of the samples: what each column's values could be.
+// The second pass over the samples: what each column's values could be.
 import { formatColumnType } from '../../core/column-type.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import { readRecords } from '../../readers/read-records.js';
 import { CellKind, type CellColumn, type ReadOptions, type RecordBatch } from '../../readers/records.js';
-import { cellText, withoutRows } from '../cells.js';
+import { cellText, withoutRows } from '../values/cells.js';
 import { DEFAULT_NULLS } from '../values/column-parser.js';
 import type { DateOrder, DecimalMark } from '../values/dialect.js';
-import type { Table } from './survey.js';
-import { BooleanTrial, MomentTrial, NumberTrial, Rivals } from './trials.js';
+import { BooleanCandidate, MomentCandidate, NumberCandidate, CandidatePair } from './candidate-types.js';
+import type { Table } from './sample.js';
 
 /** A leading zero, a telephone's prefix, or a letter between digits: a number's value would not keep them. */
 const CODE = /^\(?0\d|^\+\d[\d ]{7,}$|^\d{1,6}e\d+$/i;
@@ -24,12 +24,12 @@ export class ColumnProfile {
   hasTypedNumber = false;
   /** The types that the file's own schema gives it. */
   readonly declared = new Set<string | undefined>();
-  readonly booleans = new BooleanTrial();
-  readonly numbers = new Rivals<DecimalMark, NumberTrial>(['.', ','], (mark) => new NumberTrial(mark));
-  readonly moments: Rivals<DateOrder, MomentTrial>;
+  readonly booleans = new BooleanCandidate();
+  readonly numbers = new CandidatePair<DecimalMark, NumberCandidate>(['.', ','], (mark) => new NumberCandidate(mark));
+  readonly moments: CandidatePair<DateOrder, MomentCandidate>;
 
   constructor(declaredOrder: DateOrder | undefined) {
-    this.moments = new Rivals(['dmy', 'mdy'], (order) => new MomentTrial(order, declaredOrder));
+    this.moments = new CandidatePair(['dmy', 'mdy'], (order) => new MomentCandidate(order, declaredOrder));
   }
 
   add(cells: CellColumn, { rowCount, lines, delimiter }: RecordBatch): void {

@@ -1,6 +1,6 @@
 import type { Contract } from '../../contract/model.js';
-import type { Findings } from '../findings.js';
-import type { CheckedColumn } from './row-rules.js';
+import type { Findings } from '../report/findings.js';
+import type { CheckedColumn } from '../values/column-parser.js';
 
 export interface RowCounts {
   accepted: number;
@@ -29,14 +29,14 @@ export class NullShares {
     }
   }
 
-  /** A column that the file lacks altogether is a matter for may_be_absent. */
+  /** A column that the file lacks altogether is skipped, since may_be_absent decides that case. */
   check(findings: Findings): void {
     for (const { name, limit, nulls, seen } of this.tallies) {
       if (!seen || !(nulls / this.rows > limit)) continue;
       const message =
         `${name} is empty in ${nulls} of ${this.rows} rows (${percent(nulls / this.rows)}), and max_null_share ` +
         `allows ${percent(limit)}. Fill in the values, or raise max_null_share in the contract.`;
-      findings.holdUnlessWaived({ code: 'max_null_share', column: name, message });
+      findings.quarantineUnlessWaived({ code: 'max_null_share', column: name, message });
     }
   }
 }
@@ -53,16 +53,16 @@ export function checkRowCounts({ checks }: Contract, { accepted, rejected }: Row
     const message =
       `${rejected} of ${read} rows (${percent(rejected / read)}) were rejected, and checks.max_rejected_share allows ` +
       `${percent(checks.maxRejectedShare)}. Correct those rows, or raise the share in the contract.`;
-    // Never waived: under a release the only rejected rows are those that no table could take. With no share allowed,
-    // the rows' own problems say it all.
-    if (checks.maxRejectedShare === 0) findings.isHeld = true;
-    else findings.hold({ code: 'max_rejected_share', message });
+    // A release does not waive this: the rows that it still rejects do not fit their types. With no share allowed,
+    // the rows' own problems explain the verdict, so none is added.
+    if (checks.maxRejectedShare === 0) findings.isQuarantined = true;
+    else findings.quarantine({ code: 'max_rejected_share', message });
   }
-  // Where rejected rows already hold the file, too few accepted ones is no news.
-  if ((findings.isHeld ? read : accepted) < checks.minRows) {
+  // If the file is already quarantined, rejected rows count too, so that they do not also cause a min_rows problem.
+  if ((findings.isQuarantined ? read : accepted) < checks.minRows) {
     const cause = read === 0 ? 'The file is empty: it has no rows' : `The file has ${accepted} accepted rows`;
     const message = `${cause}, and checks.min_rows asks for ${checks.minRows}. Send the full file, or lower min_rows.`;
-    findings.holdUnlessWaived({ code: 'min_rows', message });
+    findings.quarantineUnlessWaived({ code: 'min_rows', message });
   }
 }
 

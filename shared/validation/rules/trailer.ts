@@ -1,13 +1,15 @@
 import type { Contract } from '../../contract/model.js';
+import type { Vector } from '../../core/batch.js';
+import type { ColumnType } from '../../core/column-type.js';
 import type { TrailerOptions } from '../../core/format-options.js';
+import { formatDecimal, printValue } from '../../core/value-text.js';
+import { valueAt } from '../../core/vectors.js';
 import { CellKind, type MisshapenRecord, type RecordBatch } from '../../readers/records.js';
-import { fieldsOf, withoutRows } from '../cells.js';
-import { cutValue, type Findings } from '../findings.js';
+import { cutValue, type Findings } from '../report/findings.js';
+import { fieldsOf, withoutRows, Fault } from '../values/cells.js';
 import type { Dialect } from '../values/dialect.js';
-import { Fault } from '../values/fault.js';
-import { readNumber, readPlainNumber, type ExactNumber } from '../values/number-text.js';
-import { ExactSum } from './exact-sum.js';
-import type { CheckedColumn } from './row-rules.js';
+import { readNumber, readPlainNumber, unscaled, type ExactNumber } from '../values/numbers.js';
+import type { CheckedColumn } from '../values/column-parser.js';
 
 export interface Trailer {
   line: number;
@@ -61,7 +63,7 @@ export class TrailerCheck {
     return { ...withoutRows(batch, dropped), misshapen };
   }
 
-  /** Rejected rows count too: the totals speak of what was sent. */
+  /** Rejected rows count too: the totals cover every row that was sent. */
   add({ rowCount, lines, misshapen }: RecordBatch, columns: CheckedColumn[]): void {
     this.rowCount += rowCount + misshapen.length;
     if (rowCount > 0) this.lastLine = Math.max(this.lastLine, lines[rowCount - 1]);
@@ -75,10 +77,10 @@ export class TrailerCheck {
       const message =
         `The file has no trailer line starting with "${options.startsWith}", so it may have been cut short. ` +
         'Send the whole file, or correct format.trailer in the contract.';
-      return findings.holdUnlessWaived({ code: 'missing_trailer', member, message });
+      return findings.quarantineUnlessWaived({ code: 'missing_trailer', member, message });
     }
     const report = (code: string, message: string, where = {}): void =>
-      findings.holdUnlessWaived({ code, line: found.line, member, ...where, message });
+      findings.quarantineUnlessWaived({ code, line: found.line, member, ...where, message });
     if (this.lastLine > found.line) {
       report(
         'rows_after_trailer',
@@ -140,4 +142,46 @@ function earlyTrailer(line: number, fields: string[]): MisshapenRecord {
 function hasPrefix(bytes: Uint8Array, start: number, prefix: Uint8Array): boolean {
   for (let at = 0; at < prefix.length; at++) if (bytes[start + at] !== prefix[at]) return false;
   return true;
+}
+
+/** No double has a digit further from the point than this. */
+const MAX_PLACES = 400;
+
+/** The sum of a numeric column, with no rounding. A float counts as the shortest decimal that names it. */
+class ExactSum {
+  private total = 0n;
+  private scale: number;
+  private finite = true;
+
+  constructor(private readonly type: ColumnType) {
+    this.scale = type.kind === 'decimal' ? type.scale : 0;
+  }
+
+  add(vector: Vector, rowCount: number): void {
+    const floating = this.type.kind === 'float' || this.type.kind === 'double';
+    for (let row = 0; row < rowCount; row++) {
+      const value = valueAt(vector, row);
+      if (value === null) continue;
+      if (floating) this.addDecimal(readPlainNumber(String(printValue(this.type, value))));
+      else this.total += BigInt(value);
+    }
+  }
+
+  equals(number: ExactNumber): boolean {
+    const comparable = this.finite && number.exponent + this.scale >= 0 && number.exponent <= MAX_PLACES;
+    return comparable && unscaled(number, this.scale) === this.total;
+  }
+
+  toString(): string {
+    return this.finite ? formatDecimal(this.total, this.scale) : 'no finite number';
+  }
+
+  private addDecimal(number: ExactNumber | Fault): void {
+    if (number instanceof Fault) {
+      this.finite = false;
+      return;
+    }
+    for (; this.scale < -number.exponent; this.scale++) this.total *= 10n;
+    this.total += unscaled(number, this.scale);
+  }
 }

@@ -1,18 +1,26 @@
 import { storageOf, type Storage, type Vector } from '../../core/batch.js';
 import type { ColumnType, Value } from '../../core/column-type.js';
 import { hasByte, hasNulls } from '../../core/kernel-cells.js';
+import type { NewColumn } from '../../core/layout.js';
+import { inWorkspace } from '../../core/workspace.js';
 import { CellKind, type CellColumn } from '../../readers/records.js';
-import { cellText } from '../cells.js';
+import { cellText, Fault } from './cells.js';
 import type { Dialect } from './dialect.js';
-import { Fault } from './fault.js';
+import { markFilled, readBinaryCells, readTextCells, type BatchCells } from './fast-path.js';
 import { parseText } from './parse-text.js';
-import { markFilled, readBinaryRun, readRun, type Run } from './read-run.js';
 import { WordSet } from './word-set.js';
 
-export interface ParsedColumn {
+interface ParsedColumn {
   /** A refused cell is null here. */
   vector: Vector;
   faults: Map<number, Fault>;
+}
+
+/** One column of a batch, as it was read and as it was parsed. */
+export interface CheckedColumn extends ParsedColumn {
+  name: string;
+  /** Undefined when the batch lacks the column. */
+  cells: CellColumn | undefined;
 }
 
 export const DEFAULT_NULLS = ['NULL', 'null', 'N/A', 'NA', '\\N'];
@@ -40,7 +48,7 @@ export class ColumnParser {
   private valid = new Uint8Array(0);
   private buffer = new ArrayBuffer(0);
 
-  /** Declared null words hold in every column. The default ones hold only where text is not a value. */
+  /** Declared null words hold in every column. The default ones do not apply to strings, where "NA" may be a value. */
   constructor(
     private readonly type: ColumnType,
     private readonly dialect: Dialect,
@@ -54,23 +62,25 @@ export class ColumnParser {
   parse(cells: CellColumn, rowCount: number): ParsedColumn {
     this.reserve(rowCount);
     const { bytes: data, starts, ends, kinds, binary } = cells;
-    const run: Run = { data, starts, ends, kinds, rowCount, valid: this.valid.subarray(0, rowCount) };
+    const column: BatchCells = { data, starts, ends, kinds, rowCount, valid: this.valid.subarray(0, rowCount) };
     const faults = new Map<number, Fault>();
-    markFilled(run);
+    markFilled(column);
     // Before parsing, because a declared word can look like a value: -999, or 1900-01-01.
-    if (this.declaredNullSet && !binary) markNulls(run.valid, this.declaredNullSet.flagsOf(run, rowCount));
-    if (kinds) refuseKinds(run, kinds, this.type.kind === 'json', faults);
-    const vector = this.vectorFor(run);
-    const left = binary ? readBinaryRun(this.type, run, vector, binary) : readRun(this.type, run, vector, this.dialect);
+    if (this.declaredNullSet && !binary) markNulls(column.valid, this.declaredNullSet.flagsOf(column, rowCount));
+    if (kinds) refuseKinds(column, kinds, this.type.kind === 'json', faults);
+    const vector = this.vectorFor(column);
+    const left = binary
+      ? readBinaryCells(this.type, column, vector, binary)
+      : readTextCells(this.type, column, vector, this.dialect);
     // A column can be mostly null words, and this spares making a string of each.
     const mayHaveNullWords = left.length > 0 && !this.declaredNulls && !binary;
-    for (const row of mayHaveNullWords ? DEFAULT_NULL_SET.dropFrom(run, left) : left) {
+    for (const row of mayHaveNullWords ? DEFAULT_NULL_SET.dropFrom(column, left) : left) {
       const value = this.parseCell(cells, row);
       if (value instanceof Fault) faults.set(row, value);
-      if (value instanceof Fault || value === null) run.valid[row] = 0;
+      if (value instanceof Fault || value === null) column.valid[row] = 0;
       else store(vector, row, value);
     }
-    if (hasNulls(run.valid)) vector.valid = run.valid;
+    if (hasNulls(column.valid)) vector.valid = column.valid;
     return { vector, faults };
   }
 
@@ -91,7 +101,7 @@ export class ColumnParser {
     this.buffer = new ArrayBuffer(capacity * WIDTHS[this.storage]);
   }
 
-  private vectorFor({ data, starts, ends, rowCount }: Run): Vector {
+  private vectorFor({ data, starts, ends, rowCount }: BatchCells): Vector {
     const { storage, buffer } = this;
     const valid = undefined;
     switch (storage) {
@@ -118,8 +128,8 @@ function markNulls(valid: Uint8Array, isNull: Uint8Array): void {
 }
 
 /** Refuses the cells that the file marks as broken, and nested ones where they do not belong. */
-function refuseKinds(run: Run, kinds: Uint8Array, takesNested: boolean, faults: Map<number, Fault>): void {
-  const { rowCount, valid } = run;
+function refuseKinds(column: BatchCells, kinds: Uint8Array, takesNested: boolean, faults: Map<number, Fault>): void {
+  const { rowCount, valid } = column;
   if (!hasByte(kinds, CellKind.Error) && (takesNested || !hasByte(kinds, CellKind.Nested))) return;
   for (let row = 0; row < rowCount; row++) {
     const kind = kinds[row];
@@ -141,4 +151,47 @@ function store(vector: Vector, row: number, value: NonNullable<Value>): void {
   } else {
     vector.values[row] = Number(value);
   }
+}
+
+/** Parses all the columns of a batch in one dialect. */
+export class BatchParser {
+  private readonly parsers = new Map<NewColumn, ColumnParser>();
+
+  constructor(
+    private readonly dialect: Dialect,
+    private readonly nulls: string[] | undefined,
+  ) {}
+
+  /** If later values in the batch disprove the first guess at the dialect, only this batch is parsed again. */
+  parse(columns: NewColumn[], cells: (CellColumn | undefined)[], rowCount: number): CheckedColumn[] {
+    const parseAll = (): CheckedColumn[] =>
+      columns.map((column, index) => ({
+        name: column.name,
+        cells: cells[index],
+        ...this.parserOf(column).parse(cells[index] ?? emptyCells(rowCount), rowCount),
+      }));
+    // One workspace for all columns, which then share a copy of the text.
+    const parsed = inWorkspace(parseAll);
+    const overturned = [this.dialect.decimal.reconsider(), this.dialect.dateOrder.reconsider()];
+    return overturned.includes(true) ? inWorkspace(parseAll) : parsed;
+  }
+
+  private parserOf(column: NewColumn): ColumnParser {
+    const parser = this.parsers.get(column) ?? new ColumnParser(column.type, this.dialect, this.nulls);
+    this.parsers.set(column, parser);
+    return parser;
+  }
+}
+
+function emptyCells(rowCount: number): CellColumn {
+  const offsets = new Int32Array(rowCount);
+  return {
+    name: '',
+    wanted: -1,
+    firstLine: 0,
+    bytes: Buffer.alloc(0),
+    starts: offsets,
+    ends: offsets,
+    kinds: undefined,
+  };
 }

@@ -1,11 +1,10 @@
 // The general parser: one value at a time, in any spelling. The loops in kernels/values must agree with it.
 import type { ColumnType, Value } from '../../core/column-type.js';
 import { SECONDS_PER_DAY } from './calendar.js';
+import { Fault } from './cells.js';
+import { readMoment, readTypedMoment, type Moment, type Time } from './dates.js';
 import type { Dialect } from './dialect.js';
-import { Fault } from './fault.js';
-import { readNumber, readPlainNumber, type ExactNumber } from './number-text.js';
-import { toDecimal, toFloating, toInteger } from './number-value.js';
-import { readMoment, readTypedMoment, type Moment, type Time } from './temporal-text.js';
+import { readNumber, readPlainNumber, toDecimal, toFloating, toInteger, type ExactNumber } from './numbers.js';
 
 type Parsed = NonNullable<Value> | Fault;
 

@@ -3,10 +3,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseColumnType } from '../../../shared/core/column-type.js';
 import { formatDate, formatDecimal, formatTimestamp } from '../../../shared/core/value-text.js';
+import { TimeZone } from '../../../shared/validation/values/calendar.js';
+import { Fault } from '../../../shared/validation/values/cells.js';
 import { createDialect } from '../../../shared/validation/values/dialect.js';
-import { Fault } from '../../../shared/validation/values/fault.js';
 import { parseText } from '../../../shared/validation/values/parse-text.js';
-import { TimeZone } from '../../../shared/validation/values/time-zone.js';
 import { parseColumn } from './run.js';
 
 const sample = (arbitrary, numRuns) => fc.sample(arbitrary, { seed: 7, numRuns, unbiased: true });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { vectorOf } from '../../../shared/core/vectors.js';
-import { KeyLog } from '../../../shared/validation/unique/key-log.js';
+import { KeyLog } from '../../../shared/validation/rules/key-log.js';
 import { zipArchive } from '../../support/archives.js';
 import { memoryScratch } from '../../support/memory/scratch.js';
 import { contractOf, run } from './run.js';

@@ -2,9 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { parseColumnType } from '../../../shared/core/column-type.js';
 import { printValue } from '../../../shared/core/value-text.js';
 import { CellKind } from '../../../shared/readers/records.js';
-import { checkLiterals } from '../../../shared/validation/contract-literals.js';
-import { Fault } from '../../../shared/validation/values/fault.js';
-import { parseLiteral } from '../../../shared/validation/values/parse-literal.js';
+import { Fault } from '../../../shared/validation/values/cells.js';
+import { checkLiterals, parseLiteral } from '../../../shared/validation/values/literals.js';
 import { contractOf, parseColumn, run } from './run.js';
 
 const MONEY = 'decimal(12,2)';

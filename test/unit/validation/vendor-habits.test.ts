@@ -2,7 +2,7 @@ import { parquetWriteBuffer } from 'hyparquet-writer';
 import { expect, test } from 'vitest';
 import { printValue } from '../../../shared/core/value-text.js';
 import { CellKind } from '../../../shared/readers/records.js';
-import { Fault } from '../../../shared/validation/values/fault.js';
+import { Fault } from '../../../shared/validation/values/cells.js';
 import { contractOf, parseColumn, run } from './run.js';
 
 const TEXT = contractOf({ k: 'string', v: 'string' });

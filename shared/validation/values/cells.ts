@@ -1,6 +1,5 @@
-// The slow, simple way to the cells of a record batch, for the few rows that need it.
-import type { CellColumn, RecordBatch } from '../readers/records.js';
-import { CellKind } from '../readers/records.js';
+// Single cells of a record batch: their text, and why one is refused. These make strings, so hot loops avoid them.
+import { CellKind, type CellColumn, type RecordBatch } from '../../readers/records.js';
 
 const views = new WeakMap<Uint8Array, Buffer>();
 
@@ -35,4 +34,14 @@ export function withoutRows(batch: RecordBatch, dropped: ReadonlySet<number>): R
     kinds: column.kinds?.filter(keep),
   }));
   return { ...batch, rowCount: batch.rowCount - dropped.size, lines: batch.lines.filter(keep), columns };
+}
+
+/** Why a cell is refused. `reason` follows the quoted value in a message, and ends with the remedy. */
+export class Fault {
+  constructor(
+    readonly reason: string,
+    readonly code = 'invalid_value',
+    /** True when dropping the row is not enough, and the whole file must be quarantined. */
+    readonly quarantinesFile = false,
+  ) {}
 }

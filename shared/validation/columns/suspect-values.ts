@@ -1,16 +1,16 @@
 import { CellKind, type RecordBatch } from '../../readers/records.js';
-import { cellText, fieldsOf } from '../cells.js';
-import type { Findings } from '../findings.js';
+import type { Findings } from '../report/findings.js';
+import { cellText, fieldsOf } from '../values/cells.js';
 
 /** How a closing total starts, in a file whose contract may not know of one. */
 export const TRAILER_WORD = /^((grand )?totals?|trailer|trl|footer|eof|summe|gesamt(summe)?)(?=$|:| \d)/i;
 const ROW_COUNT_LINE = /^\(\d+ rows?( affected)?\)$/i;
 
-/** An export's habits show at once, so looking further would cost time and find little. */
+/** These come from the exporting program, so they show in the first rows if they show at all. */
 const ROWS_EXAMINED = 50;
 const LONGEST_EXAMINED = 200;
 
-const HABITS: [sign: RegExp, message: string][] = [
+const SIGNS: [sign: RegExp, message: string][] = [
   [
     /^\d([.,]\d{1,5})?E\+(1[1-9]|2\d)$/,
     'This is how Excel shortens a long number when it saves text. If it is an id, its last digits are lost: ask for an export that did not pass through Excel.',
@@ -22,9 +22,9 @@ const HABITS: [sign: RegExp, message: string][] = [
 ];
 
 /** Warns of one table's values that are valid as they stand, but are seldom what the sender meant. */
-export class Oddities {
+export class SuspectValues {
   private examined = 0;
-  private readonly unseen = new Set(HABITS);
+  private readonly unseen = new Set(SIGNS);
   private last: { line: number; value: string } | undefined;
 
   constructor(
@@ -54,11 +54,11 @@ export class Oddities {
       const isText = (cells.kinds?.[row] ?? CellKind.Text) === CellKind.Text;
       if (!isText || cells.wanted < 0 || cells.ends[row] - cells.starts[row] > LONGEST_EXAMINED) continue;
       const value = cellText(cells, row);
-      for (const habit of this.unseen) {
-        if (!habit[0].test(value)) continue;
-        this.unseen.delete(habit);
+      for (const sign of this.unseen) {
+        if (!sign[0].test(value)) continue;
+        this.unseen.delete(sign);
         const where = { line: lines[row], column: cells.name, value, member: this.member };
-        this.findings.warn({ code: 'suspect_value', ...where, message: `"${value}" in ${cells.name}: ${habit[1]}` });
+        this.findings.warn({ code: 'suspect_value', ...where, message: `"${value}" in ${cells.name}: ${sign[1]}` });
       }
     }
   }

@@ -1,14 +1,14 @@
-// `unique` and the upsert key. One reading of the file logs the keys. Only if some repeat is the file read again, to
+// `unique` and the upsert key. One pass over the file logs the keys. Only if some repeat is the file read again, to
 // reject the later rows in order.
 import type { Contract } from '../../contract/model.js';
 import { MB } from '../../core/limits.js';
 import type { Scratch } from '../../core/ports/bytes.js';
 import type { RecordBatch } from '../../readers/records.js';
-import type { Rejections } from '../rejections.js';
-import { textOf, type CheckedColumn } from '../rules/row-rules.js';
-import { Fault } from '../values/fault.js';
-import { KeyLog } from './key-log.js';
-import type { Repeats } from './repeats.js';
+import type { Rejections } from '../report/rejections.js';
+import { Fault } from '../values/cells.js';
+import { KeyLog, type Repeats } from './key-log.js';
+import type { CheckedColumn } from '../values/column-parser.js';
+import { textOf } from './row-rules.js';
 
 const KEY_MEMORY_BYTES = 16 * MB;
 
@@ -20,7 +20,7 @@ interface UniqueKey {
 export interface KeyCheck {
   /** Call last for each batch: a row that is already rejected claims no key. */
   check(batch: RecordBatch, columns: CheckedColumn[], rejections: Rejections): Promise<void> | void;
-  /** The repeats that this reading let through, by key; undefined when there were none. */
+  /** The repeats that this pass let through, by key; undefined when there were none. */
   findRepeats(signal?: AbortSignal): Promise<Repeats[] | undefined>;
   discard(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 // Reads every spelling of a date or time that is understood.
 import { epochDay, isRealDate } from './calendar.js';
+import { Fault } from './cells.js';
 import type { DateOrder, Dialect } from './dialect.js';
-import { Fault } from './fault.js';
 
 /** A date and time as written, before any zone is applied. */
 export interface Moment {

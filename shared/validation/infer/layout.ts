@@ -1,9 +1,9 @@
-// What the survey shows about the samples beyond their columns.
+// What the samples show about the files' layout.
 import type { Problem } from '../../core/report.js';
-import { TRAILER_WORD } from '../columns/oddities.js';
-import { quoted } from './column-kind.js';
+import { TRAILER_WORD } from '../columns/suspect-values.js';
+import { quoted } from './choose-types.js';
 import type { Draft } from './draft.js';
-import type { Table } from './survey.js';
+import type { Table } from './sample.js';
 
 /** A year can head a column, but a date, a fraction or a small number is a value. */
 const LIKE_A_VALUE = /^(?!(19|20)\d\d$)[-+]?\d[\d.,/:\- ]*$/;

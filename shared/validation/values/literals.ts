@@ -1,8 +1,10 @@
-import type { Contract, ContractColumn } from '../contract/model.js';
-import { formatColumnType, type Value } from '../core/column-type.js';
-import { compareValues } from '../core/compare.js';
-import { UsageError } from '../core/errors.js';
-import { parseLiteral } from './values/parse-literal.js';
+import type { Contract, ContractColumn } from '../../contract/model.js';
+import { formatColumnType, type Value, type ColumnType } from '../../core/column-type.js';
+import { compareValues } from '../../core/compare.js';
+import { UsageError } from '../../core/errors.js';
+import { Fault } from './cells.js';
+import { createDialect } from './dialect.js';
+import { parseText } from './parse-text.js';
 
 export type Literal = NonNullable<Value>;
 
@@ -38,4 +40,16 @@ export function literalsOf(column: ContractColumn, { format, write }: Contract, 
   const { deleteWhen } = write;
   const deletes = deleteWhen?.column === column.name ? read('write.delete_when.equals', deleteWhen.equals) : undefined;
   return { min, max, oneOf: column.oneOf?.map((text) => read('one_of', text)), deletes };
+}
+
+/**
+ * Reads a bound or a filter's value: numbers with a decimal point and no grouping, dates in ISO 8601. Returns
+ * undefined for anything else. `timezone` is for a timestamptz with no offset.
+ */
+export function parseLiteral(type: ColumnType, text: string, timezone?: string): Value | undefined {
+  const temporal = type.kind === 'date' || type.kind === 'timestamp' || type.kind === 'timestamptz';
+  if (temporal && !/^\d{4}-\d\d-\d\d/.test(text)) return undefined;
+  const dialect = createDialect(type.kind === 'timestamptz' ? { timezone } : {});
+  const value = parseText(type, text, dialect, true);
+  return value instanceof Fault ? undefined : value;
 }

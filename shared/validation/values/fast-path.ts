@@ -1,4 +1,4 @@
-// The kernels read a column's common spellings with no string, BigInt or object per value. They never refuse a cell:
+// The fast path. The kernels read a column's common spellings with no string, BigInt or object per value. They never refuse a cell:
 // whatever they are not sure of is left to the general parser.
 import type { Vector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
@@ -7,13 +7,12 @@ import { kernels, memory, type Address } from '../../core/kernels.js';
 import { copyIn, copyOut, inWorkspace, reserve, wordsAt } from '../../core/workspace.js';
 import { SLOT_BYTES, slotsOf, type FixedWidthVector } from '../../parquet/slots.js';
 import { CellKind, type BinaryForm } from '../../readers/records.js';
-import type { Convention } from './convention.js';
-import type { Dialect } from './dialect.js';
+import type { Convention, Dialect } from './dialect.js';
 import { FALSE_WORDS, TRUE_WORDS } from './parse-text.js';
 import { WordSet } from './word-set.js';
 
 /** One column of one batch. */
-export interface Run extends Cells {
+export interface BatchCells extends Cells {
   kinds: Uint8Array | undefined;
   rowCount: number;
   valid: Uint8Array;
@@ -34,38 +33,38 @@ const TRUE_SPELLINGS = new Set(TRUE_WORDS.flatMap(casings));
 const BOOLEANS = new WordSet([...TRUE_SPELLINGS, ...FALSE_WORDS.flatMap(casings)]);
 
 /** Makes valid the cells that are neither empty nor null. */
-export function markFilled(run: Run): void {
+export function markFilled(column: BatchCells): void {
   inWorkspace(() => {
-    const { valid } = loadRanges(run, 0, run.rowCount);
+    const { valid } = loadRanges(column, 0, column.rowCount);
     kernels.markFilledCells();
-    if (run.kinds) kernels.unmarkCells(copyIn(run.kinds.subarray(0, run.rowCount)), CellKind.Null);
-    copyOut(valid, run.valid);
+    if (column.kinds) kernels.unmarkCells(copyIn(column.kinds.subarray(0, column.rowCount)), CellKind.Null);
+    copyOut(valid, column.valid);
   });
 }
 
 /** Fills a vector from the valid cells, and returns the rows that are left to the general parser. */
-export function readRun(type: ColumnType, run: Run, vector: Vector, dialect: Dialect): Int32Array {
-  const { rowCount } = run;
-  if (vector.storage === 'bytes') return type.kind === 'json' ? uncheckedJson(run) : NO_ROWS;
+export function readTextCells(type: ColumnType, column: BatchCells, vector: Vector, dialect: Dialect): Int32Array {
+  const { rowCount } = column;
+  if (vector.storage === 'bytes') return type.kind === 'json' ? uncheckedJson(column) : NO_ROWS;
   if (vector.storage === 'boolean') {
-    return BOOLEANS.rowsOutside(run, rowCount, { flags: vector.values, count: TRUE_SPELLINGS.size });
+    return BOOLEANS.rowsOutside(column, rowCount, { flags: vector.values, count: TRUE_SPELLINGS.size });
   }
   const isTime = type.kind === 'date' || type.kind === 'timestamp' || type.kind === 'timestamptz';
-  return fill(vector, run, (outputs, slotBytes) =>
-    isTime ? readTimes(type, run, outputs, dialect) : readNumbers(type, run, outputs, slotBytes, dialect),
+  return fill(vector, column, (outputs, slotBytes) =>
+    isTime ? readTimes(type, column, outputs, dialect) : readNumbers(type, column, outputs, slotBytes, dialect),
   );
 }
 
-/** The same for binary cells. What is left is spelt for the general parser, so that it is refused in the same words. */
-export function readBinaryRun(type: ColumnType, run: Run, vector: Vector, form: BinaryForm): Int32Array {
+/** The same for binary cells. Those that are left go to the general parser as text, so that they get the same messages. */
+export function readBinaryCells(type: ColumnType, column: BatchCells, vector: Vector, form: BinaryForm): Int32Array {
   const { layout, width, shift } = form;
   if (vector.storage === 'bytes') throw new Error('Binary cells were given to a column of text');
   const takesAll = type.kind !== 'decimal' && type.kind !== 'date';
   if (takesAll && layout === 'little-endian' && shift === 0 && width === SLOT_BYTES[vector.storage]) {
-    slotsOf(vector, 0, run.rowCount).set(run.data.subarray(run.starts[0], run.ends[run.rowCount - 1]));
+    slotsOf(vector, 0, column.rowCount).set(column.data.subarray(column.starts[0], column.ends[column.rowCount - 1]));
     return NO_ROWS;
   }
-  return fill(vector, run, ({ values, left }, slotBytes) =>
+  return fill(vector, column, ({ values, left }, slotBytes) =>
     layout === 'float'
       ? kernels.readBinaryFloats(values, left, slotBytes)
       : kernels.readBinaryIntegers(values, left, slotBytes, layout === 'big-endian', shift, limitOf(type, slotBytes)),
@@ -73,11 +72,15 @@ export function readBinaryRun(type: ColumnType, run: Run, vector: Vector, form: 
 }
 
 /** `read` returns how many rows it left. */
-function fill(vector: FixedWidthVector, run: Run, read: (outputs: Outputs, slotBytes: number) => number): Int32Array {
+function fill(
+  vector: FixedWidthVector,
+  column: BatchCells,
+  read: (outputs: Outputs, slotBytes: number) => number,
+): Int32Array {
   return inWorkspace(() => {
     const slotBytes = SLOT_BYTES[vector.storage];
-    const outputs = { values: reserve(slotBytes * run.rowCount), left: reserve(4 * run.rowCount) };
-    loadCells(run, 0, run.rowCount, LONGEST_CELL);
+    const outputs = { values: reserve(slotBytes * column.rowCount), left: reserve(4 * column.rowCount) };
+    loadCells(column, 0, column.rowCount, LONGEST_CELL);
     const leftCount = read(outputs, slotBytes);
     copyOut(outputs.values, vector.values);
     return leftCount === 0 ? NO_ROWS : wordsAt(outputs.left, leftCount).slice();
@@ -91,7 +94,7 @@ function limitOf(type: ColumnType, slotBytes: number): number {
 
 function readNumbers(
   type: ColumnType,
-  { kinds, rowCount }: Run,
+  { kinds, rowCount }: BatchCells,
   { values, left }: Outputs,
   slotBytes: number,
   { decimal }: Dialect,
@@ -108,7 +111,7 @@ function readNumbers(
   return leftCount;
 }
 
-function readTimes({ kind }: ColumnType, { rowCount }: Run, outputs: Outputs, dialect: Dialect): number {
+function readTimes({ kind }: ColumnType, { rowCount }: BatchCells, outputs: Outputs, dialect: Dialect): number {
   const { dateOrder, dottedOrder, zone } = dialect;
   const { values, left } = outputs;
   const order = dateOrder.current;
@@ -130,18 +133,18 @@ function readInZone(rowCount: number, { values, left }: Outputs, zone: NonNullab
   return leftCount;
 }
 
-/** Tells the convention what the run showed, and whether it leant on the guess. */
+/** Tells the convention how many cells proved the choice, and whether any was read by guessing. */
 function report<T>(convention: Convention<T>, choice: T): void {
   if (kernels.guesses.value > 0) convention.resolve();
   convention.admit(choice, kernels.evidence.value);
 }
 
 /** A reader has already checked the JSON of nested cells. */
-function uncheckedJson(run: Run): Int32Array {
+function uncheckedJson(column: BatchCells): Int32Array {
   return inWorkspace(() => {
-    const { kinds, rowCount } = run;
+    const { kinds, rowCount } = column;
     const left = reserve(4 * rowCount);
-    loadCells(run, 0, rowCount);
+    loadCells(column, 0, rowCount);
     if (kinds) kernels.unmarkCells(copyIn(kinds.subarray(0, rowCount)), CellKind.Nested);
     return wordsAt(left, kernels.checkDocuments(left)).slice();
   });

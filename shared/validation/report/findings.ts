@@ -1,5 +1,5 @@
-import { limitSetting } from '../core/limits.js';
-import type { Problem, ProblemCount, Report } from '../core/report.js';
+import { limitSetting } from '../../core/limits.js';
+import type { Problem, ProblemCount, Report } from '../../core/report.js';
 
 const MAX_VALUE_LENGTH = 200;
 /** Each rule and column keeps this many examples, however many problems came before. */
@@ -12,10 +12,10 @@ export function cutValue(value: string): string {
   return `${start.replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
-/** Gathers a file's problems in bounded memory: all are counted, and the most telling are kept. */
+/** Gathers a file's problems in bounded memory: all are counted, and the earliest are kept, with examples of each kind. */
 export class Findings {
-  /** True once a problem holds the file whatever its other rows are like. */
-  isHeld = false;
+  /** True once a problem quarantines the file whatever its other rows are like. */
+  isQuarantined = false;
   private readonly ofFile: Problem[] = [];
   private readonly ofRows: Problem[] = [];
   private readonly examples = new Set<Problem>();
@@ -28,8 +28,8 @@ export class Findings {
     private readonly waiveQuality: boolean,
   ) {}
 
-  hold(problem: Problem): void {
-    this.isHeld = true;
+  quarantine(problem: Problem): void {
+    this.isQuarantined = true;
     const isFirstOfItsRule = !this.counts.has(problem.code);
     this.count(problem);
     if (this.ofFile.length >= this.maxProblems && !isFirstOfItsRule) return;
@@ -39,14 +39,14 @@ export class Findings {
   }
 
   /** For the checks that a release turns into warnings. */
-  holdUnlessWaived(problem: Problem): void {
+  quarantineUnlessWaived(problem: Problem): void {
     if (this.waiveQuality) this.warn({ ...problem, message: `Waived by release: ${problem.message}` });
-    else this.hold(problem);
+    else this.quarantine(problem);
   }
 
-  /** Notes one reason why a row is rejected. The first of a kind that holds the file ranks with the file's own. */
-  reject(problem: Problem, holdsFile: boolean): void {
-    if (holdsFile && !this.counts.has(problem.code)) return this.hold(problem);
+  /** Notes one reason why a row is rejected. If it also quarantines the file, the first of its code is listed as a problem of the file. */
+  reject(problem: Problem, quarantinesFile: boolean): void {
+    if (quarantinesFile && !this.counts.has(problem.code)) return this.quarantine(problem);
     const isExample = this.count(problem) <= EXAMPLES && this.examples.size < 2 * this.maxProblems;
     if (!isExample && this.ofRows.length >= this.maxProblems) return;
     const kept = shortened(problem);

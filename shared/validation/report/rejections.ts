@@ -1,14 +1,13 @@
-import type { Problem } from '../core/report.js';
-import { CellKind, type RecordBatch } from '../readers/records.js';
-import { cellText } from './cells.js';
+import type { Problem } from '../../core/report.js';
+import { CellKind, type RecordBatch } from '../../readers/records.js';
+import { cellText, type Fault } from '../values/cells.js';
 import { cutValue } from './findings.js';
-import type { Fault } from './values/fault.js';
 
 const REJECTS_FORMAT_VERSION = 1;
 
 interface Reason {
   problem: Problem;
-  holdsFile: boolean;
+  quarantinesFile: boolean;
 }
 
 export interface RejectedRecord {
@@ -32,14 +31,14 @@ export class Rejections {
     return this.reasons.size;
   }
 
-  add(row: number, column: string, text: string, { code, reason, holdsFile }: Fault): void {
+  add(row: number, column: string, text: string, { code, reason, quarantinesFile }: Fault): void {
     const value = cutValue(text);
     const subject = value === '' ? `The value of ${column}` : `${JSON.stringify(value)} in ${column}`;
     const { member, lines } = this.batch;
     const problem = { code, line: lines[row], column, value, member, message: `${subject} ${reason}` };
     const earlier = this.reasons.get(row);
-    if (earlier) earlier.push({ problem, holdsFile });
-    else this.reasons.set(row, [{ problem, holdsFile }]);
+    if (earlier) earlier.push({ problem, quarantinesFile });
+    else this.reasons.set(row, [{ problem, quarantinesFile }]);
     this.flags[row] = 1;
   }
 
@@ -62,7 +61,7 @@ export class Rejections {
       .sort((a, b) => a[0] - b[0])
       .map(([row, reasons]) => record(batch.lines[row], reasons, () => ({ values: valuesOf(batch, row) })));
     const misshapen = batch.misshapen.map(({ problem, fields }) =>
-      record(problem.line, [{ problem: { member, ...problem }, holdsFile: false }], () => ({ fields })),
+      record(problem.line, [{ problem: { member, ...problem }, quarantinesFile: false }], () => ({ fields })),
     );
     return [...rows, ...misshapen].sort((a, b) => a.line - b.line);
   }

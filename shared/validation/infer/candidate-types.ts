@@ -1,10 +1,9 @@
-// A trial reads a column's values as one kind of thing in one dialect, with the validator's own parsers.
+// A candidate type reads a column's values as one kind of thing in one dialect, with the validator's own parsers.
+import { Fault } from '../values/cells.js';
+import { readMoment } from '../values/dates.js';
 import { createDialect, type DateOrder, type DecimalMark } from '../values/dialect.js';
-import { Fault } from '../values/fault.js';
-import { readNumber, readPlainNumber } from '../values/number-text.js';
-import { toInteger } from '../values/number-value.js';
+import { readNumber, readPlainNumber, toInteger } from '../values/numbers.js';
 import { FALSE_WORDS, TRUE_WORDS } from '../values/parse-text.js';
-import { readMoment } from '../values/temporal-text.js';
 
 interface Miss {
   text: string;
@@ -19,7 +18,7 @@ const PATIENT_SHARE = 0.05;
 const SAFE_LONG_DIGITS = 18;
 const NOT_A_BOOLEAN = new Fault('is not a boolean.');
 
-export abstract class Trial {
+export abstract class Candidate {
   hits = 0;
   misses = 0;
   firstMiss: Miss | undefined;
@@ -28,7 +27,7 @@ export abstract class Trial {
     return this.misses > PATIENCE + this.hits * PATIENT_SHARE;
   }
 
-  /** Gives the value in a form that can be compared with another trial's, or undefined when it does not fit. */
+  /** Gives the value in a form that can be compared with another candidate's, or undefined when it does not fit. */
   take(text: string, line: number, isTyped: boolean): string | number | undefined {
     const value = this.read(text, isTyped);
     if (!(value instanceof Fault)) {
@@ -43,7 +42,7 @@ export abstract class Trial {
   protected abstract read(text: string, isTyped: boolean): string | number | Fault;
 }
 
-export class NumberTrial extends Trial {
+export class NumberCandidate extends Candidate {
   wholeDigits = 0;
   /** As written, so that 10.00 has two. */
   places = 0;
@@ -78,7 +77,7 @@ export class NumberTrial extends Trial {
   }
 }
 
-export class MomentTrial extends Trial {
+export class MomentCandidate extends Candidate {
   hasTime = false;
   hasDots = false;
   withOffset = 0;
@@ -100,7 +99,7 @@ export class MomentTrial extends Trial {
   }
 }
 
-export class BooleanTrial extends Trial {
+export class BooleanCandidate extends Candidate {
   readonly words = new Set<string>();
 
   protected read(text: string): string | Fault {
@@ -111,9 +110,9 @@ export class BooleanTrial extends Trial {
   }
 }
 
-/** The trials of one kind under the two choices of a convention. */
-export class Rivals<Choice extends string, T extends Trial> {
-  readonly trials: Record<Choice, T>;
+/** The candidates of one kind under the two choices of a convention. */
+export class CandidatePair<Choice extends string, T extends Candidate> {
+  readonly candidates: Record<Choice, T>;
   /** The first value that reads both ways, and differently. */
   ambiguous: string | undefined;
 
@@ -121,26 +120,64 @@ export class Rivals<Choice extends string, T extends Trial> {
     readonly choices: readonly [Choice, Choice],
     open: (choice: Choice) => T,
   ) {
-    this.trials = Object.fromEntries(choices.map((choice) => [choice, open(choice)])) as Record<Choice, T>;
+    this.candidates = Object.fromEntries(choices.map((choice) => [choice, open(choice)])) as Record<Choice, T>;
   }
 
   /** The choices under which every value reads. */
   get fitting(): Choice[] {
-    return this.choices.filter((choice) => this.trials[choice].misses === 0);
+    return this.choices.filter((choice) => this.candidates[choice].misses === 0);
   }
 
-  /** The trial with the fewest misses. */
+  /** The candidate with the fewest misses. */
   get best(): T {
-    const [first, second] = this.choices.map((choice) => this.trials[choice]);
+    const [first, second] = this.choices.map((choice) => this.candidates[choice]);
     return second.misses < first.misses ? second : first;
   }
 
   take(text: string, line: number, isTyped: boolean): void {
-    const first = this.trials[this.choices[0]];
-    const second = this.trials[this.choices[1]];
+    const first = this.candidates[this.choices[0]];
+    const second = this.candidates[this.choices[1]];
     if (first.isAbandoned && second.isAbandoned) return;
     const one = first.take(text, line, isTyped);
     const other = second.take(text, line, isTyped);
     if (one !== undefined && other !== undefined && one !== other) this.ambiguous ??= text;
   }
+}
+
+/** The decimal mark or the order of day and month. Each holds for a whole file, so one column can settle another. */
+export interface Settlement<Choice> {
+  /** The one choice that the samples show, if there is one. */
+  shown: Choice | undefined;
+  /** By sample, how it is read; undefined when nothing says. */
+  rulings: (Choice | undefined)[];
+}
+
+/** `samples` holds, for each sample, the columns that may be of the kind in question. */
+export function settle<Choice extends string>(
+  samples: CandidatePair<Choice, Candidate>[][],
+  declared: Choice | undefined,
+): Settlement<Choice> {
+  if (declared) return { shown: declared, rulings: samples.map(() => declared) };
+  const evidence = samples.map(
+    (columns) => new Set(columns.flatMap(({ fitting }) => (fitting.length === 1 ? fitting : []))),
+  );
+  const shown = onlyOf(new Set(evidence.flatMap((choices) => [...choices])));
+  return { shown, rulings: evidence.map((choices) => shown ?? onlyOf(choices)) };
+}
+
+function onlyOf<Choice>(choices: Set<Choice>): Choice | undefined {
+  return choices.size === 1 ? [...choices][0] : undefined;
+}
+
+/** For each sample, the candidate that says how its values will be read. Undefined if that is open in any of them. */
+export function ruledCandidates<Choice extends string, T extends Candidate>(
+  samples: CandidatePair<Choice, T>[],
+  rulings: (Choice | undefined)[],
+): T[] | undefined {
+  const candidates = samples.map(({ fitting, ambiguous, candidates }, sample) => {
+    const readsOneWay = fitting.length === 2 && ambiguous === undefined;
+    const choice = readsOneWay ? fitting[0] : fitting.find((candidate) => candidate === rulings[sample]);
+    return choice && candidates[choice];
+  });
+  return candidates.every((candidate) => candidate !== undefined) ? candidates : undefined;
 }

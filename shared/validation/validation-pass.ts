@@ -5,22 +5,21 @@ import type { Scratch } from '../core/ports/bytes.js';
 import { takeRows } from '../core/take.js';
 import { inWorkspace } from '../core/workspace.js';
 import type { RecordBatch } from '../readers/records.js';
-import { BatchParser } from './batch-parser.js';
-import { ColumnBinder, wantedColumns } from './columns/binder.js';
-import type { AddedColumns } from './columns/new-columns.js';
-import { Oddities } from './columns/oddities.js';
+import { ColumnBinder, wantedColumns, type AddedColumns } from './columns/binder.js';
 import { RepeatedHeaders } from './columns/repeated-header.js';
-import { Findings } from './findings.js';
+import { SuspectValues } from './columns/suspect-values.js';
 import { Outputs, type OutputOpeners } from './outputs.js';
-import { Rejections } from './rejections.js';
+import { Findings } from './report/findings.js';
+import { Rejections } from './report/rejections.js';
 import { checkRowCounts, NullShares, type RowCounts } from './rules/file-rules.js';
-import { RowRules, type CheckedColumn } from './rules/row-rules.js';
+import type { Repeats } from './rules/key-log.js';
+import { RowRules } from './rules/row-rules.js';
 import { TrailerCheck, type Trailer } from './rules/trailer.js';
-import type { Repeats } from './unique/repeats.js';
-import { logKeys, rejectRepeats, uniqueKeysOf, type KeyCheck } from './unique/unique-keys.js';
+import { logKeys, rejectRepeats, uniqueKeysOf, type KeyCheck } from './rules/unique-keys.js';
+import { BatchParser, type CheckedColumn } from './values/column-parser.js';
 import { createDialect, noteDelimiter, type Dialect, type DialectRulings } from './values/dialect.js';
 
-export interface ReadingOptions<T> extends OutputOpeners<T> {
+export interface PassOptions<T> extends OutputOpeners<T> {
   limits: Limits;
   scratch: Scratch;
   signal?: AbortSignal;
@@ -28,8 +27,8 @@ export interface ReadingOptions<T> extends OutputOpeners<T> {
   waiveQuality?: boolean;
 }
 
-/** What one reading of a file hands to the next. */
-export interface Lessons {
+/** What one pass found out about the file, for the next pass to start with. */
+export interface Hints {
   /** By delimiter. */
   dialects: Map<string | undefined, DialectRulings>;
   added: AddedColumns;
@@ -38,19 +37,19 @@ export interface Lessons {
   repeats?: Repeats[];
 }
 
-interface Spelling {
+interface Parsing {
   dialect: Dialect;
   parser: BatchParser;
 }
 
 /** A file's table, or that of one member of a zip. */
-interface Table extends Spelling {
+interface Table extends Parsing {
   member: string | undefined;
   binder: ColumnBinder;
   /** Undefined when the columns are named by each record, as in JSON. */
   headers: RepeatedHeaders | undefined;
   trailer: TrailerCheck | undefined;
-  oddities: Oddities;
+  suspectValues: SuspectValues;
 }
 
 const DECIMAL_GUESSED = {
@@ -61,24 +60,24 @@ const DECIMAL_GUESSED = {
 };
 
 /** One pass over a file's records. It goes on after a guess has failed, so that one more pass is enough to put it right. */
-export class Reading<T> {
+export class ValidationPass<T> {
   readonly findings: Findings;
   readonly outputs: Outputs<T>;
   readonly counts: RowCounts = { accepted: 0, rejected: 0 };
   /** By delimiter: zip members that differ in it come from different exports, and prove nothing about each other. */
-  private readonly spellings = new Map<string | undefined, Spelling>();
+  private readonly parsings = new Map<string | undefined, Parsing>();
   private readonly rules: RowRules;
   private readonly nullShares: NullShares;
   private readonly keys: KeyCheck;
   private readonly trailers: (Trailer | undefined)[] = [];
   private added: AddedColumns;
   private table: Table | undefined;
-  private mustReread = false;
+  private needsAnotherPass = false;
 
   constructor(
     private readonly contract: Contract,
-    private readonly options: ReadingOptions<T>,
-    private readonly lessons?: Lessons,
+    private readonly options: PassOptions<T>,
+    private readonly hints?: Hints,
   ) {
     const { limits, scratch, waiveQuality = false } = options;
     this.findings = new Findings(limits.maxProblems, waiveQuality);
@@ -86,8 +85,8 @@ export class Reading<T> {
     this.rules = new RowRules(contract, waiveQuality);
     this.nullShares = new NullShares(contract);
     const keys = uniqueKeysOf(contract, waiveQuality);
-    this.keys = lessons?.repeats ? rejectRepeats(keys, lessons.repeats) : logKeys(keys, scratch);
-    this.added = lessons?.added ?? new Map();
+    this.keys = hints?.repeats ? rejectRepeats(keys, hints.repeats) : logKeys(keys, scratch);
+    this.added = hints?.added ?? new Map();
   }
 
   get newColumns(): NewColumn[] {
@@ -105,31 +104,31 @@ export class Reading<T> {
     await this.keys.check(batch, columns, rejections);
     this.nullShares.add(columns, rejections.flags, deletes);
     table.trailer?.add(batch, columns);
-    table.oddities.add(batch);
+    table.suspectValues.add(batch);
 
     const rejected = rejections.records();
     for (const { reasons } of rejected)
-      for (const { problem, holdsFile } of reasons) this.findings.reject(problem, holdsFile);
+      for (const { problem, quarantinesFile } of reasons) this.findings.reject(problem, quarantinesFile);
     this.counts.rejected += rejected.length;
     this.counts.accepted += rowCount - rejections.rowCount;
     await this.outputs.writeRejects(rejected);
-    if (this.mustReread || this.isSureToBeHeld(table)) await this.outputs.abortRows();
+    if (this.needsAnotherPass || this.isSureToBeQuarantined(table)) await this.outputs.abortRows();
     await this.writeAccepted(batch, columns, rejections);
   }
 
-  /** Call after the last batch. Returns what was learnt, if the file must be read again with it. */
-  async finish(): Promise<Lessons | undefined> {
+  /** Call after the last batch. Returns hints if the file needs another pass. */
+  async finish(): Promise<Hints | undefined> {
     this.endTable();
-    const lessons: Lessons = { dialects: new Map(), added: this.added, trailers: this.trailers };
-    for (const [delimiter, { dialect }] of this.spellings) {
+    const hints: Hints = { dialects: new Map(), added: this.added, trailers: this.trailers };
+    for (const [delimiter, { dialect }] of this.parsings) {
       const decimal = dialect.decimal.conclude();
       const dateOrder = dialect.dateOrder.conclude();
-      lessons.dialects.set(delimiter, { decimal: decimal.ruling, dateOrder: dateOrder.ruling });
-      this.mustReread ||= !decimal.stood || !dateOrder.stood;
+      hints.dialects.set(delimiter, { decimal: decimal.ruling, dateOrder: dateOrder.ruling });
+      this.needsAnotherPass ||= !decimal.stood || !dateOrder.stood;
     }
-    if (this.mustReread) return lessons;
+    if (this.needsAnotherPass) return hints;
     const repeats = await this.keys.findRepeats(this.options.signal);
-    if (repeats) return { ...lessons, repeats };
+    if (repeats) return { ...hints, repeats };
     this.warnOfGuessedMark();
     this.nullShares.check(this.findings);
     checkRowCounts(this.contract, this.counts, this.findings);
@@ -142,7 +141,7 @@ export class Reading<T> {
 
   private warnOfGuessedMark(): void {
     if (this.contract.format.decimal !== undefined) return;
-    if ([...this.spellings.values()].some(({ dialect }) => dialect.decimal.isUnproven))
+    if ([...this.parsings.values()].some(({ dialect }) => dialect.decimal.isUnproven))
       this.findings.warn(DECIMAL_GUESSED);
   }
 
@@ -152,34 +151,34 @@ export class Reading<T> {
     const { contract, findings } = this;
     const { trailer } = contract.format;
     return (this.table = {
-      ...this.spellingOf(batch.delimiter),
+      ...this.parsingOf(batch.delimiter),
       member: batch.member,
       binder: new ColumnBinder(contract, findings, batch.member, this.added),
       headers: hasHeader(batch) ? new RepeatedHeaders(batch.columns, wantedColumns(contract), findings) : undefined,
-      trailer: trailer && new TrailerCheck(trailer, contract, this.lessons?.trailers.at(this.trailers.length)),
-      oddities: new Oddities(findings, batch.member),
+      trailer: trailer && new TrailerCheck(trailer, contract, this.hints?.trailers.at(this.trailers.length)),
+      suspectValues: new SuspectValues(findings, batch.member),
     });
   }
 
-  private spellingOf(delimiter: string | undefined): Spelling {
-    const known = this.spellings.get(delimiter);
+  private parsingOf(delimiter: string | undefined): Parsing {
+    const known = this.parsings.get(delimiter);
     if (known) return known;
     const { format } = this.contract;
-    const dialect = createDialect(format, this.lessons?.dialects.get(delimiter));
+    const dialect = createDialect(format, this.hints?.dialects.get(delimiter));
     noteDelimiter(dialect, delimiter);
-    const spelling = { dialect, parser: new BatchParser(dialect, format.nulls) };
-    this.spellings.set(delimiter, spelling);
-    return spelling;
+    const parsing = { dialect, parser: new BatchParser(dialect, format.nulls) };
+    this.parsings.set(delimiter, parsing);
+    return parsing;
   }
 
   private endTable(): void {
     if (!this.table) return;
-    const { binder, trailer, member, headers, oddities, dialect } = this.table;
+    const { binder, trailer, member, headers, suspectValues, dialect } = this.table;
     binder.reportMissing();
-    if (headers && !trailer) oddities.reportLastRow();
+    if (headers && !trailer) suspectValues.reportLastRow();
     trailer?.check(this.findings, dialect, member);
     this.trailers.push(trailer?.found);
-    this.mustReread ||= trailer?.wasMistaken ?? false;
+    this.needsAnotherPass ||= trailer?.wasMistaken ?? false;
   }
 
   private judge(
@@ -200,16 +199,16 @@ export class Reading<T> {
     rejections: Rejections,
   ): CheckedColumn[] {
     const cells = binder.bind(batch, rejections, headers !== undefined);
-    this.mustReread ||= binder.added !== this.added && this.outputs.hasRows;
+    this.needsAnotherPass ||= binder.added !== this.added && this.outputs.hasRows;
     this.added = binder.added;
     const columns = parser.parse([...this.contract.columns, ...this.newColumns], cells, batch.rowCount);
-    this.mustReread ||= dialect.decimal.isContradicted || dialect.dateOrder.isContradicted;
+    this.needsAnotherPass ||= dialect.decimal.isContradicted || dialect.dateOrder.isContradicted;
     return columns;
   }
 
-  private isSureToBeHeld({ headers, binder }: Table): boolean {
+  private isSureToBeQuarantined({ headers, binder }: Table): boolean {
     if (this.counts.rejected > 0 && this.contract.checks.maxRejectedShare === 0) return true;
-    return this.findings.isHeld || (headers !== undefined && binder.lacksColumns);
+    return this.findings.isQuarantined || (headers !== undefined && binder.lacksColumns);
   }
 
   private writeAccepted(
