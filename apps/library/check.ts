@@ -2,7 +2,7 @@ import type { Contract as ParsedContract } from '../../shared/contract/model.js'
 import { parseContract } from '../../shared/contract/parse.js';
 import type { ByteSink } from '../../shared/core/ports/bytes.js';
 import type { Report } from '../../shared/core/report.js';
-import { createTable } from '../../shared/iceberg/evolve.js';
+import { createTable } from '../../shared/iceberg/evolution/evolve.js';
 import { layoutOf } from '../../shared/iceberg/metadata.js';
 import { convertFile, type ConvertOptions } from '../../shared/ingest/convert.js';
 import { limitsFromEnvironment } from '../../shared/runtime/limits.js';

@@ -2,7 +2,7 @@ import { mapConcurrent } from '../core/concurrent.js';
 import { moved, type Delivery, type Move } from '../core/delivery.js';
 import { MAX_TRANSACTION_ITEMS } from '../core/ports/items.js';
 import { heldReport } from '../core/report.js';
-import { addColumns } from '../iceberg/evolve.js';
+import { addColumns } from '../iceberg/evolution/evolve.js';
 import { getDeliveries } from '../ledger/deliveries.js';
 import { readStaged, type InboxRow } from '../ledger/inbox.js';
 import { REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';

@@ -103,7 +103,7 @@ function projectTerm(term: Term, types: ColumnTypes, { transform }: PartitionFie
   }
 }
 
-/** So that `< midnight` leaves out the day that starts then. Text has no neighbour, and stays. */
+/** Makes a strict bound inclusive, so that `< midnight` leaves out the day that starts then. Text is left as it is. */
 function step(value: Literal, by: number): Literal {
   if (typeof value === 'bigint') return value + BigInt(by);
   return typeof value === 'number' ? value + by : value;

@@ -55,7 +55,7 @@ function lastKnownCurrent(snapshot: Snapshot, next: Snapshot): number {
   return (next['parent-snapshot-id'] === snapshot['snapshot-id'] ? next : snapshot)['timestamp-ms'];
 }
 
-/** Only its own child proves it: with a gap between the two, a later snapshot of that hour may have expired. */
+/** Whether a snapshot was its hour's last. The next must be its child, or a later one of that hour may have expired. */
 function endsItsHour(snapshot: Snapshot, next: Snapshot): boolean {
   const hourOf = (each: Snapshot): number => Math.floor(each['timestamp-ms'] / HOUR_MS);
   return next['parent-snapshot-id'] === snapshot['snapshot-id'] && hourOf(next) > hourOf(snapshot);

@@ -1,9 +1,9 @@
+import murmurHash from 'murmurhash3js-revisited';
 import { formatColumnType, type ColumnType, type Value } from '../core/column-type.js';
 import { DAY_MS } from '../core/durations.js';
 import { BadFileError } from '../core/errors.js';
 import type { Transform } from '../core/layout.js';
 import { printValue } from '../core/value-text.js';
-import { murmur3 } from './murmur3.js';
 import { encodeValue } from './single-value.js';
 
 const MICROS_PER_HOUR = 3_600_000_000n;
@@ -97,4 +97,9 @@ function fits(type: ColumnType, value: NonNullable<Value>): boolean {
   if (typeof value === 'number') return value === (value | 0);
   if (typeof value !== 'bigint') return true;
   return type.kind === 'decimal' ? -value < 10n ** BigInt(type.precision) : value === BigInt.asIntN(64, value);
+}
+
+/** 32-bit MurmurHash3, x86 variant, seed 0, as a signed integer: the hash behind Iceberg's bucket transform. */
+export function murmur3(bytes: Uint8Array): number {
+  return murmurHash.x86.hash32(bytes) | 0;
 }

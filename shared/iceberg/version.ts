@@ -9,7 +9,7 @@ export interface TableVersion {
   location: string;
 }
 
-/** The metadata file that is to follow `previous`. Its name is unique, so a committer that loses a race harms none. */
+/** The metadata file that is to follow `previous`. Its name is unique, so a committer that loses a race overwrites nothing. */
 export function nextVersion(
   previous: TableVersion | undefined,
   next: TableMetadata,

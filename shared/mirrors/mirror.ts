@@ -2,7 +2,7 @@
 import type { DataFile } from '../core/data-file.js';
 import { ObjectGoneError, UsageError } from '../core/errors.js';
 import { addressOf } from '../core/location.js';
-import { FileIndex } from '../iceberg/file-index.js';
+import { FileIndex } from '../iceberg/manifests/file-index.js';
 import { currentSnapshot, parseMetadata, type TableMetadata } from '../iceberg/metadata.js';
 import type { TableVersion } from '../iceberg/version.js';
 import type { Context } from '../ledger/context.js';

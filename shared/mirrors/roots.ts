@@ -1,8 +1,7 @@
 // What the collector must keep for a table's mirrors.
 import { ObjectGoneError } from '../core/errors.js';
-import type { ReadObject } from '../iceberg/manifests/read.js';
+import { reachableFiles, type ReadObject } from '../iceberg/manifests/file-index.js';
 import { currentSnapshot, parseMetadata } from '../iceberg/metadata.js';
-import { reachableFiles } from '../iceberg/reachable.js';
 import type { Context } from '../ledger/context.js';
 import type { Table } from '../table/catalog.js';
 import { readRecords, type Step } from './records.js';

@@ -3,7 +3,7 @@ import type { DataFile } from '../core/data-file.js';
 import type { Layout } from '../core/layout.js';
 import { addressOf } from '../core/location.js';
 import type { ByteSink } from '../core/ports/bytes.js';
-import { TableWriter } from '../iceberg/table-writer.js';
+import { TableWriter } from '../iceberg/writer/table-writer.js';
 import type { Context } from '../ledger/context.js';
 import { lakeLocation } from '../ledger/lake-objects.js';
 

@@ -1,5 +1,5 @@
 import { moved, type Delivery, type Move } from '../core/delivery.js';
-import { SnapshotDraft } from '../iceberg/draft.js';
+import { SnapshotDraft } from '../iceberg/manifests/draft.js';
 import type { TableMetadata } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
 import type { InboxRow } from '../ledger/inbox.js';

@@ -5,7 +5,7 @@ import { parseContract } from '../../../shared/contract/parse.js';
 import { locationOf } from '../../../shared/core/location.js';
 import type { ByteSink } from '../../../shared/core/ports/bytes.js';
 import type { ObjectInfo } from '../../../shared/core/ports/objects.js';
-import { createTable } from '../../../shared/iceberg/evolve.js';
+import { createTable } from '../../../shared/iceberg/evolution/evolve.js';
 import { layoutOf } from '../../../shared/iceberg/metadata.js';
 import { convertFile } from '../../../shared/ingest/convert.js';
 import type { Context } from '../../../shared/ledger/context.js';

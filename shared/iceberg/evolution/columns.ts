@@ -3,7 +3,6 @@ import { formatColumnType, type ColumnType, type Field } from '../../core/column
 import { DELIVERY_ORDER, isLineageColumn, LINEAGE_COLUMNS } from '../../core/lineage.js';
 import { tableFields, type TableMetadata } from '../metadata.js';
 import { addedColumnIds } from '../properties.js';
-import type { Findings } from './change.js';
 
 interface ColumnPlan extends Findings {
   fields: Field[];
@@ -15,7 +14,7 @@ type WantedColumn = Omit<Field, 'id'>;
 
 interface Planning extends Findings {
   metadata: TableMetadata;
-  /** Old snapshots can be restored, so data that is gone still counts. */
+  /** True if any snapshot ever had rows, even if the table is now empty, since old snapshots can be restored. */
   hadData: boolean;
   lastColumnId: number;
 }
@@ -180,4 +179,28 @@ function noteReordering(planning: Planning, before: Field[], after: Field[]): vo
   const order = after.flatMap((field) => positions.get(field.id) ?? []);
   if (order.every((position, index) => index === 0 || order[index - 1] < position)) return;
   planning.changes.push({ kind: 'reorder_columns', description: 'Reorder the columns' });
+}
+
+export interface TableChange {
+  kind:
+    | 'add_column'
+    | 'rename_column'
+    | 'drop_column'
+    | 'reorder_columns'
+    | 'widen_column'
+    | 'retype_column'
+    | 'relax_column'
+    | 'require_column'
+    | 'partitioning'
+    | 'identifier_fields'
+    | 'retention';
+  /** The column's name after the change, where one column is concerned. */
+  column?: string;
+  description: string;
+}
+
+/** The changes, warnings and refusals of a step of evolution. Each refusal gives the reason and the remedy. */
+export interface Findings {
+  changes: TableChange[];
+  refusals: string[];
 }

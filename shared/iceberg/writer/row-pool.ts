@@ -1,8 +1,10 @@
-import type { ColumnBatch, Storage } from '../../core/batch.js';
-import { copyIn, inWorkspace } from '../../core/workspace.js';
+import type { ColumnBatch, Storage, BytesVector, Vector } from '../../core/batch.js';
+import { hasNulls, loadCells } from '../../core/kernel-cells.js';
+import { kernels, type Address } from '../../core/kernels.js';
+import { copyIn, inWorkspace, bytesAt, copyOut, reserve } from '../../core/workspace.js';
 import { ByteBuffer } from '../../parquet/byte-buffer.js';
 import type { Slice } from '../../parquet/slices.js';
-import { PooledColumn } from './pooled-column.js';
+import { fixedVectorOver, SLOT_BYTES, slotsOf } from '../../parquet/slots.js';
 
 export interface SortedRows {
   batch: ColumnBatch;
@@ -53,4 +55,82 @@ function sortRows(partitions: Int32Array, partitionCount: number): { order: Int3
   const order = new Int32Array(partitions.length);
   for (let row = 0; row < partitions.length; row++) order[starts[partitions[row]]++] = row;
   return { order, slices };
+}
+
+/** A growing copy of a column. Its text lies in the order of its rows, so neighbouring rows are one stretch of bytes. */
+class PooledColumn {
+  private readonly valid = new ByteBuffer();
+  /** Slots, or text. */
+  private readonly data = new ByteBuffer();
+  private readonly starts = new ByteBuffer();
+  private readonly ends = new ByteBuffer();
+  /** Counts a repeated range every time, since sorting may part the rows that share it. */
+  private dataBytes = 0;
+
+  constructor(private readonly storage: Storage) {}
+
+  get memoryBytes(): number {
+    return this.valid.length + this.dataBytes + this.starts.length + this.ends.length;
+  }
+
+  append(vector: Vector, { from, to }: Slice): void {
+    if (vector.storage !== this.storage)
+      throw new Error(`Expected a ${this.storage} vector, but got ${vector.storage}`);
+    if (vector.valid) this.valid.append(vector.valid.subarray(from, to));
+    else this.valid.appendRepeated(1, to - from);
+    if (vector.storage === 'bytes') return inWorkspace(() => this.appendText(vector, from, to));
+    this.data.append(slotsOf(vector, from, to));
+    this.dataBytes = this.data.length;
+  }
+
+  /** Puts the rows in the order at that address and empties the column. The result is valid until the next `append`. */
+  drain(order: Address): Vector {
+    const { storage, data } = this;
+    const count = this.valid.length;
+    const valid = hasNulls(this.valid.contents()) ? reorder(this.valid, order, count) : undefined;
+    const vector =
+      storage === 'bytes'
+        ? inWorkspace(() => this.reorderText(order, count, valid))
+        : fixedVectorOver(storage, reorder(data, order, count, SLOT_BYTES[storage]), valid);
+    for (const buffer of [this.valid, data, this.starts, this.ends]) buffer.recycle();
+    this.dataBytes = 0;
+    return vector;
+  }
+
+  private appendText(vector: BytesVector, from: number, to: number): void {
+    const { size, starts, ends } = loadCells(vector, from, to);
+    this.dataBytes += size;
+    this.pack(size);
+    this.starts.append(bytesAt(starts, starts + 4 * (to - from)));
+    this.ends.append(bytesAt(ends, ends + 4 * (to - from)));
+  }
+
+  private reorderText(order: Address, count: number, valid: Uint8Array | undefined): BytesVector {
+    const { data } = this;
+    const starts = takeSlots(this.starts, order, count, 4);
+    const ends = takeSlots(this.ends, order, count, 4);
+    kernels.setCells(copyIn(data.contents()), starts, ends, copyIn(this.valid.contents()), count);
+    data.length = 0;
+    this.pack(this.dataBytes);
+    copyOut(starts, this.starts.contents());
+    copyOut(ends, this.ends.contents());
+    return { storage: 'bytes', valid, data: data.contents(), starts: this.starts.words, ends: this.ends.words };
+  }
+
+  /** Appends the text of the kernels' cells, which is at most `size` bytes, and points their ranges at it. */
+  private pack(size: number): void {
+    const out = reserve(size);
+    this.data.append(bytesAt(out, kernels.packCells(out, this.data.length)));
+  }
+}
+
+function takeSlots(buffer: ByteBuffer, order: Address, count: number, slotBytes: number): Address {
+  const out = reserve(buffer.length);
+  inWorkspace(() => kernels.takeSlots(copyIn(buffer.contents()), slotBytes, order, count, out));
+  return out;
+}
+
+function reorder(buffer: ByteBuffer, order: Address, count: number, slotBytes = 1): Uint8Array {
+  inWorkspace(() => copyOut(takeSlots(buffer, order, count, slotBytes), buffer.contents()));
+  return buffer.contents();
 }

@@ -1,7 +1,7 @@
 import { parseContract } from '../../contract/parse.js';
 import { InfraError, UsageError } from '../../core/errors.js';
-import { partitionWarnings } from '../../iceberg/evolution/partition-advice.js';
-import { createTable, evolveTable, type TableChange } from '../../iceberg/evolve.js';
+import { createTable, evolveTable, type TableChange } from '../../iceberg/evolution/evolve.js';
+import { partitionWarnings } from '../../iceberg/evolution/partitioning.js';
 import { layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
 import { nextVersion } from '../../iceberg/version.js';
 import type { Context } from '../../ledger/context.js';

@@ -2,7 +2,7 @@
 // read, so each root is read before the one that it hands its files to.
 import { tombstoneFilesIn, tombstonesKey } from '../../commit/upsert/tombstones.js';
 import { mapConcurrent } from '../../core/concurrent.js';
-import { reachableFiles } from '../../iceberg/reachable.js';
+import { reachableFiles } from '../../iceberg/manifests/file-index.js';
 import type { Context } from '../../ledger/context.js';
 import { readInbox, readStaged } from '../../ledger/inbox.js';
 import { getBody } from '../../ledger/items.js';

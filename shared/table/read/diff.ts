@@ -3,7 +3,7 @@ import type { DataFile } from '../../core/data-file.js';
 import { MB } from '../../core/limits.js';
 import { rowsOf } from '../../core/vectors.js';
 import { valueFromJson, valueToJson, type ValueJson } from '../../iceberg/data-file-json.js';
-import type { TableChange } from '../../iceberg/evolve.js';
+import type { TableChange } from '../../iceberg/evolution/evolve.js';
 import type { Snapshot } from '../../iceberg/metadata.js';
 import { selectsVersion, type VersionSelector } from '../../iceberg/resolve-snapshot.js';
 import type { Context } from '../../ledger/context.js';

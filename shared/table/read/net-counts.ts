@@ -1,7 +1,7 @@
 // Sums counts by key in bounded memory. Keys that do not fit are spilled in buckets by hash, and each bucket is then
 // summed in the same way.
 import type { Scratch, ScratchFile } from '../../core/ports/bytes.js';
-import { murmur3 } from '../../iceberg/murmur3.js';
+import { murmur3 } from '../../iceberg/transforms.js';
 
 export type Count = [key: string, count: number];
 

@@ -1,5 +1,5 @@
 import type { Field } from '../../core/column-type.js';
-import { FileIndex } from '../../iceberg/file-index.js';
+import { FileIndex } from '../../iceberg/manifests/file-index.js';
 import { tableFields, type TableMetadata } from '../../iceberg/metadata.js';
 import {
   resolveSnapshot,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { addColumns, evolveTable, withNewColumns } from '../../../shared/iceberg/evolve.js';
+import { addColumns, evolveTable, withNewColumns } from '../../../shared/iceberg/evolution/evolve.js';
 import { layoutOf, parseMetadata, schemaById, specById } from '../../../shared/iceberg/metadata.js';
 import { contractOf, fakeFile, partitionBy, TestTable } from '../../support/iceberg.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { addressOf } from '../../../shared/core/location.js';
+import { reachableFiles } from '../../../shared/iceberg/manifests/file-index.js';
 import type { Snapshot } from '../../../shared/iceberg/metadata.js';
-import { reachableFiles } from '../../../shared/iceberg/reachable.js';
 import { resolveSnapshot } from '../../../shared/iceberg/resolve-snapshot.js';
 import { expireSnapshots } from '../../../shared/iceberg/retention.js';
 import { listTags, removeTag, setTag } from '../../../shared/iceberg/tags.js';

@@ -1,10 +1,11 @@
-import type { DataFile } from '../core/data-file.js';
-import { rangeOf, type ManifestFile } from './manifests/manifest-list.js';
-import { specTypesOf, type ManifestEntry } from './manifests/manifest.js';
-import { readEach, readManifest, readManifestList, type ReadObject } from './manifests/read.js';
-import type { Snapshot, TableMetadata } from './metadata.js';
-import { ALWAYS, type Predicate } from './predicate.js';
-import { matchesPartition, mightMatchStats, mightMatchSummaries, projectOntoPartition } from './pruning.js';
+import { mapConcurrent } from '../../core/concurrent.js';
+import type { DataFile } from '../../core/data-file.js';
+import { messageOf } from '../../core/errors.js';
+import type { Snapshot, TableMetadata } from '../metadata.js';
+import { ALWAYS, type Predicate } from '../predicate.js';
+import { matchesPartition, mightMatchStats, mightMatchSummaries, projectOntoPartition } from '../pruning.js';
+import { rangeOf, decodeManifestList, liveFileCount, type ManifestFile } from './manifest-list.js';
+import { specTypesOf, decodeManifest, type ManifestEntry } from './manifest.js';
 
 interface FileFilter {
   keepsManifest(manifest: ManifestFile): boolean;
@@ -91,4 +92,57 @@ function once<K, V>(cache: Map<K, V>, key: K, make: () => V): V {
   const value = cache.get(key) ?? make();
   cache.set(key, value);
   return value;
+}
+
+/** Gives the whole object at a location. */
+export type ReadObject = (location: string) => Promise<Uint8Array>;
+
+const READS_AT_ONCE = 8;
+
+export function readManifestList(snapshot: Snapshot, read: ReadObject): Promise<ManifestFile[]> {
+  return readDecoded(snapshot['manifest-list'], read, decodeManifestList);
+}
+
+export async function readManifest(
+  metadata: TableMetadata,
+  manifest: ManifestFile,
+  read: ReadObject,
+): Promise<ManifestEntry[]> {
+  if (liveFileCount(manifest) === 0) return [];
+  const spec = specTypesOf(metadata, manifest.partition_spec_id);
+  return readDecoded(manifest.manifest_path, read, (bytes) => decodeManifest(bytes, manifest, spec));
+}
+
+export function readEach<T, R>(items: T[], task: (item: T) => Promise<R>): Promise<R[]> {
+  return mapConcurrent(items, READS_AT_ONCE, task);
+}
+
+async function readDecoded<T>(location: string, read: ReadObject, decode: (bytes: Uint8Array) => T): Promise<T> {
+  const bytes = await read(location);
+  try {
+    return decode(bytes);
+  } catch (cause) {
+    throw new Error(`${location} is damaged or was not written by Lakegate: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/**
+ * The location of every object that a version needs: its own metadata file, those in its log, and the manifest lists,
+ * manifests and data files of all its snapshots. Any failed read fails the whole listing.
+ */
+export async function reachableFiles(
+  { metadata, location }: { metadata: TableMetadata; location: string },
+  read: ReadObject,
+): Promise<Set<string>> {
+  const reached = new Set([location, ...metadata['metadata-log'].map((entry) => entry['metadata-file'])]);
+  const manifests = new Map<string, ManifestFile>();
+  await readEach(metadata.snapshots, async (snapshot) => {
+    reached.add(snapshot['manifest-list']);
+    for (const manifest of await readManifestList(snapshot, read)) manifests.set(manifest.manifest_path, manifest);
+  });
+  await readEach([...manifests.values()], async (manifest) => {
+    reached.add(manifest.manifest_path);
+    for (const { file } of await readManifest(metadata, manifest, read)) reached.add(file.location);
+  });
+  return reached;
 }

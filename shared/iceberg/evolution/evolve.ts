@@ -1,16 +1,21 @@
 // Creates tables and changes their shape. No function here touches a data file.
 import { isDeepStrictEqual } from 'node:util';
-import type { Contract } from '../contract/model.js';
-import type { Field } from '../core/column-type.js';
-import { DAY_MS } from '../core/durations.js';
-import type { Layout, NewColumn } from '../core/layout.js';
-import { isLineageColumn } from '../core/lineage.js';
-import type { Findings, TableChange } from './evolution/change.js';
-import { planColumns } from './evolution/columns.js';
-import { clashFreeName, formatPartitionTerm, planPartitioning, withoutNameClashes } from './evolution/partitioning.js';
-import { layoutOf, schemaById, type TableMetadata } from './metadata.js';
-import { addedColumnIds, columnProperties, historyLimits, initialProperties, retentionProperty } from './properties.js';
-import { schemaOf } from './schema.js';
+import type { Contract } from '../../contract/model.js';
+import type { Field } from '../../core/column-type.js';
+import { DAY_MS } from '../../core/durations.js';
+import type { Layout, NewColumn } from '../../core/layout.js';
+import { isLineageColumn } from '../../core/lineage.js';
+import { layoutOf, schemaById, type TableMetadata } from '../metadata.js';
+import {
+  addedColumnIds,
+  columnProperties,
+  historyLimits,
+  initialProperties,
+  retentionProperty,
+} from '../properties.js';
+import { schemaOf } from '../schema.js';
+import { planColumns, type Findings, type TableChange } from './columns.js';
+import { clashFreeName, formatPartitionTerm, planPartitioning, withoutNameClashes } from './partitioning.js';
 
 export type { TableChange };
 

@@ -1,12 +1,11 @@
-import type { DataFile } from '../core/data-file.js';
-import { FileIndex, fileFilter } from './file-index.js';
-import { encodeManifestList, liveFileCount, type ManifestFile } from './manifests/manifest-list.js';
-import { encodeManifest, type ManifestEntry } from './manifests/manifest.js';
-import { planFullMerge, planTieredMerge, type Mergeable } from './manifests/merge-plan.js';
-import { readEach, type ReadObject } from './manifests/read.js';
-import { currentSnapshot, type Snapshot, type TableMetadata } from './metadata.js';
-import { ALWAYS, type Predicate } from './predicate.js';
-import { nextSnapshot, withSnapshot, type SnapshotOptions } from './snapshot.js';
+import type { DataFile } from '../../core/data-file.js';
+import { currentSnapshot, type Snapshot, type TableMetadata } from '../metadata.js';
+import { ALWAYS, type Predicate } from '../predicate.js';
+import { nextSnapshot, withSnapshot, type SnapshotOptions } from '../snapshot.js';
+import { FileIndex, fileFilter, readEach, type ReadObject } from './file-index.js';
+import { encodeManifestList, liveFileCount, type ManifestFile } from './manifest-list.js';
+import { encodeManifest, type ManifestEntry } from './manifest.js';
+import { planFullMerge, planTieredMerge, type Mergeable } from './merge-plan.js';
 
 interface FinishedDraft {
   metadata: TableMetadata;
@@ -26,7 +25,7 @@ export class FileNotLiveError extends Error {
   }
 }
 
-/** Folds any number of additions and removals into the table's next snapshot. */
+/** Gathers any number of additions and removals into the table's next snapshot. */
 export class SnapshotDraft {
   private readonly index: FileIndex;
   private readonly base: Snapshot | undefined;
