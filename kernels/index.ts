@@ -1,24 +1,22 @@
 // The loops that run once per byte or per value, in AssemblyScript. shared/core/kernels.ts gives their signatures.
 // They allocate nothing: a `usize` is an address in the workspace, where the caller has put the input and left room for
 // the output. Loops move 16 bytes at a time, and may read or write a little beyond a region.
-export { markFilledCells, measureCells, setCells, spanEnd, spanStart, unmarkCells } from './cells';
+export { markFilledCells, measureCells, packCells, setCells, spanEnd, spanStart } from './core/cells';
+export { takeSlots, unmarkCells } from './core/cells';
+export { addFixed, addText, dictionaryBytes, dictionarySize, startDictionary } from './core/dictionary';
 export { attachText, extent, hasRunawayQuote, hasStrayQuote, lineCount, nextRecord, scanRecord } from './csv/record';
 export * from './csv/rows';
-export { addFixed, addText, dictionaryBytes, dictionarySize, startDictionary } from './dictionary';
 export * from './json/records';
 export * from './parquet/extremes';
 export * from './parquet/plain';
 export * from './parquet/rle';
 export * from './parquet/snappy';
-export * from './pool';
 export * from './values/binary';
-export { readDates, setDateOrder } from './values/dates';
-export * from './values/documents';
+export * from './values/dates';
 export * from './values/exact-numbers';
 export * from './values/floats';
-export { setDecimalMark } from './values/number';
+export { setDecimalMark } from './values/numbers';
 export { evidence, guessedAtComma, guesses } from './values/tally';
-export * from './values/timestamps';
 export * from './values/words';
 
 /** The kernels' own tables lie below this. */

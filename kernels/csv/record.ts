@@ -1,6 +1,5 @@
 // Splits one record into field offsets. Scanning changes no byte, so a record can be scanned again.
-import { byteAt, repeated } from '../bytes';
-import { CR, LF, QUOTE, SPACE, TAB } from '../characters';
+import { byteAt, repeated, CR, LF, QUOTE, SPACE, TAB } from '../core/bytes';
 
 /** Offsets count from this address. */
 export let origin: usize = 0;

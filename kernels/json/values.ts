@@ -1,7 +1,21 @@
 // JSON's grammar over bytes that end in a zero. Each function takes an address and gives the one after what it read,
 // or 0 where the text is not JSON.
-import { byteAt, repeated } from '../bytes';
-import { BACKSLASH, COLON, COMMA, CR, LF, MINUS, PLUS, POINT, QUOTE, SPACE, TAB, ZERO } from '../characters';
+import {
+  byteAt,
+  repeated,
+  BACKSLASH,
+  COLON,
+  COMMA,
+  CR,
+  LF,
+  MINUS,
+  PLUS,
+  POINT,
+  QUOTE,
+  SPACE,
+  TAB,
+  ZERO,
+} from '../core/bytes';
 
 const OPEN_ARRAY = 0x5b;
 export const OPEN_OBJECT = 0x7b;

@@ -1,6 +1,6 @@
 // Each function looks at the PLAIN values in [start, end), of which there is at least one, and leaves the addresses of
 // the least and the greatest. A new extreme is rare or else regular, so branches cost less here than selects.
-import { matchLength } from '../bytes';
+import { matchLength } from '../core/bytes';
 
 export let leastAt: usize = 0;
 export let greatestAt: usize = 0;

@@ -1,7 +1,7 @@
 // A column's values without its nulls, in Parquet's PLAIN encoding. Each function returns where its output ends. None
 // branches on a null, since scattered nulls would defeat the branch predictor.
-import { copyShort } from '../bytes';
-import { ends, rowCount, starts, text, valid } from '../cells';
+import { copyShort } from '../core/bytes';
+import { ends, rowCount, starts, text, valid } from '../core/cells';
 
 /** Keeps the first `size` bytes of each slot. */
 export function gatherFixed(slots: usize, stride: u32, size: u32, flags: usize, count: u32, out: usize): usize {

@@ -1,5 +1,5 @@
 // The elements of a Snappy stream, for one block of 1 byte to 64 KB. Each function returns where its output ends.
-import { copyShort, matchLength } from '../bytes';
+import { copyShort, matchLength } from '../core/bytes';
 
 const MAX_TABLE_BITS = 14;
 /** By the hash of the bytes there, the last position seen in the block. */

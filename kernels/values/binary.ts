@@ -1,5 +1,5 @@
 // Converts the binary values of a typed file. Its integers are whole numbers, unscaled decimals, days or moments.
-import { cellEnd, cellStart, isValid, rowCount } from '../cells';
+import { cellEnd, cellStart, isValid, rowCount } from '../core/cells';
 import { floatPowerOfTen, integerPowerOfTen, LIMIT_MARGIN } from './digits';
 
 const TWO_TO_THE_64: f64 = 18446744073709551616.0;

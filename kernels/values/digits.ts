@@ -1,5 +1,4 @@
-import { byteAt } from '../bytes';
-import { ZERO } from '../characters';
+import { byteAt, ZERO } from '../core/bytes';
 
 /** Just under one: a size that was worked out in a double must clear a limit by more than its rounding. */
 export const LIMIT_MARGIN = 1 - 1e-13;

@@ -1,9 +1,18 @@
-import { byteAt } from '../bytes';
-import { cellEnd, cellStart, isValid, rowCount } from '../cells';
-import { MINUS } from '../characters';
+import { byteAt, MINUS } from '../core/bytes';
+import { cellEnd, cellStart, isValid, rowCount } from '../core/cells';
 import { digitAt, floatPowerOfTen, integerPowerOfTen, LIMIT_MARGIN } from './digits';
-import { digits, digitsEnd, isLong, places, scanNumber, textMarkOf } from './number';
-import { digitsOf, eightDigits, placesOf, scanShortNumber } from './short-number';
+import {
+  digits,
+  digitsEnd,
+  isLong,
+  places,
+  scanNumber,
+  textMarkOf,
+  digitsOf,
+  eightDigits,
+  placesOf,
+  scanShortNumber,
+} from './numbers';
 import { evidence, restoreEvidence } from './tally';
 
 const MAX_SHIFT = 19;

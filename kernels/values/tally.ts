@@ -1,7 +1,7 @@
 // The loops of this folder read a column's common spellings. They never refuse a cell: whatever they are not sure of
 // goes on the list of rows at `left`, for the general parser. Each returns the length of that list.
 
-/** Of the last run: how many values read only one way, and how many were read by the guess at the convention. */
+/** Of the last column: how many values read only one way, and how many were read by the guess at the convention. */
 export let evidence: u32 = 0;
 export let guesses: u32 = 0;
 /** Whether one of the latter had a comma. */

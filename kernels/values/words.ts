@@ -1,5 +1,7 @@
-import { cellEnd, cellStart, isValid, rowCount, valid } from '../cells';
-import { findText } from '../dictionary';
+import { byteAt } from '../core/bytes';
+import { cellEnd, cellStart, isValid, rowCount, valid } from '../core/cells';
+import { findText } from '../core/dictionary';
+import { kind, MOST_DEPTH, NESTED, skipValue } from '../json/values';
 
 /** Looks each cell up in the dictionary. Its byte in `values` says whether it is among the first `firstCount` words. */
 export function readWords(values: usize, left: usize, firstCount: u32): u32 {
@@ -22,6 +24,21 @@ export function dropWords(left: usize, count: u32): u32 {
     const row = load<u32>(at);
     if (findText(cellStart(row), cellEnd(row) - cellStart(row)) >= 0) store<u8>(valid + row, 0);
     else store<u32>(left + 4 * leftCount++, row);
+  }
+  return leftCount;
+}
+
+/** Leaves the cells that are not surely a JSON object or array. */
+export function checkDocuments(left: usize): u32 {
+  let leftCount: u32 = 0;
+  for (let row: u32 = 0; row < rowCount; row++) {
+    if (!isValid(row)) continue;
+    // A zero stops the scan. The byte may be the first of another cell.
+    const end = cellEnd(row);
+    const after = byteAt(end);
+    store<u8>(end, 0);
+    if (skipValue(cellStart(row), MOST_DEPTH) !== end || kind !== NESTED) store<u32>(left + 4 * leftCount++, row);
+    store<u8>(end, after);
   }
   return leftCount;
 }

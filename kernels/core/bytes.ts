@@ -23,3 +23,16 @@ export function matchLength(a: usize, b: usize, length: usize): usize {
   for (let seen: usize = 16; same === seen && seen < length; seen += 16) same += commonPrefix(a + seen, b + seen);
   return same;
 }
+
+export const TAB = 0x09;
+export const LF = 0x0a;
+export const CR = 0x0d;
+export const SPACE = 0x20;
+export const QUOTE = 0x22;
+export const PLUS = 0x2b;
+export const COMMA = 0x2c;
+export const MINUS = 0x2d;
+export const POINT = 0x2e;
+export const ZERO = 0x30;
+export const COLON = 0x3a;
+export const BACKSLASH = 0x5c;
