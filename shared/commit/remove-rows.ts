@@ -2,7 +2,7 @@ import type { ColumnBatch } from '../core/batch.js';
 import type { Field } from '../core/column-type.js';
 import { rowCountOf, type DataFile } from '../core/data-file.js';
 import { DELIVERY_ID } from '../core/lineage.js';
-import { takeRows } from '../core/take.js';
+import { takeRows } from '../core/vectors.js';
 import { layoutOf } from '../iceberg/metadata.js';
 import { isIn, matchingRows, not, type Predicate } from '../iceberg/predicate.js';
 import type { Holding } from '../ledger/loaded-deliveries.js';

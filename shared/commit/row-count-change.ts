@@ -1,4 +1,4 @@
-import { compareText } from '../core/compare.js';
+import { compareText } from '../core/column-type.js';
 import type { Reason } from '../core/delivery.js';
 import type { Problem } from '../core/report.js';
 import type { Holding, Holdings } from '../ledger/loaded-deliveries.js';

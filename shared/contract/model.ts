@@ -31,7 +31,7 @@ type WriteMode = 'append' | 'replace_date' | 'replace_partitions' | 'replace_tab
 
 export interface WriteRules {
   mode: WriteMode;
-  /** In append and replace_partitions, what new bytes under a loaded key mean. Undefined holds such a file. */
+  /** In append and replace_partitions, what new bytes under a loaded key mean. Undefined quarantines such a file. */
   resend?: 'replace' | 'append';
   partitionBy: PartitionTerm[];
   /** Empty unless the mode is upsert. Key columns are always required. */

@@ -1,15 +1,14 @@
+import * as z from 'zod/mini';
 import { UsageError } from '../core/errors.js';
 import { checkColumns } from './columns.js';
-import { withDefaults } from './defaults.js';
-import type { Finding, Note } from './finding.js';
+import { nearest, type Finding, type Note, type Path } from './finding.js';
 import { checkFormat } from './format.js';
 import type { Contract } from './model.js';
-import type { ContractFile } from './schema.js';
-import { checkShape } from './shape.js';
+import { withDefaults, contractSchema, type ContractFile } from './schema.js';
 import { checkWrite, idleWriteSettings } from './write-checks.js';
 import { readYaml } from './yaml-file.js';
 
-interface ContractReading {
+interface ParsedContract {
   contract: Contract;
   /** Settings that are valid but have no effect, each with its file and line. */
   warnings: string[];
@@ -22,7 +21,7 @@ export function parseContract(text: string, fileName: string): Contract {
   return readContract(text, fileName).contract;
 }
 
-export function readContract(text: string, fileName: string): ContractReading {
+export function readContract(text: string, fileName: string): ParsedContract {
   const yaml = readYaml(text);
   if (yaml.errors.length > 0) throw invalidContract(fileName, yaml.errors);
   const place = ({ path, message }: Finding): Note => ({ line: yaml.lineOf(path), message });
@@ -51,4 +50,92 @@ function invalidContract(fileName: string, notes: Note[]): UsageError {
 
 function formatNotes(fileName: string, notes: Note[]): string[] {
   return notes.toSorted((a, b) => a.line - b.line).map(({ line, message }) => `${fileName}, line ${line}: ${message}`);
+}
+
+type Issue = z.core.$ZodIssue;
+
+const SECTIONS = ['source', 'format', 'checks', 'write', 'retention'];
+
+const EXPECTED: Record<string, string> = {
+  string: 'one piece of text. If it holds { } or [ ], put it in quotes',
+  number: 'a number, without quotes or units',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list. Write it as [a, b]',
+  object: 'a set of keys. Write it as { key: value }',
+  record: 'a set of keys. Write it as { key: value }',
+};
+
+/** Checks each value on its own. `file` is given whenever the structure is sound enough to check further. */
+function checkShape(data: unknown): { file?: ContractFile; findings: Finding[] } {
+  if (typeof data !== 'object' || data === null || Array.isArray(data)) {
+    return {
+      findings: [{ path: [], message: 'This is not a contract. It needs at least "dataset:" and "columns:".' }],
+    };
+  }
+  // A section whose keys are all commented out is null to YAML.
+  const file = Object.fromEntries(
+    Object.entries(data).filter(([key, value]) => value !== null || !SECTIONS.includes(key)),
+  );
+  const issues = z.safeParse(contractSchema, file, { reportInput: true }).error?.issues ?? [];
+  const isSound = issues.every(({ code }) => code !== 'invalid_type' && code !== 'invalid_union');
+  return { file: isSound ? (file as ContractFile) : undefined, findings: issues.flatMap(findingsOf) };
+}
+
+function findingsOf(issue: Issue): Finding[] {
+  const { path } = issue;
+  if (issue.code !== 'unrecognized_keys') return [{ path, message: `${labelOf(path)} ${describe(issue)}.` }];
+  // The tail of an unquoted decimal(12,2) reads as a key. The finding on its type explains that.
+  const keys = issue.keys.filter((key) => !/^\d+\)$/.test(key));
+  const reported = keys.length > 0 || String(issue.input?.type).endsWith(')') ? issue.keys : [];
+  return reported.map((key) => ({ path: [...path, key], message: describeUnknownKey(key, path) }));
+}
+
+function describe(issue: Issue): string {
+  const { input } = issue;
+  if (input === undefined) return 'is missing. Add it';
+  if (input === null) return 'has no value. Give it one, or remove it';
+  const shown = JSON.stringify(input);
+  switch (issue.code) {
+    case 'invalid_type':
+      return `is ${shown}, but must be ${EXPECTED[issue.expected]}`;
+    case 'invalid_union':
+      return `is ${shown}, but must be text or a list of keys`;
+    case 'invalid_value':
+      return `is ${shown}, but must be ${issue.values.map((value) => JSON.stringify(value)).join(' or ')}`;
+    case 'too_small':
+      return typeof input === 'number' ? `is ${shown}, but must be at least ${issue.minimum}` : 'is empty. Fill it in';
+    case 'too_big':
+      return `is ${shown}, but must be at most ${issue.maximum}${issue.maximum === 1 ? '. Write 5% as 0.05' : ''}`;
+    default:
+      return `${shown} ${issue.message}`;
+  }
+}
+
+function describeUnknownKey(key: string, path: Path): string {
+  const unknown = `Unknown key "${key}"${path.length > 0 ? ` in ${labelOf(path)}` : ''}.`;
+  const suggestion = `Did you mean "${nearest(key, keysAt(path))}"?`;
+  const home = keysAt([]).find((section) => keysAt([section]).includes(key));
+  if (home) return `${unknown} Move it under "${home}". ${suggestion.replace('Did', 'Or did')}`;
+  return `${unknown} ${suggestion}`;
+}
+
+/** The keys that the schema allows at a path. List positions may be left out. */
+function keysAt(path: Path): string[] {
+  let shape = shapeOf(contractSchema);
+  for (const step of path) if (typeof step === 'string') shape = shapeOf(shape[step]);
+  return Object.keys(shape);
+}
+
+function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape {
+  if (schema instanceof z.ZodMiniOptional) return shapeOf(schema.def.innerType);
+  if (schema instanceof z.ZodMiniArray) return shapeOf(schema.def.element);
+  return schema instanceof z.ZodMiniObject ? schema.shape : {};
+}
+
+function labelOf(path: Path): string {
+  return path
+    .map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`))
+    .join('')
+    .slice(1);
 }

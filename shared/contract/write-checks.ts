@@ -1,8 +1,7 @@
 import { checkReference } from './columns.js';
-import { takesResend } from './defaults.js';
 import type { Finding } from './finding.js';
 import { isTimeTransform, parsePartitionTerm, SOURCE_KINDS } from './partition-term.js';
-import type { ContractFile } from './schema.js';
+import { takesResend, type ContractFile } from './schema.js';
 
 const UPSERT_KEYS = ['key', 'order_by', 'delete_when'] as const;
 

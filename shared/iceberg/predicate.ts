@@ -1,8 +1,7 @@
 // Row filters, by field id, with SQL's semantics: a comparison with null is never true, negated or not. As in Spark,
 // DuckDB and PostgreSQL, NaN equals itself and is greater than every other number. pruning.ts tests them on metadata.
 import type { ColumnBatch } from '../core/batch.js';
-import type { Field, Value } from '../core/column-type.js';
-import { compareValues } from '../core/compare.js';
+import { compareValues, type Field, type Value } from '../core/column-type.js';
 import { valueAt } from '../core/vectors.js';
 
 export type Literal = NonNullable<Value>;

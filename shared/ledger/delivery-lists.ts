@@ -1,5 +1,5 @@
 // Lists come from the ledger's indexes, never from a scan. They can lag a write by a moment.
-import { compareText } from '../core/compare.js';
+import { compareText } from '../core/column-type.js';
 import { DELIVERY_STATES, type Delivery, type DeliveryState } from '../core/delivery.js';
 import { UsageError } from '../core/errors.js';
 import type { ObjectAddress } from '../core/ports/objects.js';

@@ -1,4 +1,4 @@
-import { compareText } from '../core/compare.js';
+import { compareText } from '../core/column-type.js';
 import type { Delivery } from '../core/delivery.js';
 import type { Context } from './context.js';
 

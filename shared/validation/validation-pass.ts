@@ -2,7 +2,7 @@ import type { Contract } from '../contract/model.js';
 import type { NewColumn } from '../core/layout.js';
 import type { Limits } from '../core/limits.js';
 import type { Scratch } from '../core/ports/bytes.js';
-import { takeRows } from '../core/take.js';
+import { takeRows } from '../core/vectors.js';
 import { inWorkspace } from '../core/workspace.js';
 import type { RecordBatch } from '../readers/records.js';
 import { ColumnBinder, wantedColumns, type AddedColumns } from './columns/binder.js';

@@ -1,7 +1,6 @@
 // Decides which version of each key survives an upsert. It knows nothing of files: a row is a source and an index.
 import { deserialize, serialize } from 'node:v8';
-import type { Value } from '../../core/column-type.js';
-import { compareValues } from '../../core/compare.js';
+import { compareValues, type Value } from '../../core/column-type.js';
 import type { Scratch, ScratchFile } from '../../core/ports/bytes.js';
 
 /**

@@ -1,6 +1,5 @@
 import type { Vector } from '../../core/batch.js';
-import type { Field } from '../../core/column-type.js';
-import { compareText } from '../../core/compare.js';
+import { compareText, type Field } from '../../core/column-type.js';
 import { rowCountOf, type DataFile } from '../../core/data-file.js';
 import { valueAt } from '../../core/vectors.js';
 import { and, between, isIn, or, ALWAYS, type Literal, type Predicate } from '../../iceberg/predicate.js';

@@ -1,5 +1,4 @@
-import type { ColumnType, Value } from '../../core/column-type.js';
-import { compareValues } from '../../core/compare.js';
+import { compareValues, type ColumnType, type Value } from '../../core/column-type.js';
 import type { Snapshot } from '../metadata.js';
 import type { ValueRange } from '../pruning.js';
 import { decodeValue, encodeValue } from '../single-value.js';

@@ -1,5 +1,5 @@
 // Which data files to merge. Every merge leaves fewer files or moves rows to the current partitioning, so plans run out.
-import { compareValues } from '../../core/compare.js';
+import { compareValues } from '../../core/column-type.js';
 import { bytesOf, partitionName, type ColumnStats, type DataFile } from '../../core/data-file.js';
 
 interface CompactionRules {

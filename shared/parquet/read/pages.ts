@@ -3,7 +3,7 @@ import { parquetHeader } from 'hyparquet/src/column.js';
 import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import type { Vector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
-import { takeVector } from '../../core/take.js';
+import { takeVector } from '../../core/vectors.js';
 import { viewOf } from '../byte-buffer.js';
 import { uncompress } from '../snappy.js';
 import type { StoredColumn } from './footer.js';

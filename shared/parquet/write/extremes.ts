@@ -1,6 +1,5 @@
 // The least and greatest of PLAIN encoded values. A dictionary is PLAIN too, so a repeated value is looked at once.
-import type { Value } from '../../core/column-type.js';
-import { compareValues } from '../../core/compare.js';
+import { compareValues, type Value } from '../../core/column-type.js';
 import { kernels, memory, type Address } from '../../core/kernels.js';
 import type { ColumnElement } from '../schema.js';
 import type { Region } from './compressor.js';

@@ -1,7 +1,7 @@
 import type { ColumnBatch } from '../../core/batch.js';
 import type { Field } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
-import { takeRows } from '../../core/take.js';
+import { takeRows } from '../../core/vectors.js';
 import { ALWAYS, fieldIdsOf, matchingRows, type Predicate } from '../../iceberg/predicate.js';
 import type { ResolvedSnapshot, VersionSelector } from '../../iceberg/resolve-snapshot.js';
 import type { Context } from '../../ledger/context.js';

@@ -1,7 +1,7 @@
 import { isAscii } from 'node:buffer';
 import type { Contract, ContractColumn } from '../../contract/model.js';
 import type { BytesVector, Vector } from '../../core/batch.js';
-import { compareValues } from '../../core/compare.js';
+import { compareValues } from '../../core/column-type.js';
 import { valueAt } from '../../core/vectors.js';
 import { wordsOf } from '../../parquet/byte-buffer.js';
 import { cutValue } from '../report/findings.js';

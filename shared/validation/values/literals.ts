@@ -1,6 +1,5 @@
 import type { Contract, ContractColumn } from '../../contract/model.js';
-import { formatColumnType, type Value, type ColumnType } from '../../core/column-type.js';
-import { compareValues } from '../../core/compare.js';
+import { formatColumnType, compareValues, type Value, type ColumnType } from '../../core/column-type.js';
 import { UsageError } from '../../core/errors.js';
 import { Fault } from './cells.js';
 import { createDialect } from './dialect.js';

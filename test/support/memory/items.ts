@@ -1,4 +1,4 @@
-import { compareText } from '../../../shared/core/compare.js';
+import { compareText } from '../../../shared/core/column-type.js';
 import {
   MAX_TRANSACTION_ITEMS,
   TABLE_SCHEMAS,

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { compareText } from '../../../shared/core/compare.js';
+import { compareText } from '../../../shared/core/column-type.js';
 import { InfraError, ObjectGoneError } from '../../../shared/core/errors.js';
 import type { ByteSink } from '../../../shared/core/ports/bytes.js';
 import type {

@@ -7,7 +7,7 @@ import fc from 'fast-check';
 import { parquetMetadata, parquetReadObjects } from 'hyparquet';
 import { afterAll, expect, test } from 'vitest';
 import { storageOf } from '../../../shared/core/batch.js';
-import { compareValues } from '../../../shared/core/compare.js';
+import { compareValues } from '../../../shared/core/column-type.js';
 import { arbitraryValue, EVERY_TYPE, fieldsOf, readRows, writeRows } from '../../support/data-files.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'lakegate-parquet-'));
