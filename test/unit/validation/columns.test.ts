@@ -80,7 +80,7 @@ test.each(['sku,town', 'SKU,Town', '\ufeffsku,town', 'sku,city'])('the header %j
   expect([rows.flat(), codes]).toEqual([['K1', 'town', 'sku', 'Oslo'], ['repeated_header@3']]);
 });
 
-test('a repeated header in another order holds the file; a JSON record is never a header', async () => {
+test('a repeated header in another order quarantines the file; a JSON record is never a header', async () => {
   const contract = contractOf({ sku: 'string', town: 'string' }, LENIENT);
   const { verdict, codes } = await run('sku,town\nK1,Oslo\ntown,sku\nBodo,K2\n', contract);
   expect([verdict, codes[0]]).toEqual(['quarantined', 'reordered_header@3']);

@@ -144,7 +144,7 @@ test.each([
   expect([verdict, report.warnings]).toEqual(['accepted', Array(count).fill(warning)]);
 });
 
-test('the warning of a guess survives a second reading', async () => {
+test('the warning of a guess survives a second pass', async () => {
   const contract = contractOf({ sku: { type: 'string', unique: true }, net: 'double' }, LENIENT);
   const { streams, report } = await run('sku,net\na,1.234\nb,1\nb,2\n', contract);
   expect([streams, report.warnings.map(({ code }) => code)]).toEqual([2, ['decimal_guessed']]);

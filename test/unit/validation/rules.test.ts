@@ -44,12 +44,12 @@ test.each([
   ['max_rejected_share', (limit) => contractOf(STOCK, { checks: { max_rejected_share: limit } }), 'x', 0.25, 0.24],
   ['min_rows', (limit) => contractOf(STOCK, { checks: { min_rows: limit, max_rejected_share: 1 } }), 'x', 3, 4],
 ])(
-  '%s passes at its limit, and holds the file beyond it; a release waives all but the rejected share',
+  '%s passes at its limit, and quarantines the file beyond it; a release waives all but the rejected share',
   async (code, contractWith, odd, met, missed) => {
     const file = `sku,qty\nK1,1\nK2,2\nK3,3\nK4,${odd}\n`;
     expect((await run(file, contractWith(met))).verdict).toBe('accepted');
-    const held = await run(file, contractWith(missed));
-    expect([held.verdict, held.codes[0], held.states]).toEqual(['quarantined', code, ['aborted']]);
+    const refused = await run(file, contractWith(missed));
+    expect([refused.verdict, refused.codes[0], refused.states]).toEqual(['quarantined', code, ['aborted']]);
     const released = await run(file, contractWith(missed), WAIVE);
     expect(released.verdict).toBe(code === 'max_rejected_share' ? 'quarantined' : 'accepted');
   },
@@ -96,7 +96,7 @@ describe('upsert', () => {
   const columns = { a: 'string', b: 'string', qty: { type: 'int', required: true, max_null_share: 0 }, op: 'string' };
   const write = { mode: 'upsert', key: ['a', 'b'], delete_when: { column: 'op', equals: 'D' } };
 
-  test('a repeated key holds the file, unless order_by decides', async () => {
+  test('a repeated key quarantines the file, unless order_by decides', async () => {
     const file = 'a,b,qty,op\nab,c,1,\na,bc,2,\nab,c,3,\n';
     const { verdict, codes, problems } = await run(file, contractOf(columns, { write, ...LENIENT }), WAIVE);
     expect([verdict, codes]).toEqual(['quarantined', ['repeated_key@4']]);

@@ -48,7 +48,7 @@ test.each(['2026-01-02-05:00', '2026-01-02T10:00:00[Europe/Berlin]', '+290000-01
   },
 );
 
-test('a month-first dotted date holds the file even when rows may be rejected, until the order is declared', async () => {
+test('a month-first dotted date quarantines the file even when rows may be rejected, until the order is declared', async () => {
   const read = (format) =>
     run('d\n01.02.2026\n01.13.2026\n', contractOf({ d: 'date' }, { format, checks: { max_rejected_share: 0.5 } }));
   expect(await read({})).toMatchObject({ verdict: 'quarantined', codes: ['ambiguous_date@3'] });
