@@ -31,7 +31,7 @@ async function drop(ctx: Context, file: FileInput, options: DropOptions): Promis
   const source = await openInput(file);
   const keys = options.key ? [options.key] : await keysIn(ctx, options.dataset!, [source.name]);
   checkKeys(keys);
-  const upload = await dropFile(ctx, keys[0], source.stream());
+  const upload = await dropFile(ctx, keys[0], source.stream(), source.size);
   const timeoutMs = (options.timeoutSeconds ?? WAIT_SECONDS) * 1000;
   const { id, key, dataset, state, reason, rows } = await awaitDrop(ctx, upload, { timeoutMs });
   return { id, key, dataset, state, reason: reason && { code: reason.code, message: reason.message }, rows };

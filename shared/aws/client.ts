@@ -1,5 +1,5 @@
+import { clearTimeout, setTimeout } from 'node:timers';
 import { InfraError, messageOf } from '../core/errors.js';
-import { afterTimeout } from './timers.js';
 
 export interface ClientOptions {
   region: string;
@@ -95,4 +95,22 @@ function describe(cause: unknown): string {
   if (cause.name === NAMELESS) return `the answer${status} gives no reason${HINTS[statusOf(cause) ?? 0] ?? ''}`;
   const remedy = EXPIRED.includes(cause.name) ? ' Renew the AWS credentials, and try again.' : '';
   return `${cause.name}${status}: ${cause.message || (cause as NodeJS.ErrnoException).code}${remedy}`;
+}
+
+// The adapters wait on real sockets, so they keep real time and do not use the Clock port.
+
+/** Returns the function that cancels it. */
+export function afterTimeout(milliseconds: number, action: () => void): () => void {
+  const timer = setTimeout(action, milliseconds);
+  return () => clearTimeout(timer);
+}
+
+/** Waits before resending what a service left undone: longer after each attempt, counted from 1. */
+export function backOff(attempt: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, 20 * 2 ** attempt));
+}
+
+/** Splits `values` into lists of at most `size` values. */
+export function batchesOf<T>(values: T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(values.length / size) }, (_, at) => values.slice(at * size, (at + 1) * size));
 }

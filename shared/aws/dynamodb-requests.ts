@@ -1,4 +1,5 @@
 import type { AttributeValue, ConditionCheck, QueryCommandInput, TransactWriteItem } from '@aws-sdk/client-dynamodb';
+import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import { TABLE_SCHEMAS, type Item, type Query, type Write } from '../core/ports/items.js';
 
 export type Attributes = Record<string, AttributeValue>;
@@ -6,20 +7,13 @@ export type Attributes = Record<string, AttributeValue>;
 type Expression = Pick<ConditionCheck, 'ExpressionAttributeNames' | 'ExpressionAttributeValues'>;
 
 export function attributesOf(item: Item): Attributes {
-  const entries = Object.entries(item).map(([name, value]): [string, AttributeValue] => [
-    name,
-    typeof value === 'string' ? { S: value } : { N: String(value) },
-  ]);
-  return Object.fromEntries(entries);
+  return marshall(item, { allowImpreciseNumbers: true });
 }
 
 export function itemOf(attributes: Attributes): Item {
-  const entries = Object.entries(attributes).map(([name, value]): [string, string | number] => {
-    if (value.S !== undefined) return [name, value.S];
-    if (value.N !== undefined) return [name, Number(value.N)];
-    throw new Error(`attribute ${name} is neither a string nor a number, so another program must have written it`);
-  });
-  return Object.fromEntries(entries);
+  const foreign = Object.entries(attributes).find(([, { S, N }]) => (S ?? N) === undefined)?.[0];
+  if (foreign) throw new Error(`attribute ${foreign} is neither a string nor a number, so another program wrote it`);
+  return unmarshall(attributes, { wrapNumbers: Number });
 }
 
 export function writeRequest(write: Write, TableName: string): TransactWriteItem {

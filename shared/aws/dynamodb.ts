@@ -9,12 +9,28 @@ import {
   TransactWriteItemsCommand,
 } from '@aws-sdk/client-dynamodb';
 import { InfraError } from '../core/errors.js';
-import { INVALID_WRITE } from '../core/ports/items.js';
-import type { Item, ItemKey, ItemPage, ItemStore, Query, TableName, Write, WriteOutcome } from '../core/ports/items.js';
-import { batchesOf } from './batches.js';
-import { caller, clientConfig, faultName, serviceFault, type Call, type ClientOptions } from './client.js';
+import {
+  INVALID_WRITE,
+  type Item,
+  type ItemKey,
+  type ItemPage,
+  type ItemStore,
+  type Query,
+  type TableName,
+  type Write,
+  type WriteOutcome,
+} from '../core/ports/items.js';
+import {
+  backOff,
+  batchesOf,
+  caller,
+  clientConfig,
+  faultName,
+  serviceFault,
+  type Call,
+  type ClientOptions,
+} from './client.js';
 import { attributesOf, itemOf, queryRequest, writeRequest, type Attributes } from './dynamodb-requests.js';
-import { backOff } from './timers.js';
 
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_GET_KEYS = 100;

@@ -12,6 +12,7 @@ import {
 } from '@aws-sdk/client-s3';
 import { InfraError, ObjectGoneError } from '../core/errors.js';
 import { locationOf } from '../core/location.js';
+import type { ByteSink } from '../core/ports/bytes.js';
 import type {
   ListOptions,
   ObjectAddress,
@@ -20,9 +21,11 @@ import type {
   ObjectRef,
   ObjectStore,
   PutCondition,
+  UploadOptions,
 } from '../core/ports/objects.js';
-import { batchesOf } from './batches.js';
 import {
+  afterTimeout,
+  batchesOf,
   caller,
   clientConfig,
   faultHeader,
@@ -32,8 +35,7 @@ import {
   type Call,
   type ClientOptions,
 } from './client.js';
-import { MultipartSink } from './s3-upload.js';
-import { afterTimeout } from './timers.js';
+import { uploadSink } from './s3-upload.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** S3 answers a copy at once, then holds the body open until up to 5 GB have been copied. */
@@ -119,8 +121,8 @@ export class S3Objects implements ObjectStore {
     }
   }
 
-  upload(address: ObjectAddress, { checksum = false } = {}): MultipartSink {
-    return new MultipartSink(this.client, this.callSlowly, address, checksum);
+  upload(address: ObjectAddress, options: UploadOptions = {}): ByteSink {
+    return uploadSink(this.client, this.callSlowly, address, options);
   }
 
   async copy(from: ObjectRef, to: ObjectAddress): Promise<void> {

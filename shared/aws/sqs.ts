@@ -8,8 +8,7 @@ import {
 } from '@aws-sdk/client-sqs';
 import { MB } from '../core/limits.js';
 import type { QueueDepth, QueueMessage, Queues } from '../core/ports/queues.js';
-import { caller, clientConfig, serviceFault, type Call, type ClientOptions } from './client.js';
-import { backOff } from './timers.js';
+import { backOff, caller, clientConfig, serviceFault, type Call, type ClientOptions } from './client.js';
 
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_WAIT_MS = 20_000;

@@ -4,8 +4,9 @@ import { CreateTopicCommand } from '@aws-sdk/client-sns';
 import { vi } from 'vitest';
 import { inProcessRunner } from '../../apps/local/runner.js';
 import { connectionOf, LOCAL_CREDENTIALS } from '../../apps/local/stack-file.js';
-import { MultipartSink } from '../../shared/aws/s3-upload.js';
+import { S3Objects } from '../../shared/aws/s3.js';
 import { SnsChannel } from '../../shared/aws/sns.js';
+import { MB } from '../../shared/core/limits.js';
 import type { Context } from '../../shared/ledger/context.js';
 import { createContext } from '../../shared/runtime/context.js';
 import { withGlue } from '../../shared/runtime/glue.js';
@@ -69,11 +70,13 @@ export async function startRecordedStack() {
     invoke: (name: string) => inProcessRunner(as(name)).invoke(name, {}),
     advance: (milliseconds: number) => void (skewMs += milliseconds),
     failNext: (command: string) => void (doomedCommand = command),
-    /** The next upload to such a key goes in tiny parts, the first of which fails. `work` must abort it. */
+    /** The next upload to such a key is padded to two parts, the first of which fails. It must be aborted. */
     async breakingUpload(key: RegExp, work: () => Promise<unknown>) {
-      const { get } = Object.getOwnPropertyDescriptor(MultipartSink.prototype, 'partBytes');
-      const spy = vi.spyOn(MultipartSink.prototype, 'partBytes', 'get').mockImplementation(function () {
-        return doomed?.test(this.target.Key) ? 16 : get.call(this);
+      const { upload } = S3Objects.prototype;
+      const spy = vi.spyOn(S3Objects.prototype, 'upload').mockImplementation(function (address, options) {
+        const sink = upload.call(this, address, options);
+        if (!doomed?.test(address.key)) return sink;
+        return { ...sink, close: () => sink.write(Buffer.alloc(9 * MB)).then(sink.close) };
       });
       doomed = key;
       await work().finally(() => spy.mockRestore());

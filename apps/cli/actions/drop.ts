@@ -28,7 +28,8 @@ export async function drop(paths: string[], options: DropOptions): Promise<void>
 
   const drops: Drop[] = [];
   if (!dryRun)
-    for (const [index, file] of files.entries()) drops.push(await dropFile(ctx, keys[index], withProgress(file)));
+    for (const [index, file] of files.entries())
+      drops.push(await dropFile(ctx, keys[index], withProgress(file), file.size));
   if (options.wait && !dryRun) {
     const limit = { timeoutMs: options.timeout * 1000 };
     return reportOutcomes(await Promise.all(drops.map((one) => awaitDrop(ctx, one, limit))), options);

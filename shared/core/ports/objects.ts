@@ -29,6 +29,13 @@ export interface ObjectPage {
 
 export type PutCondition = 'absent' | { etag: string };
 
+export interface UploadOptions {
+  /** Sends a checksum with each request, as a bucket with Object Lock requires. */
+  checksum?: boolean;
+  /** The size to expect. Without it, an object can have at most 78 GB: S3's 10,000 parts, of 8 MB each. */
+  size?: number;
+}
+
 export interface ListOptions {
   cursor?: string;
   limit?: number;
@@ -51,11 +58,8 @@ export interface ObjectStore {
    * fail, and a retry of a write that had landed meets its own object. So the caller reads the key to learn.
    */
   putIf(address: ObjectAddress, body: Uint8Array, condition: PutCondition): Promise<'written' | 'conflict'>;
-  /**
-   * One request for a small object, and parts for a large one. It holds a bounded number of parts in memory. With
-   * `checksum` each request carries one, as a bucket with Object Lock requires.
-   */
-  upload(address: ObjectAddress, options?: { checksum?: boolean }): ByteSink;
+  /** One request for a small object, and parts for a large one. It holds a bounded number of parts in memory. */
+  upload(address: ObjectAddress, options?: UploadOptions): ByteSink;
   /** On the server, up to 5 GB. */
   copy(from: ObjectRef, to: ObjectAddress): Promise<void>;
   /** Current objects, in key order. Version ids are not given. */

@@ -22,10 +22,15 @@ const FIRST_POLL_MS = 20;
 const MAX_POLL_MS = 500;
 
 /** Uploads to the raw zone, as a vendor would. */
-export async function dropFile(ctx: Context, key: string, content: AsyncIterable<Uint8Array>): Promise<Drop> {
+export async function dropFile(
+  ctx: Context,
+  key: string,
+  content: AsyncIterable<Uint8Array>,
+  size?: number,
+): Promise<Drop> {
   const address = { bucket: ctx.settings.buckets.raw, key };
   const earlier = (await deliveriesOfObject(ctx, address, RECENT)).map(({ id }) => id);
-  const sink = ctx.objects.upload(address, { checksum: true });
+  const sink = ctx.objects.upload(address, { checksum: true, size });
   try {
     for await (const chunk of content) await sink.write(chunk);
     await sink.close();

@@ -179,6 +179,28 @@ describe('S3', () => {
     await sink.abort();
     expect(requests.map(({ method }) => method)).toEqual(['POST', 'PUT', 'DELETE']);
   });
+
+  it('makes the writer of an upload wait for a slow S3, and aborts only after the part in flight', async () => {
+    let answerPart;
+    const { objects, requests } = await scripted([
+      xml('<InitiateMultipartUploadResult><UploadId>u</UploadId></InitiateMultipartUploadResult>'),
+      (response) => (answerPart = () => response.writeHead(200, { etag: '"e"' }).end()),
+      xml(''),
+    ]);
+    const sink = objects.upload(ref);
+    let written = 0;
+    const writing = (async () => {
+      for (; written < 100; written++) await sink.write(Buffer.alloc(MB));
+    })().catch((error) => error.message);
+    await expect.poll(() => answerPart).toBeDefined();
+    expect(written).toBeLessThan(20);
+    const aborting = sink.abort();
+    answerPart();
+    await aborting;
+    expect(await writing).toMatch(/the upload was aborted/);
+    await expect(sink.close()).rejects.toThrow(/the upload was aborted/);
+    expect(requests.map(({ method }) => method)).toEqual(['POST', 'PUT', 'DELETE']);
+  });
 });
 
 describe('SQS', () => {
