@@ -1,7 +1,9 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
+import { noFolderCycles } from './scripts/folder-cycles.js';
 
+const SOURCE_FOLDERS = ['functions', 'shared', 'apps', 'scripts', 'kernels'];
 const FORMATS = ['core', 'contract', 'parquet', 'readers', 'validation', 'iceberg'];
 const PIPELINE = ['ledger', 'table', 'ingest', 'commit', 'mirrors', 'operations', 'api'];
 
@@ -46,6 +48,11 @@ export default defineConfig(
   },
   // AssemblyScript has 64-bit integers.
   { files: ['kernels/**'], rules: { 'no-loss-of-precision': 'off' } },
+  {
+    files: SOURCE_FOLDERS.map((folder) => `${folder}/**/*.{js,ts,tsx}`),
+    plugins: { lakegate: { rules: { 'no-folder-cycles': noFolderCycles } } },
+    rules: { 'lakegate/no-folder-cycles': ['error', SOURCE_FOLDERS] },
+  },
   ...Object.entries(LAYERS).map(layerRule),
   {
     files: ['{functions,apps}/**'],
