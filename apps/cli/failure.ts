@@ -9,7 +9,7 @@ interface Failure {
   message: string;
 }
 
-/** Tells of an error as text or JSON, and gives the exit status. Only a bug shows its stack. */
+/** Prints an error as text or JSON, and returns the exit status. Only a bug shows its stack. */
 export function reportFailure(error: unknown, asJson: boolean): number {
   if (error instanceof CommanderError && error.exitCode === 0) return EXIT.success;
   const { status, code, message } = failureOf(pathFault(error) ?? error);

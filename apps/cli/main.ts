@@ -4,7 +4,7 @@ import { createProgram } from './program.js';
 
 const asJson = process.argv.includes('--json');
 
-// A reader that has seen enough, as `head` has, closes the pipe. That is no fault.
+// A reader that has seen enough, as `head` has, closes the pipe. That is not an error.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) =>
     process.exit(error.code === 'EPIPE' ? process.exitCode : reportFailure(error, false)),

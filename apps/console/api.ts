@@ -13,7 +13,7 @@ import type { Excerpt } from '../../shared/operations/evidence/excerpt.js';
 import { MAX_DAYS, type Status } from '../../shared/operations/status/status.js';
 import type { HistoryEntry, TableDescription, TableSummary } from '../../shared/table/read/describe.js';
 
-/** A page costs a read of all the rows before it. */
+/** Limited, because showing a page means reading all the rows before it. */
 const MAX_ROW_OFFSET = 100_000;
 
 const text = z.string().min(1);

@@ -29,7 +29,7 @@ export function offlineRunner(root: string): NonNullable<StackOptions['startRunn
     const ended = new AbortController();
     child.on('exit', () => ended.abort());
     const stop = async (): Promise<void> => {
-      // It holds no state, and asked politely it would wait for its running invocations.
+      // SIGKILL is safe because it has no state. On SIGTERM it would wait for its running invocations.
       child.kill('SIGKILL');
       await exited;
     };

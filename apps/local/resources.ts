@@ -1,7 +1,7 @@
 import { LOOPBACK } from '../../shared/runtime/loopback.js';
 import { STACK_FILE_FORMAT, type StackInfo } from './stack-file.js';
 
-// What serverless.yml declares, for the local stack. A test holds the two in agreement.
+// What serverless.yml declares, for the local stack. A test checks that the two agree.
 
 export const REGION = 'us-east-1';
 const ACCOUNT = '000000000000';

@@ -21,7 +21,7 @@ export async function startS3AndSqs(
   keepMessagesInFiles(join(dir, 'queues'), queues);
   createBuckets(s3Store, info);
   const files = new ObjectFiles(join(dir, 'objects'), s3Store);
-  files.attach((key, etag) => holdsEvent(sqsStore.getQueueByName(QUEUES.ingest.name)!, key, etag));
+  files.attach((key, etag) => hasEvent(sqsStore.getQueueByName(QUEUES.ingest.name)!, key, etag));
   keepPartsOnDisk(fauxqs, files, join(dir, 'upload-parts'));
   addS3Front(app, s3Store, files);
   dropAbandonedPolls(app, sqsStore);
@@ -51,7 +51,7 @@ function createQueue(store: SqsStore, queue: QueueName, info: StackInfo): SqsQue
   });
 }
 
-function holdsEvent(queue: SqsQueue, key: string, quotedEtag: string): boolean {
+function hasEvent(queue: SqsQueue, key: string, quotedEtag: string): boolean {
   return queue.messages.some(({ body }) => {
     try {
       return decodeEvent(body).some((arrival) => arrival.key === key && `"${arrival.etag}"` === quotedEtag);

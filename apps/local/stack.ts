@@ -108,7 +108,7 @@ async function bringUp(options: StackOptions, onStop: (undo: Undo) => void): Pro
   onStop(() => stopped.abort(new Error('the local stack has stopped')));
 
   const context = { ...createContext(connection, fileLogger(dir, options.log)), alerting: options.alerting };
-  // The folder's lock proves that the functions of the last run are dead.
+  // This process has the folder's lock, so no function of the last run can still be working.
   await forgetInterruptedWork(context);
   await options.prepare?.(context);
   const runner = options.pollers === false ? undefined : await startRunner(options, { dir, port, info }, context);

@@ -14,7 +14,7 @@ const DENIED = {
   remedy: "Use an identity that has the stack's reader or operator policy.",
 };
 
-/** The failures that are the caller's to mend, by the name that the SDK or the service gives them. */
+/** The failures that the user must fix, by the name that the SDK or the service gives them. */
 const MISTAKES: Record<string, typeof DENIED | undefined> = {
   CredentialsProviderError: NO_CREDENTIALS,
   TokenProviderError: EXPIRED,

@@ -115,7 +115,7 @@ export class DynamoItems implements ItemStore {
     }
   }
 
-  /** A key that DynamoDB left unprocessed must never pass for a missing item. */
+  /** A key that DynamoDB left unprocessed must never be taken for a missing item. */
   private async getBatch(table: string, keys: Attributes[]): Promise<Item[]> {
     const action = `read ${keys.length} items from ${table}`;
     const items: Item[] = [];

@@ -51,7 +51,7 @@ export class GlueTables implements GlueCatalog {
       });
       return 'written';
     } catch (error) {
-      // To a creation, "not found" can only mean the database.
+      // When creating a table, "not found" means that the database is missing, which is an error.
       if (LOST_RACE.has(faultName(error)) || (faultName(error) === NOT_FOUND && versionId !== undefined))
         return 'conflict';
       throw error;

@@ -45,7 +45,7 @@ const MAX_DELETE_KEYS = 1000;
 const MISSING = new Set<string | undefined>(['NoSuchKey', 'NoSuchVersion', 'NotFound']);
 /** What a read, and a copy, of an object in an archive storage class are refused with. */
 const ARCHIVED = new Set<string | undefined>(['InvalidObjectState', 'ObjectNotInActiveTierError']);
-/** Told by its status, since the answer to a HEAD has no body to name it. */
+/** Recognised by its status, since the answer to a HEAD has no body with an error name. */
 const PRECONDITION_FAILED = 412;
 /** HTTP 409: another conditional write to the key is under way. */
 const RACING_WRITE = 'ConditionalRequestConflict';

@@ -1,4 +1,4 @@
-// Apart from context.ts, so that only the alert function's bundle holds the SNS SDK.
+// Kept out of context.ts, so that only the alert function's bundle holds the SNS SDK.
 import { SnsChannel } from '../aws/sns.js';
 import type { AlertChannel, Alerting } from '../core/ports/alerts.js';
 import { connectionFromEnvironment } from './environment.js';
@@ -10,7 +10,7 @@ export function alertingWith(channels: AlertChannel[], environment: NodeJS.Proce
   return { channels: url ? [...channels, webhookChannel(url)] : channels, showValues: values === 'true' };
 }
 
-/** AWS's SNS is never told of a lake that is not in AWS's S3, so a local stack has no topic unless it names its own SNS. */
+/** A local stack must not publish to the real SNS, so it has a topic only if it sets its own SNS endpoint. */
 export function deployedAlerting(environment: NodeJS.ProcessEnv = process.env): Alerting {
   const { region, endpoints } = connectionFromEnvironment(environment);
   const { LAKEGATE_ALERT_TOPIC: topic, LAKEGATE_STAGE: stage, AWS_ENDPOINT_URL_SNS: endpoint } = environment;

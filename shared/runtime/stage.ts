@@ -1,4 +1,4 @@
-// Apart from context.ts, so that the CloudFormation SDK is loaded only for a command that names a stage.
+// Kept out of context.ts, so that the CloudFormation SDK is loaded only for a command that names a stage.
 import { configuredRegion, describeStack, type StackDescription } from '../aws/cloudformation.js';
 import { UsageError } from '../core/errors.js';
 import type { Context } from '../ledger/context.js';

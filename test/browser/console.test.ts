@@ -73,7 +73,7 @@ test('drop a bad file, find its line, fix the contract, retry, and see the rows'
   await button('Review changes…').click();
   await see('Change the rules of status');
   await button('Apply').click();
-  await link('Back to the held file').click();
+  await link('Back to the quarantined file').click();
   await button('Retry').click();
   await see('3 rows loaded into orders');
   expect(await cellsOf('.timeline strong')).toEqual(['Validating', 'Quarantined', 'Validating', 'Staged', 'Loaded']);

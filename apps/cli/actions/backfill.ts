@@ -20,7 +20,7 @@ export interface BackfillOptions extends ChangeOptions {
   concurrency: number;
 }
 
-/** A log has no bar, and gets this many lines in its place. */
+/** Without a terminal there is no progress bar, so this many lines of progress are printed. */
 const PROGRESS_LINES = 10;
 
 export async function backfill(target: string, options: BackfillOptions): Promise<void> {
@@ -34,7 +34,7 @@ export async function backfill(target: string, options: BackfillOptions): Promis
   if (json) return printJson({ dry_run: dryRun, plan: { ...plan, files: plan.files.length }, states });
   if (dryRun || plan.files.length === 0) return;
   const steps: Step[] = [['verify', 'confirm that everything agrees']];
-  if (quarantined > 0) steps.unshift(['quarantine list', 'see the files that were held']);
+  if (quarantined > 0) steps.unshift(['quarantine list', 'see the files that were quarantined']);
   if (failed > 0) steps.unshift(['dlq list', 'see why files failed']);
   print(`\nFinished: ${formatStateCounts(states)}.`, formatNextSteps(steps, stack));
 }

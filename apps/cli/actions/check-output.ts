@@ -27,7 +27,7 @@ export interface OutFolder {
   publish(locations: string[]): Promise<Published>;
 }
 
-/** Files are drafted out of sight, so the folder holds one whole run's output or none of it. */
+/** Files are written to a hidden folder first, so that a run which fails leaves no partial output. */
 export function openOutFolder(dir: string, input: string): OutFolder {
   if (ownPathsIn(dir, [basename(input)]).some((path) => resolve(path) === resolve(input))) {
     throw new UsageError('bad_path', `The output in ${dir} would replace ${input}. Give --out another folder.`);
@@ -89,7 +89,7 @@ interface RowSpool {
   print(): Promise<void>;
 }
 
-/** Rows wait on disk for the verdict: a late line can hold the file, or have it read again in another dialect. */
+/** Rows wait on disk for the verdict: a later line can quarantine the file, or make it be read again. */
 export function createRowSpool(
   { contract, deliveryId, scratch }: ConvertOptions,
   { lineage }: { lineage?: boolean },

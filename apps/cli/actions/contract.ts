@@ -67,6 +67,8 @@ export function formatPlans(plans: ContractPlan[], stage: keyof typeof OUTCOMES)
 
 async function stepsAfter(ctx: Context, { dataset, action }: ContractPlan): Promise<Step[]> {
   if (action === 'create') return [[`drop FILE --dataset ${dataset} --wait`, 'load a first file']];
-  const isHolding = action === 'update' && (await listQuarantine(ctx, { dataset, limit: 1 })).length > 0;
-  return isHolding ? [[`quarantine retry --all --dataset ${dataset} --wait`, 'check its held files again']] : [];
+  const hasQuarantined = action === 'update' && (await listQuarantine(ctx, { dataset, limit: 1 })).length > 0;
+  return hasQuarantined
+    ? [[`quarantine retry --all --dataset ${dataset} --wait`, 'check its quarantined files again']]
+    : [];
 }

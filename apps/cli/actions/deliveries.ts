@@ -40,7 +40,7 @@ export async function list(options: ListOptions): Promise<void> {
   );
 }
 
-/** Oldest first. A person gets one page, and a script all that it asks for. */
+/** Oldest first. Text output is one page, and --json is everything up to the limit. */
 export async function readList(
   ctx: Context,
   filter: DeliveryFilter,
@@ -99,10 +99,10 @@ export function stepsAfter({ id, state, dataset }: Delivery): Step[] {
 /** Prints what became of each file, and sets the exit status by the worst. */
 export function reportOutcomes(deliveries: Delivery[], { json, ...stack }: StackOptions): void {
   const failed = deliveries.filter(({ state }) => state === 'failed');
-  const held = deliveries.filter(({ state }) => state === 'quarantined');
-  if (failed.length + held.length > 0) process.exitCode = failed.length > 0 ? EXIT.fault : EXIT.negative;
+  const quarantined = deliveries.filter(({ state }) => state === 'quarantined');
+  if (failed.length + quarantined.length > 0) process.exitCode = failed.length > 0 ? EXIT.fault : EXIT.negative;
   if (json) return printJson(deliveries.map(deliveryJson));
-  const troubled = [...failed, ...held];
+  const troubled = [...failed, ...quarantined];
   const reasons = troubled.map(({ id, reason, lastError }) =>
     harmless(`${shortId(id)}: ${reason?.message ?? lastError}`),
   );

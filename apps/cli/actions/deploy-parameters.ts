@@ -60,7 +60,7 @@ export function checkParameters(text: string, fileName: string, stage: string): 
   if (mistakes.length > 0) throw new UsageError('invalid_parameter', mistakes.join('\n'));
 }
 
-/** What is allowed, but seldom meant. */
+/** Settings that are valid but probably a mistake. */
 export function parameterWarnings(text: string, fileName: string, stage: string): string[] {
   if (readParameters(text, fileName, stage).get('alertEmail')?.value) return [];
   return [
@@ -73,7 +73,7 @@ function wrongValue(name: string, value: string): string | undefined {
   return `${name} is "${value}". Give ${RULES[name].expected}.`;
 }
 
-/** A project may have parameters of its own. */
+/** An unknown parameter is allowed if the file refers to it, since a project may add its own. */
 function unused(name: string, text: string): string | undefined {
   if (text.split(/\bparam:/).some((rest, at) => at > 0 && /^[\w-]+/.exec(rest)?.[0] === name)) return undefined;
   return `nothing uses the parameter ${name}. Did you mean ${closest(name, Object.keys(RULES))}?`;

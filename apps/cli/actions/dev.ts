@@ -86,7 +86,7 @@ function formatStack({ endpoints, buckets }: StackInfo, dir: string): string {
   return `${paint('bold', 'Lakegate is ready')}\n\n${details}`;
 }
 
-/** Progress is shown only while `isWatching`. Faults always are. */
+/** Warnings and errors are always printed, and other entries only while `isWatching`. */
 function terminalLogger(isWatching: () => boolean, { json }: DevOptions): Logger {
   const show = (level: keyof Logger, style: Style, message: string, fields: LogFields = {}): void => {
     if (json) return printJson({ time: new Date().toISOString(), level, message, ...fields });

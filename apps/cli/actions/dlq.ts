@@ -78,7 +78,7 @@ export async function discard(ids: string[], options: ResolveOptions): Promise<v
   const chosen = await listDeadLetters(ctx, selection);
   if (options.dryRun) return printLetters('Would discard', chosen, options);
   if (chosen.length > 0) await confirm(`discard ${plural(chosen.length, 'dead letter')}`, options);
-  // By id, so that a letter that arrived during the question is spared.
+  // By id, so that a dead letter that arrived during the confirmation is not discarded unseen.
   const chosenIds = chosen.map(({ id }) => id);
   printLetters('Discarded', await paced(options, (pace) => discardDeadLetters(ctx, chosenIds, pace)), options);
 }

@@ -1,5 +1,5 @@
 import { plural } from '../../../shared/core/wording.js';
-import { findingsJson, formatFindings, formatIntroduction, lakegateHeld } from '../drill/findings.js';
+import { findingsJson, formatFindings, formatIntroduction, lakegatePassed } from '../drill/findings.js';
 import { rehearse, type Rehearsal } from '../drill/rehearse.js';
 import { withScratchStack } from '../drill/scratch-stack.js';
 import { STAGES, type StageName } from '../drill/stages.js';
@@ -22,7 +22,7 @@ export async function drill({ port, json }: DrillOptions): Promise<void> {
       rehearsals.push(await rehearse(ctx, dir, stage));
     }
   }).finally(() => progress.clear());
-  if (!rehearsals.every(lakegateHeld)) process.exitCode = EXIT.negative;
+  if (!rehearsals.every(lakegatePassed)) process.exitCode = EXIT.negative;
   if (json) printJson(findingsJson(rehearsals));
   else print(formatFindings(rehearsals));
 }

@@ -1,5 +1,4 @@
 import { UsageError } from '../../../shared/core/errors.js';
-import type { FileSource } from '../../../shared/core/ports/bytes.js';
 import { harmless } from '../../../shared/core/wording.js';
 import { checkKeys, keysIn } from '../../../shared/operations/deliveries/drop-keys.js';
 import { awaitDrop, dropFile, type Drop } from '../../../shared/operations/deliveries/drop.js';
@@ -7,7 +6,7 @@ import { connect } from '../../library/context.js';
 import { openLocalFile } from '../../library/file-input.js';
 import { formatNextSteps } from '../terminal/next-steps.js';
 import { formatBytes, print, printJson } from '../terminal/output.js';
-import { startProgress } from '../terminal/progress.js';
+import { withProgress } from '../terminal/progress.js';
 import { reportOutcomes } from './deliveries.js';
 import type { ChangeOptions, WaitOptions } from './options.js';
 
@@ -29,7 +28,7 @@ export async function drop(paths: string[], options: DropOptions): Promise<void>
   const drops: Drop[] = [];
   if (!dryRun)
     for (const [index, file] of files.entries())
-      drops.push(await dropFile(ctx, keys[index], withProgress(file), file.size));
+      drops.push(await dropFile(ctx, keys[index], withProgress(file).stream(), file.size));
   if (options.wait && !dryRun) {
     const limit = { timeoutMs: options.timeout * 1000 };
     return reportOutcomes(await Promise.all(drops.map((one) => awaitDrop(ctx, one, limit))), options);
@@ -42,17 +41,4 @@ export async function drop(paths: string[], options: DropOptions): Promise<void>
     uploads.map(({ file, key, size }) => harmless(`${verb} ${file} as ${key} (${formatBytes(size)})`)).join('\n'),
     !dryRun && formatNextSteps([['deliveries list', 'see what became of it']], options),
   );
-}
-
-async function* withProgress(file: FileSource): AsyncIterable<Uint8Array> {
-  const progress = startProgress(file.name, file.size);
-  let sent = 0;
-  try {
-    for await (const chunk of file.stream()) {
-      yield chunk;
-      progress.update((sent += chunk.length));
-    }
-  } finally {
-    progress.clear();
-  }
 }

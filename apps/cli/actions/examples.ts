@@ -46,7 +46,7 @@ async function dropOnce(ctx: Context, key: string, path: string): Promise<Delive
   return awaitDrop(ctx, await dropFile(ctx, key, (await openLocalFile(path)).stream()), WAIT);
 }
 
-/** What became of each file, why any is held, and the tables' first rows. */
+/** What became of each file, why any is quarantined, and the tables' first rows. */
 export async function formatTour(ctx: Context, deliveries: Delivery[]): Promise<string> {
   if (deliveries.length === 0) return '';
   const sections = [`${paint('bold', 'The example files')}\n${formatDeliveries(deliveries)}`];
@@ -64,8 +64,8 @@ export async function formatTour(ctx: Context, deliveries: Delivery[]): Promise<
 
 export async function tourSteps(folder: string, deliveries: Delivery[]): Promise<Step[]> {
   const corrections = (await readdir(folder)).includes(CORRECTIONS) ? await readdir(join(folder, CORRECTIONS)) : [];
-  const held = deliveries.filter(({ state }) => state === 'quarantined');
-  const mendings = held
+  const quarantined = deliveries.filter(({ state }) => state === 'quarantined');
+  const resends = quarantined
     .filter(({ key }) => corrections.includes(basename(key)))
     .map(({ key, dataset }): Step => {
       const path = shellWord(join(folder, CORRECTIONS, basename(key)));
@@ -74,8 +74,8 @@ export async function tourSteps(folder: string, deliveries: Delivery[]): Promise
   const loaded = deliveries.filter(({ state }) => state === 'loaded').slice(-1);
   return [
     ['deliveries list', 'see what has arrived'],
-    ...held.flatMap(stepsAfter),
-    ...mendings,
+    ...quarantined.flatMap(stepsAfter),
+    ...resends,
     ...loaded.flatMap(stepsAfter),
   ];
 }

@@ -1,14 +1,13 @@
 import { delimiterFault, encodingFault } from '../../../shared/contract/format.js';
 import { contractSchema } from '../../../shared/contract/schema.js';
 import { UsageError } from '../../../shared/core/errors.js';
-import type { FileSource } from '../../../shared/core/ports/bytes.js';
 import { plural } from '../../../shared/core/wording.js';
 import { limitsFromEnvironment } from '../../../shared/runtime/limits.js';
 import { diskScratch } from '../../../shared/runtime/scratch.js';
 import { inferContract, type InferOptions } from '../../../shared/validation/infer/infer-contract.js';
 import { openLocalFile } from '../../library/file-input.js';
 import { EXIT, note, printChunk, printJson, warn } from '../terminal/output.js';
-import { startProgress } from '../terminal/progress.js';
+import { withProgress } from '../terminal/progress.js';
 import { formatReport } from '../terminal/report.js';
 import type { OutputOptions } from './options.js';
 
@@ -46,20 +45,4 @@ function checkFlags(options: InferCommandOptions): void {
     const fault = value === undefined ? undefined : faultOf(value);
     if (fault) throw new UsageError('wrong_usage', `--${flag} "${value}" ${fault}.`);
   }
-}
-
-function withProgress(source: FileSource): FileSource {
-  async function* stream(): AsyncIterable<Uint8Array> {
-    const progress = startProgress(source.name, source.size);
-    let position = 0;
-    try {
-      for await (const chunk of source.stream()) {
-        progress.update((position += chunk.length));
-        yield chunk;
-      }
-    } finally {
-      progress.clear();
-    }
-  }
-  return { ...source, stream };
 }

@@ -22,7 +22,7 @@ export interface WaitOptions extends StackOptions {
   timeout: number;
 }
 
-/** Who is acting and why, as the use cases take it. */
+/** Who is acting and why, for the deliveries' timelines. */
 export function operatorOf({ reason, dryRun }: OperatorOptions): Operator & { dryRun?: boolean } {
   return { actor: userName(), note: reason, dryRun };
 }

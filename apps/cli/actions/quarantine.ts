@@ -45,14 +45,14 @@ export interface ExportOptions extends StackOptions {
 }
 
 const DONE: Record<QuarantineAction, string> = { retry: 'Retried', release: 'Released', discard: 'Discarded' };
-const NONE_HELD = 'No held files found.';
+const NONE_FOUND = 'No quarantined files found.';
 
 export async function list(options: ListOptions): Promise<void> {
   const filter = { ...filterOf(options), states: ['quarantined'] as const };
-  const { deliveries: held, cursor } = await readList(await connect(options), filter, options);
-  if (options.json) return printJson(held.map(deliveryJson));
-  const steps = [...held.slice(-1).flatMap(stepsAfter), ...olderPage('quarantine', options, cursor)];
-  print(formatPage(held, cursor, NONE_HELD), formatNextSteps(steps, options));
+  const { deliveries: quarantined, cursor } = await readList(await connect(options), filter, options);
+  if (options.json) return printJson(quarantined.map(deliveryJson));
+  const steps = [...quarantined.slice(-1).flatMap(stepsAfter), ...olderPage('quarantine', options, cursor)];
+  print(formatPage(quarantined, cursor, NONE_FOUND), formatNextSteps(steps, options));
 }
 
 export async function show(id: string, { json, lines, ...stack }: ShowOptions): Promise<void> {
@@ -91,7 +91,7 @@ export async function exportRows(id: string, { json, out, ...stack }: ExportOpti
 
 export async function resolve(action: QuarantineAction, named: string[], options: ResolveOptions): Promise<void> {
   const ctx = await connect(options);
-  const ids = await selectHeld(ctx, named, options);
+  const ids = await selectQuarantined(ctx, named, options);
   const actOnAll = async (dryRun: boolean): Promise<ActionResult[]> => {
     const results: ActionResult[] = [];
     const progress = startProgress(dryRun ? 'checking' : action, ids.length, (count) => plural(count, 'file'));
@@ -104,18 +104,18 @@ export async function resolve(action: QuarantineAction, named: string[], options
     }
     return results;
   };
-  // The rehearsal finds a mistyped id before anything has been changed.
-  const rehearsal = await actOnAll(true);
-  if (options.dryRun) return printResults(action, rehearsal, options);
-  const count = rehearsal.filter(({ changed }) => changed).length;
-  if (action === 'discard' && count > 0) await confirm(`discard ${plural(count, 'held file')}`, options);
+  // A dry run finds a mistyped id before anything has been changed.
+  const planned = await actOnAll(true);
+  if (options.dryRun) return printResults(action, planned, options);
+  const count = planned.filter(({ changed }) => changed).length;
+  if (action === 'discard' && count > 0) await confirm(`discard ${plural(count, 'quarantined file')}`, options);
   const results = await actOnAll(false);
   if (!options.wait || results.length === 0) return printResults(action, results, options);
   const fullIds = results.map(({ delivery }) => delivery.id);
   reportOutcomes(await awaitDeliveries(ctx, fullIds, { timeoutMs: options.timeout * 1000 }), options);
 }
 
-export async function selectHeld(ctx: Context, ids: string[], options: ResolveOptions): Promise<string[]> {
+export async function selectQuarantined(ctx: Context, ids: string[], options: ResolveOptions): Promise<string[]> {
   const isBulk = [options.all, options.dataset, options.date, options.rule].some((value) => value !== undefined);
   if (isBulk === ids.length > 0) {
     throw new UsageError('wrong_usage', 'Either give ids, or choose files with --all, --dataset, --date or --rule.');
@@ -132,7 +132,7 @@ function printResults(
 ): void {
   if (json)
     return printJson(results.map(({ delivery, changed }) => ({ ...deliveryJson(delivery), changed, dry_run: dryRun })));
-  if (results.length === 0) return print(NONE_HELD);
+  if (results.length === 0) return print(NONE_FOUND);
   const lines = results.map(({ delivery: { id, key, state }, changed }) => {
     const file = `${shortId(id)} (${harmless(key)})`;
     return changed ? `${dryRun ? `Would ${action}` : DONE[action]} ${file}` : `Nothing to do: ${file} is ${state}`;

@@ -75,7 +75,7 @@ interface Change {
   snapshotId?: number;
 }
 
-/** Rehearses the change, so that the question can say what is at stake. */
+/** Does a dry run first, so that the confirmation can say what will change. */
 async function confirmed<T extends Change>(
   act: (dryRun: boolean) => Promise<T>,
   describe: (plan: T) => string,

@@ -26,7 +26,7 @@ export async function mirror(name: string, options: MirrorOptions): Promise<void
   print(dryRun && `Would ${action ?? `bring the mirrors of ${name} up to date`}.`, formatMirrors(name, statuses));
 }
 
-/** Gives what was asked for, in words. */
+/** Carries out --restart or --remove, and returns a description of it. */
 async function intervene(ctx: Context, name: string, options: MirrorOptions): Promise<string | undefined> {
   const chosen = options.restart ?? options.remove;
   if (!chosen) return undefined;

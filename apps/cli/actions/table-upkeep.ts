@@ -50,8 +50,8 @@ export async function compact(
 export async function expire(name: string, options: ExpireOptions): Promise<void> {
   const { olderThan, keepLast, dryRun = false } = options;
   const ctx = await connect(options);
-  const act = async (rehearsal: boolean): Promise<number[]> =>
-    (await expireTable(ctx, name, NO_DEADLINE, { olderThan, keepLast, dryRun: rehearsal })).expired;
+  const act = async (isDryRun: boolean): Promise<number[]> =>
+    (await expireTable(ctx, name, NO_DEADLINE, { olderThan, keepLast, dryRun: isDryRun })).expired;
   let expired = await act(true);
   if (!dryRun && expired.length > 0) {
     await confirm(`expire ${plural(expired.length, 'version')} of ${name}, which cannot be undone`, options);

@@ -27,17 +27,17 @@ const CONSOLE_PORT = 4610;
 const RESOLUTIONS = [
   {
     action: 'retry',
-    description: 'Check held files again, under the current contract',
+    description: 'Check quarantined files again, under the current contract',
     example: 'quarantine retry --all --dataset orders --wait',
   },
   {
     action: 'release',
-    description: 'Load held or duplicate files with their quality checks waived. Types and order still apply',
+    description: 'Load quarantined or duplicate files with their quality checks waived. Types and order still apply',
     example: 'quarantine release 3fa9c2d1 --reason "a holiday: few orders" --wait',
   },
   {
     action: 'discard',
-    description: 'Close held files without loading them',
+    description: 'Close quarantined files without loading them',
     example: 'quarantine discard 3fa9c2d1 --reason "the vendor sent it again"',
   },
 ] as const;
@@ -122,13 +122,13 @@ export function addConsoleCommand(program: Command): void {
 export function addQuarantineCommands(program: Command): void {
   const group = addGroup(program, {
     usage: 'quarantine',
-    description: 'Inspect and resolve the files that are held',
+    description: 'Inspect and resolve quarantined files',
     example: 'quarantine list',
   });
 
   const list = addStackCommand(group, {
     usage: 'list',
-    description: 'List the held files, oldest first',
+    description: 'List the quarantined files, oldest first',
     example: 'quarantine list --dataset orders --rule invalid_value',
   });
   addPaging(addDeliveryFilters(list)).action(async (options: Deliveries.ListOptions) =>
@@ -153,7 +153,7 @@ export function addQuarantineCommands(program: Command): void {
 
   for (const { action, ...about } of RESOLUTIONS) {
     const command = addOperatorCommand(group, { usage: `${action} [id...]`, ...about });
-    addDeliveryFilters(command.option('--all', 'every held file that passes the filters'));
+    addDeliveryFilters(command.option('--all', 'every quarantined file that passes the filters'));
     if (action !== 'discard') addWaitOptions(command);
     command.action(async (ids: string[], options: Quarantine.ResolveOptions) =>
       (await quarantine()).resolve(action, ids, options),

@@ -52,7 +52,7 @@ function matching(pattern: RegExp, advice: string): (text: string) => string {
   };
 }
 
-/** Commander's own rule for conflicts would count LAKEGATE_DIR too. */
+/** Not Commander's `conflicts`, which would refuse --stage whenever LAKEGATE_DIR is set. */
 function requireOneStack(command: Command): void {
   const { stage, region } = command.opts<StackChoice>();
   if (stage === undefined && region !== undefined) command.error('--region needs --stage.');
@@ -82,7 +82,7 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
 
 export function addWaitOptions(command: Command): Command {
   return command
-    .option('--wait', 'wait for the outcome, and exit with 1 if a file is held')
+    .option('--wait', 'wait for the outcome, and exit with 1 if a file is quarantined')
     .option('--timeout <seconds>', 'how long to wait', wholeNumber(1), WAIT_SECONDS);
 }
 

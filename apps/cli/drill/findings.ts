@@ -10,7 +10,7 @@ import { STAGES } from './stages.js';
 const MONEY_WIDTH = '999,999.99'.length;
 
 /** A reader saw a whole version after the kill, and the corrected one after the retry. */
-export function lakegateHeld({ afterKill, afterRetry }: Rehearsal): boolean {
+export function lakegatePassed({ afterKill, afterRetry }: Rehearsal): boolean {
   return isWhole(afterKill.lakegate) && afterRetry.lakegate === CORRECTION.total;
 }
 
@@ -45,7 +45,7 @@ export function findingsJson(rehearsals: Rehearsal[]): object {
   const amounts = (totals: Totals): object =>
     Object.fromEntries(Object.entries(totals).map(([name, cents]) => [name, formatDecimal(cents, 2)]));
   return {
-    passed: rehearsals.every(lakegateHeld),
+    passed: rehearsals.every(lakegatePassed),
     day: DAY,
     old_total: formatDecimal(ORIGINAL.total, 2),
     new_total: formatDecimal(CORRECTION.total, 2),
@@ -69,7 +69,7 @@ function formatFolders(rehearsals: Rehearsal[]): string {
 }
 
 function formatVerdict(rehearsals: Rehearsal[]): string {
-  const broken = rehearsals.filter((rehearsal) => !lakegateHeld(rehearsal)).map(({ stage }) => STAGES[stage].label);
+  const broken = rehearsals.filter((rehearsal) => !lakegatePassed(rehearsal)).map(({ stage }) => STAGES[stage].label);
   return broken.length === 0
     ? paint(
         'green',

@@ -27,7 +27,7 @@ export interface Rehearsal {
   afterRetry: Totals;
 }
 
-/** Past any lease and any attempt of the dead process. */
+/** Long enough for the killed process's lease and attempt to have expired. */
 const RETRY_AFTER_MS = FUNCTIONS.validate.timeoutSeconds * 1000 + 1;
 
 /** Loads the day into a table and two folders of the stage's own, kills their correction, and then retries it. */

@@ -10,7 +10,7 @@ export interface SalesFile {
   name: string;
   content: Uint8Array;
   rows: number;
-  /** In cents, summed as the file is made, so that no reader has a hand in what is expected. */
+  /** In cents, summed as the file is made, so that the expected total does not depend on any reader. */
   total: bigint;
 }
 

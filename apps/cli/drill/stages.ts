@@ -9,7 +9,7 @@ interface Stage {
   label: string;
   /** The function that is running then. */
   during: DrilledFunction;
-  /** A folder job has no manifests and no pointer, so several stages are one moment to it. */
+  /** How far the plain folder's job has got. It has fewer steps, so several stages share one. */
   folder: FolderMoment;
 }
 

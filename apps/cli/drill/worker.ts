@@ -14,7 +14,7 @@ export interface Assignment {
 
 const { dir, stage, message } = JSON.parse(process.argv[2]) as Assignment;
 
-/** The signal comes from within, because one from the parent would land a little after the stage. */
+/** The process kills itself, because a signal from the parent would arrive a little after the stage. */
 function dieAt(reached: StageName): void {
   if (reached === stage) process.kill(process.pid, 'SIGKILL');
 }

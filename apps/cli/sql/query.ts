@@ -63,7 +63,7 @@ export async function runQuery<T>(
   }
 }
 
-/** A name that is no table's is left to DuckDB: it may be one of the query's own. */
+/** A name that matches no table is left to DuckDB, since the query's WITH clause may define it. */
 async function planScans(ctx: Context, names: string[], options: QueryOptions): Promise<Map<string, Scan>> {
   const tables = (await listDatasets(ctx)).map(({ name }) => name);
   const scans = new Map<string, Scan>();

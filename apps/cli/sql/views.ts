@@ -21,7 +21,7 @@ export async function download(ctx: Context, files: DataFile[], folder: string):
   return paths;
 }
 
-/** The view answers to its name with and without the namespace. */
+/** The view can be named with or without the namespace. */
 export async function createView(
   { connection }: Database,
   name: string,

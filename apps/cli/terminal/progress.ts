@@ -1,3 +1,4 @@
+import type { FileSource } from '../../../shared/core/ports/bytes.js';
 import { harmless } from '../../../shared/core/wording.js';
 import { formatBytes } from './output.js';
 
@@ -29,4 +30,21 @@ export function startProgress(label: string, total: number, formatTotal = format
       if (isDrawn) process.stderr.write(CLEAR_LINE);
     },
   };
+}
+
+/** The same file, with a bar that shows how much of it has been read. */
+export function withProgress(source: FileSource): FileSource {
+  async function* stream(): AsyncIterable<Uint8Array> {
+    const progress = startProgress(source.name, source.size);
+    let position = 0;
+    try {
+      for await (const chunk of source.stream()) {
+        progress.update((position += chunk.length));
+        yield chunk;
+      }
+    } finally {
+      progress.clear();
+    }
+  }
+  return { ...source, stream };
 }

@@ -54,7 +54,7 @@ export const CHANGES: Changers = {
   resolveQuarantined: async (ctx, input, session) => {
     const { action, ids } = input;
     const operator = operatorFor(input, session);
-    // The rehearsal finds a file that someone else has dealt with, before anything has been changed.
+    // A dry run finds a file that someone else has dealt with, before anything has been changed.
     for (const id of ids) await resolveQuarantined(ctx, action, id, { ...operator, dryRun: true });
     const results: ActionResult[] = [];
     for (const id of ids) results.push(await resolveQuarantined(ctx, action, id, operator));

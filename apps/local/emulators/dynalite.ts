@@ -43,7 +43,7 @@ export class ServiceError extends Error {
 
 const load = createRequire(import.meta.url);
 
-/** Callers must run one operation at a time. */
+/** Callers must run only one operation at a time. */
 export class Dynalite {
   private readonly store: { db: Level };
   private changes: Change[] = [];
@@ -51,7 +51,7 @@ export class Dynalite {
   constructor(path: string) {
     const { create } = load('dynalite/db') as { create: (options: Json) => { db: Level } };
     this.store = create({ path, createTableMs: 0 });
-    this.holdBackItemWrites();
+    this.deferItemWrites();
   }
 
   get level(): Level {
@@ -79,15 +79,15 @@ export class Dynalite {
     return this.level.batch([{ type: 'del', key: `table~${table}` }]);
   }
 
-  private holdBackItemWrites(): void {
+  private deferItemWrites(): void {
     const { level } = this;
     const put = level.put.bind(level);
-    const hold = (change: Change, done: Callback): void => {
+    const defer = (change: Change, done: Callback): void => {
       this.changes.push(change);
       queueMicrotask(done);
     };
     level.put = (key, value, done) =>
-      ITEM_DATA.test(key) ? hold({ type: 'put', key, value }, done) : put(key, value, done);
-    level.del = (key, done) => hold({ type: 'del', key }, done);
+      ITEM_DATA.test(key) ? defer({ type: 'put', key, value }, done) : put(key, value, done);
+    level.del = (key, done) => defer({ type: 'del', key }, done);
   }
 }

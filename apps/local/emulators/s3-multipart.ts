@@ -17,7 +17,7 @@ interface Part {
  * twice the object's size and cannot be written past 2 GiB.
  */
 export function keepPartsOnDisk({ s3Store: store, S3Error }: Fauxqs, files: ObjectFiles, folder: string): void {
-  // What an earlier run left unfinished was never acknowledged.
+  // An upload that an earlier run left unfinished was never acknowledged, so its parts can go.
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
   const uploads = new Map<string, Map<number, Part>>();

@@ -17,27 +17,27 @@ const MAX_WAIT_SECONDS = 20;
  * every message is visible. Receives are not kept: those that a kill cut short would make dead letters of good files.
  */
 export function keepMessagesInFiles(folder: string, queues: SqsQueue[]): void {
-  const held = new Map<string, StoredMessage>();
+  const messages = new Map<string, StoredMessage>();
   const pathOf = (id: string): string => join(folder, `${id}.json`);
   const save = (stored: StoredMessage): void => {
     replaceFile(pathOf(stored.message.messageId), JSON.stringify(stored));
-    held.set(stored.message.messageId, stored);
+    messages.set(stored.message.messageId, stored);
   };
   // fauxqs moves a message by deleting it and then inserting it, in one tick. Removing the file only after that tick
   // turns the move into a single rename, which no kill can split.
   const remove = (id: string): void => {
-    held.delete(id);
-    queueMicrotask(() => held.has(id) || rmSync(pathOf(id), { force: true }));
+    messages.delete(id);
+    queueMicrotask(() => messages.has(id) || rmSync(pathOf(id), { force: true }));
   };
 
   for (const stored of recoverFolder(folder, FILE_NAME).map(readMessage)) {
-    held.set(stored.message.messageId, stored);
+    messages.set(stored.message.messageId, stored);
     queues.find((queue) => queue.name === stored.queue)?.enqueue(stored.message);
   }
   const persistence: Partial<SqsQueue['persistence']> = {
     insertMessage: (queue, message) => save({ queue, message }),
     deleteMessage: remove,
-    deleteQueueMessages: (name) => held.forEach(({ queue }, id) => queue === name && remove(id)),
+    deleteQueueMessages: (name) => messages.forEach(({ queue }, id) => queue === name && remove(id)),
     updateMessageInflight() {},
     updateMessageReady() {},
     updateQueueAttributes() {},

@@ -5,7 +5,7 @@ export interface Alert {
   kind: AlertKind;
   dataset?: string;
   owner?: string;
-  /** How many files, dates or mirrors it tells of. More than one makes it a digest. */
+  /** How many files, dates or mirrors it is about. More than one makes it a digest. */
   count: number;
   subject: string;
   lines: string[];

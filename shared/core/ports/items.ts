@@ -43,7 +43,7 @@ export const MAX_TRANSACTION_ITEMS = 100;
 
 export interface Query {
   table: TableName;
-  /** An index lags behind its table, so no decision about data may rest on one. */
+  /** An index lags behind its table, so it must not be used to decide what is written. */
   index?: string;
   hash: string;
   /** `from` and `to` are inclusive. */

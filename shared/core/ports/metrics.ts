@@ -21,7 +21,7 @@ export const METRIC_UNITS = {
 
 export type MetricValues = Partial<Record<keyof typeof METRIC_UNITS, number>>;
 
-/** For graphs and alarms, not for accounts: a crash can lose a value, and a retry repeat one. */
+/** For graphs and alarms, not for exact counts: a crash can lose a value, and a retry repeat one. */
 export interface Metrics {
   /** Never waits or throws. Each value counts for the whole stack, and for the dataset if one is given. */
   record(values: MetricValues, about?: { dataset?: string; delivery?: string }): void;

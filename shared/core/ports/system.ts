@@ -1,5 +1,5 @@
 export interface Clock {
-  /** Epoch milliseconds. Machines disagree, so safety never rests on it. */
+  /** Epoch milliseconds. Machines' clocks differ, so correctness must never depend on it. */
   now(): number;
   sleep(milliseconds: number): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readList } from '../../../apps/cli/actions/deliveries.js';
-import { selectHeld } from '../../../apps/cli/actions/quarantine.js';
+import { selectQuarantined } from '../../../apps/cli/actions/quarantine.js';
 import { memoryLake } from '../../support/memory/lake.js';
 import { stock } from '../pipeline/stock.js';
 
@@ -15,6 +15,6 @@ test.each([false, true])('a list tells a mistyped dataset from an empty one (jso
 
 test('an action on all held files of a mistyped dataset is refused', async () => {
   const lake = await memoryLake(stock());
-  expect(await selectHeld(lake.ctx, [], { dataset: 'stock' })).toEqual([]);
-  await expect(selectHeld(lake.ctx, [], { dataset: 'stok' })).rejects.toMatchObject({ code: 'unknown_dataset' });
+  expect(await selectQuarantined(lake.ctx, [], { dataset: 'stock' })).toEqual([]);
+  await expect(selectQuarantined(lake.ctx, [], { dataset: 'stok' })).rejects.toMatchObject({ code: 'unknown_dataset' });
 });

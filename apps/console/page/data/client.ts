@@ -6,7 +6,7 @@ const UNREACHABLE = 'The console does not answer. Is "lakegate dev" or "lakegate
 /** Fires `change` after each change, so that all that is on show is read again. */
 export const changes = new EventTarget();
 
-/** The first is kept: after a restart this port may serve another stack, which this page must not change. */
+/** Only the first token is used: after a restart this port may serve another stack, which this page must not change. */
 let token: string | undefined;
 
 export async function read<Name extends keyof Reads>(name: Name, input: Input<Name>): Promise<Reads[Name]> {
@@ -24,7 +24,7 @@ export async function change<Name extends keyof Changes>(name: Name, input: Inpu
   }
 }
 
-/** Not through `fetch`, which tells nothing of an upload's progress. */
+/** Uses XMLHttpRequest, because `fetch` does not report an upload's progress. */
 export async function upload(dataset: string, file: File, onProgress: (bytes: number) => void): Promise<Dropped> {
   const call = new XMLHttpRequest();
   await new Promise((resolve, reject) => {

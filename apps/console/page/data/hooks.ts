@@ -3,7 +3,7 @@ import { messageOf } from '../../../../shared/core/errors.js';
 import type { Input, Reads } from '../../api.js';
 import { changes, read } from './client.js';
 
-/** With neither, it is loading. With both, the data is what was last known. */
+/** With neither data nor error, it is loading. With both, the data is from the last read that worked. */
 export interface Reading<T> {
   data?: T;
   error?: string;

@@ -55,7 +55,7 @@ export function Dialog({ title, onClose, children }: DialogProps): VNode {
   );
 }
 
-/** Sends something through the pipeline again. That loses nothing, so it does not ask first. */
+/** A button with no confirmation, for actions such as a retry that cannot lose data. */
 export function ActionButton({ label, act }: { label: string; act: () => Promise<unknown> }): VNode {
   const { run, isBusy, error } = useAction();
   return (
@@ -85,7 +85,7 @@ interface ConfirmProps {
 
 /** A button that asks first, and takes a reason for the timeline. */
 export function ConfirmButton(props: ConfirmProps): VNode {
-  // As they were at the click: a live update must not change what is being agreed to.
+  // The props are kept as they were at the click: a live update must not change what is being agreed to.
   const [asked, setAsked] = useState<ConfirmProps>();
   return (
     <>

@@ -47,13 +47,13 @@ export function Deliveries({ query, datasets }: ListProps): VNode {
 export function Quarantine({ query, datasets }: ListProps): VNode {
   const { dataset, date, rule, cursor } = query;
   const reading = useRead('deliveries', { dataset, date, rule, cursor, state: 'quarantined' });
-  const held = reading.data?.deliveries ?? [];
-  const ids = held.map(({ id }) => id);
-  const broken = [...new Set(held.flatMap(({ rules = [] }) => rules))].sort();
+  const quarantined = reading.data?.deliveries ?? [];
+  const ids = quarantined.map(({ id }) => id);
+  const broken = [...new Set(quarantined.flatMap(({ rules = [] }) => rules))].sort();
   const options: Option[] = [['', 'Any rule'], ...broken.map((code): Option => [code, ruleTitle(code)])];
   const empty = (
     <Empty icon="check" title="The quarantine is empty">
-      A file that breaks its contract is held here, with the reasons.
+      A file that breaks its contract waits here, with the reasons.
     </Empty>
   );
   return (
@@ -128,7 +128,7 @@ export interface ListProps extends Pick<Place, 'query'> {
   datasets: string[];
 }
 
-/** A cursor belongs to the filter that gave it. */
+/** Also clears the cursor, which is valid only for the filter that produced it. */
 function setFilter(change: Query): void {
   navigate(hereWith({ ...change, cursor: undefined }));
 }

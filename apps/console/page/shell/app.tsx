@@ -90,7 +90,7 @@ function Screen({ place, status }: { place: Place; status: Reading<Status> }): V
   }
 }
 
-/** A screen that throws would otherwise freeze, and pass for live. An upgrade under an open page can cause that. */
+/** Without this, a screen that throws would freeze and still look live. Upgrading while a page is open can cause that. */
 function CrashGuard({ children }: { children: ComponentChildren }): VNode {
   const [error] = useErrorBoundary((thrown) => reportError(thrown)) as [unknown, unknown];
   if (!error) return <>{children}</>;

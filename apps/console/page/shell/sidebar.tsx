@@ -50,7 +50,7 @@ export function Sidebar({ section, session, status, isLive, onHelp }: Props): VN
         ))}
       </nav>
       <div class="sidebar-foot">
-        <span class={`pulse ${isLive ? 'good' : 'bad'}`} role="status">
+        <span class={`heartbeat ${isLive ? 'good' : 'bad'}`} role="status">
           {isLive ? 'Live' : 'Offline'}
         </span>
         <button class="button quiet" onClick={onHelp} aria-label="Keyboard shortcuts" title="Keyboard shortcuts">

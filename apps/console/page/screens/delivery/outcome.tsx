@@ -10,7 +10,7 @@ import { Card } from '../../parts/layout.js';
 import { Notice } from '../../parts/notice.js';
 import { Text } from '../../parts/text.js';
 
-/** What became of a delivery, in a line, and the way on from there. */
+/** A delivery's outcome in one line, with the next action. */
 export function Outcome({ delivery }: { delivery: Delivery }): VNode {
   const { id, state, dataset, reason, lastError } = delivery;
   const message =
@@ -54,7 +54,7 @@ export function headlineOf({ state, rows, dataset }: Delivery): string {
     case 'quarantined':
       return rows?.rejected
         ? `Nothing was loaded: ${formatCount(rows.rejected)} of ${plural(rows.read, 'row')} broke the contract`
-        : 'Nothing was loaded: the file is held';
+        : 'Nothing was loaded: the file is quarantined';
     case 'failed':
       return 'The pipeline could not process this file';
     case 'duplicate':
@@ -68,7 +68,7 @@ interface Props {
   delivery: Delivery;
 }
 
-/** The ways out of the quarantine, by who is at fault. */
+/** What can be done with a quarantined file, grouped by whether the file or the contract is wrong. */
 export function Remedies({ delivery }: Props): VNode {
   const { id, dataset } = delivery;
   return (
@@ -99,7 +99,7 @@ export function Remedies({ delivery }: Props): VNode {
         </div>
         <div>
           <h3>If it is fine this once</h3>
-          <p class="muted">Load it with the quality checks waived. Values of the wrong type still hold it.</p>
+          <p class="muted">Load it with the quality checks waived. Values of the wrong type are still refused.</p>
           <div class="actions">
             <ReleaseButton delivery={delivery} />
           </div>

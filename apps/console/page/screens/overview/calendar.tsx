@@ -166,7 +166,7 @@ function describe({ date, state, files, rows, held, partial, deadline }: DayStat
   return [
     `${date}: ${LOOKS[state].label}`,
     files > 0 && `${partial ? 'at least ' : ''}${plural(rows, 'row')} from ${plural(files, 'file')}`,
-    held > 0 && `${plural(held, 'file')} held`,
+    held > 0 && `${plural(held, 'file')} quarantined or failed`,
     deadline !== undefined && `due ${formatTime(deadline)}`,
   ]
     .filter(Boolean)

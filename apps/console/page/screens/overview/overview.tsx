@@ -49,7 +49,7 @@ function summaryOf({ at, datasets, queues: { ingest, wakeUp } }: Status): string
 
 function AttentionList({ items }: { items: Attention[] }): VNode {
   if (items.length === 0) {
-    return <Notice tone="good" title="Nothing needs you" message="No file is held, late or missing." />;
+    return <Notice tone="good" title="Nothing needs you" message="No file is quarantined, late or missing." />;
   }
   return (
     <Card title="Needs attention" aside={<span class="count">{items.length}</span>}>
@@ -91,7 +91,7 @@ function Item({ item }: { item: Attention }): VNode {
   );
 }
 
-/** Undefined for what only the command line can mend. */
+/** Undefined when only the command line can fix it. */
 function nextStep({ kind, dataset, delivery }: Attention): { href: string; label: string } | undefined {
   switch (kind) {
     case 'quarantined':

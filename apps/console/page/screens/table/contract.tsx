@@ -11,18 +11,18 @@ import type { TabProps } from './table.js';
 
 export function ContractTab({ table: { name, metadataLocation }, query }: TabProps): VNode {
   const reading = useRead('contract', { name }, { version: metadataLocation });
-  const held = query.for ? deliveryLink({ id: query.for, state: 'quarantined' }) : undefined;
-  return <Loaded reading={reading}>{({ text }) => <Editor name={name} inForce={text} held={held} />}</Loaded>;
+  const fileLink = query.for ? deliveryLink({ id: query.for, state: 'quarantined' }) : undefined;
+  return <Loaded reading={reading}>{({ text }) => <Editor name={name} inForce={text} fileLink={fileLink} />}</Loaded>;
 }
 
 interface EditorProps {
   name: string;
   inForce: string;
-  /** The link to the held file that led here. */
-  held?: string;
+  /** The link to the quarantined file that led here. */
+  fileLink?: string;
 }
 
-function Editor({ name, inForce, held }: EditorProps): VNode {
+function Editor({ name, inForce, fileLink }: EditorProps): VNode {
   const [draft, setDraft] = useState<string>();
   const [plan, setPlan] = useState<ContractPlan>();
   const [applied, setApplied] = useState<string>();
@@ -41,8 +41,8 @@ function Editor({ name, inForce, held }: EditorProps): VNode {
           title="The contract is in force"
           message="Make the same change to its file, or the next apply of that file will undo it."
         >
-          <a class="button" href={held ?? withQuery('/quarantine', { dataset: name })}>
-            {held ? 'Back to the held file' : 'See held files'}
+          <a class="button" href={fileLink ?? withQuery('/quarantine', { dataset: name })}>
+            {fileLink ? 'Back to the quarantined file' : 'See quarantined files'}
           </a>
         </Notice>
       )}
