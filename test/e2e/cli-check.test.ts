@@ -123,7 +123,7 @@ test('check loads neither the AWS SDK nor an emulator', async () => {
   const loaded = result
     .filter(({ url }) => url.startsWith('file:'))
     .map(({ url }) => readFileSync(fileURLToPath(url), 'utf8'));
-  const packages = new Set(loaded.join('').match(/(?<=^\/\/ node_modules\/)[^/]+/gm));
+  const packages = new Set(loaded.join('').match(/(?<=^\/\/ \S*node_modules\/)[^/]+/gm));
   expect(packages).toContain('yaml');
   expect(['@aws-sdk', '@smithy', 'fauxqs', 'dynalite'].filter((name) => packages.has(name))).toEqual([]);
 });
