@@ -1,7 +1,7 @@
 import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
 import type { SQSEvent } from 'aws-lambda';
-import { consumeArrivals } from '../shared/commit/consume.js';
+import { consumeArrivals } from '../shared/ingest/consume.js';
 import type { Context } from '../shared/ledger/context.js';
 import { deployedContext, logEscapedError, settleRecords, type QueueHandler } from '../shared/runtime/lambda.js';
 

@@ -4,8 +4,7 @@ import { parseMetadata, serializeMetadata } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
 import { readLakeObject } from '../ledger/lake-objects.js';
 import { NAMESPACE, readPointer, type Pointer } from '../table/catalog.js';
-import { catalogError } from './catalog-errors.js';
-import { jsonResponse, type HttpRequest, type HttpResponse } from './http.js';
+import { catalogError, jsonResponse, type HttpRequest, type HttpResponse } from './http.js';
 
 /** Longer than any dataset's name. DynamoDB would refuse a much longer key, which would look like a fault. */
 const MAX_NAME_LENGTH = 255;

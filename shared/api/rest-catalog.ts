@@ -2,9 +2,15 @@
 import { messageOf } from '../core/errors.js';
 import type { Context } from '../ledger/context.js';
 import { NAMESPACE } from '../table/catalog.js';
-import { catalogError, faultResponse } from './catalog-errors.js';
 import { listTables, loadTableResult, tableExists } from './catalog-tables.js';
-import { jsonResponse, type HttpHandler, type HttpRequest, type HttpResponse } from './http.js';
+import {
+  catalogError,
+  faultResponse,
+  jsonResponse,
+  type HttpHandler,
+  type HttpRequest,
+  type HttpResponse,
+} from './http.js';
 
 /** Where engines find the tables' files. */
 interface Storage {

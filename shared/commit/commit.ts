@@ -2,16 +2,19 @@ import { MAX_CRASHES, moved, type Delivery } from '../core/delivery.js';
 import { InfraError, messageOf } from '../core/errors.js';
 import { INVALID_WRITE } from '../core/ports/items.js';
 import type { Context, Deadline } from '../ledger/context.js';
-import { getDeliveries } from '../ledger/deliveries.js';
-import { enqueue } from '../ledger/enqueue.js';
+import { getDeliveries, measureOutcome } from '../ledger/deliveries.js';
 import { readInbox } from '../ledger/inbox.js';
 import { Lease } from '../ledger/lease.js';
-import { measureOutcome } from '../ledger/measure.js';
-import { requestMirrors } from '../ledger/mirror-requests.js';
-import { decodeWakeUp, type WakeUp } from '../ledger/wake-ups.js';
+import { enqueue, requestMirrors, decodeWakeUp, type WakeUp } from '../ledger/messages.js';
 import { changeTable } from '../table/change-table.js';
-import type { Revision } from '../table/transaction.js';
-import { CONTRACT_CHANGED, foldInbox, MAX_FOLDED, settleUnseen } from './plan-commit.js';
+import type { TableTransaction } from '../table/transaction.js';
+import {
+  CONTRACT_CHANGED,
+  planDeliveries,
+  MAX_COMMIT_DELIVERIES,
+  settleUnseen,
+  type ColumnCheck,
+} from './plan-commit.js';
 
 /** `busy`: the delivery is still in the inbox, and the wake-up should come back soon. */
 type WakeUpOutcome = 'done' | 'busy' | Error;
@@ -23,8 +26,13 @@ type WakeUpOutcome = 'done' | 'busy' | Error;
 const GATHER_MS = 500;
 
 /** A wake-up is done only once its delivery has left the inbox. Gives one outcome per body. */
-export async function commitWakeUps(ctx: Context, bodies: string[], deadline: Deadline): Promise<WakeUpOutcome[]> {
-  // No commit starts in the second half of the time, so that running out of it says something about the delivery.
+export async function commitWakeUps(
+  ctx: Context,
+  bodies: string[],
+  deadline: Deadline,
+  checkColumns: ColumnCheck,
+): Promise<WakeUpOutcome[]> {
+  // No commit starts in the second half of the time, so one that runs out of time really was too slow.
   const lastStart = (ctx.clock.now() + deadline.at) / 2;
   const outcomes = new Array<WakeUpOutcome>(bodies.length);
   const byDataset = new Map<string, (WakeUp & { index: number })[]>();
@@ -38,7 +46,11 @@ export async function commitWakeUps(ctx: Context, bodies: string[], deadline: De
   });
   for (const [dataset, wakeUps] of byDataset) {
     const ids = wakeUps.map(({ delivery }) => delivery);
-    const waiting = await commitDeliveries(ctx, dataset, ids, { lastStart, signal: deadline.signal }).catch(asError);
+    const waiting = await commitDeliveries(ctx, dataset, ids, {
+      lastStart,
+      signal: deadline.signal,
+      checkColumns,
+    }).catch(asError);
     for (const { index, delivery } of wakeUps) {
       outcomes[index] = waiting instanceof Error ? waiting : waiting.has(delivery) ? 'busy' : 'done';
     }
@@ -46,7 +58,8 @@ export async function commitWakeUps(ctx: Context, bodies: string[], deadline: De
   return outcomes;
 }
 
-interface Budget {
+interface CommitOptions {
+  checkColumns: ColumnCheck;
   /** No commit starts after this time. */
   lastStart: number;
   signal?: AbortSignal;
@@ -57,14 +70,14 @@ export async function commitDeliveries(
   ctx: Context,
   dataset: string,
   ids: string[],
-  budget: Budget,
+  options: CommitOptions,
 ): Promise<Set<string>> {
   let deliveries = [...(await getDeliveries(ctx, ids)).values()];
   const staged = (): Set<string> => new Set(deliveries.filter(({ state }) => state === 'staged').map(({ id }) => id));
-  const lease = staged().size > 0 && ctx.clock.now() < budget.lastStart ? await Lease.take(ctx, dataset) : undefined;
+  const lease = staged().size > 0 && ctx.clock.now() < options.lastStart ? await Lease.take(ctx, dataset) : undefined;
   if (lease) {
     if (ids.length > 1) await ctx.clock.sleep(GATHER_MS);
-    const draining = underLease(ctx, lease, () => drainInbox(ctx, dataset, lease, staged(), budget));
+    const draining = underLease(ctx, lease, () => drainInbox(ctx, dataset, lease, staged(), options));
     // Once the lease is free, so that a slow queue cannot hold up the next commit.
     await draining.finally(() => requestMirrors(ctx, dataset));
     deliveries = [...(await getDeliveries(ctx, ids)).values()];
@@ -75,7 +88,7 @@ export async function commitDeliveries(
   return staged();
 }
 
-/** A service's fault is nobody's. Any other, or a write that it finds invalid, may lie in a delivery: it counts as a crash. */
+/** An AWS error does not count against a delivery. Any other error, or a write that DynamoDB finds invalid, counts as a crash. */
 async function underLease(ctx: Context, lease: Lease, work: () => Promise<void>): Promise<void> {
   let crashed = false;
   try {
@@ -95,16 +108,16 @@ async function drainInbox(
   dataset: string,
   lease: Lease,
   awaited: Set<string>,
-  budget: Budget,
+  options: CommitOptions,
 ): Promise<void> {
-  const pulse = (): Promise<void> => {
-    budget.signal?.throwIfAborted();
+  const heartbeat = (): Promise<void> => {
+    options.signal?.throwIfAborted();
     return lease.keepAlive();
   };
-  for (let full = false; (awaited.size > 0 || full) && ctx.clock.now() < budget.lastStart;) {
+  for (let full = false; (awaited.size > 0 || full) && ctx.clock.now() < options.lastStart;) {
     const startedAt = ctx.clock.now();
-    const { result, snapshot } = await changeTable(ctx, dataset, (revision) => planCommit(revision, lease), {
-      pulse,
+    const { result, snapshot } = await changeTable(ctx, dataset, (tx) => planCommit(tx, lease, options.checkColumns), {
+      heartbeat,
       deferMirrors: true,
     });
     if (result.length === 0) return;
@@ -123,19 +136,19 @@ async function drainInbox(
       });
     }
     // Under a backlog, the wake-ups of the rest were turned away as busy, and it is cheaper to go on than to wait.
-    full = result.length > MAX_FOLDED / 2;
+    full = result.length > MAX_COMMIT_DELIVERIES / 2;
   }
 }
 
 /** After a crash, deliveries go one at a time, so that the one to blame can be told from the others. */
-async function planCommit(revision: Revision, lease: Lease): Promise<Delivery[]> {
-  const { ctx, table } = revision;
-  const rows = await readInbox(ctx, table.name, lease.followsCrash ? 1 : MAX_FOLDED);
+async function planCommit(tx: TableTransaction, lease: Lease, checkColumns: ColumnCheck): Promise<Delivery[]> {
+  const { ctx, table } = tx;
+  const rows = await readInbox(ctx, table.name, lease.followsCrash ? 1 : MAX_COMMIT_DELIVERIES);
   if (rows.length === 0) return [];
   const crashes = lease.followsCrash ? await lease.suspect(rows[0].delivery) : 0;
-  if (crashes < MAX_CRASHES) await foldInbox(revision, rows);
-  else await settleUnseen(revision, rows[0], (delivery) => crashedCommitter(delivery, crashes, ctx.clock.now()));
-  return [...revision.settlements.values()].map(({ delivery }) => delivery);
+  if (crashes < MAX_CRASHES) await planDeliveries(tx, rows, checkColumns);
+  else await settleUnseen(tx, rows[0], (delivery) => crashedCommitter(delivery, crashes, ctx.clock.now()));
+  return tx.settled();
 }
 
 function crashedCommitter(delivery: Delivery, crashes: number, now: number): Delivery {

@@ -1,18 +1,18 @@
 import { compareText } from '../core/column-type.js';
 import type { Reason } from '../core/delivery.js';
 import type { Problem } from '../core/report.js';
-import type { Holding, Holdings } from '../ledger/loaded-deliveries.js';
+import type { LoadedDelivery, LoadedDeliveries } from '../ledger/loaded-deliveries.js';
 import { orderText } from '../ledger/order.js';
 import type { Candidate } from './decision.js';
 
 /** Checked at commit, where the baseline is settled: at validation it would depend on which file happened to be first. */
 export async function checkRowCountChange(
-  holdings: Holdings,
+  loaded: LoadedDeliveries,
   candidate: Candidate,
 ): Promise<{ problem?: Problem; note?: Reason }> {
   const allowed = candidate.contract.checks.maxRowCountChange;
   if (allowed === undefined || candidate.delivery.released) return {};
-  const baseline = await baselineOf(holdings, candidate);
+  const baseline = await baselineOf(loaded, candidate);
   if (!baseline || baseline.rows === 0) {
     const message = 'checks.max_row_count_change was not applied: no earlier delivery has rows to compare with.';
     return { note: { code: 'no_baseline', message } };
@@ -28,9 +28,9 @@ export async function checkRowCountChange(
 }
 
 /** Where a day has several files, such as one per region, the one with the same name but for its digits; else the last. */
-async function baselineOf(holdings: Holdings, { delivery }: Candidate): Promise<Holding | undefined> {
-  if (delivery.businessDate === undefined) return holdings.latest();
-  const earlier = await holdings.before(delivery.businessDate);
+async function baselineOf(loaded: LoadedDeliveries, { delivery }: Candidate): Promise<LoadedDelivery | undefined> {
+  if (delivery.businessDate === undefined) return loaded.latest();
+  const earlier = await loaded.before(delivery.businessDate);
   earlier.sort((a, b) => compareText(orderText(b.order), orderText(a.order)));
   const undated = (key: string, date = ''): string =>
     date.split('-').reduce((rest, part) => rest.replace(part, ''), key);

@@ -57,7 +57,7 @@ export interface Delivery extends Arrival {
   lastModified?: number;
   sha256?: string;
   rows?: { read: number; accepted: number; rejected: number };
-  /** The hash of the contract edition that judged it. */
+  /** The hash of the contract version that judged it. */
   contract?: string;
   /** The snapshot that loaded it. */
   snapshotId?: number;

@@ -35,8 +35,8 @@ export interface Report {
   warnings: Problem[];
 }
 
-/** The report on a file that is held for one reason, found before or after its rows were read. */
-export function heldReport(file: string, problem: Problem, earlier?: Report): Report {
+/** The report on a file that is quarantined for one reason, found before or after its rows were read. */
+export function quarantineReport(file: string, problem: Problem, earlier?: Report): Report {
   const { problems = [], problem_counts: counts = [] } = earlier ?? {};
   return {
     format_version: REPORT_FORMAT_VERSION,

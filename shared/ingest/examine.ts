@@ -1,26 +1,36 @@
-import { moved, type Delivery } from '../core/delivery.js';
+import type { Delivery, Move } from '../core/delivery.js';
 import { locationOf } from '../core/location.js';
 import type { ByteSink, FileSource } from '../core/ports/bytes.js';
-import { heldReport, type Problem, type Report } from '../core/report.js';
+import { quarantineReport, type Problem, type Report } from '../core/report.js';
 import type { Context } from '../ledger/context.js';
 import type { Dataset } from '../ledger/datasets.js';
-import { inboxPut, writeStaged } from '../ledger/inbox.js';
-import type { LedgerWrite } from '../ledger/items.js';
+import { writeStaged, type InboxRow } from '../ledger/inbox.js';
 import { positionOf } from '../ledger/order.js';
-import { evidenceAddress, holdFile, storeReport } from '../ledger/quarantine.js';
-import { contractInForce, readEdition } from '../table/contract-versions.js';
+import { evidenceAddress, quarantineFile, storeReport, locate } from '../ledger/quarantine.js';
+import { contractInForce, readContractVersion } from '../table/contract-versions.js';
 import { openDataFile } from '../table/data-files.js';
 import { convertFile } from './convert.js';
-import { locate } from './locate.js';
 import type { Route } from './route.js';
 
 export const OBJECT_GONE = 'object_gone';
 
-/** What an attempt found, as the change that it asks of the ledger. */
-interface Finding {
-  change: (current: Delivery) => Delivery;
-  alongside?: LedgerWrite[];
+/** What an attempt found. The caller stores it, unless another attempt or an operator got there first. */
+export interface Verdict {
+  /** The fields that the delivery gains. */
+  found?: Partial<Delivery>;
+  move: Move;
+  /** For a file that is ready to be committed. */
+  inbox?: InboxRow;
 }
+
+const VANISHED: Move = {
+  state: 'superseded',
+  reason: {
+    code: OBJECT_GONE,
+    message:
+      'The object was overwritten or deleted before it could be read. A versioned raw bucket keeps every version.',
+  },
+};
 
 interface Watch {
   signal?: AbortSignal;
@@ -28,20 +38,15 @@ interface Watch {
 }
 
 /** Reads the file and writes everything that its verdict needs, none of it visible yet. */
-export async function examine(ctx: Context, begun: Delivery, route: Route, watch: Watch): Promise<Finding> {
-  const found = await locate(ctx, begun);
-  if (!found) return { change: (current) => vanished(current, ctx.clock.now()) };
-  const delivery = { ...begun, lastModified: found.lastModified };
-  if (route.kind === 'validate') return validate(ctx, delivery, route.dataset, found.source, watch);
+export async function examine(ctx: Context, begun: Delivery, route: Route, watch: Watch): Promise<Verdict> {
+  const file = await locate(ctx, begun);
+  if (!file) return { move: VANISHED };
+  const { source, lastModified } = file;
+  const delivery = { ...begun, lastModified };
+  if (route.kind === 'validate') return validate(ctx, delivery, route.dataset, source, watch);
   if (route.kind === 'ignore') throw new Error(`The ignored key ${begun.key} was given an attempt`);
-  const quarantine = await holdFile(ctx, delivery, heldReport(delivery.key, route.problem));
-  return { change: (current) => quarantine({ ...current, lastModified: found.lastModified }) };
-}
-
-function vanished(delivery: Delivery, now: number): Delivery {
-  const message =
-    'The object was overwritten or deleted before it could be read. A versioned raw bucket keeps every version.';
-  return moved(delivery, { state: 'superseded', reason: { code: OBJECT_GONE, message } }, now);
+  const { evidence, move } = await quarantineFile(ctx, delivery, quarantineReport(delivery.key, route.problem));
+  return { found: { ...evidence, lastModified }, move };
 }
 
 async function validate(
@@ -50,8 +55,8 @@ async function validate(
   dataset: Dataset,
   source: FileSource,
   watch: Watch,
-): Promise<Finding> {
-  const edition = await readEdition(ctx, dataset.contract);
+): Promise<Verdict> {
+  const version = await readContractVersion(ctx, dataset.contract);
   const rejects = evidenceAddress(ctx, delivery, 'rejected.jsonl');
   const {
     report,
@@ -60,8 +65,8 @@ async function validate(
     output: files,
   } = await convertFile(source, {
     ...watch,
-    contract: contractInForce(edition),
-    layout: edition.layout,
+    contract: contractInForce(version),
+    layout: version.layout,
     deliveryId: delivery.id,
     limits: ctx.settings.limits,
     scratch: ctx.scratch,
@@ -80,15 +85,16 @@ async function validate(
     rejectedRows: report.rows_rejected > 0 ? locationOf(rejects) : undefined,
   };
   if (!files) {
-    const quarantine = await holdFile(ctx, delivery, withLoadCommand(report, delivery));
-    return { change: (current) => quarantine({ ...current, ...facts }) };
+    const { evidence, move } = await quarantineFile(ctx, delivery, withLoadCommand(report, delivery));
+    return { found: { ...facts, ...evidence }, move };
   }
   const remarks = report.problems.length + report.warnings.length > 0;
   const stored = { report: remarks ? await storeReport(ctx, delivery, report) : undefined };
   const staged = await writeStaged(ctx, dataset.name, { files, newColumns, report });
   return {
-    change: (current) => moved({ ...current, ...facts, ...stored }, { state: 'staged' }, ctx.clock.now()),
-    alongside: [inboxPut({ dataset: dataset.name, delivery: delivery.id, position: positionOf(delivery), staged })],
+    found: { ...facts, ...stored },
+    move: { state: 'staged' },
+    inbox: { dataset: dataset.name, delivery: delivery.id, position: positionOf(delivery), staged },
   };
 }
 

@@ -1,10 +1,11 @@
 import type { Arrival } from '../core/arrival.js';
-import type { Delivery } from '../core/delivery.js';
+import { moved, type Delivery } from '../core/delivery.js';
 import { InfraError } from '../core/errors.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { listDatasets } from '../ledger/datasets.js';
-import { sendWakeUps } from '../ledger/wake-ups.js';
-import { assertWithinGrace } from '../table/commit-transaction.js';
+import { inboxPut } from '../ledger/inbox.js';
+import { sendWakeUps } from '../ledger/messages.js';
+import { assertWithinGrace } from '../ledger/time-limit.js';
 import { beginAttempt, endAttempt, recordFailure } from './attempt.js';
 import { examine } from './examine.js';
 import { routeKey } from './route.js';
@@ -35,11 +36,12 @@ export async function stage(ctx: Context, arrival: Arrival, options: IngestOptio
   const begun = await beginAttempt(ctx, arrival, route, deadline);
   if (begun.state !== 'validating') return begun;
   try {
-    const { change, alongside } = await examine(ctx, begun, route, { signal: deadline.signal, onProgress });
+    const { found, move, inbox } = await examine(ctx, begun, route, { signal: deadline.signal, onProgress });
     assertWithinGrace(ctx, startedAt);
     const work = { BytesRead: begun.size, ValidateDuration: ctx.clock.now() - startedAt };
     ctx.metrics?.record(work, { dataset: begun.dataset, delivery: begun.id });
-    return await endAttempt(ctx, begun, change, alongside);
+    const settle = (current: Delivery): Delivery => moved({ ...current, ...found }, move, ctx.clock.now());
+    return await endAttempt(ctx, begun, settle, inbox && [inboxPut(inbox)]);
   } catch (error) {
     await recordFailure(ctx, begun, { error, lastReceive, timedOut: deadline.signal?.aborted === true });
     throw error;

@@ -5,7 +5,7 @@ import type { Dataset } from '../ledger/datasets.js';
 export type Route =
   | { kind: 'validate'; dataset: Dataset; businessDate?: string }
   | { kind: 'ignore'; dataset?: Dataset }
-  | { kind: 'hold'; dataset?: Dataset; problem: Problem };
+  | { kind: 'quarantine'; dataset?: Dataset; problem: Problem };
 
 /** Finds a key's dataset and business date. */
 export function routeKey(datasets: readonly Dataset[], key: string): Route {
@@ -14,7 +14,7 @@ export function routeKey(datasets: readonly Dataset[], key: string): Route {
   if (isIgnoredKey(key) || (matching.length > 0 && takers.length === 0))
     return { kind: 'ignore', dataset: matching[0] };
   if (takers.length !== 1)
-    return { kind: 'hold', problem: takers.length === 0 ? noContract(key) : rivals(key, takers) };
+    return { kind: 'quarantine', problem: takers.length === 0 ? noContract(key) : rivals(key, takers) };
   const [dataset] = takers;
   const businessDate = businessDateOf(dataset.source, key);
   if (businessDate !== undefined || dataset.source.businessDate === undefined) {
@@ -23,7 +23,7 @@ export function routeKey(datasets: readonly Dataset[], key: string): Route {
   const message =
     `The key ${key} holds no valid date of the form ${dataset.source.businessDate}. Send the file again under a ` +
     'dated name, or change source.business_date and retry.';
-  return { kind: 'hold', dataset, problem: { code: 'no_business_date', message } };
+  return { kind: 'quarantine', dataset, problem: { code: 'no_business_date', message } };
 }
 
 function noContract(key: string): Problem {

@@ -13,7 +13,7 @@ export interface Context {
   objects: ObjectStore;
   queues: Queues;
   items: ItemStore;
-  /** Only where mirrors are published, and only on a stack that has Glue. */
+  /** Only where mirrors are synced, and only on a stack that has Glue. */
   glue?: GlueCatalog;
   /** Only where alerts are sent. */
   alerting?: Alerting;

@@ -7,7 +7,7 @@ import { putItem, queryBodies, type LedgerWrite } from './items.js';
 export interface Dataset {
   name: string;
   source: Contract['source'];
-  /** The hash of the contract edition in force. */
+  /** The hash of the contract version in force. */
   contract: string;
 }
 

@@ -1,11 +1,11 @@
-import type { Delivery } from '../core/delivery.js';
+import type { Delivery, DeliveryState } from '../core/delivery.js';
 import { digest } from '../core/digest.js';
 import { InfraError, UsageError } from '../core/errors.js';
 import type { Item } from '../core/ports/items.js';
+import type { MetricValues } from '../core/ports/metrics.js';
 import type { ObjectAddress } from '../core/ports/objects.js';
 import type { Context } from './context.js';
 import { backOff, bodyOf, getBody, putItem, queryBodies, transact, type LedgerKey, type LedgerWrite } from './items.js';
-import { measureOutcome } from './measure.js';
 import { noticeWrites } from './notices.js';
 
 const MIN_ID_PREFIX = 4;
@@ -91,4 +91,26 @@ export async function updateDelivery(
     await backOff(ctx, conflicts);
   }
   throw new InfraError('contention', `Delivery ${id} kept changing while it was being updated. Try again.`);
+}
+
+const OUTCOMES: Partial<Record<DeliveryState, keyof MetricValues>> = {
+  loaded: 'FilesLoaded',
+  quarantined: 'FilesQuarantined',
+  failed: 'FilesFailed',
+  duplicate: 'FilesDuplicate',
+  superseded: 'FilesSuperseded',
+  ignored: 'FilesIgnored',
+};
+
+/** Call once a delivery has been stored in a new state. */
+export function measureOutcome(ctx: Context, { id, dataset, state, rows, eventTime }: Delivery): void {
+  const outcome = OUTCOMES[state];
+  if (outcome === undefined) return;
+  const values: MetricValues = { [outcome]: 1 };
+  if (state === 'loaded' || state === 'quarantined') values.RowsRejected = rows?.rejected;
+  if (state === 'loaded') {
+    values.RowsLoaded = rows?.accepted;
+    values.ArrivalToLoad = Math.max(0, ctx.clock.now() - eventTime);
+  }
+  ctx.metrics?.record(values, { dataset, delivery: id });
 }

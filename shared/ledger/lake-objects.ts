@@ -1,4 +1,4 @@
-// The lake's small objects: metadata, manifests, contracts, journals. Each is written once under a unique name.
+// The lake's small objects: metadata, manifests, contracts, undo logs. Each is written once under a unique name.
 import { mapConcurrent } from '../core/concurrent.js';
 import { MB } from '../core/limits.js';
 import { addressOf, locationOf } from '../core/location.js';

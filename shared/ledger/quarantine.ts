@@ -1,7 +1,8 @@
 // What the quarantine bucket keeps of a delivery: its reports, its rejected rows, and a copy of the file.
-import { moved, type Delivery } from '../core/delivery.js';
+import type { Delivery, Move } from '../core/delivery.js';
 import { ObjectGoneError } from '../core/errors.js';
-import { locationOf } from '../core/location.js';
+import { locationOf, addressOf } from '../core/location.js';
+import type { FileSource } from '../core/ports/bytes.js';
 import type { ObjectAddress, ObjectRef } from '../core/ports/objects.js';
 import type { Report } from '../core/report.js';
 import type { Context } from './context.js';
@@ -24,17 +25,17 @@ export async function storeReport(ctx: Context, delivery: Delivery, report: Repo
   return locationOf(address);
 }
 
-/** Stores the evidence, and gives the change to the ledger that quarantines the delivery. */
-export async function holdFile(
+/** Stores the evidence, and gives what the delivery must record to be quarantined. */
+export async function quarantineFile(
   ctx: Context,
   delivery: Delivery,
   report: Report,
-): Promise<(current: Delivery) => Delivery> {
+): Promise<{ evidence: Pick<Delivery, 'copy' | 'report' | 'rules'>; move: Move }> {
   const stored = { copy: await keepCopy(ctx, delivery), report: await storeReport(ctx, delivery, report) };
   const [{ code, line, message }] = report.problems;
   const reason = { code, message: line === undefined ? message : `Line ${line}: ${message}` };
   const rules = [...new Set(report.problem_counts.map((count) => count.code))];
-  return (current) => moved({ ...current, ...stored, rules }, { state: 'quarantined', reason }, ctx.clock.now());
+  return { evidence: { ...stored, rules }, move: { state: 'quarantined', reason } };
 }
 
 async function keepCopy(ctx: Context, delivery: Delivery): Promise<string | undefined> {
@@ -49,4 +50,18 @@ async function keepCopy(ctx: Context, delivery: Delivery): Promise<string | unde
     if (error instanceof ObjectGoneError) return undefined;
     throw error;
   }
+}
+
+/** The exact version in the raw zone, or else the copy that the quarantine kept of it. */
+export async function locate(
+  ctx: Context,
+  delivery: Delivery,
+): Promise<{ source: FileSource; lastModified: number } | undefined> {
+  for (const ref of [rawRefOf(delivery), ...(delivery.copy === undefined ? [] : [addressOf(delivery.copy)])]) {
+    const info = await ctx.objects.head(ref);
+    if (!info) continue;
+    const source = { name: delivery.key, size: info.size, stream: () => ctx.objects.stream(ref) };
+    return { source, lastModified: delivery.lastModified ?? info.lastModified };
+  }
+  return undefined;
 }

@@ -1,8 +1,14 @@
 import { messageOf } from '../core/errors.js';
 import type { QueueMessage } from '../core/ports/queues.js';
 import type { Context, Deadline } from '../ledger/context.js';
-import { decodeMirrorRequest } from '../ledger/mirror-requests.js';
-import { backoffSeconds, giveBack, logFailure, type Consumer, type MessageOutcome } from '../ledger/queue-messages.js';
+import {
+  decodeMirrorRequest,
+  backoffSeconds,
+  giveBack,
+  logFailure,
+  type Consumer,
+  type MessageOutcome,
+} from '../ledger/messages.js';
 import { syncMirrors } from './sync.js';
 
 type Result = 'done' | 'unfinished' | 'failed';
@@ -39,7 +45,7 @@ async function serve(ctx: Context, message: QueueMessage, deadline: Deadline): P
   }
 }
 
-/** A request holds nothing of its own, so after its last try it is dropped, and the sweep's next one takes over. */
+/** A request carries no data, so after its last try it is dropped, and the sweep's next one takes over. */
 async function settle(ctx: Context, message: QueueMessage, result: Result): Promise<MessageOutcome> {
   const { queues, retry } = ctx.settings;
   if (result === 'done' || message.receiveCount >= retry.maxReceives) return 'done';

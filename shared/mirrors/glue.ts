@@ -1,10 +1,12 @@
+import { formatColumnType, type ColumnType } from '../core/column-type.js';
 import { digest } from '../core/digest.js';
 import { InfraError } from '../core/errors.js';
-import type { GlueCatalog, StoredGlueEntry, TableFormat } from '../core/ports/glue.js';
+import type { GlueCatalog, StoredGlueEntry, TableFormat, GlueEntry } from '../core/ports/glue.js';
+import { tableFields } from '../iceberg/metadata.js';
 import type { TableVersion } from '../iceberg/version.js';
-import { glueEntryOf } from './glue-format.js';
-import { enabledMirrors, ForeignHeadError, readVersion, type Mirror, type Run } from './mirror.js';
-import type { Step } from './records.js';
+import { enabledMirrors, ForeignHeadError, readVersion, type Mirror, type Run } from './common/mirror.js';
+import type { Step } from './common/records.js';
+import { hudiBasePath } from './hudi/format.js';
 
 /** Marks an entry as Lakegate's. It is a digest of the rest, so that an entry that is current is not written again. */
 const MARK = 'lakegate.entry.v1';
@@ -15,7 +17,7 @@ export const glueMirror: Mirror = {
     assertShows(run, await readEntry(run, 'iceberg'), head?.location ?? ABSENT);
   },
 
-  async publish(run, head, step) {
+  async advanceTo(run, head, step) {
     const version = await readVersion(run.ctx, step);
     const formats = (await enabledMirrors(run.ctx, version.metadata)).filter(
       (name) => name === 'delta' || name === 'hudi',
@@ -64,7 +66,7 @@ async function writeEntry(
   const entry = glueEntryOf(format, version);
   const mark = digest(JSON.stringify(entry));
   if (format !== 'iceberg' && stored?.parameters[MARK] === mark) return;
-  await run.pulse();
+  await run.heartbeat();
   const marked = { ...entry, parameters: { ...entry.parameters, [MARK]: mark } };
   if ((await catalogOf(run).put({ format, table: run.table }, marked, stored?.versionId)) === 'written') return;
   if ((await readEntry(run, format))?.parameters[MARK] === mark) return;
@@ -84,4 +86,46 @@ function assertShows({ table }: Run, entry: StoredGlueEntry | undefined, expecte
 function assertOurs({ table }: Run, format: TableFormat, entry: StoredGlueEntry | undefined, step: Step): void {
   if (!entry || entry.parameters[MARK] !== undefined || step.over !== undefined) return;
   throw new ForeignHeadError(`Glue already has a ${format} entry named ${table}, which Lakegate did not make.`);
+}
+
+const HIVE_TYPES: Partial<Record<ColumnType['kind'], string>> = {
+  long: 'bigint',
+  json: 'string',
+  timestamptz: 'timestamp',
+};
+
+const HIVE = 'org.apache.hadoop.hive';
+
+/** As in Spark's own Delta entries: an engine that knows no Delta must fail, not read every Parquet file in the folder. */
+const DELTA_STORAGE = {
+  inputFormat: 'org.apache.hadoop.mapred.SequenceFileInputFormat',
+  outputFormat: `${HIVE}.ql.io.HiveSequenceFileOutputFormat`,
+  serde: `${HIVE}.serde2.lazy.LazySimpleSerDe`,
+};
+
+const HUDI_STORAGE = {
+  inputFormat: 'org.apache.hudi.hadoop.HoodieParquetInputFormat',
+  outputFormat: `${HIVE}.ql.io.parquet.MapredParquetOutputFormat`,
+  serde: `${HIVE}.ql.io.parquet.serde.ParquetHiveSerDe`,
+};
+
+export function glueEntryOf(format: TableFormat, { metadata, location }: TableVersion): GlueEntry {
+  const columns = tableFields(metadata).map(({ name, type }) => ({
+    name: name.toLowerCase(),
+    type: HIVE_TYPES[type.kind] ?? formatColumnType(type),
+  }));
+  if (format === 'iceberg') {
+    return { location: metadata.location, columns, parameters: { table_type: 'ICEBERG', metadata_location: location } };
+  }
+  const path = format === 'delta' ? metadata.location : hudiBasePath(metadata.location);
+  return {
+    location: path,
+    columns,
+    parameters: {
+      EXTERNAL: 'TRUE',
+      'spark.sql.sources.provider': format,
+      ...(format === 'delta' && { table_type: 'DELTA' }),
+    },
+    storage: { ...(format === 'delta' ? DELTA_STORAGE : HUDI_STORAGE), serdeParameters: { path } },
+  };
 }

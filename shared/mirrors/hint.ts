@@ -2,8 +2,8 @@
 import { InfraError } from '../core/errors.js';
 import { addressOf } from '../core/location.js';
 import { lakeLocation } from '../ledger/lake-objects.js';
-import { ForeignHeadError, readIfPresent, type Mirror, type Run } from './mirror.js';
-import type { Step } from './records.js';
+import { ForeignHeadError, readIfPresent, type Mirror, type Run } from './common/mirror.js';
+import type { Step } from './common/records.js';
 import { hintLocation } from './roots.js';
 
 const ABSENT = '';
@@ -13,15 +13,15 @@ export const hintMirror: Mirror = {
     assertShows(run, await readHint(run), hintOf(head));
   },
 
-  async publish(run, head, step) {
-    const { ctx, pulse } = run;
+  async advanceTo(run, head, step) {
+    const { ctx, heartbeat } = run;
     const address = addressOf(locationOf(run));
     // The ETag is read before the text, so it is never newer than the text that was judged.
     const info = await ctx.objects.head(address);
     const shown = await readHint(run);
     if (shown === hintOf(step)) return;
     assertShows(run, shown, step.over ?? hintOf(head));
-    await pulse();
+    await heartbeat();
     if ((await ctx.objects.putIf(address, Buffer.from(hintOf(step)), info ?? 'absent')) === 'written') return;
     const now = await readHint(run);
     if (now === hintOf(step)) return;

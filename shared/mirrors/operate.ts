@@ -2,9 +2,9 @@
 import { InfraError, UsageError } from '../core/errors.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { loadTable } from '../table/catalog.js';
+import { enabledMirrors, type Run } from './common/mirror.js';
+import { deleteRecord, readRecord, storeRecord, type MirrorName, type MirrorRecord } from './common/records.js';
 import { removeGlueEntry } from './glue.js';
-import { enabledMirrors, type Run } from './mirror.js';
-import { deleteRecord, readRecord, storeRecord, type MirrorName, type MirrorRecord } from './records.js';
 import { MIRRORS, startRun, stepTo } from './sync.js';
 
 /** Lets the next sync give a stopped or failing mirror the table's state, over whatever another writer has put there. */
@@ -33,7 +33,7 @@ export async function restartMirror(
   const place = await MIRRORS[mirror].takeOver?.(run);
   if (dryRun) return;
   if (!place) return wipe(run, record);
-  await run.pulse();
+  await run.heartbeat();
   await store(run, { mirror, stamp: record.stamp, head: record.head, pending: stepTo(table, place) });
 }
 
@@ -58,7 +58,7 @@ export async function removeMirror(
   await wipe(run, record);
 }
 
-/** Stopped first, so that nothing is published on top of a half-deleted mirror if this is cut short. */
+/** Stopped first, so that nothing is written on top of a half-deleted mirror if this is cut short. */
 async function wipe(run: Run, record: MirrorRecord): Promise<void> {
   const stopped = await store(run, { ...record, stopped: 'Its removal was begun and not finished.' });
   await MIRRORS[record.mirror].remove(run);

@@ -1,9 +1,10 @@
 // Keeps a table's columns such that its mirrors' readers cannot misread a file.
 import { parquetMetadataAsync } from 'hyparquet';
-import type { Candidate } from '../commit/decision.js';
-import type { Field } from '../core/column-type.js';
+import type { Contract } from '../contract/model.js';
+import { formatColumnType, type Field } from '../core/column-type.js';
 import { mapConcurrent } from '../core/concurrent.js';
 import type { DataFile } from '../core/data-file.js';
+import type { NewColumn } from '../core/layout.js';
 import type { Problem } from '../core/report.js';
 import { withNewColumns } from '../iceberg/evolution/evolve.js';
 import { FileIndex, readEach } from '../iceberg/manifests/file-index.js';
@@ -12,68 +13,68 @@ import { fieldsOf } from '../iceberg/schema.js';
 import { readLakeObject, REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
 import { schemaElementOf } from '../parquet/schema.js';
 import { lakeFile } from '../table/read/lake-file.js';
-import type { Revision } from '../table/transaction.js';
-import { describeHazard, hazardsOf, nameRefusals, signatureOf, type Hazard, type Publication } from './columns.js';
+import type { TableTransaction } from '../table/transaction.js';
 
 /** Enough for most footers in one request. */
 const FOOTER_BYTES = 16 * 1024;
 
 /**
- * Why the revision's table cannot have these columns and be published so. Every retained snapshot counts, since a
- * rollback can bring its files back. Columns that were already published by name have passed, and are not judged again.
+ * Why the transaction's table cannot have both these columns and these mirrors. Every retained snapshot counts, since a
+ * rollback can bring its files back. Columns that were already mirrored by name have passed, and are not judged again.
  */
 export async function mirrorRefusals(
-  revision: Revision,
+  tx: TableTransaction,
   columns: Field[],
   { before, after }: { before: Publication[]; after: Publication[] },
 ): Promise<string[]> {
-  const { metadata } = revision;
+  const { metadata } = tx;
   const byName = (publish: Publication[]): Publication[] => publish.filter((mirror) => mirror !== 'glue');
   const passed = new Set(byName(before).length > 0 ? tableFields(metadata).map(signatureOf) : []);
   const unjudged = byName(after).length > 0 ? columns.filter((column) => !passed.has(signatureOf(column))) : [];
-  const real = await realHazards(revision, hazardsOf(unjudged, metadata.schemas.flatMap(fieldsOf)));
+  const real = await realHazards(tx, hazardsOf(unjudged, metadata.schemas.flatMap(fieldsOf)));
   return [...nameRefusals(columns, after), ...real.map((hazard) => describeHazard(hazard, byName(after)))];
 }
 
 /** The same test for the columns that a file brings under `new_columns: add`. */
 export async function newColumnProblem(
-  revision: Revision,
-  { staged, contract }: Candidate,
+  tx: TableTransaction,
+  contract: Contract,
+  newColumns: NewColumn[],
 ): Promise<Problem | undefined> {
-  if (staged.newColumns.length === 0) return undefined;
-  const layout = layoutOf(revision.metadata);
-  const added = withNewColumns(layout, staged.newColumns).fields.filter(({ id }) => id > layout.lastColumnId);
-  const refusals = await mirrorRefusals(revision, added, { before: contract.publish, after: contract.publish });
+  if (newColumns.length === 0) return undefined;
+  const layout = layoutOf(tx.metadata);
+  const added = withNewColumns(layout, newColumns).fields.filter(({ id }) => id > layout.lastColumnId);
+  const refusals = await mirrorRefusals(tx, added, { before: contract.publish, after: contract.publish });
   if (refusals.length === 0) return undefined;
   const message = `The file brings a column that cannot be added. ${refusals.join(' ')} Apply that contract, then retry.`;
   return { code: 'column_not_publishable', message };
 }
 
 /** Manifests say which ids a file has, but only its footer says under what name and type. The first proof ends a search. */
-async function realHazards(revision: Revision, hazards: Hazard[]): Promise<Hazard[]> {
+async function realHazards(tx: TableTransaction, hazards: Hazard[]): Promise<Hazard[]> {
   if (hazards.length === 0) return [];
   const real = new Set<Hazard>();
-  await mapConcurrent(await retainedFiles(revision), REQUEST_CONCURRENCY, async (file) => {
+  await mapConcurrent(await retainedFiles(tx), REQUEST_CONCURRENCY, async (file) => {
     const open = hazards.filter(
       (hazard) => !real.has(hazard) && file.columns.some(({ fieldId }) => fieldId === hazard.stored.id),
     );
     if (open.length === 0) return;
-    await revision.pulse();
-    const holds = await columnTest(revision, file);
+    await tx.heartbeat();
+    const holds = await columnTest(tx, file);
     for (const hazard of open) if (holds(hazard.stored)) real.add(hazard);
   });
   return hazards.filter((hazard) => real.has(hazard));
 }
 
-async function retainedFiles({ ctx, metadata, pulse }: Revision): Promise<DataFile[]> {
-  const index = new FileIndex(metadata, (location) => pulse().then(() => readLakeObject(ctx, location)));
+async function retainedFiles({ ctx, metadata, heartbeat }: TableTransaction): Promise<DataFile[]> {
+  const index = new FileIndex(metadata, (location) => heartbeat().then(() => readLakeObject(ctx, location)));
   const listed = (await readEach(metadata.snapshots, (snapshot) => index.manifestsOf(snapshot))).flat();
   const manifests = new Map(listed.map((manifest) => [manifest.manifest_path, manifest]));
   const entries = (await readEach([...manifests.values()], (manifest) => index.entriesOf(manifest))).flat();
   return [...new Map(entries.map(({ file }) => [file.location, file])).values()];
 }
 
-async function columnTest({ ctx }: Revision, file: DataFile): Promise<(field: Field) => boolean> {
+async function columnTest({ ctx }: TableTransaction, file: DataFile): Promise<(field: Field) => boolean> {
   const source = lakeFile(ctx, file);
   const slice = async (start: number, end = source.size): Promise<ArrayBuffer> =>
     new Uint8Array(await source.read(start, end)).buffer;
@@ -85,4 +86,101 @@ async function columnTest({ ctx }: Revision, file: DataFile): Promise<(field: Fi
         stored.field_id === id && stored.name === name && stored.type === type && stored.precision === precision,
     );
   };
+}
+
+// Iceberg finds a column in a file by its id. Delta and Hudi readers find it by its name, and take its type on trust.
+
+export type Publication = 'glue' | 'delta' | 'hudi';
+
+const TITLES: Record<Publication, string> = { glue: 'Glue', delta: 'Delta', hudi: 'Hudi' };
+
+/** A way in which a file that has `stored` would be misread as `column`. */
+export interface Hazard {
+  kind: 'renamed' | 'retyped' | 'name_reused';
+  column: Field;
+  stored: Field;
+}
+
+const NAME_RULES: Record<Publication, { fits(name: string): boolean; rule: string }> = {
+  glue: { fits: (name) => Buffer.byteLength(name) <= 255, rule: 'has at most 255 bytes' },
+  // deltalake reads a dot as a path into a struct.
+  delta: { fits: (name) => !/[ ,;{}()=.`\t\n]/.test(name), rule: 'has no space and none of , ; { } ( ) = . `' },
+  hudi: {
+    fits: (name) => /^(?!_hoodie_)[a-z_]\w*$/i.test(name),
+    rule: 'has only ASCII letters, digits and _, and starts with neither a digit nor _hoodie_',
+  },
+};
+
+export function nameRefusals(columns: { name: string }[], publish: Publication[]): string[] {
+  return publish.flatMap((mirror) =>
+    columns
+      .filter(({ name }) => !NAME_RULES[mirror].fits(name))
+      .map(
+        ({ name }) =>
+          `Column "${name}" cannot be published to ${TITLES[mirror]}, where a name ${NAME_RULES[mirror].rule}. ` +
+          `Give the column such a name with "${name}" in its aliases, or take ${mirror} out of publish.`,
+      ),
+  );
+}
+
+/** `past` are all the columns that the table has had. Whether any file has one of them is for the caller to find out. */
+export function hazardsOf(columns: Field[], past: Field[]): Hazard[] {
+  const distinct = [...new Map(past.map((field) => [signatureOf(field), field])).values()];
+  return columns.flatMap((column) =>
+    distinct.flatMap((stored) => {
+      const kind = kindOf(column, stored);
+      return kind ? [{ kind, column, stored }] : [];
+    }),
+  );
+}
+
+/** The same for two fields that are stored alike. */
+export function signatureOf(field: Field): string {
+  return `${field.id} ${storedType(field)} ${field.name}`;
+}
+
+function storedType({ type }: Field): string {
+  return type.kind === 'json' ? 'string' : formatColumnType(type);
+}
+
+function kindOf(column: Field, stored: Field): Hazard['kind'] | undefined {
+  if (column.id !== stored.id)
+    return column.name.toLowerCase() === stored.name.toLowerCase() ? 'name_reused' : undefined;
+  if (column.name !== stored.name) return 'renamed';
+  return storedType(column) === storedType(stored) ? undefined : 'retyped';
+}
+
+export function describeHazard({ kind, column, stored }: Hazard, mirrors: Publication[]): string {
+  const readers = `${mirrors.map((mirror) => TITLES[mirror]).join(' and ')} readers`;
+  const orElse = `or take ${mirrors.join(' and ')} out of publish`;
+  switch (kind) {
+    case 'renamed':
+      return (
+        `Column ${column.name} is named ${stored.name} in files that the table keeps. ${readers} find columns by name, ` +
+        `and would show nulls there. Name it ${stored.name} with ${column.name} in its aliases, ${orElse}.`
+      );
+    case 'retyped':
+      return (
+        `Column ${column.name} is ${storedType(stored)} in files that the table keeps, and ${readers} cannot be relied ` +
+        `on to read that as ${storedType(column)}. Add a column under a new name in its place, ${orElse}.`
+      );
+    case 'name_reused':
+      return (
+        `Column ${column.name} has the name of an earlier column, whose values are in files that the table keeps. ` +
+        `${readers} would show those. Give the column another name with ${column.name} in its aliases, ${orElse}.`
+      );
+  }
+}
+
+export function mirrorWarnings(before: Publication[], after: Publication[], dataset: string): string[] {
+  const retired = before.filter((mirror) => !after.includes(mirror));
+  const warnings = retired.map(
+    (mirror) =>
+      `${TITLES[mirror]} readers will go on seeing the table as it is now, and its files are kept for them. ` +
+      `To end that: lakegate table mirror ${dataset} --remove ${mirror}`,
+  );
+  const startsHudi = after.includes('hudi') && !before.includes('hudi');
+  return startsHudi
+    ? [...warnings, 'The Hudi mirror is experimental, and stores a second copy of the data.']
+    : warnings;
 }

@@ -4,7 +4,7 @@ import { reachableFiles, type ReadObject } from '../iceberg/manifests/file-index
 import { currentSnapshot, parseMetadata } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
 import type { Table } from '../table/catalog.js';
-import { readRecords, type Step } from './records.js';
+import { readRecords, type Step } from './common/records.js';
 
 export function hintLocation(tableLocation: string): string {
   return `${tableLocation}/metadata/version-hint.text`;
@@ -33,7 +33,7 @@ async function filesOf(ctx: Context, { location }: Step, read: ReadObject): Prom
     return [...(await reachableFiles({ metadata, location }, read))];
   } catch (error) {
     if (!(error instanceof ObjectGoneError)) throw error;
-    // Such a version is past saving, and must not keep the table from being collected for ever.
+    // Such a version cannot be read any more, and must not keep the table from being collected for ever.
     ctx.log.warn('A mirror shows a version whose metadata is gone', { location, error: error.message });
     return [location];
   }

@@ -2,9 +2,9 @@ import type { TableMetadata } from '../iceberg/metadata.js';
 import { versionNumber } from '../iceberg/version.js';
 import type { Context } from '../ledger/context.js';
 import { loadTable, type Table } from '../table/catalog.js';
+import { enabledMirrors } from './common/mirror.js';
+import { MIRROR_NAMES, readRecords, type MirrorName, type MirrorRecord, type Step } from './common/records.js';
 import { instantTime } from './hudi/format.js';
-import { enabledMirrors } from './mirror.js';
-import { MIRROR_NAMES, readRecords, type MirrorName, type MirrorRecord, type Step } from './records.js';
 
 export interface MirrorStatus {
   mirror: MirrorName;
@@ -13,7 +13,7 @@ export interface MirrorStatus {
    * longer in `publish`, and still shows its head. `unavailable`: the stack has no Glue.
    */
   state: 'current' | 'lagging' | 'failing' | 'stopped' | 'retired' | 'unavailable';
-  /** Undefined until something is published. `version` is Delta's version or Hudi's instant. */
+  /** Undefined until the mirror is first written. `version` is Delta's version or Hudi's instant. */
   head?: { metadataLocation: string; snapshotId?: number; version?: string };
   /** How many versions of the table's metadata came after the head. */
   versionsBehind: number;

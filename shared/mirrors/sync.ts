@@ -1,6 +1,6 @@
 // Brings a table's mirrors to its current state.
 //
-// A step is agreed on in the ledger before it is published, and a run that finds one pending finishes it first. So rivals
+// A step is agreed on in the ledger before it is written, and a run that finds one pending finishes it first. So rivals
 // always write the same bytes to the same place, the collector knows of every version that a mirror can come to show,
 // and anything else in a mirror is another writer's.
 import { InfraError, messageOf, UsageError } from '../core/errors.js';
@@ -8,15 +8,21 @@ import { versionNumber } from '../iceberg/version.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { backOff } from '../ledger/items.js';
 import type { Notice } from '../ledger/notices.js';
-import { finishes, timeLimit } from '../operations/upkeep/time-limit.js';
+import { finishes, timeLimit, assertWithinGrace } from '../ledger/time-limit.js';
 import { loadTable, type Table } from '../table/catalog.js';
-import { assertWithinGrace } from '../table/commit-transaction.js';
+import { enabledMirrors, ForeignHeadError, type Mirror, type Run } from './common/mirror.js';
+import {
+  readRecord,
+  readRecords,
+  storeRecord,
+  type MirrorName,
+  type MirrorRecord,
+  type Step,
+} from './common/records.js';
 import { deltaMirror } from './delta/sync.js';
 import { glueMirror } from './glue.js';
 import { hintMirror } from './hint.js';
 import { hudiMirror } from './hudi/sync.js';
-import { enabledMirrors, ForeignHeadError, type Mirror, type Run } from './mirror.js';
-import { readRecord, readRecords, storeRecord, type MirrorName, type MirrorRecord, type Step } from './records.js';
 
 export const MIRRORS: Record<MirrorName, Mirror> = {
   hint: hintMirror,
@@ -52,8 +58,8 @@ export async function syncMirrors(ctx: Context, name: string, deadline: Deadline
 
 export function startRun(ctx: Context, table: string, deadline: Deadline): Run {
   const startedAt = ctx.clock.now();
-  const { pulse } = timeLimit(ctx, deadline);
-  return { ctx, table, pulse: () => pulse().then(() => assertWithinGrace(ctx, startedAt)) };
+  const { heartbeat } = timeLimit(ctx, deadline);
+  return { ctx, table, heartbeat: () => heartbeat().then(() => assertWithinGrace(ctx, startedAt)) };
 }
 
 export function stepTo({ location, metadata }: Table, place: Pick<Step, 'position' | 'over'>): Step {
@@ -71,7 +77,7 @@ async function attend(run: Run, record: MirrorRecord, table: Table): Promise<Syn
   }
 }
 
-/** It aims no further than `table`, since each later version sends a request of its own. */
+/** It stops at `table`, since each later version sends a request of its own. */
 async function converge(run: Run, first: MirrorRecord, table: Table): Promise<SyncOutcome['state']> {
   const { ctx } = run;
   const { mirror } = first;
@@ -98,15 +104,15 @@ async function converge(run: Run, first: MirrorRecord, table: Table): Promise<Sy
 async function advance(run: Run, record: MirrorRecord, table: Table): Promise<MirrorRecord | undefined> {
   const { mirror: name, stamp, head, pending } = record;
   const mirror = MIRRORS[name];
-  await run.pulse();
+  await run.heartbeat();
   if (pending) {
-    await mirror.publish(run, head, pending);
+    await mirror.advanceTo(run, head, pending);
     return { mirror: name, stamp, head: { ...pending, over: undefined } };
   }
   await mirror.check(run, head);
   if (!hasReached(record, table)) {
     const position = mirror.nextPosition?.(head, run.ctx.clock.now()) ?? (head ? head.position + 1 : 0);
-    await run.pulse();
+    await run.heartbeat();
     return { ...record, unavailable: undefined, pending: stepTo(table, { position }) };
   }
   await tidy(run, record, table);

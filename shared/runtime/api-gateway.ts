@@ -1,7 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
-import { catalogError } from '../api/catalog-errors.js';
-import type { HttpHandler, HttpResponse } from '../api/http.js';
+import { catalogError, type HttpHandler, type HttpResponse } from '../api/http.js';
 import { MB } from '../core/limits.js';
 
 type GatewayHandler = (event: APIGatewayProxyEventV2) => Promise<APIGatewayProxyStructuredResultV2>;

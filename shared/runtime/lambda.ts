@@ -4,7 +4,7 @@ import { InfraError } from '../core/errors.js';
 import type { QueueMessage } from '../core/ports/queues.js';
 import type { Logger } from '../core/ports/system.js';
 import type { Context, Deadline } from '../ledger/context.js';
-import type { Consumer } from '../ledger/queue-messages.js';
+import type { Consumer } from '../ledger/messages.js';
 import { collectingBuffers } from './buffer-collection.js';
 import { createContext } from './context.js';
 import { connectionFromEnvironment } from './environment.js';

@@ -1,48 +1,54 @@
 import { InfraError } from '../core/errors.js';
+import { MAX_TRANSACTION_ITEMS, type WriteOutcome } from '../core/ports/items.js';
 import type { Snapshot } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
-import { backOff } from '../ledger/items.js';
-import { requestMirrors } from '../ledger/mirror-requests.js';
-import { readUnfinished } from '../ledger/undo-log.js';
-import { loadTable, readPointer, type Table } from './catalog.js';
-import { publish, publishNextPart } from './commit-transaction.js';
-import { Revision } from './transaction.js';
+import { backOff, transact } from '../ledger/items.js';
+import { requestMirrors } from '../ledger/messages.js';
+import type { Heartbeat } from '../ledger/time-limit.js';
+import {
+  readUnfinished,
+  readUndoLog,
+  unfinishedWrite,
+  stepCount,
+  stepWrites,
+  type Unfinished,
+} from '../ledger/undo-log.js';
+import { loadTable, readPointer, pointerSwap, type Table } from './catalog.js';
+import { TableTransaction } from './transaction.js';
 
 const MAX_CONFLICTS = 20;
 
 interface ChangeOptions {
-  /** Plans the change and publishes nothing. */
+  /** Plans the change and commits nothing. */
   dryRun?: boolean;
-  pulse?: () => Promise<void>;
-  /** The caller will ask for the mirrors itself, when that holds nothing up. */
+  heartbeat?: Heartbeat;
+  /** The caller will ask for the mirrors itself, once that delays no other commit. */
   deferMirrors?: boolean;
 }
 
 /**
- * The one way in which a table changes. `plan` fills in a revision of the current version; when another writer gets
+ * The one way in which a table changes. `plan` fills in a transaction on the current version; when another writer gets
  * there first, it is called again on the new version, so nothing is ever rebased.
  */
 export async function changeTable<T>(
   ctx: Context,
   name: string,
-  plan: (revision: Revision) => T | Promise<T>,
-  { dryRun = false, pulse = () => Promise.resolve(), deferMirrors = false }: ChangeOptions = {},
+  plan: (tx: TableTransaction) => T | Promise<T>,
+  { dryRun = false, heartbeat = () => Promise.resolve(), deferMirrors = false }: ChangeOptions = {},
 ): Promise<{ result: T; snapshot?: Snapshot }> {
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    const revision = new Revision(ctx, await loadSettledTable(ctx, name, pulse), pulse);
+    const tx = new TableTransaction(ctx, await loadSettledTable(ctx, name, heartbeat), heartbeat);
     let result: T;
     try {
-      result = await plan(revision);
+      result = await plan(tx);
     } catch (error) {
-      // What was read after the pointer may mix two versions, and then an error proves nothing.
-      if (error instanceof InfraError || (await readPointer(ctx, name))?.version === revision.table.version)
-        throw error;
+      // What was read after the pointer may mix two versions, so the error counts only if the pointer has not moved.
+      if (error instanceof InfraError || (await readPointer(ctx, name))?.version === tx.table.version) throw error;
       continue;
     }
     if (dryRun) return { result };
-    const { outcome, snapshot, unfinished } = await publish(revision);
-    if (unfinished) await loadSettledTable(ctx, name, pulse);
-    const isNewVersion = revision.snapshot !== undefined || revision.metadata !== revision.table.metadata;
+    const { outcome, snapshot, unfinished, isNewVersion } = await tx.commit();
+    if (unfinished) await loadSettledTable(ctx, name, heartbeat);
     if (outcome === 'written' && isNewVersion && !deferMirrors) await requestMirrors(ctx, name);
     if (outcome === 'written') return { result, snapshot };
     await backOff(ctx, conflicts);
@@ -50,16 +56,28 @@ export async function changeTable<T>(
   throw contention(name);
 }
 
-/** The current version, once the ledger has caught up with it. The pointer is read first: the swap vouches for the rest. */
-export async function loadSettledTable(ctx: Context, name: string, pulse?: () => Promise<void>): Promise<Table> {
+/**
+ * The current version, once the ledger has caught up with it. The pointer is read first, so that a successful swap
+ * proves that whatever was read after it was still current.
+ */
+export async function loadSettledTable(ctx: Context, name: string, heartbeat?: Heartbeat): Promise<Table> {
   for (let conflicts = 0; conflicts < MAX_CONFLICTS;) {
-    await pulse?.();
+    await heartbeat?.();
     const table = await loadTable(ctx, name);
     const unfinished = await readUnfinished(ctx, name);
     if (!unfinished) return table;
-    if ((await publishNextPart(ctx, table, unfinished)) === 'conflict') await backOff(ctx, conflicts++);
+    if ((await applyNextSteps(ctx, table, unfinished)) === 'conflict') await backOff(ctx, conflicts++);
   }
   throw contention(name);
+}
+
+/** Any process may apply the next steps of an unfinished undo log, since each part swaps the pointer. */
+async function applyNextSteps(ctx: Context, table: Table, { location, done }: Unfinished): Promise<WriteOutcome> {
+  const undoLog = await readUndoLog(ctx, location);
+  const end = done + MAX_TRANSACTION_ITEMS - 2;
+  const progress = unfinishedWrite(table.name, end < stepCount(undoLog) ? { location, done: end } : undefined);
+  const steps = await stepWrites(ctx, undoLog, done, end);
+  return transact(ctx, [pointerSwap(ctx, table, table.location), progress, ...steps]);
 }
 
 function contention(name: string): InfraError {

@@ -11,14 +11,14 @@ import { lakeLocation, readLakeDocument, type LakeObject } from '../ledger/lake-
 import { encodeDocument } from '../ledger/stored-json.js';
 
 /** A contract together with the field ids that its table gave it. It is stored under its hash, and never changes. */
-export interface Edition {
+export interface ContractVersion {
   /** The contract file as its author wrote it. */
   text: string;
   contract: Contract;
   layout: Layout;
 }
 
-/** What puts an edition in force, all in the transaction that swaps the pointer. */
+/** What puts a contract version in force, all in the transaction that swaps the pointer. */
 export interface Activation {
   metadata: TableMetadata;
   object: LakeObject;
@@ -27,35 +27,35 @@ export interface Activation {
 
 const PROPERTY = 'lakegate.contract';
 
-function locationOfEdition(ctx: Context, hash: string): string {
+function contractLocation(ctx: Context, hash: string): string {
   return lakeLocation(ctx, `_contracts/${hash}.json`);
 }
 
-export function editionHashOf(metadata: TableMetadata): string {
+export function contractHashOf(metadata: TableMetadata): string {
   return metadata.properties[PROPERTY];
 }
 
-export function readEdition(ctx: Context, hash: string): Promise<Edition> {
-  return readLakeDocument<Edition>(ctx, locationOfEdition(ctx, hash));
+export function readContractVersion(ctx: Context, hash: string): Promise<ContractVersion> {
+  return readLakeDocument<ContractVersion>(ctx, contractLocation(ctx, hash));
 }
 
 /** `metadata` already has the contract's schema and partitioning. */
 export function activate(
   ctx: Context,
   metadata: TableMetadata,
-  { text, contract }: Omit<Edition, 'layout'>,
+  { text, contract }: Omit<ContractVersion, 'layout'>,
 ): Activation {
-  const edition: Edition = { text, contract, layout: layoutOf(metadata) };
-  const hash = digest(JSON.stringify(edition));
+  const version: ContractVersion = { text, contract, layout: layoutOf(metadata) };
+  const hash = digest(JSON.stringify(version));
   return {
     metadata: { ...metadata, properties: { ...metadata.properties, [PROPERTY]: hash } },
-    object: { location: locationOfEdition(ctx, hash), body: encodeDocument(edition) },
+    object: { location: contractLocation(ctx, hash), body: encodeDocument(version) },
     write: datasetWrite({ name: contract.dataset, source: contract.source, contract: hash }),
   };
 }
 
 /** The contract that files are held to: as written, plus the columns that earlier files added to the table. */
-export function contractInForce({ contract, layout }: Edition): Contract {
+export function contractInForce({ contract, layout }: ContractVersion): Contract {
   const added = layout.fields.slice(contract.columns.length).filter(({ name }) => !isLineageColumn(name));
   return { ...contract, columns: [...contract.columns, ...added.map(addedColumn)] };
 }

@@ -24,15 +24,15 @@ export function openDataFile(
 /** Writes rows that a table has already accepted, so the limit on a delivery's partitions does not apply. */
 export async function writeDataFiles(
   ctx: Context,
-  destination: Destination & { layout: Layout; targetFileBytes?: number; pulse?: () => Promise<void> },
+  destination: Destination & { layout: Layout; targetFileBytes?: number; heartbeat?: () => Promise<void> },
   batches: AsyncIterable<ColumnBatch>,
 ): Promise<DataFile[]> {
-  const { layout, targetFileBytes, pulse } = destination;
+  const { layout, targetFileBytes, heartbeat } = destination;
   const openFile = (): ReturnType<typeof openDataFile> => openDataFile(ctx, destination);
   const writer = new TableWriter(layout, { openFile, targetFileBytes, scratch: ctx.scratch, maxPartitions: Infinity });
   try {
     for await (const batch of batches) {
-      await pulse?.();
+      await heartbeat?.();
       if (batch.rowCount > 0) await writer.write(batch);
     }
     return await writer.close();

@@ -1,23 +1,34 @@
 import { moved, type Delivery, type Move } from '../core/delivery.js';
+import { MAX_TRANSACTION_ITEMS, type WriteOutcome } from '../core/ports/items.js';
 import { SnapshotDraft } from '../iceberg/manifests/draft.js';
-import type { TableMetadata } from '../iceberg/metadata.js';
+import { currentSnapshot, type TableMetadata, type Snapshot } from '../iceberg/metadata.js';
+import { nextVersion } from '../iceberg/version.js';
 import type { Context } from '../ledger/context.js';
-import type { InboxRow } from '../ledger/inbox.js';
-import type { LedgerWrite } from '../ledger/items.js';
-import { readLakeObject, type LakeObject } from '../ledger/lake-objects.js';
-import { Holdings, type HoldingRef } from '../ledger/loaded-deliveries.js';
+import { deliveryWrite } from '../ledger/deliveries.js';
+import { inboxDelete, type InboxRow } from '../ledger/inbox.js';
+import { transact, type LedgerWrite } from '../ledger/items.js';
+import { readLakeObject, writeLakeObjects, type LakeObject } from '../ledger/lake-objects.js';
+import { LoadedDeliveries, type LoadedRef } from '../ledger/loaded-deliveries.js';
 import { noticeWrites } from '../ledger/notices.js';
-import { Marks } from '../ledger/table-state.js';
-import type { DeliveryMove } from '../ledger/undo-log.js';
-import type { Table } from './catalog.js';
+import { TableState } from '../ledger/table-state.js';
+import { assertWithinGrace, type Heartbeat } from '../ledger/time-limit.js';
+import {
+  undoEntryWrite,
+  undoLogObject,
+  stepCount,
+  stepWrites,
+  unfinishedWrite,
+  type DeliveryMove,
+} from '../ledger/undo-log.js';
+import { pointerSwap, type Table } from './catalog.js';
 import type { Activation } from './contract-versions.js';
 
 /** A delivery that leaves the inbox, as it will be stored. */
 interface Settlement {
   row: InboxRow;
   delivery: Delivery;
-  /** Its rows went into this revision's snapshot. */
-  loaded: boolean;
+  /** Its rows went into this transaction's snapshot. */
+  hasRows: boolean;
 }
 
 interface SnapshotPlan {
@@ -25,32 +36,36 @@ interface SnapshotPlan {
   summary?: Record<string, string>;
 }
 
-/** One change to a table and its ledger, gathered in memory. Nothing is visible until it is published. */
-export class Revision {
-  readonly marks: Marks;
-  readonly holdings: Holdings;
-  /** No file that it publishes is older. A caller that brings files of its own sets it back. */
-  startedAt: number;
-  /** Written before the swap. */
-  readonly objects: LakeObject[] = [];
-  /** They join the swap's transaction. */
-  readonly writes: LedgerWrite[] = [];
-  /** Asks for a snapshot of `draft`, even an unchanged one. A rollback undoes only the marks set beside a snapshot. */
-  snapshot: SnapshotPlan | undefined;
-  settlements = new Map<string, Settlement>();
-  /** Of deliveries that were settled by earlier revisions. */
-  moves: DeliveryMove[] = [];
+interface Commit {
+  outcome: WriteOutcome;
+  snapshot?: Snapshot;
+  /** The table has new metadata, which its mirrors must follow. */
+  isNewVersion: boolean;
+  /** The ledger changes did not fit in one DynamoDB transaction, and the table is paused until they are applied. */
+  unfinished: boolean;
+}
+
+/** One change to a table and its ledger, gathered in memory. Nothing is visible until `commit` swaps the pointer. */
+export class TableTransaction {
+  readonly state: TableState;
+  readonly loaded: LoadedDeliveries;
+  /** No file that it commits is older. */
+  private startedAt: number;
   private base: TableMetadata;
   private openDraft: SnapshotDraft | undefined;
+  private snapshotPlan: SnapshotPlan | undefined;
+  private readonly objects: LakeObject[] = [];
+  private readonly writes: LedgerWrite[] = [];
+  private settlements = new Map<string, Settlement>();
+  private moves: DeliveryMove[] = [];
 
   constructor(
     readonly ctx: Context,
     readonly table: Table,
-    /** Long work awaits this for each batch of rows. It throws when time is up. */
-    readonly pulse: () => Promise<void>,
+    readonly heartbeat: Heartbeat,
   ) {
-    this.marks = new Marks(ctx);
-    this.holdings = new Holdings(this.marks, table.name);
+    this.state = new TableState(ctx);
+    this.loaded = new LoadedDeliveries(this.state, table.name);
     this.startedAt = ctx.clock.now();
     this.base = table.metadata;
   }
@@ -59,46 +74,115 @@ export class Revision {
     return this.base;
   }
 
-  set metadata(next: TableMetadata) {
-    if (this.openDraft) throw new Error('The metadata cannot change under an open draft');
-    this.base = next;
-  }
-
   get draft(): SnapshotDraft {
     return (this.openDraft ??= new SnapshotDraft(this.base, (location) => readLakeObject(this.ctx, location)));
   }
 
+  updateMetadata(next: TableMetadata): void {
+    if (this.openDraft) throw new Error('The metadata cannot change under an open draft');
+    this.base = next;
+  }
+
   activate({ metadata, object, write }: Activation): void {
-    this.metadata = metadata;
+    this.updateMetadata(metadata);
     this.objects.push(object);
     this.writes.push(write);
   }
 
-  /** Ends a delivery's time as `loaded`. Removing its rows is the caller's part. */
-  async retire(holding: HoldingRef, move: Move): Promise<void> {
-    await this.holdings.remove(holding);
-    const settlement = this.settlements.get(holding.id);
-    if (!settlement) return void this.moves.push({ id: holding.id, ...move });
-    this.settlements.set(holding.id, {
-      ...settlement,
-      delivery: moved(settlement.delivery, move, this.ctx.clock.now()),
-    });
+  /** Commits `draft` as a snapshot, even if unchanged. A rollback undoes only the state that came with a snapshot. */
+  makeSnapshot(plan: SnapshotPlan = {}): void {
+    this.snapshotPlan = plan;
   }
 
-  /** The items of one transaction that held it all, the pointer and the journal's entry included. */
+  /** For a caller that wrote files before the transaction began. */
+  includeFilesSince(time: number): void {
+    this.startedAt = Math.min(this.startedAt, time);
+  }
+
+  /** Takes a delivery out of the inbox. */
+  settle(row: InboxRow, delivery: Delivery, hasRows = false): void {
+    // A rival has loaded it since the inbox was read. DynamoDB would refuse a transaction that names it twice.
+    if (this.moves.some(({ id }) => id === delivery.id)) {
+      throw new Error(`Delivery ${delivery.id} is in an inbox but already loaded`);
+    }
+    this.settlements.set(delivery.id, { row, delivery, hasRows });
+  }
+
+  /** The deliveries that leave the inbox, as they will be stored. */
+  settled(): Delivery[] {
+    return [...this.settlements.values()].map(({ delivery }) => delivery);
+  }
+
+  /** Changes the state of a delivery that is not in the inbox, or that this transaction has settled. */
+  move(id: string, move: Move): void {
+    const settlement = this.settlements.get(id);
+    if (!settlement) return void this.moves.push({ id, ...move });
+    this.settlements.set(id, { ...settlement, delivery: moved(settlement.delivery, move, this.ctx.clock.now()) });
+  }
+
+  /** Ends a delivery's time as `loaded`. The caller removes its rows. */
+  async retire(entry: LoadedRef, move: Move): Promise<void> {
+    await this.loaded.remove(entry);
+    this.move(entry.id, move);
+  }
+
+  /** How many items one DynamoDB transaction would need for all of it, with the pointer and the undo entry. */
   itemCount(): number {
-    const notices = [...this.settlements.values()].flatMap(({ delivery }) => noticeWrites(delivery));
-    const settling = 2 * this.settlements.size + notices.length;
-    return 2 + this.writes.length + settling + this.marks.edits().length + this.moves.length;
+    const settling = 2 * this.settlements.size + this.settled().flatMap(noticeWrites).length;
+    return 2 + this.writes.length + settling + this.state.edits().length + this.moves.length;
   }
 
   /** Gives a function that takes back the ledger changes made from now on. */
   checkpoint(): () => void {
-    const restoreMarks = this.marks.checkpoint();
-    const saved = { settlements: new Map(this.settlements), moves: [...this.moves] };
+    const restoreState = this.state.checkpoint();
+    const [settlements, moves] = [new Map(this.settlements), [...this.moves]];
     return () => {
-      restoreMarks();
-      Object.assign(this, saved);
+      restoreState();
+      [this.settlements, this.moves] = [settlements, moves];
     };
+  }
+
+  /** Writes the files under new names, then makes it all visible in one DynamoDB transaction. */
+  async commit(): Promise<Commit> {
+    const { ctx, table } = this;
+    const { location, objects, snapshot } = await this.nextTableVersion();
+    const ledger = await this.ledgerChanges(snapshot);
+    const result = { snapshot, isNewVersion: location !== table.location, unfinished: ledger.unfinished };
+    if (!result.isNewVersion && ledger.writes.length === 0) return { ...result, outcome: 'written' };
+    await writeLakeObjects(ctx, [...this.objects, ...objects, ...ledger.objects]);
+    assertWithinGrace(ctx, this.startedAt);
+    return { ...result, outcome: await transact(ctx, [pointerSwap(ctx, table, location), ...ledger.writes]) };
+  }
+
+  private async nextTableVersion(): Promise<{ location: string; objects: LakeObject[]; snapshot?: Snapshot }> {
+    const { ctx, table, snapshotPlan } = this;
+    const stamp = { now: ctx.clock.now(), ids: ctx.ids };
+    const drafted = snapshotPlan && (await this.draft.finish({ ...stamp, ...snapshotPlan }));
+    const metadata = drafted?.metadata ?? this.base;
+    if (metadata === table.metadata) return { location: table.location, objects: [] };
+    const { location, body } = nextVersion(table, metadata, stamp);
+    const objects = [...(drafted?.objects ?? []), { location, body }];
+    return { location, objects, snapshot: drafted && currentSnapshot(metadata) };
+  }
+
+  private async ledgerChanges(
+    snapshot: Snapshot | undefined,
+  ): Promise<{ writes: LedgerWrite[]; objects: LakeObject[]; unfinished: boolean }> {
+    const { ctx, table } = this;
+    const undoLog = { edits: this.state.edits(), moves: this.moves };
+    const writes = [...this.writes];
+    for (const { row, delivery, hasRows } of this.settlements.values()) {
+      writes.push(deliveryWrite(hasRows ? { ...delivery, snapshotId: snapshot?.['snapshot-id'] } : delivery));
+      writes.push(inboxDelete(row), ...noticeWrites(delivery));
+    }
+    const unfinished = this.itemCount() > MAX_TRANSACTION_ITEMS;
+    const undoable = snapshot !== undefined && stepCount(undoLog) > 0;
+    if (!unfinished) writes.push(...(await stepWrites(ctx, undoLog, 0, stepCount(undoLog))));
+    if (!unfinished && !undoable) return { writes, objects: [], unfinished };
+    const object = undoLogObject(ctx, table.name, undoLog);
+    const { location } = object;
+    if (unfinished) writes.push(unfinishedWrite(table.name, { location, done: 0 }));
+    if (undoable) writes.push(undoEntryWrite(table.name, { sequence: snapshot['sequence-number'], location }));
+    return { writes, objects: [object], unfinished };
   }
 }

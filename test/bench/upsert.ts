@@ -9,6 +9,7 @@ import { commitWakeUps } from '../../shared/commit/commit.js';
 import { MB } from '../../shared/core/limits.js';
 import { valueAt } from '../../shared/core/vectors.js';
 import { ingest } from '../../shared/ingest/ingest.js';
+import { newColumnProblem } from '../../shared/mirrors/refusals.js';
 import { applyContract } from '../../shared/operations/contracts/apply.js';
 import { compactTable } from '../../shared/operations/upkeep/compact.js';
 import { diskScratch } from '../../shared/runtime/scratch.js';
@@ -69,7 +70,7 @@ async function load({ ctx }: Stack, key: string) {
   const info = (await ctx.objects.head({ bucket: 'raw', key }))!;
   await ingest(ctx, { ...info, eventTime: info.lastModified }, { deadline: NO_DEADLINE, lastReceive: false });
   const bodies = ctx.queues.messages(ctx.settings.queues.wakeUp).map(({ body }) => body);
-  for (const outcome of await commitWakeUps(ctx, bodies, NO_DEADLINE)) assert.equal(outcome, 'done');
+  for (const outcome of await commitWakeUps(ctx, bodies, NO_DEADLINE, newColumnProblem)) assert.equal(outcome, 'done');
 }
 
 async function runStep(folder: string, step: string) {

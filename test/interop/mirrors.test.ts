@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import type { Context } from '../../shared/ledger/context.js';
 import { listLakeObjects } from '../../shared/ledger/lake-objects.js';
-import { requestMirrors } from '../../shared/ledger/mirror-requests.js';
+import { requestMirrors } from '../../shared/ledger/messages.js';
 import { restartMirror } from '../../shared/mirrors/operate.js';
 import { mirrorStatuses } from '../../shared/mirrors/status.js';
 import { loadTable } from '../../shared/table/catalog.js';

@@ -10,9 +10,9 @@ import { restCatalog } from '../../shared/api/rest-catalog.js';
 import { addressOf } from '../../shared/core/location.js';
 import { getDelivery } from '../../shared/ledger/deliveries.js';
 import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
-import { enqueue } from '../../shared/ledger/enqueue.js';
 import { writeLakeObjects } from '../../shared/ledger/lake-objects.js';
-import { journalObject, readUnfinished, unfinishedWrite } from '../../shared/ledger/undo-log.js';
+import { enqueue } from '../../shared/ledger/messages.js';
+import { undoLogObject, readUnfinished, unfinishedWrite } from '../../shared/ledger/undo-log.js';
 import { awaitDrop, dropFile } from '../../shared/operations/deliveries/drop.js';
 import { csvOf, idsIn, range, stageAnHourAgo, uploadUnannounced, WAIT } from '../e2e/harness.js';
 import { chunksOf } from '../support/bytes.js';
@@ -82,7 +82,7 @@ function destroy({ bucket, key, versionId }) {
 
 /** As a process leaves it that dies in the middle of a large change. */
 async function pauseTable(dataset: string, { id, state }) {
-  const journal = journalObject(aws.admin, dataset, { edits: [], moves: [{ id, state }] });
+  const journal = undoLogObject(aws.admin, dataset, { edits: [], moves: [{ id, state }] });
   await writeLakeObjects(aws.admin, [journal]);
   await aws.admin.items.write(unfinishedWrite(dataset, { location: journal.location, done: 0 }));
 }

@@ -1,7 +1,7 @@
 import type { AlertChannel } from '../../../shared/core/ports/alerts.js';
 import type { LogFields, Logger } from '../../../shared/core/ports/system.js';
 import { harmless } from '../../../shared/core/wording.js';
-import { ALERT_LOGGED } from '../../../shared/operations/alerts/send.js';
+import { ALERT_LOGGED } from '../../../shared/ledger/alert-queues.js';
 import type { ContractPlan } from '../../../shared/operations/contracts/apply.js';
 import { alertingWith } from '../../../shared/runtime/alerting.js';
 import { logFilePath } from '../../local/log-file.js';

@@ -1,7 +1,6 @@
 import { UsageError } from '../../../shared/core/errors.js';
 import { harmless } from '../../../shared/core/wording.js';
-import { checkKeys, keysIn } from '../../../shared/operations/deliveries/drop-keys.js';
-import { awaitDrop, dropFile, type Drop } from '../../../shared/operations/deliveries/drop.js';
+import { checkKeys, keysIn, awaitDrop, dropFile, type Drop } from '../../../shared/operations/deliveries/drop.js';
 import { connect } from '../../library/context.js';
 import { openLocalFile } from '../../library/file-input.js';
 import { formatNextSteps } from '../terminal/next-steps.js';

@@ -1,6 +1,6 @@
 import { NO_DEADLINE, type Context } from '../../../shared/ledger/context.js';
+import type { MirrorName } from '../../../shared/mirrors/common/records.js';
 import { removeMirror, restartMirror } from '../../../shared/mirrors/operate.js';
-import type { MirrorName } from '../../../shared/mirrors/records.js';
 import { mirrorStatuses } from '../../../shared/mirrors/status.js';
 import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { connect } from '../../library/context.js';

@@ -1,5 +1,5 @@
 import { formatCount, harmless, plural, shortId } from '../../../shared/core/wording.js';
-import type { Difference } from '../../../shared/operations/verify/difference.js';
+import type { Difference } from '../../../shared/operations/verify/verify-table.js';
 import { verify as audit, type Verification } from '../../../shared/operations/verify/verify.js';
 import { connect } from '../../library/context.js';
 import { formatStateCounts } from '../terminal/deliveries.js';

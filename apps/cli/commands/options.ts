@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { parseTime } from '../../../shared/table/read/version-text.js';
+import { parseTime } from '../../../shared/table/read/version.js';
 import { DEFAULT_DIR, WAIT_SECONDS, type StackChoice } from '../../library/context.js';
 
 interface About {

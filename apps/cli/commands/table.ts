@@ -1,13 +1,13 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { DURATION, durationMs } from '../../../shared/contract/setting-values.js';
-import { parseTime } from '../../../shared/table/read/version-text.js';
-import type { ChangeOptions, OperatorOptions, StackOptions } from '../actions/options.js';
-import type { SqlOptions } from '../actions/sql.js';
 import type * as Changes from '../actions/table-changes.js';
 import type * as Info from '../actions/table-info.js';
-import type { MirrorOptions } from '../actions/table-mirror.js';
 import type * as Rows from '../actions/table-rows.js';
 import type * as Upkeep from '../actions/table-upkeep.js';
+import { DURATION, durationMs } from '../../../shared/contract/setting-values.js';
+import { parseTime } from '../../../shared/table/read/version.js';
+import type { ChangeOptions, OperatorOptions, StackOptions } from '../actions/options.js';
+import type { SqlOptions } from '../actions/sql.js';
+import type { MirrorOptions } from '../actions/table-mirror.js';
 import type { TraceOptions } from '../actions/trace.js';
 import {
   addChangeCommand,

@@ -1,12 +1,14 @@
 // The drill stands in for Lambda's event sources, so that it can choose which invocation runs in the doomed process.
-import { consumeArrivals, consumeWakeUps } from '../../../shared/commit/consume.js';
+import { wakeUpConsumer } from '../../../shared/commit/consume.js';
 import { InfraError } from '../../../shared/core/errors.js';
 import type { QueueMessage } from '../../../shared/core/ports/queues.js';
+import { consumeArrivals } from '../../../shared/ingest/consume.js';
 import type { Context } from '../../../shared/ledger/context.js';
-import type { MessageOutcome } from '../../../shared/ledger/queue-messages.js';
+import type { MessageOutcome } from '../../../shared/ledger/messages.js';
+import { newColumnProblem } from '../../../shared/mirrors/refusals.js';
 import { FUNCTIONS, QUEUES } from '../../local/resources.js';
 
-const CONSUMERS = { validate: consumeArrivals, commit: consumeWakeUps };
+const CONSUMERS = { validate: consumeArrivals, commit: wakeUpConsumer(newColumnProblem) };
 
 export type DrilledFunction = keyof typeof CONSUMERS;
 

@@ -11,7 +11,7 @@ import { listDatasets } from '../../../shared/ledger/datasets.js';
 import { loadTable } from '../../../shared/table/catalog.js';
 import { describeTable } from '../../../shared/table/read/describe.js';
 import { scanTable, type Scan } from '../../../shared/table/read/scan.js';
-import { selectorOf } from '../../../shared/table/read/version-text.js';
+import { selectorOf } from '../../../shared/table/read/version.js';
 import { invalidQuery, openDatabase, tableNamesIn, type Database } from './database.js';
 import { resultColumn, type ResultColumn } from './values.js';
 import { createView, download } from './views.js';

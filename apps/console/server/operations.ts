@@ -21,7 +21,7 @@ import {
 import { readExcerpts } from '../../../shared/operations/evidence/excerpts.js';
 import { readStatus } from '../../../shared/operations/status/status.js';
 import { loadTable } from '../../../shared/table/catalog.js';
-import { editionHashOf, readEdition } from '../../../shared/table/contract-versions.js';
+import { contractHashOf, readContractVersion } from '../../../shared/table/contract-versions.js';
 import { describeTable, listTables, tableHistory } from '../../../shared/table/read/describe.js';
 import { scanTable } from '../../../shared/table/read/scan.js';
 import type { Changes, Input, Reads, RowPage, Session } from '../api.js';
@@ -41,7 +41,7 @@ export const READS: Readers = {
   history: (ctx, { name }) => tableHistory(ctx, name),
   contract: async (ctx, { name }) => {
     const { metadata } = await loadTable(ctx, name);
-    return { text: (await readEdition(ctx, editionHashOf(metadata))).text };
+    return { text: (await readContractVersion(ctx, contractHashOf(metadata))).text };
   },
   rows: readRowPage,
 };

@@ -6,7 +6,7 @@ import { and, between, isIn, or, ALWAYS, type Literal, type Predicate } from '..
 import { mightMatchStats } from '../../iceberg/pruning.js';
 import { typesOf } from '../../iceberg/schema.js';
 import { readFileBatches, readFilesBatches } from '../../table/read/lake-file.js';
-import type { Revision } from '../../table/transaction.js';
+import type { TableTransaction } from '../../table/transaction.js';
 import { runContest, runSpilledContest, type Contender, type ContestOptions } from './contest.js';
 
 /** The columns that decide an upsert. */
@@ -18,7 +18,7 @@ interface UpsertFields {
 }
 
 export interface Upsert {
-  revision: Revision;
+  tx: TableTransaction;
   fields: UpsertFields;
   incoming: DataFile[];
   /** The incoming delivery's order. */
@@ -39,10 +39,10 @@ export async function findLosers(
   upsert: Upsert,
   tombstones: DataFile[],
 ): Promise<{ losers: Losers; rivals: DataFile[] }> {
-  const { revision, incoming, memoryRows } = upsert;
+  const { tx, incoming, memoryRows } = upsert;
   const shares = Math.ceil(rowCountOf(incoming) / memoryRows);
   const keys = shares > 1 ? keyRanges(upsert) : await keyValues(upsert);
-  const rivals = await revision.draft.liveFiles(keys);
+  const rivals = await tx.draft.liveFiles(keys);
   const sources = [...incoming, ...rivals, ...tombstones.filter((file) => mayHold(upsert, file, keys))];
   const losers: Losers = new Map();
   const contest: ContestOptions = {
@@ -55,7 +55,7 @@ export async function findLosers(
       losers.set(location, bits);
     },
   };
-  await (shares > 1 ? runSpilledContest(contest, revision.ctx.scratch, shares) : runContest(contest));
+  await (shares > 1 ? runSpilledContest(contest, tx.ctx.scratch, shares) : runContest(contest));
   return { losers, rivals };
 }
 
@@ -63,9 +63,9 @@ function mayHold({ fields }: Upsert, file: DataFile, keys: Predicate): boolean {
   return mightMatchStats(keys, typesOf(fields.key), file.columns, file.rowCount);
 }
 
-async function keyValues({ revision, fields, incoming }: Upsert): Promise<Predicate> {
+async function keyValues({ tx, fields, incoming }: Upsert): Promise<Predicate> {
   const values = fields.key.map(() => new Set<Literal>());
-  for await (const { rowCount, columns } of readFilesBatches(revision.ctx, incoming, fields.key)) {
+  for await (const { rowCount, columns } of readFilesBatches(tx.ctx, incoming, fields.key)) {
     columns.forEach((vector, index) => {
       for (let row = 0; row < rowCount; row++) values[index].add(valueAt(vector, row) as Literal);
     });
@@ -84,7 +84,7 @@ function keyRanges({ fields, incoming }: Upsert): Predicate {
 
 /** Among incoming rows the later line wins a tie. Against a standing row, the later delivery does. */
 async function* contenders(
-  { revision, fields, incoming, order }: Upsert,
+  { tx, fields, incoming, order }: Upsert,
   sources: DataFile[],
   from: number,
   to: number,
@@ -102,8 +102,8 @@ async function* contenders(
   };
   for (let source = from; source < to; source++) {
     let first = 0;
-    for await (const { rowCount, columns } of readFileBatches(revision.ctx, sources[source], read)) {
-      await revision.pulse();
+    for await (const { rowCount, columns } of readFileBatches(tx.ctx, sources[source], read)) {
+      await tx.heartbeat();
       const keyVectors = columns.slice(1, 1 + fields.key.length);
       const orderBy = columns.at(1 + fields.key.length);
       const found: Contender[] = [];

@@ -10,7 +10,7 @@ import { equalTo, isNull, matchingRows, not, or, ALWAYS, type Predicate } from '
 import { writeDataFiles } from '../../table/data-files.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { readFileBatches } from '../../table/read/lake-file.js';
-import type { Revision } from '../../table/transaction.js';
+import type { TableTransaction } from '../../table/transaction.js';
 import { parseLiteral } from '../../validation/values/literals.js';
 import { findLosers, hasLost, type Losers, type Upsert } from './find-losers.js';
 import { filesToMerge, readTombstones, setTombstones } from './tombstones.js';
@@ -29,13 +29,13 @@ interface Merge extends Upsert {
  * rows loses to an incoming one.
  */
 export async function mergeUpsert(
-  revision: Revision,
+  tx: TableTransaction,
   contract: Contract,
   delivery: { files: DataFile[]; order: string },
   memoryRows = MEMORY_ROWS,
 ): Promise<void> {
-  const { ctx, table, draft, pulse } = revision;
-  const layout = layoutOf(revision.metadata);
+  const { ctx, table, draft, heartbeat } = tx;
+  const layout = layoutOf(tx.metadata);
   const named = (name: string): Field => fieldNamed(layout.fields, name);
   const { key, orderBy } = contract.write;
   const fields = {
@@ -44,8 +44,8 @@ export async function mergeUpsert(
     line: named(SOURCE_LINE),
     deliveryOrder: named(DELIVERY_ORDER),
   };
-  const upsert = { revision, fields, incoming: delivery.files, order: delivery.order, memoryRows };
-  const tombstones = await readTombstones(revision.marks, table.name);
+  const upsert = { tx, fields, incoming: delivery.files, order: delivery.order, memoryRows };
+  const tombstones = await readTombstones(tx.state, table.name);
   const { losers, rivals } = await findLosers(upsert, tombstones);
   const merge: Merge = { ...upsert, losers, deletes: deletesOf(contract, layout) };
 
@@ -54,9 +54,9 @@ export async function mergeUpsert(
   // One partition at a time, so that the writer never has to buffer the table on disk.
   for (const files of byPartition([...outdated, ...delivery.files])) {
     const rows = survivors(merge, files, layout.fields, merge.deletes?.others);
-    draft.add(await writeDataFiles(ctx, { dataset: table.name, layout, pulse }, rows));
+    draft.add(await writeDataFiles(ctx, { dataset: table.name, layout, heartbeat }, rows));
   }
-  await setTombstones(revision.marks, table.name, await mergeTombstones(merge, layout, tombstones));
+  await setTombstones(tx.state, table.name, await mergeTombstones(merge, layout, tombstones));
 }
 
 function deletesOf({ write, format }: Contract, layout: Layout): Merge['deletes'] {
@@ -78,15 +78,15 @@ function byPartition(files: DataFile[]): DataFile[][] {
 }
 
 async function mergeTombstones(merge: Merge, tableLayout: Layout, standing: DataFile[]): Promise<DataFile[]> {
-  const { revision, fields, deletes, losers, incoming } = merge;
+  const { tx, fields, deletes, losers, incoming } = merge;
   const kept = new Set([...fields.key, fields.orderBy, fields.deliveryOrder, deletes?.field]);
   const tombstoneFields = tableLayout.fields
     .filter((field) => kept.has(field))
     .map((field) => ({ ...field, required: false }));
   const layout = { ...tableLayout, fields: tombstoneFields, partitionFields: [] };
-  const destination = { dataset: revision.table.name, folder: 'tombstones', layout, pulse: revision.pulse } as const;
+  const destination = { dataset: tx.table.name, folder: 'tombstones', layout, heartbeat: tx.heartbeat } as const;
   const write = (files: DataFile[]): Promise<DataFile[]> =>
-    writeDataFiles(revision.ctx, destination, survivors(merge, files, tombstoneFields, deletes?.rows));
+    writeDataFiles(tx.ctx, destination, survivors(merge, files, tombstoneFields, deletes?.rows));
   const fresh = deletes ? await write(incoming) : [];
   const small = filesToMerge(standing, rowCountOf(fresh));
   const merged = standing.filter((file) => losers.has(file.location) || small.includes(file));
@@ -106,7 +106,7 @@ async function* survivors(
     const isIncoming = merge.incoming.includes(file);
     const lost = merge.losers.get(file.location);
     let first = 0;
-    for await (const batch of readFileBatches(merge.revision.ctx, file, fields)) {
+    for await (const batch of readFileBatches(merge.tx.ctx, file, fields)) {
       const admitted = matchingRows(isIncoming ? admit : ALWAYS, fields, batch);
       const { rowCount, columns } = takeRows(
         batch,

@@ -1,25 +1,25 @@
 // A deleted key leaves a tombstone with the order of its deletion, so that a late, older row cannot bring it back.
-// Tombstones are Parquet files beside the table, listed in a mark: readers never see them, and a rollback restores them.
+// Tombstones are Parquet files beside the table, listed in the table state: readers never see them, and a rollback restores them.
 import type { DataFile } from '../../core/data-file.js';
 import { dataFileFromJson, dataFileToJson } from '../../iceberg/data-file-json.js';
 import type { LedgerKey } from '../../ledger/items.js';
-import type { Marks } from '../../ledger/table-state.js';
+import type { TableState } from '../../ledger/table-state.js';
 
 export function tombstonesKey(dataset: string): LedgerKey {
   return { pk: `table#${dataset}`, sk: 'tombstones' };
 }
 
-/** The files that one value of the mark lists. */
-export function tombstoneFilesIn(mark: unknown): DataFile[] {
-  return ((mark ?? []) as ReturnType<typeof dataFileToJson>[]).map(dataFileFromJson);
+/** The files that one value of that item lists. */
+export function tombstoneFilesIn(stored: unknown): DataFile[] {
+  return ((stored ?? []) as ReturnType<typeof dataFileToJson>[]).map(dataFileFromJson);
 }
 
-export async function readTombstones(marks: Marks, dataset: string): Promise<DataFile[]> {
-  return tombstoneFilesIn(await marks.get(tombstonesKey(dataset)));
+export async function readTombstones(state: TableState, dataset: string): Promise<DataFile[]> {
+  return tombstoneFilesIn(await state.get(tombstonesKey(dataset)));
 }
 
-export function setTombstones(marks: Marks, dataset: string, files: DataFile[]): Promise<void> {
-  return marks.set(tombstonesKey(dataset), files.length > 0 ? files.map(dataFileToJson) : undefined);
+export function setTombstones(state: TableState, dataset: string, files: DataFile[]): Promise<void> {
+  return state.set(tombstonesKey(dataset), files.length > 0 ? files.map(dataFileToJson) : undefined);
 }
 
 /**

@@ -2,7 +2,7 @@
 import { UsageError } from '../../core/errors.js';
 import { addressOf } from '../../core/location.js';
 import { DELETE_BATCH, lakeLocation, listLakeObjects } from '../../ledger/lake-objects.js';
-import { readIfPresent, type Run } from '../mirror.js';
+import { readIfPresent, type Run } from '../common/mirror.js';
 import {
   checkpointName,
   decodeEntry,
@@ -37,7 +37,7 @@ export async function* listLog(run: Run): AsyncGenerator<LogFile> {
 export async function replayLog(run: Run, version: number): Promise<Action[]> {
   const newestFirst: Action[][] = [];
   for (let at = version; at >= 0; at--) {
-    await run.pulse();
+    await run.heartbeat();
     const checkpoint = await readCheckpoint(run, at);
     newestFirst.push(checkpoint ?? (await readEntry(run, at)));
     if (checkpoint) break;
@@ -75,11 +75,11 @@ export async function checkpointIfDue(run: Run, version: number, now: number): P
   if (!isCheckpointed(version)) return;
   const { objects } = run.ctx;
   const { body, size } = encodeCheckpoint(await replayLog(run, version), now);
-  await run.pulse();
+  await run.heartbeat();
   if ((await objects.putIf(addressOf(logLocation(run, checkpointName(version))), body, 'absent')) === 'conflict') {
     if (!(await objects.head(addressOf(logLocation(run, checkpointName(version)))))) return;
   }
-  await run.pulse();
+  await run.heartbeat();
   await objects.put(addressOf(logLocation(run, LAST_CHECKPOINT)), Buffer.from(JSON.stringify({ version, size })));
 }
 
@@ -92,5 +92,5 @@ export async function trimLog(run: Run, head: number, olderThan: number): Promis
   }
   const anchor = old.findLast(({ kind, version }) => kind === 'checkpoint' && isCheckpointed(version))?.version ?? 0;
   const keys = old.filter(({ version }) => version < anchor).map(({ key }) => key);
-  if (keys.length > 0) await run.pulse().then(() => run.ctx.objects.delete(run.ctx.settings.buckets.lake, keys));
+  if (keys.length > 0) await run.heartbeat().then(() => run.ctx.objects.delete(run.ctx.settings.buckets.lake, keys));
 }

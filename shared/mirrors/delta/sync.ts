@@ -12,8 +12,8 @@ import {
   readVersion,
   type Mirror,
   type Run,
-} from '../mirror.js';
-import type { Step } from '../records.js';
+} from '../common/mirror.js';
+import type { Step } from '../common/records.js';
 import { decodeEntry, encodeEntry, entryName, type Action } from './actions.js';
 import { addsColumns, followingCommit, restoringCommit } from './commit.js';
 import { checkpointIfDue, listLog, logLocation, logPrefix, replayLog, trimLog } from './log.js';
@@ -30,12 +30,12 @@ export const deltaMirror: Mirror = {
     }
   },
 
-  async publish(run, head, step) {
+  async advanceTo(run, head, step) {
     const { ctx } = run;
     const location = logLocation(run, entryName(step.position));
     if (!(await isPublished(run, step))) {
       const body = encodeEntry(await (step.over === undefined ? follow(run, head, step) : restore(run, step)));
-      await run.pulse();
+      await run.heartbeat();
       const outcome = await ctx.objects.putIf(addressOf(location), body, 'absent');
       if (outcome === 'conflict' && !(await isPublished(run, step))) {
         throw new InfraError('contention', `Another write to ${location} was under way.`);

@@ -14,8 +14,8 @@ import {
   readVersion,
   type Mirror,
   type Run,
-} from '../mirror.js';
-import type { Step } from '../records.js';
+} from '../common/mirror.js';
+import type { Step } from '../common/records.js';
 import {
   baseFileName,
   fileIdOf,
@@ -36,7 +36,7 @@ export const hudiMirror: Mirror = {
     assertAt(run, (await readTimeline(run)).at(-1)?.time, head);
   },
 
-  async publish(run, head, step) {
+  async advanceTo(run, head, step) {
     const time = instantTime(step.position);
     const newest = (await readTimeline(run)).at(-1)?.time;
     if (newest !== time) {
@@ -70,7 +70,8 @@ async function commit(run: Run, head: Step | undefined, step: Step): Promise<voi
   await mapConcurrent(added, REQUEST_CONCURRENCY, async ({ location }) => {
     const name = baseFileName(fileIdOf(location, time));
     // What an earlier run copied is kept, so that a large table is mirrored over several.
-    if (!present.has(name)) await run.pulse().then(() => ctx.objects.copy(addressOf(location), hudiAddress(run, name)));
+    if (!present.has(name))
+      await run.heartbeat().then(() => ctx.objects.copy(addressOf(location), hudiAddress(run, name)));
   });
   const replacedIds = liveIdsOf(run, removed, present, time);
   const body = hudiCommit(time, { added, replacedIds, fields: tableFields(metadata), source: step.location });
@@ -89,8 +90,8 @@ function liveIdsOf(run: Run, files: DataFile[], present: Set<string>, time: stri
   });
 }
 
-async function putOnce({ ctx, pulse }: Run, address: ObjectAddress, text: string): Promise<void> {
-  await pulse();
+async function putOnce({ ctx, heartbeat }: Run, address: ObjectAddress, text: string): Promise<void> {
+  await heartbeat();
   if ((await ctx.objects.putIf(address, Buffer.from(text), 'absent')) === 'written') return;
   if (!(await ctx.objects.head(address)))
     throw new InfraError('contention', `Another write to ${address.key} was under way.`);

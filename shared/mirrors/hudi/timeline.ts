@@ -2,7 +2,7 @@
 import { addressOf } from '../../core/location.js';
 import type { ObjectAddress, ObjectInfo } from '../../core/ports/objects.js';
 import { lakeLocation, listLakeObjects } from '../../ledger/lake-objects.js';
-import { readIfPresent, type Run } from '../mirror.js';
+import { readIfPresent, type Run } from '../common/mirror.js';
 import { baseFileName, hudiBasePath, parseInstantFile, TIMELINE_FOLDER, type HudiCommit } from './format.js';
 
 type StoredInstant = NonNullable<ReturnType<typeof parseInstantFile>> & Pick<ObjectInfo, 'key' | 'lastModified'>;
@@ -51,7 +51,7 @@ export async function cleanHudi(run: Run): Promise<void> {
     if (!isOld(instant)) return;
     if (instant.action === 'replacecommit') await deleteReplaced(run, instant);
     if (!isOld(timeline[index + 1])) return;
-    await run.pulse();
+    await run.heartbeat();
     await objects.delete(settings.buckets.lake, [instant.key]);
   }
 }
@@ -61,7 +61,7 @@ async function deleteReplaced(run: Run, { key }: StoredInstant): Promise<void> {
   const bytes = await readIfPresent(ctx, lakeLocation(ctx, key));
   if (!bytes) return;
   const fileIds = (JSON.parse(new TextDecoder().decode(bytes)) as HudiCommit).partitionToReplaceFileIds?.[''] ?? [];
-  await run.pulse();
+  await run.heartbeat();
   await ctx.objects.delete(
     ctx.settings.buckets.lake,
     fileIds.map((fileId) => hudiAddress(run, baseFileName(fileId)).key),

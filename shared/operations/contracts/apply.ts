@@ -1,19 +1,19 @@
 import { parseContract } from '../../contract/parse.js';
 import { InfraError, UsageError } from '../../core/errors.js';
-import { createTable, evolveTable, type TableChange } from '../../iceberg/evolution/evolve.js';
+import type { TableChange } from '../../iceberg/evolution/columns.js';
+import { createTable, evolveTable } from '../../iceberg/evolution/evolve.js';
 import { partitionWarnings } from '../../iceberg/evolution/partitioning.js';
 import { layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
 import { nextVersion } from '../../iceberg/version.js';
 import type { Context } from '../../ledger/context.js';
 import { backOff, transact } from '../../ledger/items.js';
 import { lakeLocation, writeLakeObjects } from '../../ledger/lake-objects.js';
-import { requestMirrors } from '../../ledger/mirror-requests.js';
-import { nameRefusals, publishWarnings } from '../../mirrors/columns.js';
-import { mirrorRefusals } from '../../mirrors/refusals.js';
+import { requestMirrors } from '../../ledger/messages.js';
+import { nameRefusals, mirrorWarnings, mirrorRefusals } from '../../mirrors/refusals.js';
 import { pointerCreation, readPointer } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
-import { activate, editionHashOf, readEdition, type Edition } from '../../table/contract-versions.js';
-import type { Revision } from '../../table/transaction.js';
+import { activate, contractHashOf, readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
+import type { TableTransaction } from '../../table/transaction.js';
 import { checkLiterals } from '../../validation/values/literals.js';
 import { ruleChanges, writeRuleRefusals, type RuleChange } from './rule-changes.js';
 
@@ -53,11 +53,11 @@ async function putInForce(ctx: Context, { name, text }: ContractFile, dryRun: bo
   const { dataset } = contract;
   for (let attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
     if (await readPointer(ctx, dataset)) {
-      return (await changeTable(ctx, dataset, (revision) => evolve(revision, { text, contract }), { dryRun })).result;
+      return (await changeTable(ctx, dataset, (tx) => evolve(tx, { text, contract }), { dryRun })).result;
     }
     const refusals = nameRefusals(contract.columns, contract.publish);
     if (dryRun || refusals.length > 0 || (await create(ctx, { text, contract }))) {
-      const warnings = [...partitionWarnings(contract), ...publishWarnings([], contract.publish, dataset)];
+      const warnings = [...partitionWarnings(contract), ...mirrorWarnings([], contract.publish, dataset)];
       return { dataset, action: 'create', changes: [], refusals, warnings };
     }
     await backOff(ctx, attempt);
@@ -65,7 +65,7 @@ async function putInForce(ctx: Context, { name, text }: ContractFile, dryRun: bo
   throw new InfraError('contention', `The table ${dataset} could not be created while others were. Try again.`);
 }
 
-async function create(ctx: Context, source: Omit<Edition, 'layout'>): Promise<boolean> {
+async function create(ctx: Context, source: Omit<ContractVersion, 'layout'>): Promise<boolean> {
   const { dataset } = source.contract;
   const now = ctx.clock.now();
   const blank = createTable(source.contract, { location: lakeLocation(ctx, dataset), uuid: ctx.ids.uuid(), now });
@@ -77,24 +77,24 @@ async function create(ctx: Context, source: Omit<Edition, 'layout'>): Promise<bo
   return created;
 }
 
-async function evolve(revision: Revision, source: Omit<Edition, 'layout'>): Promise<ContractPlan> {
-  const { ctx, metadata: before } = revision;
+async function evolve(tx: TableTransaction, source: Omit<ContractVersion, 'layout'>): Promise<ContractPlan> {
+  const { ctx, metadata: before } = tx;
   const { contract } = source;
-  const inForce = await readEdition(ctx, editionHashOf(before));
+  const inForce = await readContractVersion(ctx, contractHashOf(before));
   const evolved = evolveTable(before, contract);
   const next = { ...source, layout: layoutOf(evolved.metadata) };
-  const checksRules = hasHeldData(before) && evolved.refusals.length === 0;
+  const checksRules = hasHadRows(before) && evolved.refusals.length === 0;
   const refusals = [...evolved.refusals];
-  if (checksRules) refusals.push(...(await writeRuleRefusals(inForce, next, revision.holdings)));
+  if (checksRules) refusals.push(...(await writeRuleRefusals(inForce, next, tx.loaded)));
   const publish = { before: inForce.contract.publish, after: contract.publish };
-  if (evolved.refusals.length === 0) refusals.push(...(await mirrorRefusals(revision, next.layout.fields, publish)));
+  if (evolved.refusals.length === 0) refusals.push(...(await mirrorRefusals(tx, next.layout.fields, publish)));
   const activation = activate(ctx, evolved.metadata, source);
-  const unchanged = editionHashOf(activation.metadata) === editionHashOf(before);
+  const unchanged = contractHashOf(activation.metadata) === contractHashOf(before);
   if (!unchanged && refusals.length === 0) {
-    revision.activate(activation);
-    if (hasHeldData(before) && evolved.changes.some(({ kind }) => kind === 'widen_column')) {
-      revision.draft.rewriteManifests();
-      revision.snapshot = { operation: 'replace' };
+    tx.activate(activation);
+    if (hasHadRows(before) && evolved.changes.some(({ kind }) => kind === 'widen_column')) {
+      tx.draft.rewriteManifests();
+      tx.makeSnapshot({ operation: 'replace' });
     }
   }
   return {
@@ -102,11 +102,11 @@ async function evolve(revision: Revision, source: Omit<Edition, 'layout'>): Prom
     action: unchanged ? 'unchanged' : 'update',
     changes: [...evolved.changes, ...ruleChanges(inForce.contract, contract)],
     refusals,
-    warnings: [...partitionWarnings(contract), ...publishWarnings(publish.before, publish.after, contract.dataset)],
+    warnings: [...partitionWarnings(contract), ...mirrorWarnings(publish.before, publish.after, contract.dataset)],
   };
 }
 
-/** An emptied table counts, since a rollback can bring its rows back. */
-function hasHeldData(metadata: TableMetadata): boolean {
+/** A table that was emptied counts, since a rollback can bring its rows back. */
+function hasHadRows(metadata: TableMetadata): boolean {
   return metadata['last-sequence-number'] > 0;
 }

@@ -1,8 +1,8 @@
 // Compares two contracts' rules. The table's shape is compared in iceberg/evolve.ts.
 import type { Contract } from '../../contract/model.js';
 import { businessDateOf } from '../../contract/source.js';
-import type { Holdings } from '../../ledger/loaded-deliveries.js';
-import type { Edition } from '../../table/contract-versions.js';
+import type { LoadedDeliveries } from '../../ledger/loaded-deliveries.js';
+import type { ContractVersion } from '../../table/contract-versions.js';
 
 export interface RuleChange {
   kind: 'rules';
@@ -13,13 +13,17 @@ export interface RuleChange {
 const NEW_DATASET = 'Load the files into a new dataset instead.';
 
 /** For a table that has held data: the changes after which a new delivery could not find the rows that it replaces. */
-export async function writeRuleRefusals(before: Edition, after: Edition, holdings: Holdings): Promise<string[]> {
+export async function writeRuleRefusals(
+  before: ContractVersion,
+  after: ContractVersion,
+  loaded: LoadedDeliveries,
+): Promise<string[]> {
   const [from, to] = [before.contract.write.mode, after.contract.write.mode];
   const sameDates = before.contract.source.businessDate === after.contract.source.businessDate;
-  const misdated = sameDates ? undefined : await datingRefusal(after.contract.source, holdings);
+  const misdated = sameDates ? undefined : await datingRefusal(after.contract.source, loaded);
   if (misdated !== undefined) return [misdated];
   if (from !== to) {
-    const allDated = sameDates && !(await holdings.hasUndated());
+    const allDated = sameDates && !(await loaded.hasUndated());
     const safe =
       (from !== 'upsert' && to === 'replace_table') || (from === 'append' && to === 'replace_date' && allDated);
     if (safe) return [];
@@ -40,14 +44,14 @@ export async function writeRuleRefusals(before: Edition, after: Edition, holding
   return [];
 }
 
-async function datingRefusal(source: Contract['source'], holdings: Holdings): Promise<string | undefined> {
+async function datingRefusal(source: Contract['source'], loaded: LoadedDeliveries): Promise<string | undefined> {
   if (source.businessDate === undefined) {
     return (
       'source.business_date cannot be removed once the table has held data: a file with no date counts as older than ' +
       `every dated one, so it could never replace their rows. ${NEW_DATASET}`
     );
   }
-  for (const { key, businessDate } of await holdings.list()) {
+  for (const { key, businessDate } of await loaded.list()) {
     const date = businessDateOf(source, key);
     if (businessDate === undefined || date === undefined || date === businessDate) continue;
     return (
@@ -58,7 +62,7 @@ async function datingRefusal(source: Contract['source'], holdings: Holdings): Pr
   return undefined;
 }
 
-function keyIds({ contract, layout }: Edition): string {
+function keyIds({ contract, layout }: ContractVersion): string {
   return contract.write.key.map((name) => layout.fields.find((field) => field.name === name)?.id).join();
 }
 

@@ -1,12 +1,12 @@
 import type { Arrival } from '../../core/arrival.js';
 import { deliveryIdOf, isInFlight, type DeliveryState } from '../../core/delivery.js';
 import { InfraError } from '../../core/errors.js';
+import { rawPages } from '../../ingest/raw-zone.js';
 import { routeKey } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
-import { enqueue } from '../../ledger/enqueue.js';
-import { rawPages } from '../sweep/raw-zone.js';
+import { enqueue } from '../../ledger/messages.js';
 
 type StateCounts = Partial<Record<DeliveryState, number>>;
 
@@ -47,7 +47,7 @@ export async function planBackfill(ctx: Context, prefix: string): Promise<Backfi
     for (const { delivery, arrival } of page.objects) {
       const route = routeKey(datasets, arrival.key);
       if (delivery) count(plan.known, delivery.state);
-      else if (route.kind === 'hold' && !route.dataset) plan.unmatched.push(arrival.key);
+      else if (route.kind === 'quarantine' && !route.dataset) plan.unmatched.push(arrival.key);
       else plan.files.push(arrival);
       if (delivery || route.kind === 'ignore' || !route.dataset) continue;
       const { files = 0, bytes = 0 } = plan.datasets[route.dataset.name] ?? {};

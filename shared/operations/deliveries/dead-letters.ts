@@ -9,8 +9,8 @@ import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
-import { HeldMessages } from './held-messages.js';
-import { close, reopen } from './reopen.js';
+import { HiddenMessages } from './hidden-messages.js';
+import { close, reopen } from './quarantine.js';
 
 export interface DeadLetter {
   /** The message's id, or the delivery's when there is no message. */
@@ -45,14 +45,14 @@ export async function sampleDeadLetters(
   ctx: Context,
   limit: number,
 ): Promise<{ letters: DeadLetter[]; more: boolean }> {
-  const held = new HeldMessages(ctx, ctx.settings.queues.deadLetter);
+  const hidden = new HiddenMessages(ctx, ctx.settings.queues.deadLetter);
   try {
-    await held.receive(limit + 1);
+    await hidden.receive(limit + 1);
     // Only a queue that was read to its end shows which failed deliveries have no message.
-    const letters = await describe(ctx, held.messages(), held.messages().length > limit ? 0 : limit + 1);
+    const letters = await describe(ctx, hidden.messages(), hidden.messages().length > limit ? 0 : limit + 1);
     return { letters: letters.slice(0, limit), more: letters.length > limit };
   } finally {
-    await held.release();
+    await hidden.release();
   }
 }
 
@@ -95,17 +95,17 @@ async function withDeadLetters(
   selection: Selection,
   visit: (letter: DeadLetter, index: number, total: number) => Promise<boolean>,
 ): Promise<DeadLetter[]> {
-  const held = new HeldMessages(ctx, ctx.settings.queues.deadLetter);
+  const hidden = new HiddenMessages(ctx, ctx.settings.queues.deadLetter);
   try {
-    await held.receive();
-    const letters = select(await describe(ctx, held.messages()), selection);
+    await hidden.receive();
+    const letters = select(await describe(ctx, hidden.messages()), selection);
     for (const [index, letter] of letters.entries()) {
-      await held.keep();
-      if (await visit(letter, index, letters.length)) await held.delete(letter.id);
+      await hidden.keep();
+      if (await visit(letter, index, letters.length)) await hidden.delete(letter.id);
     }
     return letters;
   } finally {
-    await held.release();
+    await hidden.release();
   }
 }
 

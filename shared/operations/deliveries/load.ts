@@ -3,10 +3,11 @@ import type { Arrival } from '../../core/arrival.js';
 import { arrivalOf, type Delivery, type Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import { stage, type IngestOptions } from '../../ingest/ingest.js';
+import { matchToLedger } from '../../ingest/raw-zone.js';
 import type { Context } from '../../ledger/context.js';
 import { findDelivery } from '../../ledger/deliveries.js';
-import { matchToLedger } from '../sweep/raw-zone.js';
-import { reopen } from './reopen.js';
+import { newColumnProblem } from '../../mirrors/refusals.js';
+import { reopen } from './quarantine.js';
 
 interface LoadOptions extends Operator, Pick<IngestOptions, 'onProgress'> {
   dryRun?: boolean;
@@ -40,7 +41,8 @@ export async function loadHere(
   // A fault here has no message to be retried, so it is recorded as the last.
   const { id, dataset } = await stage(ctx, arrival, { deadline, lastReceive: true, onProgress });
   // No wake-up is sent, since the commit of a huge upsert may be too long for Lambda as well.
-  while (dataset !== undefined && (await commitDeliveries(ctx, dataset, [id], { lastStart: Infinity })).size > 0) {
+  const options = { lastStart: Infinity, checkColumns: newColumnProblem };
+  while (dataset !== undefined && (await commitDeliveries(ctx, dataset, [id], options)).size > 0) {
     await ctx.clock.sleep(BUSY_POLL_MS);
   }
   return { arrival, delivery: await findDelivery(ctx, id) };

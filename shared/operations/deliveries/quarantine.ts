@@ -1,13 +1,12 @@
-import type { Delivery, DeliveryState, Operator } from '../../core/delivery.js';
+import { moved, type Delivery, type DeliveryState, type Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import { addressOf } from '../../core/location.js';
 import type { Report } from '../../core/report.js';
 import type { Context } from '../../ledger/context.js';
-import { findDelivery } from '../../ledger/deliveries.js';
+import { findDelivery, updateDelivery } from '../../ledger/deliveries.js';
 import { listDeliveries, type DeliveryFilter } from '../../ledger/delivery-lists.js';
-import { enqueue } from '../../ledger/enqueue.js';
+import { enqueue } from '../../ledger/messages.js';
 import { decodeDocument } from '../../ledger/stored-json.js';
-import { close, reopen } from './reopen.js';
 
 export type QuarantineAction = 'retry' | 'release' | 'discard';
 
@@ -75,4 +74,33 @@ export async function resolveQuarantined(
 function alreadyDone(action: QuarantineAction, { state, generation, released }: Delivery): boolean {
   if (action === 'discard') return state === 'discarded';
   return state !== 'failed' && state !== 'discarded' && (action === 'release' ? released === true : generation > 0);
+}
+
+/** Starts a new generation if the delivery is in one of the states `from`. The caller then sends its event. */
+export function reopen(
+  ctx: Context,
+  id: string,
+  from: readonly DeliveryState[],
+  operator: Operator,
+  change: { code: 'retried' | 'released' | 'replayed'; message: string },
+): Promise<Delivery> {
+  return updateDelivery(ctx, id, (current) => {
+    if (!current || !from.includes(current.state)) return undefined;
+    // A replay only repeats the attempt that failed, while a retry is a new decision, to check the file in full.
+    const released = change.code === 'released' || (change.code === 'replayed' && current.released) || undefined;
+    const fresh = { ...current, generation: current.generation + 1, crashes: 0, lastError: undefined, released };
+    return moved(fresh, { state: 'validating', reason: change, ...operator }, ctx.clock.now());
+  });
+}
+
+export function close(ctx: Context, id: string, from: readonly DeliveryState[], operator: Operator): Promise<Delivery> {
+  const reason = { code: 'discarded', message: `Discarded by ${operator.actor}.` };
+  return updateDelivery(ctx, id, (current) => {
+    if (!current || !from.includes(current.state)) return undefined;
+    return moved(
+      { ...current, generation: current.generation + 1 },
+      { state: 'discarded', reason, ...operator },
+      ctx.clock.now(),
+    );
+  });
 }

@@ -5,11 +5,11 @@ import { BadFileError } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem, Report } from '../../core/report.js';
-import { locate } from '../../ingest/locate.js';
 import type { Context } from '../../ledger/context.js';
+import { locate } from '../../ledger/quarantine.js';
 import { readRecords } from '../../readers/read-records.js';
 import type { ReadOptions } from '../../readers/records.js';
-import { contractInForce, readEdition } from '../../table/contract-versions.js';
+import { contractInForce, readContractVersion } from '../../table/contract-versions.js';
 import { wantedColumns } from '../../validation/columns/binder.js';
 import { cutValue } from '../../validation/report/findings.js';
 import type { Excerpt, ExcerptRow } from './excerpt.js';
@@ -39,7 +39,7 @@ export async function readExcerpts(
 ): Promise<Excerpt[]> {
   const problems = choose(report?.problems ?? [], lines);
   if (problems.length === 0 || delivery.contract === undefined) return [];
-  const contract = contractInForce(await readEdition(ctx, delivery.contract));
+  const contract = contractInForce(await readContractVersion(ctx, delivery.contract));
   const options = readOptionsOf(ctx, contract, maxBytes);
   const found = await locate(ctx, delivery);
   const source = found && startOf(found.source, maxBytes);

@@ -5,11 +5,11 @@ import { resolveSnapshot, selectsVersion, type VersionSelector } from '../../ice
 import { summaryCount } from '../../iceberg/snapshot.js';
 import { findSnapshot } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
-import { holdingsIn } from '../../ledger/loaded-deliveries.js';
-import { markId, type MarkEdit } from '../../ledger/table-state.js';
+import { loadedIn } from '../../ledger/loaded-deliveries.js';
+import { keyText, type StateEdit } from '../../ledger/table-state.js';
 import { editsSince } from '../../ledger/undo-log.js';
 import { changeTable } from '../../table/change-table.js';
-import type { Revision } from '../../table/transaction.js';
+import type { TableTransaction } from '../../table/transaction.js';
 
 export interface RollbackTarget extends VersionSelector {
   /** The version just before this snapshot. Before the first, the table was empty. */
@@ -39,23 +39,23 @@ export async function rollBack(
   target: RollbackTarget,
   { dryRun, ...operator }: Operator & { dryRun?: boolean },
 ): Promise<Rollback> {
-  const { result, snapshot } = await changeTable(ctx, name, (revision) => plan(revision, target, operator), { dryRun });
+  const { result, snapshot } = await changeTable(ctx, name, (tx) => plan(tx, target, operator), { dryRun });
   return { ...result, snapshotId: snapshot?.['snapshot-id'] };
 }
 
-async function plan(revision: Revision, target: RollbackTarget, operator: Operator): Promise<Rollback> {
-  const { snapshot, warning } = resolveTarget(revision.metadata, target);
-  await revision.draft.restore(snapshot);
-  await restoreMarks(revision, snapshot?.['sequence-number'] ?? 0);
-  const { rolledBack, reloaded } = holdingChanges(revision);
+async function plan(tx: TableTransaction, target: RollbackTarget, operator: Operator): Promise<Rollback> {
+  const { snapshot, warning } = resolveTarget(tx.metadata, target);
+  await tx.draft.restore(snapshot);
+  await restoreState(tx, snapshot?.['sequence-number'] ?? 0);
+  const { rolledBack, reloaded } = loadedChanges(tx);
   const restoredSnapshotId = snapshot?.['snapshot-id'];
-  const changed = revision.draft.changed || revision.marks.edits().length > 0;
+  const changed = tx.draft.changed || tx.state.edits().length > 0;
   if (changed) {
     const message = `The table was rolled back to ${snapshot ? `snapshot ${restoredSnapshotId}` : 'its empty state'}.`;
     const move = { reason: { code: 'rollback', message }, ...operator };
-    for (const id of rolledBack) revision.moves.push({ id, state: 'rolled_back', ...move });
-    for (const id of reloaded) revision.moves.push({ id, state: 'loaded', ...move });
-    revision.snapshot = { summary: { 'lakegate.rollback-to': String(restoredSnapshotId ?? 'empty') } };
+    for (const id of rolledBack) tx.move(id, { state: 'rolled_back', ...move });
+    for (const id of reloaded) tx.move(id, { state: 'loaded', ...move });
+    tx.makeSnapshot({ summary: { 'lakegate.rollback-to': String(restoredSnapshotId ?? 'empty') } });
   }
   return { restoredSnapshotId, changed, rows: summaryCount(snapshot, 'total-records'), rolledBack, reloaded, warning };
 }
@@ -72,20 +72,20 @@ function resolveTarget(
   return { snapshot: parent === undefined ? undefined : findSnapshot(metadata, parent) };
 }
 
-/** Each mark gets the value that it had before the first revision since then changed it. */
-async function restoreMarks({ ctx, table, marks }: Revision, sequence: number): Promise<void> {
-  const earliest = new Map<string, MarkEdit>();
+/** Each item of the table state gets the value that it had before the first commit since then changed it. */
+async function restoreState({ ctx, table, state }: TableTransaction, sequence: number): Promise<void> {
+  const earliest = new Map<string, StateEdit>();
   for (const edit of await editsSince(ctx, table.name, sequence)) {
-    if (!earliest.has(markId(edit.key))) earliest.set(markId(edit.key), edit);
+    if (!earliest.has(keyText(edit.key))) earliest.set(keyText(edit.key), edit);
   }
-  await marks.fetch([...earliest.values()].map(({ key }) => key));
-  for (const { key, before } of earliest.values()) await marks.set(key, before);
+  await state.fetch([...earliest.values()].map(({ key }) => key));
+  for (const { key, before } of earliest.values()) await state.set(key, before);
 }
 
-function holdingChanges({ marks, table }: Revision): Pick<Rollback, 'rolledBack' | 'reloaded'> {
-  const edits = marks.edits();
+function loadedChanges({ state, table }: TableTransaction): Pick<Rollback, 'rolledBack' | 'reloaded'> {
+  const edits = state.edits();
   const idsIn = (side: 'before' | 'after'): Set<string> =>
-    new Set(edits.flatMap((edit) => holdingsIn(table.name, edit, side)).map(({ id }) => id));
+    new Set(edits.flatMap((edit) => loadedIn(table.name, edit, side)).map(({ id }) => id));
   const [now, then] = [idsIn('before'), idsIn('after')];
   return { rolledBack: [...now].filter((id) => !then.has(id)), reloaded: [...then].filter((id) => !now.has(id)) };
 }

@@ -3,7 +3,7 @@ import { resolveSnapshot, type VersionSelector } from '../../iceberg/resolve-sna
 import { findTag, removeTag, setTag } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
 import { changeTable } from '../../table/change-table.js';
-import type { Revision } from '../../table/transaction.js';
+import type { TableTransaction } from '../../table/transaction.js';
 
 interface Tagging {
   tag: string;
@@ -19,10 +19,10 @@ export async function tagVersion(
   version: VersionSelector = {},
   options: { dryRun?: boolean } = {},
 ): Promise<Tagging> {
-  const plan = (revision: Revision): Tagging => {
-    const { snapshot, warning } = resolveSnapshot(revision.metadata, version);
+  const plan = (tx: TableTransaction): Tagging => {
+    const { snapshot, warning } = resolveSnapshot(tx.metadata, version);
     if (!snapshot) throw new UsageError('empty_table', `${name} has no version to tag yet. Load a file first.`);
-    revision.metadata = setTag(revision.metadata, tag, snapshot['snapshot-id']);
+    tx.updateMetadata(setTag(tx.metadata, tag, snapshot['snapshot-id']));
     return { tag, snapshotId: snapshot['snapshot-id'], warning };
   };
   return (await changeTable(ctx, name, plan, options)).result;
@@ -34,9 +34,9 @@ export async function untagVersion(
   tag: string,
   options: { dryRun?: boolean } = {},
 ): Promise<Tagging> {
-  const plan = (revision: Revision): Tagging => {
-    const { snapshotId } = findTag(revision.metadata, tag);
-    revision.metadata = removeTag(revision.metadata, tag);
+  const plan = (tx: TableTransaction): Tagging => {
+    const { snapshotId } = findTag(tx.metadata, tag);
+    tx.updateMetadata(removeTag(tx.metadata, tag));
     return { tag, snapshotId };
   };
   return (await changeTable(ctx, name, plan, options)).result;

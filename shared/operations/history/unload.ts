@@ -4,8 +4,8 @@ import { UsageError } from '../../core/errors.js';
 import type { Context } from '../../ledger/context.js';
 import { findDelivery } from '../../ledger/deliveries.js';
 import { changeTable } from '../../table/change-table.js';
-import { editionHashOf, readEdition } from '../../table/contract-versions.js';
-import type { Revision } from '../../table/transaction.js';
+import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
+import type { TableTransaction } from '../../table/transaction.js';
 
 interface Unload {
   delivery: string;
@@ -23,29 +23,32 @@ export async function unloadDelivery(
   id: string,
   { dryRun, ...operator }: Operator & { dryRun?: boolean },
 ): Promise<Unload> {
-  const plan = async (revision: Revision): Promise<Unload> => {
+  const plan = async (tx: TableTransaction): Promise<Unload> => {
     const delivery = await findDelivery(ctx, id);
-    await assertUnloadable(revision, delivery);
+    await assertUnloadable(tx, delivery);
     const { sha256 = '', key } = delivery;
-    const holding = await revision.holdings.find({ ...delivery, sha256 });
-    if (holding && !dryRun) {
+    const entry = await tx.loaded.find({ ...delivery, sha256 });
+    if (entry && !dryRun) {
       const reason = { code: 'unloaded', message: `Unloaded by ${operator.actor}.` };
-      await removeRowsOf(revision, [holding]);
-      await revision.retire(holding, { state: 'unloaded', reason, ...operator });
-      revision.snapshot = { summary: { 'lakegate.unloaded': delivery.id } };
+      await removeRowsOf(tx, [entry]);
+      await tx.retire(entry, { state: 'unloaded', reason, ...operator });
+      tx.makeSnapshot({ summary: { 'lakegate.unloaded': delivery.id } });
     }
-    return { delivery: delivery.id, key, changed: holding !== undefined, rows: holding?.liveRows ?? 0 };
+    return { delivery: delivery.id, key, changed: entry !== undefined, rows: entry?.liveRows ?? 0 };
   };
   const { result, snapshot } = await changeTable(ctx, name, plan, { dryRun });
   return { ...result, snapshotId: snapshot?.['snapshot-id'] };
 }
 
-async function assertUnloadable({ ctx, table }: Revision, { id, dataset, state, snapshotId }: Delivery): Promise<void> {
+async function assertUnloadable(
+  { ctx, table }: TableTransaction,
+  { id, dataset, state, snapshotId }: Delivery,
+): Promise<void> {
   if (dataset !== table.name) throw new UsageError('wrong_table', `Delivery ${id} does not belong to ${table.name}.`);
   if (state !== 'loaded' && state !== 'unloaded') {
     throw new UsageError('wrong_state', `Delivery ${id} is ${state}, so the table has none of its rows.`);
   }
-  const { mode } = (await readEdition(ctx, editionHashOf(table.metadata))).contract.write;
+  const { mode } = (await readContractVersion(ctx, contractHashOf(table.metadata))).contract.write;
   if (mode === 'append') return;
   throw new UsageError(
     'unload_needs_append',

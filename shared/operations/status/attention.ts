@@ -1,8 +1,8 @@
 import type { Delivery } from '../../core/delivery.js';
 import { messageCount, type QueueDepth } from '../../core/ports/queues.js';
 import { formatCount, plural, shortId } from '../../core/wording.js';
+import type { ChannelFault } from '../../ledger/alert-queues.js';
 import type { DeliveryPage } from '../../ledger/delivery-lists.js';
-import type { ChannelFault } from '../alerts/send.js';
 import { fillableDays, type DayStatus } from './days.js';
 import type { DatasetStatus } from './status.js';
 
@@ -34,8 +34,8 @@ const MAX_MIRROR_LAG_MS = 15 * 60_000;
 
 export function attentionOf({ datasets, quarantined, failed, deadLetters, stuckAlerts }: Facts): Attention[] {
   return [
-    ...heldFiles('quarantined', quarantined),
-    ...heldFiles('failed', failed),
+    ...fileItems('quarantined', quarantined),
+    ...fileItems('failed', failed),
     ...strayDeadLetters(deadLetters, failed),
     ...datasets.flatMap(overdueDays),
     ...datasets.flatMap(troubledMirrors),
@@ -43,13 +43,13 @@ export function attentionOf({ datasets, quarantined, failed, deadLetters, stuckA
   ];
 }
 
-function heldFiles(kind: 'quarantined' | 'failed', { deliveries, cursor }: DeliveryPage): Attention[] {
+function fileItems(kind: 'quarantined' | 'failed', { deliveries, cursor }: DeliveryPage): Attention[] {
   const datasets = new Set(deliveries.map(({ dataset }) => dataset));
   const list = (dataset?: string): string =>
     kind === 'failed' ? 'dlq list' : `quarantine list${dataset === undefined ? '' : ` --dataset ${dataset}`}`;
   const items = [...datasets].flatMap((dataset): Attention[] => {
     const held = deliveries.filter((delivery) => delivery.dataset === dataset);
-    if (held.length <= LISTED) return held.map((delivery) => heldFile(kind, delivery));
+    if (held.length <= LISTED) return held.map((delivery) => fileItem(kind, delivery));
     const count = `${formatCount(held.length)}${cursor === undefined ? '' : ' or more'}`;
     const summary = `${count} files ${kind === 'failed' ? 'have failed' : 'are quarantined'}.`;
     return [{ kind, dataset, summary, command: list(dataset) }];
@@ -58,7 +58,7 @@ function heldFiles(kind: 'quarantined' | 'failed', { deliveries, cursor }: Deliv
   return [...items, { kind, summary: `Older ${kind} files were not counted.`, command: list() }];
 }
 
-function heldFile(kind: 'quarantined' | 'failed', { id, key, dataset, businessDate, reason }: Delivery): Attention {
+function fileItem(kind: 'quarantined' | 'failed', { id, key, dataset, businessDate, reason }: Delivery): Attention {
   const command = `${kind === 'failed' ? 'dlq' : 'quarantine'} show ${shortId(id)}`;
   return { kind, dataset, date: businessDate, delivery: id, summary: `${key}: ${reason?.message}`, command };
 }

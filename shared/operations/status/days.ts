@@ -4,9 +4,9 @@ import { DAY_MS } from '../../core/durations.js';
 import type { Context } from '../../ledger/context.js';
 import type { Dataset } from '../../ledger/datasets.js';
 import { queryBodies } from '../../ledger/items.js';
-import { holdingsPartition } from '../../ledger/loaded-deliveries.js';
+import { loadedPartition } from '../../ledger/loaded-deliveries.js';
 import { readPointer } from '../../table/catalog.js';
-import { readEdition } from '../../table/contract-versions.js';
+import { readContractVersion } from '../../table/contract-versions.js';
 import { addDays, Calendar, utcDateOf } from './calendar.js';
 
 /**
@@ -43,7 +43,7 @@ const LOADING_GRACE_MS = 30 * 60_000;
 
 export async function readFeed(ctx: Context, dataset: Dataset): Promise<Feed> {
   const [{ contract }, pointer] = await Promise.all([
-    readEdition(ctx, dataset.contract),
+    readContractVersion(ctx, dataset.contract),
     readPointer(ctx, dataset.name),
   ]);
   return { contract, calendar: new Calendar(contract, Number(pointer?.createdAt)) };
@@ -53,7 +53,7 @@ function dateOf({ calendar }: Feed, { businessDate, eventTime }: Delivery): stri
   return calendar.isDated ? (businessDate ?? utcDateOf(eventTime)) : calendar.dateAt(eventTime);
 }
 
-/** `dates` are oldest first. `held` tells of held deliveries that a busy day's latest ones may not include. */
+/** `dates` are oldest first. `held` tells of quarantined and failed deliveries that a busy day's latest ones may not include. */
 export async function readDays(ctx: Context, feed: Feed, dates: string[], held: Delivery[] = []): Promise<DayStatus[]> {
   const days: DayStatus[] = [];
   // One query serves all the days unless they are busy. Then the next one starts below the days that are done.
@@ -107,7 +107,7 @@ async function judgeDay(
   const counted = deliveries.filter((delivery) => countsAsDelivered(feed, delivery, deliveries));
   const day = {
     date,
-    delivered: counted.length > 0 || (partial && (await hasHolding(ctx, feed, date))),
+    delivered: counted.length > 0 || (partial && (await hasLoaded(ctx, feed, date))),
     deadline: feed.calendar.deadlineOf(date),
     files: counted.length,
     rows: counted.reduce((sum, { rows }) => sum + (rows?.accepted ?? 0), 0),
@@ -127,8 +127,8 @@ function countsAsDelivered({ contract, calendar }: Feed, { state, reason }: Deli
   return state === 'loaded';
 }
 
-async function hasHolding(ctx: Context, { contract }: Feed, date: string): Promise<boolean> {
-  const query = { hash: holdingsPartition(contract.dataset), range: { prefix: date }, limit: 1 };
+async function hasLoaded(ctx: Context, { contract }: Feed, date: string): Promise<boolean> {
+  const query = { hash: loadedPartition(contract.dataset), range: { prefix: date }, limit: 1 };
   return (await queryBodies(ctx, query)).length > 0;
 }
 
@@ -141,7 +141,7 @@ function stateOf({ held, delivered, deadline }: Omit<DayStatus, 'state'>, isLoad
   return now < deadline + DAY_MS ? 'late' : 'missing';
 }
 
-/** Unlike the state, this does not let a held file hide that nothing was delivered. */
+/** Unlike the state, this does not let a quarantined file hide that nothing was delivered. */
 export function isOverdue({ state, delivered, deadline = Infinity }: DayStatus, now: number): boolean {
   return !delivered && deadline <= now && state !== 'loading';
 }

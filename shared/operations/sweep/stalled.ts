@@ -1,12 +1,13 @@
 // Work that the pipeline began and that no message will bring it back to. Every nudge here is safe to repeat.
 import type { Delivery } from '../../core/delivery.js';
 import type { Context } from '../../ledger/context.js';
-import { getDeliveries } from '../../ledger/deliveries.js';
+import { listDatasets } from '../../ledger/datasets.js';
+import { getDeliveries, updateDelivery } from '../../ledger/deliveries.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
-import { enqueue } from '../../ledger/enqueue.js';
 import { readInbox } from '../../ledger/inbox.js';
+import { forgetLease } from '../../ledger/lease.js';
+import { enqueue, sendWakeUps } from '../../ledger/messages.js';
 import { readUnfinished } from '../../ledger/undo-log.js';
-import { sendWakeUps } from '../../ledger/wake-ups.js';
 import { loadSettledTable } from '../../table/change-table.js';
 
 export interface NudgeOptions {
@@ -55,4 +56,20 @@ export async function unpauseTable(ctx: Context, dataset: string, { dryRun }: Nu
   const paused = (await readUnfinished(ctx, dataset)) !== undefined;
   if (paused && !dryRun) await loadSettledTable(ctx, dataset);
   return paused;
+}
+
+/**
+ * For a host that knows that all its functions were stopped together. Left in the ledger, their leases would be waited
+ * out, and their attempts would count as crashes of files that did nothing wrong. Safety rests on neither, so this
+ * is harmless even if a worker has survived.
+ */
+export async function forgetInterruptedWork(ctx: Context): Promise<void> {
+  for (const { name } of await listDatasets(ctx)) await forgetLease(ctx, name);
+  for (const { id, key, attempt, attempts } of await listDeliveries(ctx, { states: ['validating'] })) {
+    if (!attempt) continue;
+    await updateDelivery(ctx, id, (current) =>
+      current?.attempt?.id === attempt.id ? { ...current, attempt: undefined } : undefined,
+    );
+    ctx.log.warn('The last run ended while this file was being checked', { delivery: id, key, attempts });
+  }
 }

@@ -6,11 +6,10 @@
 import { mapConcurrent } from '../../core/concurrent.js';
 import type { Context, Deadline } from '../../ledger/context.js';
 import { DELETE_BATCH, lakeLocation, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
-import { journalEntryDelete } from '../../ledger/undo-log.js';
-import { assertWithinGrace } from '../../table/commit-transaction.js';
+import { finishes, timeLimit, assertWithinGrace } from '../../ledger/time-limit.js';
+import { undoEntryDelete } from '../../ledger/undo-log.js';
 import { readCollectorState, writeCollectorState, type Candidate, type CollectorState } from './candidates.js';
 import { readRoots, type Roots } from './roots.js';
-import { finishes, timeLimit } from './time-limit.js';
 
 interface Collection {
   filesDeleted: number;
@@ -30,7 +29,7 @@ interface Scan {
   ctx: Context;
   name: string;
   dryRun: boolean;
-  pulse: () => Promise<void>;
+  heartbeat: () => Promise<void>;
   roots: Roots;
   /** A file's waiting is counted from after one reading of the roots to before another, however slow they were. */
   beforeRoots: number;
@@ -47,14 +46,14 @@ export async function collectGarbage(
   deadline: Deadline,
   { dryRun = false }: { dryRun?: boolean } = {},
 ): Promise<Collection> {
-  const { pulse } = timeLimit(ctx, deadline);
+  const { heartbeat } = timeLimit(ctx, deadline);
   const tally = { filesDeleted: 0, bytesDeleted: 0, filesWaiting: 0, journalEntriesPruned: 0 };
   let swept = false;
   await finishes(async () => {
     const beforeRoots = ctx.clock.now();
-    const roots = await readRoots(ctx, name, pulse);
+    const roots = await readRoots(ctx, name, heartbeat);
     assertWithinGrace(ctx, beforeRoots);
-    swept = await sweep({ ctx, name, dryRun, pulse, roots, beforeRoots, afterRoots: ctx.clock.now(), tally });
+    swept = await sweep({ ctx, name, dryRun, heartbeat, roots, beforeRoots, afterRoots: ctx.clock.now(), tally });
   });
   return { ...tally, finished: swept };
 }
@@ -86,13 +85,13 @@ async function deleteDue(scan: Scan): Promise<void> {
   const { ctx, name, roots, tally } = scan;
   const due = [...scan.candidates.values()].filter(([, , since]) => scan.beforeRoots - since >= ctx.settings.graceMs);
   for (let at = 0; at < due.length; at += DELETE_BATCH) {
-    await scan.pulse();
+    await scan.heartbeat();
     const batch = due.slice(at, at + DELETE_BATCH);
     const keys = batch.map(([path]) => `${name}/${path}`);
-    // An entry goes with its journal and no sooner, so that it cannot vanish under another collector's scan.
+    // An entry goes with its undo log and no sooner, so that it cannot vanish under another collector's scan.
     const entries = keys.flatMap((key) => roots.spentEntries.get(lakeLocation(ctx, key)) ?? []);
     if (!scan.dryRun) {
-      await mapConcurrent(entries, REQUEST_CONCURRENCY, (entry) => ctx.items.write(journalEntryDelete(name, entry)));
+      await mapConcurrent(entries, REQUEST_CONCURRENCY, (entry) => ctx.items.write(undoEntryDelete(name, entry)));
       await ctx.objects.delete(ctx.settings.buckets.lake, keys);
       for (const [path] of batch) scan.candidates.delete(path);
     }
@@ -108,7 +107,7 @@ async function findCandidates(scan: Scan): Promise<void> {
   for (const folder of FOLDERS.slice(first)) {
     do {
       scan.resume = { folder, cursor };
-      await scan.pulse();
+      await scan.heartbeat();
       cursor = await notePage(scan, folder, cursor);
     } while (cursor !== undefined);
   }

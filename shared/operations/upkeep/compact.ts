@@ -7,15 +7,15 @@ import { currentSnapshot, layoutOf } from '../../iceberg/metadata.js';
 import { TARGET_FILE_BYTES } from '../../iceberg/writer/table-writer.js';
 import type { Context, Deadline } from '../../ledger/context.js';
 import { readLakeObject } from '../../ledger/lake-objects.js';
+import { finishes, timeLimit, type TimeLimit } from '../../ledger/time-limit.js';
 import { loadTable } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
-import { editionHashOf, readEdition } from '../../table/contract-versions.js';
+import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 import { writeDataFiles } from '../../table/data-files.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { readFilesBatches } from '../../table/read/lake-file.js';
-import type { Revision } from '../../table/transaction.js';
+import type { TableTransaction } from '../../table/transaction.js';
 import { MAX_GROUP_FILES, planCompaction } from './compaction-plan.js';
-import { finishes, timeLimit, type TimeLimit } from './time-limit.js';
 
 export interface CompactOptions {
   /** Default 128 MB. */
@@ -60,21 +60,26 @@ export async function compactTable(
   const tally = { filesRewritten: 0, bytesRewritten: 0, filesWritten: 0, filesAbandoned: 0, manifestsSaved: 0 };
   const job: Job = { ctx, name, targetBytes, tally, ...timeLimit(ctx, deadline) };
   const finished = await finishes(async () => {
-    const { layout, groups } = await survey(job);
+    const { layout, groups } = await planRewrites(job);
     if (dryRun) for (const inputs of groups) count(job, inputs, 1);
     else for (const round of roundsOf(groups, targetBytes)) await compactRound(job, layout, round);
-    tally.manifestsSaved += (await changeTable(ctx, name, mergeManifests, { dryRun, pulse: job.pulse })).result;
+    tally.manifestsSaved += (await changeTable(ctx, name, mergeManifests, { dryRun, heartbeat: job.heartbeat })).result;
   });
   return { ...tally, finished };
 }
 
-async function survey({ ctx, name, targetBytes, pulse }: Job): Promise<{ layout: Layout; groups: DataFile[][] }> {
-  await pulse();
+async function planRewrites({
+  ctx,
+  name,
+  targetBytes,
+  heartbeat,
+}: Job): Promise<{ layout: Layout; groups: DataFile[][] }> {
+  await heartbeat();
   const { metadata } = await loadTable(ctx, name);
   const layout = layoutOf(metadata);
-  const { write } = (await readEdition(ctx, editionHashOf(metadata))).contract;
+  const { write } = (await readContractVersion(ctx, contractHashOf(metadata))).contract;
   const keyFieldId = write.mode === 'upsert' ? fieldNamed(layout.fields, write.key[0]).id : undefined;
-  const index = new FileIndex(metadata, (location) => pulse().then(() => readLakeObject(ctx, location)));
+  const index = new FileIndex(metadata, (location) => heartbeat().then(() => readLakeObject(ctx, location)));
   const files = await index.liveFiles(currentSnapshot(metadata));
   return { layout, groups: planCompaction(files, { targetBytes, specId: layout.specId, keyFieldId }) };
 }
@@ -93,56 +98,56 @@ function* roundsOf(groups: DataFile[][], targetBytes: number): Iterable<DataFile
   if (round.groups.length > 0) yield round.groups;
 }
 
-/** The rows are rewritten before the revision begins, so a commit that gets in first costs only another swap. */
+/** The rows are rewritten before the transaction begins, so a commit that gets in first costs only another swap. */
 async function compactRound(job: Job, layout: Layout, groups: DataFile[][]): Promise<void> {
-  const { ctx, name, pulse, tally } = job;
+  const { ctx, name, heartbeat, tally } = job;
   const startedAt = ctx.clock.now();
   const rewrites: Rewrite[] = [];
   // A group is about one file's worth, and a second file for the last few rows would only be merged again.
-  const destination = { dataset: name, layout, pulse, targetFileBytes: Infinity };
+  const destination = { dataset: name, layout, heartbeat, targetFileBytes: Infinity };
   const complete = await finishes(async () => {
     for (const inputs of groups) {
-      await pulse();
+      await heartbeat();
       const outputs = await writeDataFiles(ctx, destination, readFilesBatches(ctx, inputs, layout.fields));
       rewrites.push({ inputs, outputs });
     }
   });
   if (rewrites.length > 0) {
-    const plan = (revision: Revision): ReturnType<typeof swapIn> => swapIn(revision, layout, rewrites, startedAt);
-    const { applied, manifestsSaved } = (await changeTable(ctx, name, plan, { pulse: job.lastPulse })).result;
+    const plan = (tx: TableTransaction): ReturnType<typeof swapIn> => swapIn(tx, layout, rewrites, startedAt);
+    const { applied, manifestsSaved } = (await changeTable(ctx, name, plan, { heartbeat: job.lastHeartbeat })).result;
     tally.manifestsSaved += manifestsSaved;
     for (const rewrite of rewrites) {
       if (applied.has(rewrite)) count(job, rewrite.inputs, rewrite.outputs.length);
       else tally.filesAbandoned += rewrite.inputs.length;
     }
   }
-  if (!complete) await pulse();
+  if (!complete) await heartbeat();
 }
 
 /** A rewrite with an input that is no longer live would bring back rows that a correction has removed. */
 async function swapIn(
-  revision: Revision,
+  tx: TableTransaction,
   layout: Layout,
   rewrites: Rewrite[],
   startedAt: number,
 ): Promise<{ applied: Set<Rewrite>; manifestsSaved: number }> {
-  const { draft } = revision;
+  const { draft } = tx;
   const live = new Set((await draft.liveFiles()).map(({ location }) => location));
-  const suits = isDeepStrictEqual(layout, layoutOf(revision.metadata));
+  const suits = isDeepStrictEqual(layout, layoutOf(tx.metadata));
   const applied = new Set(rewrites.filter(({ inputs }) => suits && inputs.every(({ location }) => live.has(location))));
   if (applied.size === 0) return { applied, manifestsSaved: 0 };
   for (const { inputs, outputs } of applied) {
     draft.remove(inputs);
     draft.add(outputs);
   }
-  revision.startedAt = startedAt;
-  revision.snapshot = { operation: 'replace' };
+  tx.includeFilesSince(startedAt);
+  tx.makeSnapshot({ operation: 'replace' });
   return { applied, manifestsSaved: await draft.mergeManifests() };
 }
 
-async function mergeManifests(revision: Revision): Promise<number> {
-  const saved = await revision.draft.mergeManifests();
-  if (saved > 0) revision.snapshot = { operation: 'replace' };
+async function mergeManifests(tx: TableTransaction): Promise<number> {
+  const saved = await tx.draft.mergeManifests();
+  if (saved > 0) tx.makeSnapshot({ operation: 'replace' });
   return saved;
 }
 

@@ -1,8 +1,8 @@
 import { expireSnapshots } from '../../iceberg/retention.js';
 import type { Context, Deadline } from '../../ledger/context.js';
+import { finishes, timeLimit } from '../../ledger/time-limit.js';
 import { changeTable } from '../../table/change-table.js';
-import type { Revision } from '../../table/transaction.js';
-import { finishes, timeLimit } from './time-limit.js';
+import type { TableTransaction } from '../../table/transaction.js';
 
 export interface ExpireOptions {
   /** Epoch milliseconds. By default the contract's retention decides. */
@@ -26,15 +26,15 @@ export async function expireTable(
   deadline: Deadline,
   { dryRun, ...rules }: ExpireOptions = {},
 ): Promise<Expiry> {
-  const plan = (revision: Revision): number[] => {
-    const { metadata, expired } = expireSnapshots(revision.metadata, { now: ctx.clock.now(), ...rules });
-    revision.metadata = metadata;
+  const plan = (tx: TableTransaction): number[] => {
+    const { metadata, expired } = expireSnapshots(tx.metadata, { now: ctx.clock.now(), ...rules });
+    tx.updateMetadata(metadata);
     return expired.map((snapshot) => snapshot['snapshot-id']);
   };
-  const { pulse } = timeLimit(ctx, deadline);
+  const { heartbeat } = timeLimit(ctx, deadline);
   let expired: number[] = [];
   const finished = await finishes(async () => {
-    expired = (await changeTable(ctx, name, plan, { dryRun, pulse })).result;
+    expired = (await changeTable(ctx, name, plan, { dryRun, heartbeat })).result;
   });
   return { expired, finished };
 }

@@ -11,15 +11,14 @@ import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { queryBodies } from '../../ledger/items.js';
 import { listLakeObjects, readLakeObject, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
-import { holdingsIn, holdingsPartition, type Holding } from '../../ledger/loaded-deliveries.js';
+import { loadedIn, loadedPartition, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
 import { editsSince } from '../../ledger/undo-log.js';
 import type { Table } from '../../table/catalog.js';
 import { loadSettledTable } from '../../table/change-table.js';
-import { editionHashOf, readEdition } from '../../table/contract-versions.js';
+import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { readFileBatches } from '../../table/read/lake-file.js';
 import { fileIndexOf } from '../../table/read/version.js';
-import type { Difference } from './difference.js';
 
 export interface TableAudit {
   dataset: string;
@@ -106,30 +105,47 @@ async function ledgerDifferences(
   loadedIds: readonly string[],
 ): Promise<Difference[]> {
   const { name, metadata } = table;
-  const holdings = (await queryBodies<Holding[]>(ctx, { hash: holdingsPartition(name) })).flat();
-  const held = new Map(holdings.map((holding) => [holding.id, holding]));
+  const loaded = (await queryBodies<LoadedDelivery[]>(ctx, { hash: loadedPartition(name) })).flat();
+  const held = new Map(loaded.map((entry) => [entry.id, entry]));
   const ids = new Set([...counts.keys(), ...held.keys(), ...loadedIds]);
   const deliveries = await getDeliveries(ctx, ids);
   // The ledger was read after the table, so deliveries that later commits have touched cannot be compared.
   for (const edit of await editsSince(ctx, name, metadata['last-sequence-number'])) {
-    for (const { id } of [...holdingsIn(name, edit, 'before'), ...holdingsIn(name, edit, 'after')]) ids.delete(id);
+    for (const { id } of [...loadedIn(name, edit, 'before'), ...loadedIn(name, edit, 'after')]) ids.delete(id);
   }
-  const { mode } = (await readEdition(ctx, editionHashOf(metadata))).contract.write;
+  const { mode } = (await readContractVersion(ctx, contractHashOf(metadata))).contract.write;
   return [...ids].flatMap((id): Difference[] => {
-    const [delivery, holding, rows] = [deliveries.get(id), held.get(id), counts.get(id) ?? 0];
+    const [delivery, entry, rows] = [deliveries.get(id), held.get(id), counts.get(id) ?? 0];
     const about = { delivery: id, object: delivery?.key };
-    if ((delivery?.state === 'loaded') !== (holding !== undefined) || (!holding && rows > 0)) {
+    if ((delivery?.state === 'loaded') !== (entry !== undefined) || (!entry && rows > 0)) {
       const message = `It is ${delivery?.state ?? 'not in the ledger'}, and the table has ${rows} of its rows.`;
       return [{ code: 'wrong_state', ...about, message }];
     }
-    if (!holding) return [];
+    if (!entry) return [];
     // Later deliveries take single rows from an upsert, and whole partitions from a replace_partitions delivery,
     // which stays so after a change to replace_table.
-    const mayBePartial = mode === 'replace_partitions' || (mode === 'replace_table' && holding.liveRows < holding.rows);
-    const expected = mayBePartial ? holding.liveRows : (delivery?.rows?.accepted ?? 0);
+    const mayBePartial = mode === 'replace_partitions' || (mode === 'replace_table' && entry.liveRows < entry.rows);
+    const expected = mayBePartial ? entry.liveRows : (delivery?.rows?.accepted ?? 0);
     if (mode === 'upsert' ? rows <= expected : rows === expected) return [];
     return [
       { code: 'row_count', ...about, message: `The ledger expects ${expected} rows, and the table has ${rows}.` },
     ];
   });
+}
+
+/** One way in which the raw zone, the ledger and a table disagree. */
+export interface Difference {
+  code:
+    | 'unaccounted_object'
+    | 'stalled_delivery'
+    | 'rows_unaccounted'
+    | 'missing_file'
+    | 'damaged_file'
+    | 'row_count'
+    | 'wrong_state';
+  dataset?: string;
+  delivery?: string;
+  /** A raw key, or a file's location. */
+  object?: string;
+  message: string;
 }

@@ -1,13 +1,12 @@
 import { isInFlight, type Delivery, type DeliveryState } from '../../core/delivery.js';
+import { rawPages } from '../../ingest/raw-zone.js';
 import { routeKey } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
-import { rawPages } from '../sweep/raw-zone.js';
 import { currentPatience, isOverdue } from '../sweep/reconcile.js';
 import { hasStalled, PATIENCE_MS } from '../sweep/stalled.js';
-import type { Difference } from './difference.js';
-import { verifyTable, type TableAudit } from './verify-table.js';
+import { verifyTable, type Difference, type TableAudit } from './verify-table.js';
 
 export interface Verification {
   /** Object versions in the raw zone. */

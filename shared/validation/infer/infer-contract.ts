@@ -3,7 +3,7 @@ import { BadFileError } from '../../core/errors.js';
 import type { FormatOptions } from '../../core/format-options.js';
 import type { Limits } from '../../core/limits.js';
 import type { FileSource, Scratch } from '../../core/ports/bytes.js';
-import { heldReport, type Report, type Problem } from '../../core/report.js';
+import { quarantineReport, type Report, type Problem } from '../../core/report.js';
 import { wantedColumns } from '../columns/binder.js';
 import type { RowOutput } from '../outputs.js';
 import { validateFile } from '../validate-file.js';
@@ -37,7 +37,7 @@ export async function inferContract(samples: FileSource[], options: InferOptions
   if (unreadable) return { refusal: unreadable };
   if (shape.columns.length === 0) {
     const message = 'The file has no records with names, so it shows no columns. Use a sample that has rows.';
-    return { refusal: heldReport(samples[0].name, { code: 'empty_file', message }) };
+    return { refusal: quarantineReport(samples[0].name, { code: 'empty_file', message }) };
   }
 
   const draft = draftOf(samples, shape, options);
@@ -63,7 +63,7 @@ async function readEach(
       await read(sample);
     } catch (error) {
       if (!(error instanceof BadFileError)) throw error;
-      return heldReport(sample.name, { code: error.code, ...error.where, message: error.message });
+      return quarantineReport(sample.name, { code: error.code, ...error.where, message: error.message });
     }
   }
   return undefined;

@@ -1,7 +1,9 @@
 // Lambda's side of a queue: it receives a batch, invokes the function, and deletes what the function has finished.
-import { consumeArrivals, consumeWakeUps } from '../../../shared/commit/consume.js';
+import { wakeUpConsumer } from '../../../shared/commit/consume.js';
 import type { QueueMessage } from '../../../shared/core/ports/queues.js';
-import type { Consumer } from '../../../shared/ledger/queue-messages.js';
+import { consumeArrivals } from '../../../shared/ingest/consume.js';
+import type { Consumer } from '../../../shared/ledger/messages.js';
+import { newColumnProblem } from '../../../shared/mirrors/refusals.js';
 import { Process } from '../engine/process.js';
 import { SECOND } from '../engine/scheduler.js';
 import type { World } from '../engine/world.js';
@@ -26,7 +28,7 @@ export const validators: Actor = {
 
 export const committers: Actor = {
   start(world) {
-    const source = { role: 'commit', queue: world.settings.queues.wakeUp, consumer: consumeWakeUps };
+    const source = { role: 'commit', queue: world.settings.queues.wakeUp, consumer: wakeUpConsumer(newColumnProblem) };
     pollQueue(world, {
       ...source,
       batchSize: 10,

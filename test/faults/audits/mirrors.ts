@@ -1,5 +1,5 @@
 import { messageOf } from '../../../shared/core/errors.js';
-import type { MirrorRecord } from '../../../shared/mirrors/records.js';
+import type { MirrorRecord } from '../../../shared/mirrors/common/records.js';
 import { icebergView, isSameView, MIRROR_VIEWS, type View } from '../../support/mirror-views.js';
 import type { World } from '../engine/world.js';
 import { demand, type Audit } from './audit.js';

@@ -1,11 +1,13 @@
-import { consumeArrivals, consumeWakeUps } from '../../../shared/commit/consume.js';
+import { wakeUpConsumer } from '../../../shared/commit/consume.js';
 import { deliveryIdOf, type Delivery } from '../../../shared/core/delivery.js';
 import { decodeEvent } from '../../../shared/core/events.js';
 import { printValue } from '../../../shared/core/value-text.js';
 import { rowsOf } from '../../../shared/core/vectors.js';
+import { consumeArrivals } from '../../../shared/ingest/consume.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { getDelivery } from '../../../shared/ledger/deliveries.js';
-import type { Consumer } from '../../../shared/ledger/queue-messages.js';
+import type { Consumer } from '../../../shared/ledger/messages.js';
+import { newColumnProblem } from '../../../shared/mirrors/refusals.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
 import { scanTable, type ScanOptions } from '../../../shared/table/read/scan.js';
 import { memoryContext } from './context.js';
@@ -56,7 +58,7 @@ export async function memoryLake(contract: string, options: Parameters<typeof me
       ),
     /** One invocation of each function. Both give the number of messages received. */
     validate: (through: Context = ctx) => pump(queues.ingest, consumeArrivals, 1, through),
-    commit: (through: Context = ctx) => pump(queues.wakeUp, consumeWakeUps, 100, through),
+    commit: (through: Context = ctx) => pump(queues.wakeUp, wakeUpConsumer(newColumnProblem), 100, through),
     async stage(...uploads: { body: string }[]) {
       await lake.announce(...uploads);
       while (await lake.validate());

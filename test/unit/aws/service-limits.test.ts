@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { moved, newDelivery } from '../../../shared/core/delivery.js';
 import { deliveryWrite } from '../../../shared/ledger/deliveries.js';
 import { transact } from '../../../shared/ledger/items.js';
-import { backoffSeconds } from '../../../shared/ledger/queue-messages.js';
+import { backoffSeconds } from '../../../shared/ledger/messages.js';
 import { listDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
 import { memoryContext } from '../../support/memory/context.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';

@@ -6,8 +6,8 @@ import { paint } from '../../../apps/cli/terminal/output.js';
 import { formatReport } from '../../../apps/cli/terminal/report.js';
 import { formatJsonRows } from '../../../apps/cli/terminal/rows.js';
 import { formatTable } from '../../../apps/cli/terminal/table.js';
-import { heldReport } from '../../../shared/core/report.js';
-import { selectorOf } from '../../../shared/table/read/version-text.js';
+import { quarantineReport } from '../../../shared/core/report.js';
+import { selectorOf } from '../../../shared/table/read/version.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -57,7 +57,7 @@ test('a report gives the full count beside a few examples', () => {
     message: 'Low.',
   }));
   const report = {
-    ...heldReport('a.csv', problems[0]),
+    ...quarantineReport('a.csv', problems[0]),
     problems,
     problem_counts: [{ code: 'min', column: 'qty', count: 2500 }],
   };

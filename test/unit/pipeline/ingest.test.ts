@@ -7,7 +7,7 @@ import { routeKey } from '../../../shared/ingest/route.js';
 import { listDatasets } from '../../../shared/ledger/datasets.js';
 import { showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
-import { csv, stock } from './stock.js';
+import { csv, stock } from '../pipeline/stock.js';
 
 describe('a verdict', () => {
   it('loads a good file with its lineage', async () => {

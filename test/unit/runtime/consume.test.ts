@@ -1,8 +1,9 @@
 import { beforeEach, expect, it, vi } from 'vitest';
 import { commitWakeUps } from '../../../shared/commit/commit.js';
-import { consumeArrivals, consumeWakeUps } from '../../../shared/commit/consume.js';
+import { wakeUpConsumer } from '../../../shared/commit/consume.js';
 import { InfraError } from '../../../shared/core/errors.js';
 import { encodeArrival } from '../../../shared/core/events.js';
+import { consumeArrivals } from '../../../shared/ingest/consume.js';
 import { ingest } from '../../../shared/ingest/ingest.js';
 import { memoryContext } from '../../support/memory/context.js';
 
@@ -54,12 +55,12 @@ it('gives back at once what there is no time to start', async () => {
 it('returns a busy wake-up soon, and a failed one with a capped backoff', async () => {
   vi.mocked(commitWakeUps).mockResolvedValue(['done', 'busy', 'busy', fault, fault]);
   const messages = [1, 1, 50, 2, 50].map((count) => message('wake', count));
-  expect(await consumeWakeUps(ctx, messages, deadline)).toEqual(['done', ...Array(4).fill('returned')]);
+  expect(await wakeUpConsumer(vi.fn())(ctx, messages, deadline)).toEqual(['done', ...Array(4).fill('returned')]);
   expect(waits()).toEqual([1, 5, 20, 320]);
 });
 
 it('returns every wake-up when the commit throws', async () => {
   vi.mocked(commitWakeUps).mockRejectedValue(fault);
-  expect(await consumeWakeUps(ctx, [message('a'), message('b')], deadline)).toEqual(['returned', 'returned']);
+  expect(await wakeUpConsumer(vi.fn())(ctx, [message('a'), message('b')], deadline)).toEqual(['returned', 'returned']);
   expect(waits()).toEqual([10, 10]);
 });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
 import type { ObjectRef } from '../../../shared/core/ports/objects.js';
 import type { Context } from '../../../shared/ledger/context.js';
-import { journalEntriesAfter, journalObject, unfinishedWrite } from '../../../shared/ledger/undo-log.js';
+import { undoEntriesAfter, undoLogObject, unfinishedWrite } from '../../../shared/ledger/undo-log.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { tagVersion } from '../../../shared/operations/history/tags.js';
 import { readRoots } from '../../../shared/operations/upkeep/roots.js';
@@ -145,13 +145,13 @@ test('keeps the journals that a rollback can need, and prunes the others', async
   expect(emptied.rolledBack).toHaveLength(2);
   await lake.expireAll();
   expect((await lake.collectFully()).journalEntriesPruned).toBe(2);
-  expect(await journalEntriesAfter(lake.ctx, 'stock', 0)).toMatchObject([{ sequence: 3 }]);
+  expect(await undoEntriesAfter(lake.ctx, 'stock', 0)).toMatchObject([{ sequence: 3 }]);
   expect(await lake.keys('journal/')).toHaveLength(1);
 });
 
 test('keeps an unfinished journal', async () => {
   const lake = await stockLake();
-  const { location } = journalObject(lake.ctx, 'stock', { edits: [], moves: [] });
+  const { location } = undoLogObject(lake.ctx, 'stock', { edits: [], moves: [] });
   await lake.put(location.slice('s3://lake/'.length));
   await lake.ctx.items.write(unfinishedWrite('stock', { location, done: 0 }));
   await lake.collectFully();

@@ -1,5 +1,5 @@
-import { InfraError } from '../../core/errors.js';
-import type { Context, Deadline } from '../../ledger/context.js';
+import { InfraError } from '../core/errors.js';
+import type { Context, Deadline } from './context.js';
 
 /** Time kept back for recording what was done. */
 const MAX_MARGIN_MS = 30_000;
@@ -11,21 +11,24 @@ class OutOfTimeError extends InfraError {
   }
 }
 
+/** Long work awaits this between its steps. It throws when time is up, and may renew a lease. */
+export type Heartbeat = () => Promise<void>;
+
 export interface TimeLimit {
-  /** Work awaits this between its steps. It throws once only the margin is left. */
-  pulse: () => Promise<void>;
+  /** Throws once only the margin is left. */
+  heartbeat: Heartbeat;
   /** The same for recording what was done, which may use the margin. */
-  lastPulse: () => Promise<void>;
+  lastHeartbeat: Heartbeat;
 }
 
 export function timeLimit(ctx: Context, { at, signal }: Deadline): TimeLimit {
   const margin = Math.min(MAX_MARGIN_MS, Math.max(0, at - ctx.clock.now()) * MARGIN_SHARE);
   const until = (end: number) => (): Promise<void> =>
     signal?.aborted || ctx.clock.now() >= end ? Promise.reject(new OutOfTimeError()) : Promise.resolve();
-  return { pulse: until(at - margin), lastPulse: until(at) };
+  return { heartbeat: until(at - margin), lastHeartbeat: until(at) };
 }
 
-/** False when a pulse cut the work short. */
+/** False when a heartbeat cut the work short. */
 export async function finishes(work: () => Promise<unknown>): Promise<boolean> {
   try {
     await work();
@@ -34,4 +37,11 @@ export async function finishes(work: () => Promise<unknown>): Promise<boolean> {
     if (error instanceof OutOfTimeError) return false;
     throw error;
   }
+}
+
+/** The collector deletes an unreferenced file after the grace period, so no writer may take even half that long. */
+export function assertWithinGrace(ctx: Context, startedAt: number): void {
+  if (ctx.clock.now() - startedAt < ctx.settings.graceMs / 2) return;
+  const message = 'The work took so long that its files may have been collected. It must start again.';
+  throw new InfraError('too_slow', message);
 }

@@ -5,14 +5,14 @@ import type { Context } from '../../ledger/context.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 
 /** If the process dies, the messages come back by themselves after this long. */
-const HOLD_SECONDS = 60;
+const HIDE_SECONDS = 60;
 
 /** SQS can answer "none" while it has some. */
 const EMPTY_RECEIVES = 2;
 
 /** Messages that are hidden while they are looked at. Whoever makes one must release it. */
-export class HeldMessages {
-  private readonly held = new Map<string, QueueMessage>();
+export class HiddenMessages {
+  private readonly hidden = new Map<string, QueueMessage>();
   private renewedAt: number;
 
   constructor(
@@ -23,38 +23,38 @@ export class HeldMessages {
   }
 
   messages(): QueueMessage[] {
-    return [...this.held.values()];
+    return [...this.hidden.values()];
   }
 
   async receive(limit = Infinity): Promise<void> {
-    const { ctx, queue, held } = this;
+    const { ctx, queue, hidden } = this;
     const { visible } = await ctx.queues.depth(queue);
-    for (let fruitless = 0; fruitless < EMPTY_RECEIVES && held.size < limit;) {
+    for (let fruitless = 0; fruitless < EMPTY_RECEIVES && hidden.size < limit;) {
       // Only a long poll asks every server. The count can lag by a minute, so the last word is always a long poll's.
-      const waitSeconds = held.size < visible || fruitless === EMPTY_RECEIVES - 1 ? 1 : 0;
-      const max = Math.min(10, limit - held.size);
-      const messages = await ctx.queues.receive(queue, { max, visibilitySeconds: HOLD_SECONDS, waitSeconds });
-      fruitless = messages.some(({ id }) => !held.has(id)) ? 0 : fruitless + 1;
-      for (const message of messages) held.set(message.id, message);
+      const waitSeconds = hidden.size < visible || fruitless === EMPTY_RECEIVES - 1 ? 1 : 0;
+      const max = Math.min(10, limit - hidden.size);
+      const messages = await ctx.queues.receive(queue, { max, visibilitySeconds: HIDE_SECONDS, waitSeconds });
+      fruitless = messages.some(({ id }) => !hidden.has(id)) ? 0 : fruitless + 1;
+      for (const message of messages) hidden.set(message.id, message);
       await this.keep();
     }
   }
 
   /** Call often. Once a hold has run out, another reader can receive the message, and this one's delete does nothing. */
   async keep(): Promise<void> {
-    if (this.ctx.clock.now() - this.renewedAt < (HOLD_SECONDS * 1000) / 2) return;
+    if (this.ctx.clock.now() - this.renewedAt < (HIDE_SECONDS * 1000) / 2) return;
     this.renewedAt = this.ctx.clock.now();
-    await this.hideFor(HOLD_SECONDS, 'A message may show again while it is being worked on');
+    await this.hideFor(HIDE_SECONDS, 'A message may show again while it is being worked on');
   }
 
   async delete(id: string): Promise<void> {
-    const message = this.held.get(id);
+    const message = this.hidden.get(id);
     if (message) await this.ctx.queues.delete(this.queue, message.receipt);
-    this.held.delete(id);
+    this.hidden.delete(id);
   }
 
   release(): Promise<void> {
-    return this.hideFor(0, `A message stays hidden for up to ${HOLD_SECONDS} s`);
+    return this.hideFor(0, `A message stays hidden for up to ${HIDE_SECONDS} s`);
   }
 
   private async hideFor(seconds: number, otherwise: string): Promise<void> {

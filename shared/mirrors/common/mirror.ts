@@ -1,34 +1,34 @@
 // What the four mirrors have in common.
-import type { DataFile } from '../core/data-file.js';
-import { ObjectGoneError, UsageError } from '../core/errors.js';
-import { addressOf } from '../core/location.js';
-import { FileIndex } from '../iceberg/manifests/file-index.js';
-import { currentSnapshot, parseMetadata, type TableMetadata } from '../iceberg/metadata.js';
-import type { TableVersion } from '../iceberg/version.js';
-import type { Context } from '../ledger/context.js';
-import { DELETE_BATCH, listLakeObjects, readLakeObject } from '../ledger/lake-objects.js';
-import { editionHashOf, readEdition } from '../table/contract-versions.js';
+import type { DataFile } from '../../core/data-file.js';
+import { ObjectGoneError, UsageError } from '../../core/errors.js';
+import { addressOf } from '../../core/location.js';
+import { FileIndex } from '../../iceberg/manifests/file-index.js';
+import { currentSnapshot, parseMetadata, type TableMetadata } from '../../iceberg/metadata.js';
+import type { TableVersion } from '../../iceberg/version.js';
+import type { Context } from '../../ledger/context.js';
+import { DELETE_BATCH, listLakeObjects, readLakeObject } from '../../ledger/lake-objects.js';
+import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 import type { MirrorName, Step } from './records.js';
 
 export interface Run {
   ctx: Context;
   table: string;
   /** Awaited before each write. It throws when time is up, or when what the run has read is too old to act on. */
-  pulse: () => Promise<void>;
+  heartbeat: () => Promise<void>;
 }
 
 /**
- * Any number of runs may make any of these calls at once, or die in one, or make it late. `check` and `publish` throw
+ * Any number of runs may make any of these calls at once, or die in one, or make it late. `check` and `advanceTo` throw
  * ForeignHeadError when the mirror shows something else than they were told.
  */
 export interface Mirror {
   /** Makes sure that the mirror shows its head, or with none that it does not exist. */
   check(run: Run, head: Step | undefined): Promise<void>;
   /** Takes the mirror from `head` to `step` in one visible change, unless it is there already. */
-  publish(run: Run, head: Step | undefined, step: Step): Promise<void>;
+  advanceTo(run: Run, head: Step | undefined, step: Step): Promise<void>;
   /** By default, one more than the head's. */
   nextPosition?(head: Step | undefined, now: number): number;
-  /** Where to publish over whatever the mirror shows. A mirror without it is removed and built again. */
+  /** Where to write over whatever the mirror shows. A mirror without it is removed and built again. */
   takeOver?(run: Run): Promise<Pick<Step, 'position' | 'over'>>;
   /** Deletes what no reader has needed for a while. */
   tidy?(run: Run, head: Step, metadata: TableMetadata): Promise<void>;
@@ -42,15 +42,15 @@ export class ForeignHeadError extends UsageError {
 }
 
 export async function enabledMirrors(ctx: Context, metadata: TableMetadata): Promise<MirrorName[]> {
-  return ['hint', ...(await readEdition(ctx, editionHashOf(metadata))).contract.publish];
+  return ['hint', ...(await readContractVersion(ctx, contractHashOf(metadata))).contract.publish];
 }
 
 export async function readVersion(ctx: Context, { location }: Step): Promise<TableVersion> {
   return { location, metadata: parseMetadata(await readLakeObject(ctx, location)) };
 }
 
-export function fileIndexOf({ ctx, pulse }: Run, metadata: TableMetadata): FileIndex {
-  return new FileIndex(metadata, (location) => pulse().then(() => readLakeObject(ctx, location)));
+export function fileIndexOf({ ctx, heartbeat }: Run, metadata: TableMetadata): FileIndex {
+  return new FileIndex(metadata, (location) => heartbeat().then(() => readLakeObject(ctx, location)));
 }
 
 /** Reads only the manifests that differ. The collector keeps a head's, even once its snapshot has expired. */
@@ -72,9 +72,10 @@ export async function readIfPresent(ctx: Context, location: string): Promise<Uin
   }
 }
 
-export async function deleteFolder({ ctx, pulse }: Run, prefix: string): Promise<void> {
+export async function deleteFolder({ ctx, heartbeat }: Run, prefix: string): Promise<void> {
   const keys: string[] = [];
-  const flush = (): Promise<void> => pulse().then(() => ctx.objects.delete(ctx.settings.buckets.lake, keys.splice(0)));
+  const flush = (): Promise<void> =>
+    heartbeat().then(() => ctx.objects.delete(ctx.settings.buckets.lake, keys.splice(0)));
   for await (const { key } of listLakeObjects(ctx, prefix)) {
     if (keys.push(key) === DELETE_BATCH) await flush();
   }

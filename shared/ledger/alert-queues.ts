@@ -1,8 +1,8 @@
 // Each channel has its own queue in the ledger, so one that is down neither delays nor repeats another's alerts.
-import { InfraError, messageOf } from '../../core/errors.js';
-import type { Alert, AlertChannel } from '../../core/ports/alerts.js';
-import type { Context, Deadline } from '../../ledger/context.js';
-import { bodyOf, deleteItem, putItem, queryBodies, queryItems, transact, type LedgerKey } from '../../ledger/items.js';
+import { InfraError, messageOf } from '../core/errors.js';
+import type { Alert, AlertChannel } from '../core/ports/alerts.js';
+import type { Context, Deadline } from './context.js';
+import { bodyOf, deleteItem, putItem, queryBodies, queryItems, transact, type LedgerKey } from './items.js';
 
 /** Why a channel's alerts are waiting. */
 export interface ChannelFault {

@@ -1,8 +1,8 @@
-import type { Contract } from '../contract/model.js';
-import type { WriteOutcome } from '../core/ports/items.js';
-import type { Context } from '../ledger/context.js';
-import { deleteItem, getBody, putItem, queryBodies, transact, type LedgerKey } from '../ledger/items.js';
-import { noticePut, type Notice } from '../ledger/notices.js';
+import type { Contract } from '../../contract/model.js';
+import type { WriteOutcome } from '../../core/ports/items.js';
+import type { Context } from '../../ledger/context.js';
+import { deleteItem, getBody, putItem, queryBodies, transact, type LedgerKey } from '../../ledger/items.js';
+import { noticePut, type Notice } from '../../ledger/notices.js';
 
 /** `hint` is version-hint.text, which every table has. */
 export type MirrorName = 'hint' | Contract['publish'][number];
@@ -27,9 +27,9 @@ export interface MirrorRecord {
   /** New with each write, and the condition of the next. Undefined until the record is stored. */
   stamp?: string;
   head?: Step;
-  /** Agreed on before anything is published. The mirror shows either this or `head`. */
+  /** Agreed on before the mirror is written. The mirror shows either this or `head`. */
   pending?: Step;
-  /** Why nothing is published until an operator restarts it. */
+  /** Why the mirror is not written until an operator restarts it. */
   stopped?: string;
   lastError?: { message: string; at: number };
   /** The stack has no such service. */
