@@ -3,7 +3,6 @@ import { basename, dirname, join } from 'node:path';
 import process from 'node:process';
 import { build } from 'esbuild';
 import { ASCII_ONLY } from './ascii-only.js';
-import { CONSOLE_PAGE_OPTIONS } from './console-page.js';
 import kernels from './kernels.js';
 
 /** A running process loads chunks as it needs them, so those of earlier builds are kept this long. */
@@ -36,6 +35,24 @@ const COMMON = {
 
 /** @type {import('esbuild').BuildOptions} */
 export const FUNCTION_OPTIONS = { ...COMMON };
+
+/** @type {import('esbuild').BuildOptions} */
+const CONSOLE_PAGE_OPTIONS = {
+  entryPoints: {
+    index: 'apps/console/page/index.html',
+    logo: 'apps/console/page/logo.svg',
+    main: 'apps/console/page/main.tsx',
+    styles: 'apps/console/page/styles/index.css',
+  },
+  outdir: 'dist/console',
+  bundle: true,
+  write: false,
+  minify: true,
+  format: 'esm',
+  target: ['chrome123', 'firefox120', 'safari17.5'],
+  loader: { '.html': 'copy', '.svg': 'copy', '.woff2': 'file' },
+  logLevel: 'warning',
+};
 
 /**
  * Builds the command line, the console's page, and one self-contained bundle for each file in functions/.
