@@ -29,7 +29,7 @@ export function uploadSink(client: S3Client, call: Call, address: ObjectAddress,
 
   const body = new PassThrough({ readableHighWaterMark: PART_BYTES });
   const done = new Upload({
-    client: { config: client.config, send } as unknown as S3Client,
+    client: { config: client.config, send },
     params: { Bucket: address.bucket, Key: address.key, Body: body },
     partSize: Math.max(PART_BYTES, Math.ceil((options.size ?? 0) / MAX_PARTS)),
     queueSize: 1,
