@@ -36,7 +36,10 @@ export const formatSchema = z.strictObject({
     'The kind of file, inside any gzip, zip or zstd.',
     z.enum(['csv', 'json', 'jsonl', 'xlsx', 'parquet']),
   ),
-  encoding: optional('The text encoding, such as utf-8 or windows-1252.', checked(encodingFault)),
+  encoding: optional(
+    'The text encoding, or several to try in order. Default: [utf-8, windows-1252]',
+    z.union([checked(encodingFault), z.array(checked(encodingFault)).check(z.minLength(1))]),
+  ),
   delimiter: optional('The character between fields. A tab is "\\t".', checked(delimiterFault)),
   decimal: optional('The decimal mark.', z.enum(['.', ','])),
   date_order: optional('Whether 03/04/2026 has its day or its month first.', z.enum(['dmy', 'mdy'])),

@@ -11,7 +11,8 @@ export interface TrailerOptions {
 /** What a contract declares about its files. Whatever is left out is detected. */
 export interface FormatOptions {
   type?: FileType;
-  encoding?: string;
+  /** One label, or several to try in order. */
+  encoding?: string | string[];
   delimiter?: string;
   decimal?: '.' | ',';
   dateOrder?: 'dmy' | 'mdy';

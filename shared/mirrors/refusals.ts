@@ -1,5 +1,4 @@
 // Keeps a table's columns such that its mirrors' readers cannot misread a file.
-import { parquetMetadataAsync } from 'hyparquet';
 import type { Contract } from '../contract/model.js';
 import { formatColumnType, type Field } from '../core/column-type.js';
 import { mapConcurrent } from '../core/concurrent.js';
@@ -11,12 +10,10 @@ import { FileIndex, readEach } from '../iceberg/manifests/file-index.js';
 import { layoutOf, tableFields } from '../iceberg/metadata.js';
 import { fieldsOf } from '../iceberg/schema.js';
 import { readLakeObject, REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
+import { readStoredColumns } from '../parquet/read/file-reader.js';
 import { schemaElementOf } from '../parquet/schema.js';
 import { lakeFile } from '../table/read/lake-file.js';
 import type { TableTransaction } from '../table/transaction.js';
-
-/** Enough for most footers in one request. */
-const FOOTER_BYTES = 16 * 1024;
 
 /**
  * Why the transaction's table cannot have both these columns and these mirrors. Every retained snapshot counts, since a
@@ -75,10 +72,7 @@ async function retainedFiles({ ctx, metadata, heartbeat }: TableTransaction): Pr
 }
 
 async function columnTest({ ctx }: TableTransaction, file: DataFile): Promise<(field: Field) => boolean> {
-  const source = lakeFile(ctx, file);
-  const slice = async (start: number, end = source.size): Promise<ArrayBuffer> =>
-    new Uint8Array(await source.read(start, end)).buffer;
-  const { schema } = await parquetMetadataAsync({ byteLength: source.size, slice }, { initialFetchSize: FOOTER_BYTES });
+  const schema = await readStoredColumns(lakeFile(ctx, file));
   return (field) => {
     const { field_id: id, name, type, precision } = schemaElementOf(field);
     return schema.some(

@@ -3,16 +3,20 @@ import { BadFileError } from '../core/errors.js';
 /** How much of its start decides what a file is. */
 export const HEAD_BYTES = 4096;
 
-type BinaryFormat = 'gzip' | 'zstd' | 'zip' | 'parquet';
-
 /* eslint-disable no-control-regex -- Signatures are bytes, matched as Latin-1 text. */
 
-/** Each is long enough that no header could be taken for it: a column may well be named PAR1 or BM. */
-const READABLE: [RegExp, BinaryFormat][] = [
-  [/^\x1f\x8b/, 'gzip'],
-  [/^(\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)/, 'zstd'],
-  [/^PK(\x03\x04|\x05\x06|\x07\x08)/, 'zip'],
-  [/^PAR1([\x00-\x08\x0e-\x1f]|.{0,64}\x00)/s, 'parquet'],
+/** The mark of UTF-32 starts with that of UTF-16, so it comes first. */
+const BYTE_ORDER_MARKS: [RegExp, string][] = [
+  [/^\xef\xbb\xbf/, 'utf-8'],
+  [/^\xff\xfe\0\0/, 'utf-32le'],
+  [/^\0\0\xfe\xff/, 'utf-32be'],
+  [/^\xff\xfe/, 'utf-16le'],
+  [/^\xfe\xff/, 'utf-16be'],
+];
+/** In any script, the delimiters and line ends of UTF-16 have a zero on one side. */
+const UNMARKED_UTF_16: [RegExp, string][] = [
+  [/^(([\t-~]\0){2}|(((?!\0\0)..){0,80}?[\t\n\r,;|"]\0){2})/s, 'utf-16le'],
+  [/^((\0[\t-~]){2}|(((?!\0\0)..){0,80}?\0[\t\n\r,;|"]){2})/s, 'utf-16be'],
 ];
 
 /** All that is left of a container that was cut within its signature. */
@@ -64,23 +68,27 @@ const JSON_START = /^\s*(\{\s*("|\}|$)|\[\s*([{[\]"]|$)|\[[\d\s,.-]+\]\s*$)/;
 /** Above JSON these are a fault, which its own reader names better than the reader of delimited text would. */
 const COMMENT_LINES = /^((```|\/\/|\/\*|#).*[\r\n]+)+(?=\s*(\[\s*)?\{)/;
 
-/** The container or binary format that `head` starts; undefined for text. Refuses other known formats by name. */
-export function detectBinary(head: Buffer): BinaryFormat | undefined {
-  const text = head.toString('latin1');
-  const lookUp = <T>(table: [RegExp, T][]): T | undefined => table.find(([signature]) => signature.test(text))?.[1];
-  const readable = lookUp(READABLE);
-  if (readable) return readable;
+function lookUp(table: [RegExp, string][], head: string): string | undefined {
+  return table.find(([signature]) => signature.test(head))?.[1];
+}
+
+/** The Unicode encoding that the first bytes show, if they show one. Unmarked UTF-32 would pass for UTF-16. */
+export function detectUnicode(head: string, declared: string): string | undefined {
+  return lookUp(BYTE_ORDER_MARKS, head) ?? (/^utf-?32/.test(declared) ? undefined : lookUp(UNMARKED_UTF_16, head));
+}
+
+/** Refuses, by name, the known formats that Lakegate does not read. `text` is the first bytes, as Latin-1. */
+export function refuseForeign(text: string): void {
   if (STUMP.test(text)) throw new BadFileError('cut_short', 'The file is cut short. Ask for it to be sent again.');
-  const encrypted = lookUp(ENCRYPTED);
+  const encrypted = lookUp(ENCRYPTED, text);
   if (encrypted) throw new BadFileError('encrypted_file', `The file is ${encrypted}. Ask for it without encryption.`);
-  const foreign = lookUp(FOREIGN);
+  const foreign = lookUp(FOREIGN, text);
   if (foreign) throw unsupportedFormat(foreign);
-  return undefined;
 }
 
 /** For the start of a file that is not UTF-16 or UTF-32. A stray control character does not make text binary. */
-export function refuseUnknownBinary(head: Buffer, delimiter: string | undefined): void {
-  const controls = head.toString('latin1').match(CONTROL_CHARACTER) ?? [];
+export function refuseUnknownBinary(head: string, delimiter: string | undefined): void {
+  const controls = head.match(CONTROL_CHARACTER) ?? [];
   const count = controls.filter((control) => control !== delimiter).length;
   if (count > 2 && count > head.length / 32) throw unsupportedFormat('binary data of an unknown kind');
 }

@@ -1,8 +1,10 @@
 import type { ColumnType } from '../core/column-type.js';
+import { BadFileError } from '../core/errors.js';
 import type { FormatOptions } from '../core/format-options.js';
-import type { Limits } from '../core/limits.js';
+import { limitSetting, type Limits } from '../core/limits.js';
 import type { Scratch } from '../core/ports/bytes.js';
 import type { Problem } from '../core/report.js';
+import type { ByteQueue } from './byte-queue.js';
 
 /** A column that the contract asks for. */
 export interface WantedColumn {
@@ -12,6 +14,9 @@ export interface WantedColumn {
   path?: string[];
 }
 
+/** The code of a BadFileError that is no verdict: the file is to be read again, in the next of its encodings. */
+export const NEXT_ENCODING = 'next_encoding';
+
 export interface ReadOptions {
   /** Empty when a contract is being inferred: the reader then finds the header by its shape. */
   wanted: WantedColumn[];
@@ -20,7 +25,31 @@ export interface ReadOptions {
   format: FormatOptions;
   limits: Limits;
   scratch: Scratch;
+  /**
+   * By member, how many of the encodings to try have failed. The readers add to it and throw NEXT_ENCODING, and the
+   * caller starts again with the same map. A caller that cannot start again leaves it out, at the cost of one more read.
+   */
+  failedEncodings?: Map<string | undefined, number>;
   warn(warning: Problem): void;
+}
+
+export interface ZipArchive {
+  /** Its files, without its folders, in the archive's order. */
+  names: string[];
+  /** The member's bytes. Its length and CRC are checked when they end. */
+  stream(name: string): AsyncIterable<Uint8Array>;
+}
+
+/** A file once it is out of its containers. */
+export interface Part {
+  /** Its path through the archives that hold it. */
+  member: string | undefined;
+  /** Its first bytes, as Latin-1 text. They are still in `input`. */
+  head: string;
+  input: ByteQueue;
+  /** In place of `input`, for a zip archive that is a workbook. */
+  workbook?: ZipArchive;
+  options: ReadOptions;
 }
 
 /** What a format knows of a cell beyond its text. */
@@ -95,4 +124,14 @@ export interface RecordBatch {
   columns: CellColumn[];
   /** Not counted in `rowCount`. */
   misshapen: MisshapenRecord[];
+}
+
+/** For formats with typed rows. In CSV and JSON the likely cause is another, and so is the remedy. */
+export function rowTooLarge({ maxRecordBytes }: Limits, line?: number): BadFileError {
+  const message = `A row holds more than ${maxRecordBytes} bytes. Shorten it, or raise ${limitSetting('maxRecordBytes')}.`;
+  return new BadFileError('record_too_large', message, { line });
+}
+
+export function checkRecordSize(size: number, limits: Limits, line?: number): void {
+  if (size > limits.maxRecordBytes) throw rowTooLarge(limits, line);
 }

@@ -1,10 +1,9 @@
 import type { Contract } from '../contract/model.js';
 import { BadFileError } from '../core/errors.js';
 import type { NewColumn } from '../core/layout.js';
-import { limitSetting, type Limits } from '../core/limits.js';
 import type { FileSource } from '../core/ports/bytes.js';
 import { REPORT_FORMAT_VERSION, type Problem, type Report } from '../core/report.js';
-import { readRecords } from '../readers/read-records.js';
+import { needsNextEncoding, readRecords } from '../readers/file/read-records.js';
 import { binaryTypes, wantedColumns } from './columns/binder.js';
 import { HashedSource } from './hashed-source.js';
 import { ValidationPass, type Hints, type PassOptions } from './validation-pass.js';
@@ -23,8 +22,20 @@ interface Validation<T> {
   output: T | undefined;
 }
 
-/** One pass to learn the dialect and the columns, one to find repeated keys in that dialect, and one to reject them. */
+/**
+ * One pass to learn the dialect and the columns, one to find repeated keys in that dialect, and one to reject them.
+ * Passes that end because the file is not in the encoding tried come on top.
+ */
 const MAX_PASSES = 3;
+/** A file that a limit refuses is not read to its end, so it has no hash. */
+const LIMIT_CODES = new Set([
+  'file_too_large',
+  'expansion_too_large',
+  'too_many_columns',
+  'record_too_large',
+  'json_too_deep',
+  'too_many_partitions',
+]);
 
 /**
  * Checks a file against its contract, and writes its accepted and its rejected rows. A BadFileError from a reader or from the
@@ -37,12 +48,13 @@ export async function validateFile<T>(
 ): Promise<Validation<T>> {
   const source = new HashedSource(file, options.signal);
   let hints: Hints | undefined;
-  for (let count = 0; count < MAX_PASSES; count++) {
+  const failedEncodings = new Map<string | undefined, number>();
+  for (let count = 0; count < MAX_PASSES;) {
     const pass: ValidationPass<T> = new ValidationPass(contract, options, hints);
     try {
-      const outcome = await readThrough(pass, source, contract, options);
-      if (!outcome || outcome instanceof BadFileError) return await settle(pass, source, contract, options, outcome);
-      hints = outcome;
+      const outcome = await readThrough(pass, source, contract, options, failedEncodings);
+      if (outcome && !(outcome instanceof BadFileError)) [hints, count] = [outcome, count + 1];
+      else if (!needsNextEncoding(outcome)) return await settle(pass, source, contract, outcome);
       await pass.outputs.abort();
     } catch (error) {
       await pass.outputs.abort();
@@ -59,6 +71,7 @@ async function readThrough<T>(
   source: HashedSource,
   contract: Contract,
   options: ValidateOptions<T>,
+  failedEncodings: Map<string | undefined, number>,
 ): Promise<Hints | BadFileError | undefined> {
   const { limits, scratch, signal } = options;
   const warn = (warning: Problem): void => pass.findings.warn(warning);
@@ -66,7 +79,7 @@ async function readThrough<T>(
   const readOptions = { wanted: wantedColumns(contract), types: binaryTypes(contract), format, limits, scratch, warn };
   try {
     signal?.throwIfAborted();
-    for await (const batch of readRecords(source, readOptions)) {
+    for await (const batch of readRecords(source, { ...readOptions, failedEncodings })) {
       signal?.throwIfAborted();
       await pass.take(batch);
       options.onProgress?.(source.position, pass.counts.accepted + pass.counts.rejected);
@@ -84,11 +97,10 @@ async function settle<T>(
   { findings, outputs, counts, newColumns }: ValidationPass<T>,
   source: HashedSource,
   { dataset }: Contract,
-  { limits }: ValidateOptions<T>,
   refusal: BadFileError | undefined,
 ): Promise<Validation<T>> {
   if (refusal) findings.quarantine(problemOf(refusal));
-  const sha256 = refusal && namesLimit(refusal, limits) ? '' : await source.digest();
+  const sha256 = refusal && LIMIT_CODES.has(refusal.code) ? '' : await source.digest();
   let output: T | undefined;
   try {
     if (!findings.isQuarantined) output = await outputs.closeRows(newColumns);
@@ -113,9 +125,4 @@ async function settle<T>(
 
 function problemOf({ code, where, message }: BadFileError): Problem {
   return { code, ...where, message };
-}
-
-/** Every refusal by a limit names the setting that changes it. */
-function namesLimit({ message }: BadFileError, limits: Limits): boolean {
-  return (Object.keys(limits) as (keyof Limits)[]).some((limit) => message.includes(limitSetting(limit)));
 }

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import type { ColumnBatch } from '../../shared/core/batch.js';
 import { parseColumnType, type ColumnType, type Field, type Value } from '../../shared/core/column-type.js';
 import { rowsOf } from '../../shared/core/vectors.js';
-import { readDataFile, type ReadDataFileOptions } from '../../shared/parquet/file-reader.js';
-import { ParquetFileWriter, type WriterOptions } from '../../shared/parquet/file-writer.js';
+import { readDataFile, type ReadDataFileOptions } from '../../shared/parquet/read/file-reader.js';
+import { ParquetFileWriter, type WriterOptions } from '../../shared/parquet/write/file-writer.js';
 import { batchOf } from './batches.js';
 import { memorySink, randomAccessOf } from './bytes.js';
 

@@ -4,7 +4,7 @@ import { DEFAULT_LIMITS, type Limits } from '../../shared/core/limits.js';
 import type { FileSource } from '../../shared/core/ports/bytes.js';
 import type { Problem } from '../../shared/core/report.js';
 import { readCsv } from '../../shared/readers/csv/read-csv.js';
-import { readRecords } from '../../shared/readers/read-records.js';
+import { needsNextEncoding, readRecords } from '../../shared/readers/file/read-records.js';
 import type { MisshapenRecord } from '../../shared/readers/records.js';
 import { chunksOf, sourceOf } from './bytes.js';
 import { memoryScratch } from './memory/scratch.js';
@@ -24,6 +24,17 @@ const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 /** Reads a whole file as text cells, and checks that no scratch file outlives the reading. */
 export async function readTable(content: Content, settings: TableSettings = {}) {
+  const failedEncodings = new Map<string | undefined, number>();
+  for (;;) {
+    try {
+      return await readOnce(content, settings, failedEncodings);
+    } catch (error) {
+      if (!needsNextEncoding(error)) throw error;
+    }
+  }
+}
+
+async function readOnce(content: Content, settings: TableSettings, failedEncodings: Map<string | undefined, number>) {
   const { wanted = ['sku', 'qty'], format = {}, limits, chunkSize, windowBytes } = settings;
   const table = {
     names: [] as string[],
@@ -40,6 +51,7 @@ export async function readTable(content: Content, settings: TableSettings = {}) 
     format,
     limits: { ...DEFAULT_LIMITS, ...limits },
     scratch: memoryScratch(),
+    failedEncodings,
     warn: (warning: Problem) => void table.warnings.push(warning),
   };
   const source = typeof content === 'object' && 'stream' in content ? content : sourceOf(content, { chunkSize });

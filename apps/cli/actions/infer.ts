@@ -11,7 +11,9 @@ import { withProgress } from '../terminal/progress.js';
 import { formatReport } from '../terminal/report.js';
 import type { OutputOptions } from './options.js';
 
-export type InferCommandOptions = OutputOptions & Pick<InferOptions, 'dataset'> & NonNullable<InferOptions['format']>;
+export type InferCommandOptions = OutputOptions &
+  Pick<InferOptions, 'dataset'> &
+  NonNullable<InferOptions['format']> & { encoding?: string };
 
 const FLAG_FAULTS = {
   dataset: (name: string) => contractSchema.shape.dataset.safeParse(name).error?.issues[0].message,

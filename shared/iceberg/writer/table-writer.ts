@@ -5,7 +5,7 @@ import { BadFileError } from '../../core/errors.js';
 import type { Layout } from '../../core/layout.js';
 import { limitSetting, MB } from '../../core/limits.js';
 import type { Scratch, ByteSink } from '../../core/ports/bytes.js';
-import { ParquetFileWriter } from '../../parquet/file-writer.js';
+import { ParquetFileWriter } from '../../parquet/write/file-writer.js';
 import { slicesOf, type Slice } from '../../parquet/slices.js';
 import { PartitionBuffer } from './partition-buffer.js';
 import { Partitioner } from './partitioner.js';

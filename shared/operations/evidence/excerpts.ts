@@ -7,7 +7,7 @@ import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem, Report } from '../../core/report.js';
 import type { Context } from '../../ledger/context.js';
 import { locate } from '../../ledger/quarantine.js';
-import { readRecords } from '../../readers/read-records.js';
+import { needsNextEncoding, readRecords } from '../../readers/file/read-records.js';
 import type { ReadOptions } from '../../readers/records.js';
 import { contractInForce, readContractVersion } from '../../table/contract-versions.js';
 import { wantedColumns } from '../../validation/columns/binder.js';
@@ -43,8 +43,9 @@ export async function readExcerpts(
   const options = readOptionsOf(ctx, contract, maxBytes);
   const found = await locate(ctx, delivery);
   const source = found && startOf(found.source, maxBytes);
-  const records = new RecordExcerpts(problems, contract);
-  if (source) await readUntilComplete(source, options, records);
+  let records = new RecordExcerpts(problems, contract);
+  while (source && !(await readUntilComplete(source, options, records)))
+    records = new RecordExcerpts(problems, contract);
   const alone = await fromRejectedRows(ctx, delivery, records.pending, maxBytes);
   const [unread] = records.pending;
   const text = source && unread && (await textExcerpt(source, unread, options));
@@ -75,7 +76,14 @@ function choose(problems: Problem[], lines: number): Problem[] {
 
 function readOptionsOf({ settings, scratch }: Context, contract: Contract, maxBytes: number): ReadOptions {
   const limits = { ...settings.limits, maxUncompressedBytes: maxBytes };
-  return { wanted: wantedColumns(contract), format: contract.format, limits, scratch, warn() {} };
+  return {
+    wanted: wantedColumns(contract),
+    format: contract.format,
+    limits,
+    scratch,
+    failedEncodings: new Map(),
+    warn() {},
+  };
 }
 
 /** It breaks off with an error, so that a line which is cut short is never taken for a whole one. */
@@ -92,17 +100,20 @@ function startOf(source: FileSource, maxBytes: number): FileSource {
   return { name: source.name, size: Math.min(source.size, maxBytes / 8), stream };
 }
 
-async function readUntilComplete(source: FileSource, options: ReadOptions, records: RecordExcerpts): Promise<void> {
+/** False if the file must be read again, in its next encoding. */
+async function readUntilComplete(source: FileSource, options: ReadOptions, records: RecordExcerpts): Promise<boolean> {
   let rows = 0;
   try {
     for await (const batch of readRecords(source, options)) {
       records.take(batch);
       rows += batch.rowCount + batch.misshapen.length;
-      if (records.isComplete || rows >= MAX_ROWS) return;
+      if (records.isComplete || rows >= MAX_ROWS) break;
     }
   } catch (error) {
     if (!(error instanceof BadFileError)) throw error;
+    return !needsNextEncoding(error);
   }
+  return true;
 }
 
 /** Takes the problems that it finds out of `pending`. */

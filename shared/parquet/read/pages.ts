@@ -1,17 +1,17 @@
 import type { DataPageHeader } from 'hyparquet/src/types.js';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
+import { snappyUncompressor } from 'hysnappy';
 import type { Vector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
 import { takeVector } from '../../core/vectors.js';
 import { viewOf } from '../byte-buffer.js';
-import { uncompress } from '../snappy.js';
-import type { StoredColumn } from './footer.js';
+import type { ColumnElement } from '../schema.js';
 import { decodePlain } from './plain.js';
 import { nullVector, type Rows } from './rows.js';
 
 /** Decodes a chunk a page at a time. hyparquet's page reader makes a value per row, so only its parts are used. */
-export function* decodePages(stored: StoredColumn, type: ColumnType, chunk: Uint8Array): Generator<Rows, void> {
+export function* decodePages(stored: ColumnElement, type: ColumnType, chunk: Uint8Array): Generator<Rows, void> {
   const reader = { view: viewOf(chunk), offset: 0 };
   let dictionary: Vector | undefined;
   while (reader.offset < chunk.length) {
@@ -30,15 +30,16 @@ export function* decodePages(stored: StoredColumn, type: ColumnType, chunk: Uint
 }
 
 function decodeDataPage(
-  stored: StoredColumn,
+  stored: ColumnElement,
   type: ColumnType,
   { num_values: rowCount, encoding }: DataPageHeader,
   page: Uint8Array,
   dictionary: Vector | undefined,
 ): Vector {
-  const { valid, valueCount, body } = stored.required
-    ? { valid: undefined, valueCount: rowCount, body: page }
-    : splitLevels(page, rowCount);
+  const { valid, valueCount, body } =
+    stored.repetition_type === 'REQUIRED'
+      ? { valid: undefined, valueCount: rowCount, body: page }
+      : splitLevels(page, rowCount);
   if (valueCount === 0) return nullVector(type, rowCount);
   if (encoding === 'PLAIN') {
     const values = decodePlain(stored, type, body, valueCount);
@@ -72,4 +73,11 @@ function positionsOf(valid: Uint8Array, indices?: Int32Array): Int32Array {
     next++;
   }
   return positions;
+}
+
+let uncompressStream: ReturnType<typeof snappyUncompressor> | undefined;
+
+function uncompress(bytes: Uint8Array, length: number): Uint8Array {
+  uncompressStream ??= snappyUncompressor();
+  return uncompressStream(bytes, length);
 }

@@ -3,13 +3,12 @@ import { storageOf, type BytesVector, type Vector } from '../../core/batch.js';
 import type { ColumnType, Field, Value } from '../../core/column-type.js';
 import { valueAt } from '../../core/vectors.js';
 import { viewOf } from '../byte-buffer.js';
-import { parquetTypeOf, type Physical, type PhysicalType } from '../schema.js';
-import type { StoredColumn } from './footer.js';
+import { parquetTypeOf, type ColumnElement, type Physical, type PhysicalType } from '../schema.js';
 
 const FIXED_SIZES: Partial<Record<PhysicalType, number>> = { INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8 };
 
 /** Refuses what no schema evolution could have led to, rather than misread it. */
-export function checkReadable(stored: StoredColumn, { name, type }: Field): void {
+export function checkReadable(stored: ColumnElement, { name, type }: Field): void {
   const wanted = parquetTypeOf(type);
   const readable =
     type.kind === 'decimal'

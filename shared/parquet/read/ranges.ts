@@ -17,7 +17,7 @@ const MAX_GAP_BYTES = 8 * 1024;
 const CONCURRENT_READS = 8;
 
 /** Reads ranges of a file in few requests, starting with one for its tail. */
-export class RangeReader {
+export class RangeReader implements RandomAccess {
   private constructor(
     private readonly file: RandomAccess,
     private readonly tail: Fetched,
@@ -32,8 +32,8 @@ export class RangeReader {
     return this.file.size;
   }
 
-  async read(range: ByteRange): Promise<Uint8Array> {
-    return range.start >= this.tail.start ? cut(this.tail, range) : this.file.read(range.start, range.end);
+  async read(start: number, end: number): Promise<Uint8Array> {
+    return start >= this.tail.start ? cut(this.tail, { start, end }) : this.file.read(start, end);
   }
 
   /** The bytes of each range, in the order given. */
@@ -42,7 +42,9 @@ export class RangeReader {
     const fetched: Fetched[] = [];
     for (let at = 0; at < spans.length; at += CONCURRENT_READS) {
       const wave = spans.slice(at, at + CONCURRENT_READS);
-      fetched.push(...(await Promise.all(wave.map(async (span) => ({ ...span, bytes: await this.read(span) })))));
+      fetched.push(
+        ...(await Promise.all(wave.map(async (span) => ({ ...span, bytes: await this.read(span.start, span.end) })))),
+      );
     }
     return ranges.map((range) => cut(fetched[fetched.findIndex((span) => span.end >= range.end)], range));
   }

@@ -3,15 +3,9 @@ import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { BadFileError, messageOf } from '../../core/errors.js';
 import { MB, type Limits } from '../../core/limits.js';
 import type { RandomAccess } from '../../core/ports/bytes.js';
+import type { ZipArchive } from '../records.js';
 import { inflateRaw } from './inflate.js';
 import { SizeBudget } from './size-budget.js';
-
-export interface ZipArchive {
-  /** Its files, without its folders, in the archive's order. */
-  names: string[];
-  /** The member's bytes. Its length and CRC are checked when they end. */
-  stream(name: string): AsyncIterable<Uint8Array>;
-}
 
 const STORED = 0;
 const DEFLATED = 8;

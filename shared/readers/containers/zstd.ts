@@ -2,7 +2,7 @@ import { Decompress } from 'fzstd';
 import loadXxhash from 'xxhash-wasm';
 import { BadFileError, messageOf } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
-import { ByteQueue } from './byte-queue.js';
+import { ByteQueue } from '../byte-queue.js';
 
 const FRAME_MAGIC = 0xfd2fb528;
 const SKIPPABLE_MAGIC = 0x184d2a50;

@@ -3,8 +3,7 @@ import { MB, type Limits } from '../../core/limits.js';
 import { copyOut, inWorkspace, reserve } from '../../core/workspace.js';
 import type { CellColumn, MisshapenRecord, RecordBatch } from '../records.js';
 import type { CsvLayout } from './layout.js';
-import { recordTooLarge, unclosedQuote } from './refusals.js';
-import { Scanner, type ScannedRecord } from './scanner.js';
+import { recordTooLarge, unclosedQuote, Scanner, type ScannedRecord } from './scanner.js';
 import type { TextWindow } from './window.js';
 
 /** The offsets of a batch take 8 bytes a cell, however short or wide its rows are. */

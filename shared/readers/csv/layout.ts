@@ -2,12 +2,11 @@ import { MB } from '../../core/limits.js';
 import { inWorkspace } from '../../core/workspace.js';
 import { emptyFile } from '../detect.js';
 import { bindHeader, commonest, findHeader, HEADER_SEARCH_LINES, type HeaderColumn, type TopRow } from '../header.js';
+import { LF } from '../lines.js';
 import type { ReadOptions } from '../records.js';
-import { recordTooLarge, unclosedQuote } from './refusals.js';
-import { Scanner } from './scanner.js';
+import { recordTooLarge, unclosedQuote, Scanner } from './scanner.js';
 import type { TextWindow } from './window.js';
 
-const LF = 0x0a;
 /** In order of preference. */
 const DELIMITERS = [',', ';', '\t', '|'];
 /** Excel's hint. It pads the line with delimiters when it saves such a file again. */

@@ -2,7 +2,7 @@ import { MB } from '../../core/limits.js';
 import type { ReadOptions, RecordBatch } from '../records.js';
 import { Batcher } from './batcher.js';
 import { readLayout } from './layout.js';
-import { recordTooLarge, unclosedQuote } from './refusals.js';
+import { recordTooLarge, unclosedQuote } from './scanner.js';
 import { TextWindow } from './window.js';
 
 /** Each column of a batch has a fixed cost, so a table this wide is read in larger steps. */

@@ -1,8 +1,6 @@
-import { ByteQueue } from '../containers/byte-queue.js';
-import { countLineEnds, TextFault } from '../text/faults.js';
+import { ByteQueue } from '../byte-queue.js';
+import { countLineEnds, CR, LF, TextFault } from '../lines.js';
 
-const LF = 0x0a;
-const CR = 0x0d;
 const CTRL_Z = 0x1a;
 
 /** The part of the text that is being read, in a buffer of its own so that quotes can be unescaped in place. */

@@ -1,16 +1,35 @@
 import { BadFileError } from '../../core/errors.js';
+import type { InputWindow } from '../../core/input-window.js';
 import { limitSetting } from '../../core/limits.js';
 import type { Problem } from '../../core/report.js';
 import { checkColumnCount } from '../header.js';
 import type { MisshapenRecord, ReadOptions, RecordBatch } from '../records.js';
-import { findRecordList, readOutline, recordLists, SEND_BARE_RECORDS, severalLists } from './envelope.js';
-import type { ListMember, Outline } from './envelope.js';
+import {
+  findRecordList,
+  readOutline,
+  recordLists,
+  SEND_BARE_RECORDS,
+  severalLists,
+  type ListMember,
+  type Outline,
+} from './envelope.js';
+import { FastPath } from './fast-path.js';
 import { BATCH_ROWS, RecordParser } from './record-parser.js';
 import { routesOf, type Route } from './routes.js';
-import { RecordRuns } from './runs.js';
-import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, CR, JsonFault, JsonScanner, LF, OPEN_ARRAY } from './scanner.js';
-import { OPEN_OBJECT, QUOTE, SPACE, TAB } from './scanner.js';
-import type { InputWindow } from '../../core/input-window.js';
+import {
+  CLOSE_ARRAY,
+  CLOSE_OBJECT,
+  COMMA,
+  CR,
+  JsonFault,
+  JsonScanner,
+  LF,
+  OPEN_ARRAY,
+  OPEN_OBJECT,
+  QUOTE,
+  SPACE,
+  TAB,
+} from './scanner.js';
 
 /** What comes next. In a `sequence`, objects follow each other with no array around them, as in JSON Lines. */
 type Place = 'start' | 'sequence' | 'first-element' | 'element' | 'separator' | 'next-array' | 'envelope-end';
@@ -32,7 +51,7 @@ export class Layout {
   private readonly routes: Route[];
   private readonly scanner: JsonScanner;
   private readonly parser: RecordParser;
-  private readonly runs: RecordRuns;
+  private readonly fastPath: FastPath;
 
   constructor(
     private readonly window: InputWindow,
@@ -41,7 +60,7 @@ export class Layout {
     this.routes = routesOf(options.wanted);
     this.scanner = new JsonScanner(options.limits.maxJsonDepth);
     this.parser = new RecordParser(this.scanner, window.text, this.routes, options.limits);
-    this.runs = new RecordRuns(this.parser, window.text, options.limits);
+    this.fastPath = new FastPath(this.parser, window.text, options.limits);
   }
 
   /** Follows the window, which has moved on to `at`. */
@@ -57,7 +76,7 @@ export class Layout {
     this.misshapen = [];
     let isFull = true;
     while (isFull && this.room > 0) {
-      if (this.place === 'sequence' || this.place === 'element') this.readRun();
+      if (this.place === 'sequence' || this.place === 'element') this.readFast();
       if (this.room > 0) isFull = this.tryStep();
     }
     const { rowCount, lines } = parser;
@@ -68,9 +87,9 @@ export class Layout {
     return BATCH_ROWS - this.parser.rowCount - this.misshapen.length;
   }
 
-  private readRun(): void {
+  private readFast(): void {
     const from = { at: this.at, line: this.scanner.line };
-    const to = this.runs.read(from, this.window.end, this.room, this.place === 'element');
+    const to = this.fastPath.read(from, this.window.end, this.room, this.place === 'element');
     this.at = to.at;
     this.scanner.line = to.line;
   }

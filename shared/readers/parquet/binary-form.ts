@@ -4,8 +4,8 @@ import type { ColumnType } from '../../core/column-type.js';
 import { TextBuffer } from '../../core/text-buffer.js';
 import { viewOf } from '../../parquet/byte-buffer.js';
 import { CellKind, type BinaryForm } from '../records.js';
+import { formatterOf } from './formatters.js';
 import { meaningOf, type Meaning } from './meaning.js';
-import { spellerOf } from './spellers.js';
 import { widthOf } from './to-plain.js';
 
 const MICROSECOND_PLACES = 6;
@@ -21,8 +21,8 @@ export function binaryFormOf(
   const width = widthOf(element);
   const layout = layoutOf(element, meaning, width);
   const shift = shiftTo(type, meaning, timezone);
-  const speller = spellerOf(element);
-  if (!speller || !layout || shift === undefined || Math.abs(shift) > MAX_SHIFT) return undefined;
+  const formatter = formatterOf(element);
+  if (!formatter || !layout || shift === undefined || Math.abs(shift) > MAX_SHIFT) return undefined;
   const out = new TextBuffer(64);
   return {
     layout,
@@ -31,7 +31,7 @@ export function binaryFormOf(
     kind: meaning.kind === 'date' || meaning.kind === 'timestamp' ? CellKind.Temporal : CellKind.Number,
     spell(bytes, start) {
       out.length = 0;
-      speller(out, viewOf(bytes), start, width);
+      formatter(out, viewOf(bytes), start, width);
       return out.bytes.toString(undefined, 0, out.length);
     },
   };

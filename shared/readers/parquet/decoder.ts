@@ -1,6 +1,6 @@
 import type { SchemaElement } from 'hyparquet/src/types.js';
 import { checkPageSize, type Page } from './pages.js';
-import { RunReader } from './runs.js';
+import { RunReader } from './rle.js';
 import { widthOf } from './to-plain.js';
 
 export interface Cells {

@@ -1,10 +1,9 @@
 import { MB, type Limits } from '../../core/limits.js';
-import { rowTooLarge } from '../record-size.js';
-import { CellKind } from '../records.js';
+import { rowTooLarge, CellKind } from '../records.js';
 import type { Decoder, SizedCells, SliceReader } from './decoder.js';
-import type { SchemaNode } from './footer.js';
 import type { PageReader } from './pages.js';
-import { RunReader } from './runs.js';
+import { RunReader } from './rle.js';
+import type { SchemaNode } from './schema-tree.js';
 import { emptyCells } from './text-values.js';
 
 /** Consecutive entries of one page: a cell for each, nulls included. */

@@ -1,4 +1,7 @@
 import type { SchemaElement, TimeUnit } from 'hyparquet/src/types.js';
+import { parseColumnType, type ColumnType } from '../../core/column-type.js';
+import { isNested } from './nested.js';
+import type { SchemaNode } from './schema-tree.js';
 
 /** What a column's values are, from its physical type and its newer or older annotation. */
 export type Meaning =
@@ -46,4 +49,42 @@ function meaningOfInteger({ logical_type: logical, converted_type: converted }: 
 
 function moment(kind: 'timestamp' | 'time', unit: TimeUnit, isInstant: boolean): Meaning {
   return { kind, places: PLACES[unit], isInstant };
+}
+
+const PLAIN_TYPES: Record<string, string> = {
+  BOOLEAN: 'boolean',
+  INT32: 'int',
+  INT64: 'long',
+  INT96: 'timestamp',
+  FLOAT: 'float',
+  DOUBLE: 'double',
+};
+
+/** The column type that holds every value of a Parquet column. Undefined for a decimal that is too wide for any. */
+export function declaredTypeOf(node: SchemaNode): ColumnType | undefined {
+  return parseColumnType(isNested(node) ? 'json' : typeNameOf(node.element));
+}
+
+function typeNameOf(element: SchemaElement): string {
+  const { type = '', logical_type: logical, converted_type: converted = '' } = element;
+  const annotation = logical?.type ?? converted.split('_')[0];
+  switch (annotation) {
+    case 'DECIMAL': {
+      const { precision, scale = 0 } = logical?.type === 'DECIMAL' ? logical : element;
+      return `decimal(${precision},${scale})`;
+    }
+    case 'DATE':
+      return 'date';
+    case 'TIMESTAMP':
+      return logical?.type === 'TIMESTAMP' && !logical.isAdjustedToUTC ? 'timestamp' : 'timestamptz';
+    case 'TIME':
+      return 'string';
+    case 'JSON':
+      return 'json';
+    case 'FLOAT16':
+      return 'double';
+  }
+  const isUnsigned = logical?.type === 'INTEGER' ? !logical.isSigned : annotation === 'UINT';
+  if (isUnsigned) return type === 'INT64' ? 'decimal(20,0)' : 'long';
+  return PLAIN_TYPES[type] ?? 'string';
 }

@@ -2,8 +2,8 @@
 // JavaScript objects, in which a map's keys would be reordered and wide numbers rounded.
 import { TextBuffer } from '../../core/text-buffer.js';
 import { CellKind } from '../records.js';
-import type { SchemaNode } from './footer.js';
 import type { Leaf } from './leaf.js';
+import type { SchemaNode } from './schema-tree.js';
 
 /** Writes the value at the leaves' cursors, and moves them past it. */
 type Writer = () => void;

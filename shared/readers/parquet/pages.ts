@@ -6,8 +6,9 @@ import { BadFileError } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
 import type { RandomAccess } from '../../core/ports/bytes.js';
 import { viewOf } from '../../parquet/byte-buffer.js';
-import { countOf, type Chunk, type SchemaNode } from './footer.js';
-import { skipStruct } from './thrift-bounds.js';
+import { countOf, type Chunk } from '../../parquet/read/footer.js';
+import { skipStruct } from '../../parquet/read/thrift-bounds.js';
+import type { SchemaNode } from './schema-tree.js';
 
 /** A page, decompressed and cut into its sections. */
 export interface Page {

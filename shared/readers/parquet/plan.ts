@@ -1,8 +1,8 @@
 import { routesOf, type Route } from '../json/routes.js';
 import { bindNames } from '../names.js';
 import type { WantedColumn } from '../records.js';
-import type { SchemaNode } from './footer.js';
 import { isRepeated, shapeOf } from './nested.js';
+import type { SchemaNode } from './schema-tree.js';
 
 /** A node of the schema that is read, and the columns that it feeds. */
 export interface Source {

@@ -4,10 +4,10 @@ import type { RandomAccess } from '../../core/ports/bytes.js';
 import { BATCH_ROWS as PICKED_ROWS } from '../json/record-parser.js';
 import type { ReadOptions, RecordBatch } from '../records.js';
 import { loadCodecs } from './codecs.js';
-import { readFooter, type Footer } from './footer.js';
 import { Leaf } from './leaf.js';
 import { PageReader } from './pages.js';
 import { planSources } from './plan.js';
+import { readSchemaTree, type SchemaTree } from './schema-tree.js';
 import { columnsOf, SourceReader } from './source-reader.js';
 import { emptyCells } from './text-values.js';
 
@@ -21,7 +21,7 @@ class SourceFault extends Error {}
 export async function* readParquet(source: RandomAccess, options: ReadOptions): AsyncIterable<RecordBatch> {
   const file: RandomAccess = { size: source.size, read: (start, end) => outside(() => source.read(start, end)) };
   try {
-    const footer = await readFooter(file, options.limits);
+    const footer = await readSchemaTree(file, options.limits);
     const used = new Set(footer.rowGroups.flatMap(({ chunks }) => chunks.map(({ codec }) => codec)));
     yield* readRows(file, footer, await outside(() => loadCodecs(used)), options);
   } catch (error) {
@@ -44,7 +44,7 @@ async function outside<T>(action: () => Promise<T>): Promise<T> {
 
 async function* readRows(
   file: RandomAccess,
-  { columns, leafCount, rowGroups }: Footer,
+  { columns, leafCount, rowGroups }: SchemaTree,
   codecs: Compressors,
   options: ReadOptions,
 ): AsyncGenerator<RecordBatch> {
@@ -53,7 +53,7 @@ async function* readRows(
   const batchRows = Math.min(mostRows, Math.ceil(BATCH_CELLS / leafCount));
   const readers = sources.map((source) => new SourceReader(source, options, batchRows));
   let line = 1;
-  for (const { rowCount, chunks } of rowGroups.filter((group) => group.rowCount > 0)) {
+  for (const { rowCount, chunks } of rowGroups) {
     for (const reader of readers) {
       reader.startGroup((node, decoder) => {
         const chunk = chunks[node.chunk];

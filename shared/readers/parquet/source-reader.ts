@@ -1,16 +1,15 @@
 import type { Limits } from '../../core/limits.js';
 import { PathPicker } from '../json/pick-paths.js';
-import { rowTooLarge } from '../record-size.js';
-import type { BinaryForm, CellColumn, ReadOptions } from '../records.js';
+import { rowTooLarge, type BinaryForm, type CellColumn, type ReadOptions } from '../records.js';
 import { binaryFormOf } from './binary-form.js';
 import { BinaryDecoder } from './binary-values.js';
-import { declaredTypeOf } from './declared-type.js';
 import type { Cells, Decoder } from './decoder.js';
-import type { SchemaNode } from './footer.js';
 import type { Leaf } from './leaf.js';
+import { declaredTypeOf } from './meaning.js';
 import { isNested, leafNodesOf, NestedWriter } from './nested.js';
 import type { Source } from './plan.js';
-import { emptyCells, SpellingDecoder } from './text-values.js';
+import type { SchemaNode } from './schema-tree.js';
+import { emptyCells, FormattingDecoder } from './text-values.js';
 
 /** Gives the columns of one source, a row group after another. */
 export class SourceReader {
@@ -32,7 +31,7 @@ export class SourceReader {
     const type = wanted.length === 1 && !isNested(node) && !this.picker ? types?.[wanted[0]] : undefined;
     const binary = (this.binary = type && binaryFormOf(node.element, type, format.timezone));
     const decoderOf = ({ element }: SchemaNode): Decoder =>
-      binary ? new BinaryDecoder(element, binary, sliceSize) : new SpellingDecoder(element);
+      binary ? new BinaryDecoder(element, binary, sliceSize) : new FormattingDecoder(element);
     this.decoders = new Map(leafNodesOf(node).map((leaf) => [leaf, decoderOf(leaf)]));
   }
 

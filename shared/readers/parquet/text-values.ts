@@ -4,12 +4,12 @@ import { TextBuffer } from '../../core/text-buffer.js';
 import { viewOf } from '../../parquet/byte-buffer.js';
 import { CellKind } from '../records.js';
 import { checkDictionary, indexRuns, type Decoder, type Nulls, type SizedCells, type SliceReader } from './decoder.js';
+import { bytesAt, formatterOf, type Formatter } from './formatters.js';
 import { lengthPrefixed, type Page } from './pages.js';
-import { RunReader } from './runs.js';
-import { bytesAt, spellerOf, type Speller } from './spellers.js';
+import { RunReader } from './rle.js';
 import { toPlain, widthOf } from './to-plain.js';
 
-/** Spells the next `count` values of a page into the first places of `cells`. */
+/** Formats the next `count` values of a page into the first places of `cells`. */
 type ValueReader = (cells: SizedCells, count: number) => void;
 
 const BOOLEANS: SizedCells = {
@@ -35,7 +35,7 @@ export function emptyCells(count: number): SizedCells {
 }
 
 /** Gives cells of text, in which typed values are spelt out. */
-export class SpellingDecoder implements Decoder {
+export class FormattingDecoder implements Decoder {
   private dictionary: SizedCells | undefined;
 
   constructor(private readonly element: SchemaElement) {}
@@ -78,9 +78,9 @@ function valueReaderOf(page: Page, element: SchemaElement, dictionary: SizedCell
   }
   const plain = toPlain(page, element);
   if (element.type === 'BOOLEAN') return bitReader(plain);
-  const speller = spellerOf(element);
+  const formatter = formatterOf(element);
   const width = widthOf(element);
-  return speller ? spellingReader(plain, width, speller) : textReader(plain, width);
+  return formatter ? formattingReader(plain, width, formatter) : textReader(plain, width);
 }
 
 function indexReader(runs: RunReader, dictionary: SizedCells): ValueReader {
@@ -115,7 +115,7 @@ function lookUp(cells: SizedCells, count: number, dictionary: SizedCells): void 
   cells.longest = dictionary.longest;
 }
 
-function spellingReader(plain: Uint8Array, width: number, spell: Speller): ValueReader {
+function formattingReader(plain: Uint8Array, width: number, format: Formatter): ValueReader {
   const view = viewOf(plain);
   let next = 0;
   let lastSize = 1024;
@@ -128,7 +128,7 @@ function spellingReader(plain: Uint8Array, width: number, spell: Speller): Value
       const length = width || view.getUint32((at += 4) - 4, true);
       if (at + length > plain.length) throw new Error('a page ends early');
       starts[index] = out.length;
-      kinds[index] = spell(out, view, at, length);
+      kinds[index] = format(out, view, at, length);
       ends[index] = out.length;
       lengthBits |= out.length - starts[index];
       at += length;

@@ -12,8 +12,8 @@ const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 
 export type DateSystem = keyof typeof DAYS_TO_1970;
 
-/** Respells the stored number at the end of `out`, from `start`, as the sheet means it. Returns its CellKind. */
-export function respellNumber(out: TextBuffer, start: number, format: NumberFormat, system: DateSystem): number {
+/** Rewrites the stored number at the end of `out`, from `start`, as the sheet means it. Returns its CellKind. */
+export function reformatNumber(out: TextBuffer, start: number, format: NumberFormat, system: DateSystem): number {
   if (format.kind === 'number' && isAlreadyShown(out.bytes, start, out.length)) return CellKind.Number;
   const stored = out.bytes.toString('latin1', start, out.length);
   const parts = NUMBER.exec(stored);

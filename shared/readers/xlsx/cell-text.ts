@@ -1,6 +1,5 @@
 import type { TextBuffer } from '../../core/text-buffer.js';
-import { damagedWorkbook } from './damaged.js';
-import { nameCode, Token, type XmlScanner } from './xml-scanner.js';
+import { damagedWorkbook, nameCode, Token, type XmlScanner } from './xml-scanner.js';
 
 const TEXT = nameCode('t');
 const PHONETIC_RUN = nameCode('rPh');

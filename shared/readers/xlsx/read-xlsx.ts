@@ -1,7 +1,6 @@
 import { SizeBudget } from '../containers/size-budget.js';
-import type { ZipArchive } from '../containers/zip.js';
 import { bindHeader, checkColumnCount, type HeaderColumn } from '../header.js';
-import { CellKind, type CellColumn, type ReadOptions, type RecordBatch } from '../records.js';
+import { CellKind, type CellColumn, type ReadOptions, type RecordBatch, type ZipArchive } from '../records.js';
 import { chooseSheet } from './choose-sheet.js';
 import { SharedStrings } from './shared-strings.js';
 import { BLOCK_ROWS, readRowBlocks, type OpenWorkbook, type RowBlock } from './sheet-rows.js';

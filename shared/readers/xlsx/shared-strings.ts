@@ -2,9 +2,7 @@ import { BadFileError } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
 import type { ScratchFile } from '../../core/ports/bytes.js';
 import { TextBuffer } from '../../core/text-buffer.js';
-import type { ZipArchive } from '../containers/zip.js';
-import { checkRecordSize } from '../record-size.js';
-import type { ReadOptions } from '../records.js';
+import { checkRecordSize, type ReadOptions, type ZipArchive } from '../records.js';
 import { StringItem, trimFrom } from './cell-text.js';
 import { nameCode, Token, XmlScanner } from './xml-scanner.js';
 

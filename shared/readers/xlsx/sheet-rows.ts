@@ -1,15 +1,12 @@
 import { MB, type Limits } from '../../core/limits.js';
 import { TextBuffer } from '../../core/text-buffer.js';
-import type { ZipArchive } from '../containers/zip.js';
-import { checkRecordSize } from '../record-size.js';
-import { CellKind } from '../records.js';
-import { respellNumber } from './cell-number.js';
+import { checkRecordSize, CellKind, type ZipArchive } from '../records.js';
+import { reformatNumber } from './cell-number.js';
 import { StringItem, trimFrom, writeText } from './cell-text.js';
-import { damagedWorkbook } from './damaged.js';
 import { GENERAL, type NumberFormat } from './number-format.js';
 import type { SharedStrings } from './shared-strings.js';
 import type { Sheet, Workbook } from './workbook.js';
-import { nameCode, Token, XmlScanner } from './xml-scanner.js';
+import { damagedWorkbook, nameCode, Token, XmlScanner } from './xml-scanner.js';
 
 export interface OpenWorkbook extends Workbook {
   zip: ZipArchive;
@@ -169,7 +166,7 @@ class RowReader {
     const { text, offsets, columns, kinds } = this.block;
     const start = offsets[this.cellCount];
     trimFrom(text, start);
-    const kind = this.isUncomputed(start) ? this.markUncomputed(start) : this.respell(start);
+    const kind = this.isUncomputed(start) ? this.markUncomputed(start) : this.reformat(start);
     if (text.length === start) return;
     columns[this.cellCount] = this.column;
     kinds[this.cellCount] = kind;
@@ -191,19 +188,19 @@ class RowReader {
     return CellKind.Error;
   }
 
-  private respell(start: number): number {
+  private reformat(start: number): number {
     const { text } = this.block;
     if (text.length === start) return CellKind.Null;
     switch (this.type) {
       case 'n':
-        return respellNumber(text, start, this.format, this.book.dateSystem);
+        return reformatNumber(text, start, this.format, this.book.dateSystem);
       case 's': {
         const index = integerAt(text.bytes, start, text.length);
         text.length = start;
         return this.book.strings.write(index, text) ? CellKind.Text : this.fail('the text of a cell is missing');
       }
       case 'b':
-        return respellBoolean(text, start);
+        return reformatBoolean(text, start);
       case 'd':
         return CellKind.Temporal;
       case 'e':
@@ -223,7 +220,7 @@ class RowReader {
   }
 }
 
-function respellBoolean(text: TextBuffer, start: number): number {
+function reformatBoolean(text: TextBuffer, start: number): number {
   const stored = text.bytes.toString('latin1', start, text.length).toLowerCase();
   if (!['0', '1', 'false', 'true'].includes(stored)) return CellKind.Error;
   text.length = start;

@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import { SaxesParser } from 'saxes';
 import { BadFileError, messageOf } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
-import type { ZipArchive } from '../containers/zip.js';
+import type { ZipArchive } from '../records.js';
 import type { DateSystem } from './cell-number.js';
-import { damagedWorkbook } from './damaged.js';
 import { builtInFormat, parseFormat, type NumberFormat } from './number-format.js';
+import { damagedWorkbook } from './xml-scanner.js';
 
 export interface Sheet {
   name: string;

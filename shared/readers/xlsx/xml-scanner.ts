@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
+import { BadFileError } from '../../core/errors.js';
 import { InputWindow } from '../../core/input-window.js';
 import type { Limits } from '../../core/limits.js';
-import { checkRecordSize } from '../record-size.js';
-import { damagedWorkbook } from './damaged.js';
+import { checkRecordSize } from '../records.js';
 
 export const Token = { More: 0, Open: 1, Close: 2, Text: 3 } as const;
 
@@ -184,4 +184,9 @@ export class XmlScanner {
   private fail(reason: string): never {
     throw damagedWorkbook(`${this.part} ${reason}`);
   }
+}
+
+export function damagedWorkbook(reason: string, line?: number): BadFileError {
+  const message = `The workbook is damaged: ${reason}. Ask for it to be saved again as .xlsx, or as CSV.`;
+  return new BadFileError('bad_xlsx', message, { line });
 }

@@ -9,7 +9,7 @@ import { mightMatchStats } from '../../iceberg/pruning.js';
 import { typesOf } from '../../iceberg/schema.js';
 import type { Context } from '../../ledger/context.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
-import { readDataFile } from '../../parquet/file-reader.js';
+import { readDataFile } from '../../parquet/read/file-reader.js';
 import { SMALL_FILE_BYTES } from '../../parquet/read/ranges.js';
 
 type StoredFile = Pick<DataFile, 'location' | 'bytes'>;

@@ -1,7 +1,7 @@
 // The second pass over the samples: what each column's values could be.
 import { formatColumnType } from '../../core/column-type.js';
 import type { FileSource } from '../../core/ports/bytes.js';
-import { readRecords } from '../../readers/read-records.js';
+import { readRecords } from '../../readers/file/read-records.js';
 import { CellKind, type CellColumn, type ReadOptions, type RecordBatch } from '../../readers/records.js';
 import { cellText, withoutRows } from '../values/cells.js';
 import { DEFAULT_NULLS } from '../values/column-parser.js';

@@ -3,7 +3,7 @@ import { nameKey } from '../../contract/columns.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem } from '../../core/report.js';
 import { nameMatcher, normalizeName } from '../../readers/names.js';
-import { readRecords } from '../../readers/read-records.js';
+import { readRecords } from '../../readers/file/read-records.js';
 import { CellKind, type ReadOptions, type RecordBatch, type CellColumn } from '../../readers/records.js';
 import { snakeCase } from '../columns/binder.js';
 import { fieldsOf, cellText } from '../values/cells.js';

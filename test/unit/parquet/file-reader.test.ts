@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { rowsOf } from '../../../shared/core/vectors.js';
-import { readDataFile } from '../../../shared/parquet/file-reader.js';
+import { readDataFile } from '../../../shared/parquet/read/file-reader.js';
 import { randomAccessOf } from '../../support/bytes.js';
 import { fieldsOf, readRows, writeRows } from '../../support/data-files.js';
 

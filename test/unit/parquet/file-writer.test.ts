@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import packageJson from '../../../package.json' with { type: 'json' };
 import { DELIVERY_ID } from '../../../shared/core/lineage.js';
 import { constantVector, vectorOf } from '../../../shared/core/vectors.js';
-import { ParquetFileWriter } from '../../../shared/parquet/file-writer.js';
+import { ParquetFileWriter } from '../../../shared/parquet/write/file-writer.js';
 import { memorySink } from '../../support/bytes.js';
 import { fieldsOf, readRows, writeRows } from '../../support/data-files.js';
 

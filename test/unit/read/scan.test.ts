@@ -2,7 +2,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { addressOf } from '../../../shared/core/location.js';
 import { layoutOf } from '../../../shared/iceberg/metadata.js';
 import { setTag } from '../../../shared/iceberg/tags.js';
-import { ParquetFileWriter } from '../../../shared/parquet/file-writer.js';
+import { ParquetFileWriter } from '../../../shared/parquet/write/file-writer.js';
 import { describeTable, listTables, tableHistory } from '../../../shared/table/read/describe.js';
 import { scanTable } from '../../../shared/table/read/scan.js';
 import { batchOf } from '../../support/batches.js';

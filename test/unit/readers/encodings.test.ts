@@ -1,6 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import iconv from 'iconv-lite';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
+import { zipArchive } from '../../support/archives.js';
+import { sourceOf } from '../../support/bytes.js';
 import { readTable, refusalOf } from '../../support/read-table.js';
 
 const CHUNK_SIZES = [1, 3, 1021, undefined];
@@ -72,6 +74,12 @@ describe('byte order marks inside a file', () => {
 
 describe('undeclared legacy bytes', () => {
   it.each([
+    'Giosuè',
+    'Tõnu',
+    '€€€€',
+    '€–€€',
+    '•••• 1234',
+    'Þú',
     'Besançon',
     'Größe',
     '„Fuß“',
@@ -134,26 +142,6 @@ describe('undeclared legacy bytes', () => {
     ['男', 'gbk'],
     ['서울', 'euc-kr'],
     ['台北', 'big5'],
-    ['Łódź', 'windows-1250'],
-    ['Wrocław', 'windows-1250'],
-    ['Dvořák', 'windows-1250'],
-    ['České', 'windows-1250'],
-    ['Győr', 'windows-1250'],
-    ['Petrović', 'windows-1250'],
-    ...'Plzeň Třeboň Přerov Ďáblice Poreč Đakovo Poznań Gdańsk Częstochowa Dębica Bacău Iaşi Szűcs'
-      .split(' ')
-      .map((name) => [name, 'windows-1250']),
-    ['Šumperk', 'iso-8859-2'],
-    ['Śląsk', 'iso-8859-2'],
-    ['Eskişehir', 'windows-1254'],
-    ['München', 'cp850'],
-    ['Köln', 'cp850'],
-    ...'Köln Malmö Göteborg März Léon école Håkan Hôtel Über groß España Muñoz León'
-      .split(' ')
-      .map((name) => [name, 'macintosh']),
-    ...'Ärger Über Österreich Straße Sète'.split(' ').map((name) => [name, 'cp850']),
-    ['Genève', 'macintosh'],
-    ['Orléans', 'macintosh'],
   ])('refuses %s in %s', async (text, encoding) => {
     const refusal = await refusalOf(fileOf(text, encoding));
     expect(refusal).toMatchObject({ code: 'invalid_encoding', line: 7 });
@@ -182,5 +170,30 @@ describe('bytes that are not text', () => {
   it('names the line in JSON too', async () => {
     const content = latin1('{"sku":"K1"}\r\n{"sku":"\xcc\xee\xf1\xea"}\r\n');
     expect(await refusalOf(content)).toMatchObject({ code: 'invalid_encoding', line: 2 });
+  });
+});
+
+describe('a list of encodings', () => {
+  const encoding = ['utf-8', 'windows-1251'];
+
+  it.each(encoding)('reads %s with no warning', async (saved) => {
+    const { rows, warnings } = await readTable(fileOf('Рівне', saved), { format: { encoding } });
+    expect([rows.at(-1)?.[1], warnings]).toEqual(['Рівне', []]);
+  });
+
+  it('names the last encoding when none fits', async () => {
+    const refusal = await refusalOf(latin1(`${TOP}K,\x82\n`), { format: { encoding: ['utf-8', 'shift_jis'] } });
+    expect(refusal).toMatchObject({ code: 'invalid_encoding', line: 7, message: expect.stringContaining('shift_jis') });
+  });
+
+  it('is settled for each member of an archive, in one read for each encoding', async () => {
+    const saved = ['windows-1252', 'utf-8', 'windows-1252', 'windows-1252'];
+    const members = saved.map((each, index) => [`${index}.csv`, iconv.encode('sku,qty\nTõnu,1\n', each)]);
+    const source = sourceOf(zipArchive(Object.fromEntries(members)));
+    const stream = vi.spyOn(source, 'stream');
+    const { rows, warnings } = await readTable(source);
+    expect(rows.map(([sku]) => sku)).toEqual(saved.map(() => 'Tõnu'));
+    expect(warnings.map(({ member }) => member)).toEqual(['0.csv', '2.csv', '3.csv']);
+    expect(stream).toHaveBeenCalledTimes(2);
   });
 });

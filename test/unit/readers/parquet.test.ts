@@ -6,8 +6,8 @@ import { parquetWriteBuffer } from 'hyparquet-writer';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
 import { TextBuffer } from '../../../shared/core/text-buffer.js';
+import { formatterOf } from '../../../shared/readers/parquet/formatters.js';
 import { readParquet } from '../../../shared/readers/parquet/read-parquet.js';
-import { spellerOf } from '../../../shared/readers/parquet/spellers.js';
 import { randomAccessOf } from '../../support/bytes.js';
 import { collectCells, mutantsOf, verdictOf, type CellSettings } from '../../support/typed-cells.js';
 
@@ -82,7 +82,7 @@ describe('Parquet against DuckDB', () => {
     ['INTERVAL 1 DAY', 'Error:a Parquet INTERVAL, which is not supported'],
     ['MAP {9: [1.50], 2: [], 5: NULL}', 'Nested:{"9":[1.50],"2":[],"5":null}'],
     ["{'a': [[1], [], NULL, [2, NULL]], 'b': 'nan'::DOUBLE}", 'Nested:{"a":[[1],[],null,[2,null]],"b":"NaN"}'],
-  ])('spells %s', async (value, expected) => {
+  ])('formats %s', async (value, expected) => {
     expect((await read(await written(`SELECT ${value} AS v`))).rows).toEqual([{ v: expected }]);
   });
 });
@@ -91,12 +91,12 @@ describe('Parquet files', () => {
   it.each([
     [86_399_999_999_999n, 5_373_484, '9999-12-31T23:59:59.999999999'],
     [-32_509_551_616_000n, -105_862_232, '+290000-12-30T23:00:00'],
-  ])('spells the INT96 of %d nanoseconds on Julian day %d', (nanos, day, expected) => {
+  ])('formats the INT96 of %d nanoseconds on Julian day %d', (nanos, day, expected) => {
     const view = new DataView(new ArrayBuffer(12));
     view.setBigInt64(0, nanos, true);
     view.setInt32(8, day, true);
     const out = new TextBuffer();
-    spellerOf({ name: 'v', type: 'INT96' })?.(out, view, 0, 12);
+    formatterOf({ name: 'v', type: 'INT96' })?.(out, view, 0, 12);
     expect(out.bytes.toString('utf8', 0, out.length)).toBe(expected);
   });
 
@@ -105,7 +105,7 @@ describe('Parquet files', () => {
     ['DOUBLE', -(2n ** 100n)],
     ['FLOAT', 2n ** 30n],
     ['FLOAT', 2n ** 62n],
-  ])('spells every digit of the %s %d', async (type, value) => {
+  ])('formats every digit of the %s %d', async (type, value) => {
     const { rows } = await read(await written(`SELECT '${value}'::${type} AS v`));
     expect(rows).toEqual([{ v: `Number:${value}` }]);
   });

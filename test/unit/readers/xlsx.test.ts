@@ -3,7 +3,7 @@ import { SaxesParser } from 'saxes';
 import { describe, expect, it } from 'vitest';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import { TextBuffer } from '../../../shared/core/text-buffer.js';
-import { readRecords } from '../../../shared/readers/read-records.js';
+import { readRecords } from '../../../shared/readers/file/read-records.js';
 import { readXlsx } from '../../../shared/readers/xlsx/read-xlsx.js';
 import { SharedStrings } from '../../../shared/readers/xlsx/shared-strings.js';
 import { chunksOf, sourceOf } from '../../support/bytes.js';

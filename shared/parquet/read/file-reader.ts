@@ -1,13 +1,14 @@
-import type { ColumnBatch } from '../core/batch.js';
-import type { Field } from '../core/column-type.js';
-import type { ColumnStats } from '../core/data-file.js';
-import { MB } from '../core/limits.js';
-import type { RandomAccess } from '../core/ports/bytes.js';
-import { readFooter, type StoredChunk, type StoredColumn } from './read/footer.js';
-import { decodePages } from './read/pages.js';
-import { checkReadable, decodeBound } from './read/plain.js';
-import { RangeReader } from './read/ranges.js';
-import { nullVector, RowCursor } from './read/rows.js';
+import type { ColumnBatch } from '../../core/batch.js';
+import type { Field } from '../../core/column-type.js';
+import type { ColumnStats } from '../../core/data-file.js';
+import { MB } from '../../core/limits.js';
+import type { RandomAccess } from '../../core/ports/bytes.js';
+import type { ColumnElement } from '../schema.js';
+import { readFooter, type Chunk, type RowGroup } from './footer.js';
+import { decodePages } from './pages.js';
+import { checkReadable, decodeBound } from './plain.js';
+import { RangeReader } from './ranges.js';
+import { nullVector, RowCursor } from './rows.js';
 
 export interface ReadDataFileOptions {
   /** Gets the statistics of the requested fields that the file has, with bounds in the fields' types. */
@@ -17,8 +18,8 @@ export interface ReadDataFileOptions {
 /** A requested field, in one row group. */
 interface Wanted {
   field: Field;
-  stored: StoredColumn;
-  chunk: StoredChunk;
+  stored: ColumnElement;
+  chunk: Chunk;
 }
 
 const MAX_BATCH_ROWS = 8192;
@@ -34,9 +35,9 @@ export async function* readDataFile(
   options: ReadDataFileOptions = {},
 ): AsyncIterable<ColumnBatch> {
   const reader = await RangeReader.open(file);
-  const { columns, rowGroups } = await readFooter(reader);
+  const { columns, rowGroups } = await readFlatFooter(reader);
   const present = fields
-    .map((field) => ({ field, position: columns.findIndex(({ fieldId }) => fieldId === field.id) }))
+    .map((field) => ({ field, position: columns.findIndex(({ field_id }) => field_id === field.id) }))
     .filter(({ position }) => position >= 0);
   for (const { field, position } of present) checkReadable(columns[position], field);
 
@@ -55,6 +56,20 @@ export async function* readDataFile(
       yield { rowCount: count, columns: vectors };
     }
   }
+}
+
+/** The columns of a table's data file, as its footer names and types them. */
+export async function readStoredColumns(file: RandomAccess): Promise<ColumnElement[]> {
+  return (await readFlatFooter(await RangeReader.open(file))).columns;
+}
+
+async function readFlatFooter(reader: RangeReader): Promise<{ columns: ColumnElement[]; rowGroups: RowGroup[] }> {
+  const { schema, rowGroups } = await readFooter(reader);
+  const columns = schema.slice(1) as ColumnElement[];
+  if (columns.some((column) => column.num_children || column.repetition_type === 'REPEATED')) {
+    throw new Error('The data file has nested columns');
+  }
+  return { columns, rowGroups };
 }
 
 async function openCursors(reader: RangeReader, wanted: Wanted[]): Promise<Map<Field, RowCursor>> {

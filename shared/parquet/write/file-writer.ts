@@ -1,17 +1,17 @@
-import { storageOf, type ColumnBatch, type Vector } from '../core/batch.js';
-import type { Field } from '../core/column-type.js';
-import type { FileStats } from '../core/data-file.js';
-import { MB } from '../core/limits.js';
-import type { ByteSink } from '../core/ports/bytes.js';
-import { inWorkspace } from '../core/workspace.js';
-import { ByteBuffer } from './byte-buffer.js';
-import { schemaElementOf } from './schema.js';
-import { slicesOf, type Slice } from './slices.js';
-import { Arena } from './write/arena.js';
-import { Chunk, type Column } from './write/chunk.js';
-import { describeChunk, describeRowGroup, encodeFooter, type ColumnChunk, type RowGroup } from './write/footer.js';
-import { pieceOf, valueSizeOf } from './write/piece.js';
-import { columnStatsOf, emptySummary, mergeSummaries, type Summary } from './write/statistics.js';
+import { storageOf, type ColumnBatch, type Vector } from '../../core/batch.js';
+import type { Field } from '../../core/column-type.js';
+import type { FileStats } from '../../core/data-file.js';
+import { MB } from '../../core/limits.js';
+import type { ByteSink } from '../../core/ports/bytes.js';
+import { inWorkspace } from '../../core/workspace.js';
+import { ByteBuffer } from '../byte-buffer.js';
+import { schemaElementOf } from '../schema.js';
+import { slicesOf, type Slice } from '../slices.js';
+import { Arena } from './arena.js';
+import { Chunk, type Column } from './chunk.js';
+import { describeChunk, describeRowGroup, encodeFooter, type ColumnChunk, type RowGroup } from './footer.js';
+import { pieceOf, valueSizeOf } from './piece.js';
+import { columnStatsOf, emptySummary, mergeSummaries, type Summary } from './statistics.js';
 
 export interface WriterOptions {
   /** A row group ends once it holds this much memory, which is about its size before any encoding. */

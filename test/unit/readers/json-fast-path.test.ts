@@ -1,10 +1,10 @@
-// The kernels read runs of ordinary records. Every file must end as it does when the general parser reads it alone.
+// The fast path reads ordinary records. Every file must end as it does when the general parser reads it alone.
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { BadFileError } from '../../../shared/core/errors.js';
+import { FastPath } from '../../../shared/readers/json/fast-path.js';
 import { readJson } from '../../../shared/readers/json/read-json.js';
 import { RecordParser } from '../../../shared/readers/json/record-parser.js';
-import { RecordRuns } from '../../../shared/readers/json/runs.js';
 import { chunksOf } from '../../support/bytes.js';
 import { collectCells, mutantsOf, type CellSettings } from '../../support/typed-cells.js';
 
@@ -19,21 +19,21 @@ async function outcome(text: string | Buffer, settings: CellSettings, size: numb
   }
 }
 
-const readRun = RecordRuns.prototype.read;
+const readFast = FastPath.prototype.read;
 
-/** Short runs would make the kernels pause, and here they are to see every record. */
+/** On small inputs the fast path would pause itself, and here it must see every record. */
 function readWithoutPause(...words) {
-  return readRun.apply(Object.assign(this, { pause: 0 }), words);
+  return readFast.apply(Object.assign(this, { pause: 0 }), words);
 }
 
 /** Gives how many records the kernels spared the general parser. */
 async function compare(text: string | Buffer, settings: CellSettings = {}, size = 1 << 20) {
   const parse = vi.spyOn(RecordParser.prototype, 'parse');
-  const read = vi.spyOn(RecordRuns.prototype, 'read').mockImplementation(readWithoutPause);
-  const withRuns = await outcome(text, settings, size);
+  const read = vi.spyOn(FastPath.prototype, 'read').mockImplementation(readWithoutPause);
+  const withFastPath = await outcome(text, settings, size);
   const parsed = parse.mock.calls.length;
   read.mockImplementation((from) => from);
-  expect(withRuns, String(text)).toEqual(await outcome(text, settings, size));
+  expect(withFastPath, String(text)).toEqual(await outcome(text, settings, size));
   const spared = parse.mock.calls.length - 2 * parsed;
   vi.restoreAllMocks();
   return spared;

@@ -21,12 +21,12 @@ interface Table {
 
 const MOST_BYTES = 2 * MB;
 const MOST_CELLS = 128 * 1024;
-/** A shorter run does not repay the setting up. */
+/** On less text than this, setting the kernels up costs more than they save. */
 const WORTHWHILE_BYTES = 32 * 1024;
 const LONGEST_PAUSE = 16 * 1024;
 
-/** Has the kernels read runs of ordinary records: valid objects with no path to follow and no key that is new. */
-export class RecordRuns {
+/** Hands consecutive ordinary records to the kernels: valid objects with no path to follow and no new key. */
+export class FastPath {
   /** How many records are left to the general parser before the next try. It doubles while the tries do not pay. */
   private pause = 0;
   private nextPause = 0;

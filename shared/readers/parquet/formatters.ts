@@ -7,7 +7,7 @@ import { CellKind } from '../records.js';
 import { meaningOf } from './meaning.js';
 
 /** Writes the PLAIN value at `at`, and returns its CellKind. */
-export type Speller = (out: TextBuffer, view: DataView, at: number, length: number) => number;
+export type Formatter = (out: TextBuffer, view: DataView, at: number, length: number) => number;
 
 const WORD = 2 ** 32;
 const MILLION = 1_000_000;
@@ -22,44 +22,44 @@ const MAX_DECIMAL_BYTES = 64;
 const EXACT_TYPES_LIMIT = 1e38;
 
 /** Undefined for text, which is its own spelling. */
-export function spellerOf(element: SchemaElement): Speller | undefined {
+export function formatterOf(element: SchemaElement): Formatter | undefined {
   const meaning = meaningOf(element);
   switch (meaning.kind) {
     case 'text':
       return undefined;
     case 'exact':
-      return decimalSpeller(meaning.scale, element.type === 'INT32' || element.type === 'INT64');
+      return decimalFormatter(meaning.scale, element.type === 'INT32' || element.type === 'INT64');
     case 'unsigned':
-      return spellUnsigned;
+      return formatUnsigned;
     case 'date':
-      return spellDate;
+      return formatDate;
     case 'timestamp':
     case 'time':
-      return momentSpeller(meaning.places, meaning.kind === 'timestamp', meaning.isInstant);
+      return momentFormatter(meaning.places, meaning.kind === 'timestamp', meaning.isInstant);
     case 'int96':
-      return spellInt96;
+      return formatInt96;
     case 'double':
-      return (out, view, at) => spellDouble(out, view.getFloat64(at, true));
+      return (out, view, at) => formatDouble(out, view.getFloat64(at, true));
     case 'float':
-      return (out, view, at) => spellFloat(out, view.getFloat32(at, true));
+      return (out, view, at) => formatFloat(out, view.getFloat32(at, true));
     case 'float16':
-      return (out, view, at) => spellDouble(out, parseFloat16(bytesAt(view, at, 2)) ?? NaN);
+      return (out, view, at) => formatDouble(out, parseFloat16(bytesAt(view, at, 2)) ?? NaN);
     case 'uuid':
-      return spellUuid;
+      return formatUuid;
     case 'unreadable':
       return unreadable(meaning.name);
   }
 }
 
-function unreadable(typeName: string): Speller {
+function unreadable(typeName: string): Formatter {
   return (out) => {
     out.text(`a Parquet ${typeName}, which is not supported`);
     return CellKind.Error;
   };
 }
 
-function decimalSpeller(scale: number, isInteger: boolean): Speller {
-  if (!isInteger) return (out, view, at, length) => spellBigEndian(out, view, at, length, scale);
+function decimalFormatter(scale: number, isInteger: boolean): Formatter {
+  if (!isInteger) return (out, view, at, length) => formatBigEndian(out, view, at, length, scale);
   return (out, view, at, length) => {
     const high = view.getInt32(at + length - 4, true);
     if (length === 4) out.decimal(high, scale);
@@ -69,7 +69,7 @@ function decimalSpeller(scale: number, isInteger: boolean): Speller {
   };
 }
 
-function spellBigEndian(out: TextBuffer, view: DataView, at: number, length: number, scale: number): number {
+function formatBigEndian(out: TextBuffer, view: DataView, at: number, length: number, scale: number): number {
   if (length === 0 || length > MAX_DECIMAL_BYTES) throw new Error('a decimal has an impossible length');
   let value = view.getInt8(at);
   for (let index = 1; index < length; index++) value = value * 256 + view.getUint8(at + index);
@@ -81,20 +81,20 @@ function spellBigEndian(out: TextBuffer, view: DataView, at: number, length: num
   return CellKind.Number;
 }
 
-function spellUnsigned(out: TextBuffer, view: DataView, at: number, length: number): number {
+function formatUnsigned(out: TextBuffer, view: DataView, at: number, length: number): number {
   const high = length === 4 ? 0 : view.getUint32(at + 4, true);
   if (high < SAFE_HIGH_WORD) out.digits(high * WORD + view.getUint32(at, true));
   else out.text(view.getBigUint64(at, true).toString());
   return CellKind.Number;
 }
 
-function spellDate(out: TextBuffer, view: DataView, at: number, length: number): number {
+function formatDate(out: TextBuffer, view: DataView, at: number, length: number): number {
   if (length !== 4) throw new Error('a date has an impossible length');
   out.date(view.getInt32(at, true));
   return CellKind.Temporal;
 }
 
-function momentSpeller(places: number, hasDate: boolean, isInstant: boolean): Speller {
+function momentFormatter(places: number, hasDate: boolean, isInstant: boolean): Formatter {
   const perSecond = POWERS_OF_TEN[places];
   const firstDivisor = Math.min(perSecond, MILLION);
   const secondDivisor = perSecond / firstDivisor;
@@ -116,7 +116,7 @@ function momentSpeller(places: number, hasDate: boolean, isInstant: boolean): Sp
 }
 
 /** Nanoseconds of the day, then a Julian day. It has no zone: writers disagree on whether it is UTC. */
-function spellInt96(out: TextBuffer, view: DataView, at: number, length: number): number {
+function formatInt96(out: TextBuffer, view: DataView, at: number, length: number): number {
   const nanos = view.getInt32(at + 4, true) * WORD + view.getUint32(at, true);
   if (!Number.isSafeInteger(nanos)) return unreadable('time outside the day')(out, view, at, length);
   const seconds = Math.floor(nanos / 1e9);
@@ -132,7 +132,7 @@ function spellInt96(out: TextBuffer, view: DataView, at: number, length: number)
 }
 
 /** Prices and measurements have few decimals, and such a spelling is the shortest if it has at most 15 digits. */
-function spellDouble(out: TextBuffer, value: number): number {
+function formatDouble(out: TextBuffer, value: number): number {
   if (Math.abs(value) < 1e9 && Math.round(value * MILLION) / MILLION === value && !Object.is(value, -0)) {
     let places = 0;
     while (Math.round(value * POWERS_OF_TEN[places]) / POWERS_OF_TEN[places] !== value) places++;
@@ -142,8 +142,8 @@ function spellDouble(out: TextBuffer, value: number): number {
   return CellKind.Number;
 }
 
-function spellFloat(out: TextBuffer, value: number): number {
-  if (value === 0 || !Number.isFinite(value)) return spellDouble(out, value);
+function formatFloat(out: TextBuffer, value: number): number {
+  if (value === 0 || !Number.isFinite(value)) return formatDouble(out, value);
   for (let places = 0; places < POWERS_OF_TEN.length && Math.abs(value) < 2 ** 24; places++) {
     const unscaled = Math.round(value * POWERS_OF_TEN[places]);
     if (Math.fround(unscaled / POWERS_OF_TEN[places]) !== value) continue;
@@ -159,7 +159,7 @@ function needsEveryDigit(value: number, bits: number): boolean {
   return Math.abs(value) >= 2 ** bits && Math.abs(value) <= EXACT_TYPES_LIMIT;
 }
 
-function spellUuid(out: TextBuffer, view: DataView, at: number): number {
+function formatUuid(out: TextBuffer, view: DataView, at: number): number {
   for (let index = 0; index < 32; index++) {
     if (index >= 8 && index <= 20 && index % 4 === 0) out.byte(0x2d);
     const digit = (view.getUint8(at + (index >> 1)) >> (index & 1 ? 0 : 4)) & 15;

@@ -1,9 +1,8 @@
 import { BadFileError } from '../../core/errors.js';
-import { findHeader, HEADER_SEARCH_LINES } from '../header.js';
-import type { ReadOptions, WantedColumn } from '../records.js';
+import { ByteQueue } from '../byte-queue.js';
 import { unsupportedFormat } from '../detect.js';
-import { ByteQueue } from './byte-queue.js';
-import type { ZipArchive } from './zip.js';
+import { findHeader, HEADER_SEARCH_LINES } from '../header.js';
+import type { ReadOptions, WantedColumn, ZipArchive } from '../records.js';
 
 const DELIMITED = /\.[ct]sv(\.\w+)?$/i;
 const SYSTEM_FILE = /(^|\/)(__MACOSX\/|\._|(\.DS_Store|Thumbs\.db|desktop\.ini|_SUCCESS|\.gitkeep)$)/i;
