@@ -61,7 +61,7 @@ function bestMatch(rows: TopRow[], wanted: WantedColumn[]): HeaderChoice | undef
     const matches = match(names).wanted.filter((found) => found >= 0).length;
     if (matches <= (best?.matches ?? 0)) continue;
     best = { index, matches };
-    // Past a convincing header, a better one starts a second table, and choosing that would drop the first.
+    // Stop at a good header. A better match below it would start a second table, and the first would be lost.
     const convincing = matches > 1 && matches === names.length && 2 * matches > wanted.length;
     if (convincing || matches === wanted.length) break;
   }
@@ -79,7 +79,7 @@ function headerByShape(rows: TopRow[]): number {
     return isWide && extentOf(row) >= extent && 2 * filled >= extent && !isPaddedTitle;
   };
   const index = Math.max(0, rows.findIndex(spans));
-  // A header that lacks its last names is narrower than its rows, which give themselves away by their numbers.
+  // A header that lacks its last names is narrower than its rows. The rows can be told from it by their numbers.
   const above = rows[index - 1] as TopRow | undefined;
   if (above && hasNumber(rows[index]) && !/\d/.test(above.fields.join('')) && 2 * namesOf(above).length > extent) {
     return index - 1;

@@ -96,7 +96,7 @@ function startOf(source: FileSource, maxBytes: number): FileSource {
       yield chunk;
     }
   }
-  // The readers count the size and all growth against one limit, and here each has its own.
+  // The readers add the file's size to its growth. A small size here leaves most of the limit for the growth.
   return { name: source.name, size: Math.min(source.size, maxBytes / 8), stream };
 }
 

@@ -17,7 +17,7 @@ interface RejectedExport {
   chunks: AsyncIterable<string>;
 }
 
-interface Survey {
+interface Outline {
   columns: string[];
   /** The most fields that a row has no column for. */
   extraFields: number;
@@ -40,15 +40,15 @@ export async function exportRejected(ctx: Context, id: string, { bom = true } = 
     const cause = `Delivery ${delivery.id} is ${delivery.state}, and has no rejected rows or problems to export.`;
     throw new UsageError('nothing_to_export', `${cause} See: lakegate quarantine list`);
   }
-  const survey = await surveyRows(ctx, delivery, report);
-  const ofFile = report.problems.filter(({ code }) => !survey.codes.has(code)).map(asRow);
+  const outline = await outlineOf(ctx, delivery, report);
+  const ofFile = report.problems.filter(({ code }) => !outline.codes.has(code)).map(asRow);
   const name = delivery.key.slice(delivery.key.lastIndexOf('/') + 1).replace(/\.\w+$/, '');
 
   async function* chunks(): AsyncGenerator<string> {
-    let text = (bom ? BYTE_ORDER_MARK : '') + lineOf(headerOf(survey));
-    for (const row of ofFile) text += lineOf(cellsOf(row, survey));
+    let text = (bom ? BYTE_ORDER_MARK : '') + lineOf(headerOf(outline));
+    for (const row of ofFile) text += lineOf(cellsOf(row, outline));
     for await (const row of readRejectedRows(ctx, delivery)) {
-      text += lineOf(cellsOf(row, survey));
+      text += lineOf(cellsOf(row, outline));
       if (text.length < CHUNK_LENGTH) continue;
       yield text;
       text = '';
@@ -57,10 +57,10 @@ export async function exportRejected(ctx: Context, id: string, { bom = true } = 
   }
 
   const fileName = `${name.replace(/[^\w.-]+|^[.-]/g, '_').slice(0, 100)}.rejected.csv`;
-  return { delivery, fileName, records: ofFile.length + survey.rows, chunks: chunks() };
+  return { delivery, fileName, records: ofFile.length + outline.rows, chunks: chunks() };
 }
 
-async function surveyRows(ctx: Context, delivery: Delivery, { problems }: Report): Promise<Survey> {
+async function outlineOf(ctx: Context, delivery: Delivery, { problems }: Report): Promise<Outline> {
   const columns = new Set<string>();
   const codes = new Set<string>();
   let hasMembers = problems.some(({ member }) => member !== undefined);
@@ -79,21 +79,24 @@ function asRow({ line, member, code, column, message }: Problem): Partial<Reject
   return { line, member, reasons: [{ code, column, message }] };
 }
 
-function headerOf({ columns, extraFields, hasMembers }: Survey): string[] {
+function headerOf({ columns, extraFields, hasMembers }: Outline): string[] {
   const extra = Array.from({ length: extraFields }, (_, index) => `field ${columns.length + index + 1}`);
   return [...(hasMembers ? ['_member'] : []), '_line', '_rules', '_reasons', ...columns, ...extra];
 }
 
-function cellsOf({ member = '', line, reasons = [], values, fields }: Partial<RejectedRow>, survey: Survey): string[] {
+function cellsOf(
+  { member = '', line, reasons = [], values, fields }: Partial<RejectedRow>,
+  outline: Outline,
+): string[] {
   const byName = new Map(Object.entries(values ?? {}));
-  const original = fields ?? survey.columns.map((name) => byName.get(name) ?? '');
+  const original = fields ?? outline.columns.map((name) => byName.get(name) ?? '');
   return [
-    ...(survey.hasMembers ? [member] : []),
+    ...(outline.hasMembers ? [member] : []),
     String(line ?? ''),
     [...new Set(reasons.map(({ code }) => code))].join(' '),
     reasons.map(({ message }) => message).join(' '),
     ...original,
-    ...new Array<string>(survey.columns.length + survey.extraFields - original.length).fill(''),
+    ...new Array<string>(outline.columns.length + outline.extraFields - original.length).fill(''),
   ];
 }
 

@@ -136,7 +136,7 @@ function packBooleans({ start, end }: Region): Region {
   return { start: out, end: kernels.packFlags(start, end - start, out) };
 }
 
-/** After their bit width. Runs are used only where they save, so three bytes a value is room enough. */
+/** After their bit width. Runs are used only where they save space, so three bytes a value are enough. */
 function encodeIndices(indices: Address, count: number, bitWidth: number): Region {
   const start = reserve(3 * count + 32);
   bytesAt(start, start + 1)[0] = bitWidth;

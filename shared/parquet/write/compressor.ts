@@ -18,7 +18,7 @@ export function compressedRoom(size: number): number {
   return 32 + Math.ceil(size * 1.2);
 }
 
-/** Compresses the pages of one chunk. Searching noise is wasted, so after a block of it some are just stored. */
+/** Compresses the pages of one chunk. After a block that does not shrink, the next few are stored uncompressed. */
 export class PageCompressor {
   private blocksToSkip = 0;
   private lastSkip = 0;

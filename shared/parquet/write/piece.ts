@@ -53,7 +53,7 @@ export function loadValues(piece: Piece, at: Address): Address {
   return end;
 }
 
-/** As a delivery's id does. An array that is equal to itself moved by one place holds a single value. */
+/** A lineage column repeats one value. An array does so if it equals itself shifted by one place. */
 function repeatsOneRange(vector: Vector, from: number, to: number): boolean {
   if (vector.storage !== 'bytes' || vector.starts[from] !== vector.starts[to - 1]) return false;
   return [vector.starts, vector.ends].every(({ buffer, byteOffset }) => {

@@ -43,7 +43,7 @@ interface Sample {
   isBroken: boolean;
 }
 
-interface Reading extends Sample {
+interface RatedSample extends Sample {
   index: number;
   /** Compared in order; the greater is the better. */
   merits: number[];
@@ -52,9 +52,9 @@ interface Reading extends Sample {
 /** Finds the delimiter and the header, and leaves the window at the first row below it. */
 export async function readLayout(window: TextWindow, options: ReadOptions): Promise<CsvLayout> {
   const samples = await sampleTop(window, options);
-  const readings = samples.filter(({ rows }) => rows.length > 0).map((sample) => judge(sample, options));
-  if (readings.length === 0) throw noRows(samples[0], options);
-  const { delimiter, rows, index, merits } = readings.reduce((best, next) => (isBetter(next, best) ? next : best));
+  const rated = samples.filter(({ rows }) => rows.length > 0).map((sample) => judge(sample, options));
+  if (rated.length === 0) throw noRows(samples[0], options);
+  const { delimiter, rows, index, merits } = rated.reduce((best, next) => (isBetter(next, best) ? next : best));
   const brokenAtTop = samples.find((sample) => sample.isBroken && sample.rows.length === 0);
   if (brokenAtTop && merits[0] === 0 && merits[1] === 0) throw unclosedQuote(brokenAtTop.endLine);
   const header = rows[index];
@@ -105,8 +105,8 @@ function sample(window: TextWindow, delimiter: string, from: number, maxFields: 
   return { delimiter, rows, wantsMore: false, endLine: line, isBroken: false };
 }
 
-/** A delimiter is as good as the wanted names that it reveals, and then as the rows that share its header's width. */
-function judge(sample: Sample, { wanted }: ReadOptions): Reading {
+/** Rates a delimiter by how many wanted names it finds, then by how many rows have the header's width. */
+function judge(sample: Sample, { wanted }: ReadOptions): RatedSample {
   const { rows } = sample;
   const { index, matches } = findHeader(rows, wanted);
   const width = rows[index].fields.length;
@@ -115,7 +115,7 @@ function judge(sample: Sample, { wanted }: ReadOptions): Reading {
   return { ...sample, index, merits: [matches, alike, width] };
 }
 
-function isBetter(a: Reading, b: Reading): boolean {
+function isBetter(a: RatedSample, b: RatedSample): boolean {
   const differences = a.merits.map((merit, index) => merit - b.merits[index]);
   return (differences.find((difference) => difference !== 0) ?? 0) > 0;
 }

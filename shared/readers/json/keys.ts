@@ -61,7 +61,7 @@ export class KeyTable<Cells> {
     if (this.spellings.size > MAX_SPELLINGS) this.forget();
     const names = spans.map(([start, end]) => stringAt(bytes, start, end));
     const { wanted, rivals } = this.match(names);
-    // Rivals share a slot, so that the record is rejected for the repeat.
+    // Two keys that match one column share a slot, so that the record is rejected for repeating it.
     if (rivals) wanted[names.lastIndexOf(rivals.names[1])] = wanted[names.indexOf(rivals.names[0])];
     spans.forEach(([start, end], position) => {
       if (this.find(view, start, end)) return;

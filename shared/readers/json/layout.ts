@@ -182,7 +182,7 @@ export class Layout {
       if (isCut && !window.final && window.end - at <= this.options.limits.maxRecordBytes) throw error;
       isOnlyValue = isCut;
     }
-    // Before names are matched, which takes many times their size.
+    // Checked first, because matching the names takes many times their size in memory.
     checkColumnCount(outline.keys.length, this.options.limits, line);
     return findRecordList(outline, this.routes, isOnlyValue);
   }
@@ -234,7 +234,7 @@ export class Layout {
     this.checkSize(end - start, line);
     const goesOnBelow = fault.at > end && bytes[scanner.space(end)] === QUOTE;
     scanner.line = line;
-    // Either way, one rejected line would stand for an unknown number of records.
+    // In both cases the file is refused, because one rejected line could hide any number of records.
     if (goesOnBelow || bytes.subarray(start, end).includes('}{')) throw this.broken(fault);
     const cause = fault.at > end ? 'it ends before the record does' : this.causeOf(fault);
     const message = `The line is not valid JSON: ${cause}. Send one whole JSON object on each line.`;

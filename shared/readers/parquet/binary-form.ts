@@ -1,17 +1,19 @@
-// Spelling a number only to parse it again took half the time of a Parquet file. This says where that can be spared.
+// Passes numbers and times on as their bytes. Formatting them only to parse them again took half of a file's time.
 import type { SchemaElement } from 'hyparquet/src/types.js';
 import type { ColumnType } from '../../core/column-type.js';
 import { TextBuffer } from '../../core/text-buffer.js';
 import { viewOf } from '../../parquet/byte-buffer.js';
 import { CellKind, type BinaryForm } from '../records.js';
+import { checkDictionary, indexRuns, type Decoder, type Nulls, type SliceReader } from './decoder.js';
 import { formatterOf } from './formatters.js';
 import { meaningOf, type Meaning } from './meaning.js';
-import { widthOf } from './to-plain.js';
+import { section, type Page } from './pages.js';
+import { widthOf, toPlain } from './to-plain.js';
 
 const MICROSECOND_PLACES = 6;
 const MAX_SHIFT = 18;
 
-/** Undefined unless the column's values are those of `type` already, or but for a power of ten. */
+/** Undefined unless the stored values equal those of `type`, or differ from them only by a power of ten. */
 export function binaryFormOf(
   element: SchemaElement,
   type: ColumnType,
@@ -56,4 +58,86 @@ function shiftTo(type: ColumnType, meaning: Meaning, timezone: string | undefine
     return fits ? MICROSECOND_PLACES - meaning.places : undefined;
   }
   return meaning.kind === type.kind ? 0 : undefined;
+}
+
+/** Gives cells that are the PLAIN values themselves, end to end, with a slot for each null too. They last until the next slice. */
+export class BinaryDecoder implements Decoder {
+  private dictionary: Uint8Array | undefined;
+  /** These two are the same for every slice. */
+  private readonly offsets: Int32Array;
+  private readonly noNulls: Uint8Array;
+  /** For each cell, which of the values it takes. */
+  private readonly order: Int32Array;
+  private readonly slots: Uint8Array;
+
+  constructor(
+    private readonly element: SchemaElement,
+    private readonly form: BinaryForm,
+    sliceSize: number,
+  ) {
+    this.offsets = new Int32Array(sliceSize + 1).map((_, index) => index * form.width);
+    this.noNulls = new Uint8Array(sliceSize).fill(form.kind);
+    this.order = new Int32Array(sliceSize);
+    this.slots = new Uint8Array(sliceSize * form.width);
+  }
+
+  setDictionary(page: Page | undefined): void {
+    this.dictionary = page && checkDictionary(page, this.element).values.subarray(0, page.count * this.form.width);
+  }
+
+  open(page: Page): SliceReader {
+    const { offsets, order } = this;
+    const { width, kind } = this.form;
+    const runs = indexRuns(page);
+    const source = runs ? this.dictionary : toPlain(page, this.element);
+    if (!source) throw new Error('a dictionary is missing');
+    let next = 0;
+    return (count, nulls) => {
+      const present = count - nulls.count;
+      const kinds = nulls.count === 0 ? this.noNulls.subarray(0, count) : kindsOf(nulls, kind);
+      let bytes = runs ? source : section(source, width * next, width * present);
+      next += present;
+      if (runs || nulls.count > 0) {
+        if (runs) runs.read(order.subarray(0, present));
+        else for (let index = 0; index < present; index++) order[index] = index;
+        if (nulls.count > 0) spread(order, present, kinds);
+        bytes = gather(bytes, width, order.subarray(0, count), this.slots);
+      }
+      return { bytes, starts: offsets.subarray(0, count), ends: offsets.subarray(1, count + 1), kinds, longest: width };
+    };
+  }
+}
+
+function kindsOf({ definitions, defined }: Nulls, kind: number): Uint8Array {
+  const kinds = new Uint8Array(definitions.length);
+  for (let index = 0; index < kinds.length; index++)
+    kinds[index] = definitions[index] === defined ? kind : CellKind.Null;
+  return kinds;
+}
+
+/** Moves the entries apart, from the back so that none is overwritten. A null takes the first value. */
+function spread(order: Int32Array, present: number, kinds: Uint8Array): void {
+  for (let to = kinds.length - 1, from = present - 1; to > from; to--) {
+    order[to] = kinds[to] === CellKind.Null ? 0 : order[from--];
+  }
+}
+
+function gather(values: Uint8Array, width: number, order: Int32Array, slots: Uint8Array): Uint8Array {
+  const size = values.length / width;
+  for (let cell = 0; cell < order.length; cell++) {
+    if (order[cell] < 0 || order[cell] >= size) throw new Error('a value is not in its dictionary');
+  }
+  // A value's last word may overlap the one before it.
+  for (let at = 0; at < width; at += 4) {
+    const word = Math.min(at, width - 4);
+    gatherWords(viewOf(values.subarray(word)), width, order, viewOf(slots.subarray(word)));
+  }
+  return slots;
+}
+
+/** The first four bytes of each value. A pass for each word is several times faster than a loop within each value. */
+function gatherWords(from: DataView, width: number, order: Int32Array, to: DataView): void {
+  for (let cell = 0; cell < order.length; cell++) {
+    to.setInt32(Math.imul(cell, width), from.getInt32(Math.imul(order[cell], width), true), true);
+  }
 }

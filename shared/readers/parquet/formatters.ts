@@ -1,4 +1,4 @@
-// How each Parquet type is spelt as a cell. A 64-bit integer is taken as two words, to make no BigInt per value.
+// Formats each Parquet type as a cell's text. A 64-bit integer is taken as two words, to make no BigInt per value.
 import { parseFloat16 } from 'hyparquet/src/convert.js';
 import type { SchemaElement } from 'hyparquet/src/types.js';
 import type { TextBuffer } from '../../core/text-buffer.js';
@@ -21,7 +21,7 @@ const MAX_DECIMAL_BYTES = 64;
 /** No long or decimal reaches this. */
 const EXACT_TYPES_LIMIT = 1e38;
 
-/** Undefined for text, which is its own spelling. */
+/** Undefined for text, which needs no formatting. */
 export function formatterOf(element: SchemaElement): Formatter | undefined {
   const meaning = meaningOf(element);
   switch (meaning.kind) {

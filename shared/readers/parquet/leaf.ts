@@ -113,7 +113,7 @@ export class Leaf {
     const page = await this.pages.next();
     if (page.isDictionary) return this.decoder.setDictionary(page);
     if (page.count > this.left) throw new Error('a column has more values than it declares');
-    // A page of nulls may have no values section worth the name.
+    // A page that holds only nulls may have an empty values section.
     let readSlice: SliceReader | undefined;
     this.page = {
       left: page.count,

@@ -47,7 +47,7 @@ export class PageReader {
     for (;;) {
       const header = await this.readHeader();
       this.unpacked += checkPageSize(countOf(header.uncompressed_page_size));
-      // Some writers' totals are slightly off; this needs only to keep the limits on size honest.
+      // Some writers' totals are slightly off. The check need only stop a file from passing the size limits unseen.
       if (this.unpacked > 2 * this.chunk.uncompressedBytes + MB) throw new Error('a page is larger than its column');
       const length = checkPageSize(countOf(header.compressed_page_size));
       await this.hold(length);

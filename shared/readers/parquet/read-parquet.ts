@@ -6,9 +6,8 @@ import type { ReadOptions, RecordBatch } from '../records.js';
 import { loadCodecs } from './codecs.js';
 import { Leaf } from './leaf.js';
 import { PageReader } from './pages.js';
-import { planSources } from './plan.js';
 import { readSchemaTree, type SchemaTree } from './schema-tree.js';
-import { columnsOf, SourceReader } from './source-reader.js';
+import { planSources, columnsOf, SourceReader } from './source-reader.js';
 import { emptyCells } from './text-values.js';
 
 const BATCH_ROWS = 16 * 1024;

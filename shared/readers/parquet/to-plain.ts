@@ -1,4 +1,4 @@
-// The rarer encodings are turned into PLAIN, so that values are spelt from one layout.
+// The rarer encodings are turned into PLAIN, so that values are formatted from one layout.
 import { alpDecode } from 'hyparquet/src/alp.js';
 import { deltaBinaryUnpack } from 'hyparquet/src/delta.js';
 import { readVarInt } from 'hyparquet/src/thrift.js';

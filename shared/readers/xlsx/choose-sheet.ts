@@ -25,7 +25,7 @@ const RIVAL_SHARE = 0.75;
 export async function chooseSheet(book: OpenWorkbook, options: ReadOptions): Promise<Candidate> {
   const declared = options.format.sheet;
   const sheet = declared === undefined ? await bestSheet(book, options) : namedSheet(book.sheets, declared);
-  const candidate = sheet && (await survey(book, sheet, options));
+  const candidate = sheet && (await sampleSheet(book, sheet, options));
   if (candidate) return candidate;
   const subject = declared === undefined ? 'Every visible sheet of the workbook' : `The sheet "${declared}"`;
   const message = `${subject} is empty. Ask for the file again, or set format.sheet to one of ${listOf(book.sheets)}.`;
@@ -46,7 +46,7 @@ async function bestSheet(book: OpenWorkbook, options: ReadOptions): Promise<Shee
   const visible = ratings.filter(({ sheet }) => sheet.isVisible).sort((a, b) => b.score - a.score);
   if (visible.length === 0) return undefined;
   const rivals = visible.filter(({ score, hasRows }) => hasRows && score >= visible[0].score * RIVAL_SHARE);
-  // With no contract there is nothing to lose yet, and with no match the missing columns are the better message.
+  // `infer` has no contract and may take any sheet. When no sheet matches, naming the missing columns helps more.
   if (rivals.length > 1 && options.wanted.length > 0 && visible[0].score > 0) {
     const message =
       `The sheets ${listOf(rivals.map(({ sheet }) => sheet))} all have the contract's columns. ` +
@@ -65,7 +65,7 @@ async function bestSheet(book: OpenWorkbook, options: ReadOptions): Promise<Shee
 async function rateSheets(book: OpenWorkbook, options: ReadOptions): Promise<Rating[]> {
   const ratings: Rating[] = [];
   for (const sheet of book.sheets) {
-    const candidate = await survey(book, sheet, options);
+    const candidate = await sampleSheet(book, sheet, options);
     if (!candidate) continue;
     const { top, header } = candidate;
     const score = options.wanted.length > 0 ? header.matches : top[header.index].fields.filter(Boolean).length;
@@ -74,7 +74,7 @@ async function rateSheets(book: OpenWorkbook, options: ReadOptions): Promise<Rat
   return ratings;
 }
 
-async function survey(book: OpenWorkbook, sheet: Sheet, options: ReadOptions): Promise<Candidate | undefined> {
+async function sampleSheet(book: OpenWorkbook, sheet: Sheet, options: ReadOptions): Promise<Candidate | undefined> {
   const top: TopRow[] = [];
   let size = 0;
   for await (const block of readRowBlocks(book, sheet, 1)) {

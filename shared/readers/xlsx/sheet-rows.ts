@@ -1,9 +1,8 @@
 import { MB, type Limits } from '../../core/limits.js';
 import { TextBuffer } from '../../core/text-buffer.js';
 import { checkRecordSize, CellKind, type ZipArchive } from '../records.js';
-import { reformatNumber } from './cell-number.js';
+import { reformatNumber, GENERAL, type NumberFormat } from './cell-number.js';
 import { StringItem, trimFrom, writeText } from './cell-text.js';
-import { GENERAL, type NumberFormat } from './number-format.js';
 import type { SharedStrings } from './shared-strings.js';
 import type { Sheet, Workbook } from './workbook.js';
 import { damagedWorkbook, nameCode, Token, XmlScanner } from './xml-scanner.js';

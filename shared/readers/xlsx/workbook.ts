@@ -3,8 +3,7 @@ import { SaxesParser } from 'saxes';
 import { BadFileError, messageOf } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
 import type { ZipArchive } from '../records.js';
-import type { DateSystem } from './cell-number.js';
-import { builtInFormat, parseFormat, type NumberFormat } from './number-format.js';
+import { builtInFormat, parseFormat, type DateSystem, type NumberFormat } from './cell-number.js';
 import { damagedWorkbook } from './xml-scanner.js';
 
 export interface Sheet {

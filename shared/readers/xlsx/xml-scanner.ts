@@ -165,7 +165,7 @@ export class XmlScanner {
     let code = 0;
     let at = start;
     for (; ENDS_NAME[bytes[at]] === 0; at++) code = bytes[at] === 0x3a ? 0 : mix(code, bytes[at]);
-    // Or xmlns:r would pass for the attribute r.
+    // A namespace declaration gets no code, because xmlns:r would otherwise be taken for the attribute r.
     this.lastName = at - start > 6 && bytes[start + 5] === 0x3a && bytes[start] === 0x78 ? -1 : code;
     return at;
   }
