@@ -50,7 +50,7 @@ async function* checkUtf8(chunks: AsyncIterable<Uint8Array>, refuse: Refuse): As
     const again = isUtf8(piece) ? undefined : Buffer.from(piece.toString());
     const bad = again && piece.findIndex((byte, at) => byte !== again[at]);
     const valid = piece.subarray(0, bad);
-    const lineEnd = Math.max(valid.lastIndexOf(LF), valid.lastIndexOf(CR));
+    const lineEnd: number = wereLinesAscii ? Math.max(valid.lastIndexOf(LF), valid.lastIndexOf(CR)) : -1;
     if (lineEnd >= 0) wereLinesAscii = wasAscii && isAscii(valid.subarray(0, lineEnd));
     wasAscii &&= lineEnd < 0 ? isAscii(valid) : wereLinesAscii && isAscii(valid.subarray(lineEnd));
     yield valid;
