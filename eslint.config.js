@@ -34,7 +34,7 @@ function layerRule([layer, allowed]) {
 }
 
 export default defineConfig(
-  { ignores: ['dist', 'coverage', '.lakegate', '.serverless', '.peers', '.bench'] },
+  { ignores: ['dist', 'coverage', '.lakegate', '.serverless', '.peers', '.bench', 'test/released/fixtures'] },
   js.configs.recommended,
   tseslint.configs.recommended,
   {

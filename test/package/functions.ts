@@ -45,14 +45,22 @@ async function unzip(path: string, folder: string) {
   return entries.map(({ fileName }) => fileName);
 }
 
-export async function invoke(node: string, { folder, handler }, info, event: object) {
+/** `variables` defaults to those that today's serverless.yml gives every function. */
+export async function invoke(node: string, { folder, handler, variables }, info, event: object, extra = {}) {
   const [, file, name] = /^(.*)\.(\w+)$/.exec(handler);
   const args = ['--input-type=module', '--eval', INVOKE, `./${file}.mjs`, name, JSON.stringify(event)];
   const printed = await run(folder, node, args, {
-    ...environmentOf(connectionOf(info)),
+    ...(variables ?? environmentOf(connectionOf(info))),
+    AWS_REGION: info.region,
+    // Also for the services that the local stack lacks, so that no call can leave the machine.
+    AWS_ENDPOINT_URL: info.endpoints.s3,
+    AWS_ENDPOINT_URL_S3: info.endpoints.s3,
+    AWS_ENDPOINT_URL_SQS: info.endpoints.sqs,
+    AWS_ENDPOINT_URL_DYNAMODB: info.endpoints.dynamodb,
     HOME: folder,
     AWS_ACCESS_KEY_ID: LOCAL_CREDENTIALS.accessKeyId,
     AWS_SECRET_ACCESS_KEY: LOCAL_CREDENTIALS.secretAccessKey,
+    ...extra,
   });
   return JSON.parse(printed.trimEnd().split('\n').at(-1));
 }
