@@ -1,25 +1,20 @@
-import picomatch from 'picomatch';
+import { matchesGlob } from '../core/glob.js';
 import { findDate } from './business-date.js';
 import type { Contract } from './model.js';
 
 type Source = Contract['source'];
 
-/** Keys are not paths: a backslash or a line break in one is an ordinary character, on every system. */
-const GLOB_OPTIONS = { dot: true, windows: false, nonegate: true, flags: 's' };
-
 const NEVER_DATA = /^$|^\.|^_SUCCESS$|_\$folder\$$|\.(part|filepart|tmp)$/i;
 
 export function matchesSource(source: Source, key: string): boolean {
-  return picomatch.isMatch(key, source.match, GLOB_OPTIONS);
+  return matchesGlob(source.match, key);
 }
 
 /** Folder markers, unfinished uploads and whatever the contract lists. A glob with no slash applies in every folder. */
 export function isIgnoredKey(key: string, source?: Source): boolean {
   const fileName = key.slice(key.lastIndexOf('/') + 1);
   if (NEVER_DATA.test(fileName)) return true;
-  return (source?.ignore ?? []).some((glob) =>
-    picomatch.isMatch(glob.includes('/') ? key : fileName, glob, GLOB_OPTIONS),
-  );
+  return (source?.ignore ?? []).some((glob) => matchesGlob(glob, glob.includes('/') ? key : fileName));
 }
 
 /** As yyyy-MM-dd. Undefined when the contract declares no business date, or the key holds none. */

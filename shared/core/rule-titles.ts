@@ -6,6 +6,7 @@ const RULE_TITLES: Record<string, string> = {
   max: 'Value too high',
   one_of: 'Value not allowed',
   pattern: 'Value in the wrong form',
+  pattern_timeout: 'Pattern too slow',
   min_rows: 'Too few rows',
   max_null_share: 'Too many empty values',
   max_rejected_share: 'Too many bad rows',

@@ -101,6 +101,7 @@ export class ValidationPass<T> {
     const rejections = new Rejections(batch);
     // Parsing and the rules share one copy of the text.
     const { columns, deletes } = inWorkspace(() => this.judge(batch, table, rejections));
+    await this.rules.checkPatterns(columns, batch, rejections);
     await this.keys.check(batch, columns, rejections);
     this.nullShares.add(columns, rejections.flags, deletes);
     table.trailer?.add(batch, columns);

@@ -2,8 +2,11 @@ import { isAscii } from 'node:buffer';
 import type { Contract, ContractColumn } from '../../contract/model.js';
 import type { BytesVector, Vector } from '../../core/batch.js';
 import { compareValues } from '../../core/column-type.js';
+import { BadFileError } from '../../core/errors.js';
+import { Pattern, PatternTimeout, TOO_SLOW } from '../../core/pattern.js';
 import { valueAt } from '../../core/vectors.js';
 import { wordsOf } from '../../parquet/byte-buffer.js';
+import type { RecordBatch } from '../../readers/records.js';
 import { cutValue } from '../report/findings.js';
 import type { Rejections } from '../report/rejections.js';
 import { cellText, Fault, textBetween } from '../values/cells.js';
@@ -25,6 +28,7 @@ export function textOf({ cells }: CheckedColumn, row: number): string {
 /** The rules that each row passes or fails by itself. */
 export class RowRules {
   private readonly valueRules: ValueRule[][];
+  private readonly patterns: { index: number; pattern: Pattern; fault: Fault }[];
   private readonly deletion: { index: number; test: ValueTest } | undefined;
 
   constructor(
@@ -34,6 +38,11 @@ export class RowRules {
     const { columns, dataset } = contract;
     const literals = columns.map((column) => literalsOf(column, contract, `The contract of ${dataset}`));
     this.valueRules = columns.map((column, index) => (waiveQuality ? [] : valueRulesOf(column, literals[index])));
+    this.patterns = columns.flatMap(({ pattern }, index) =>
+      pattern === undefined || waiveQuality
+        ? []
+        : [{ index, pattern: new Pattern(pattern), fault: ruleFault('pattern', `does not match ${pattern}`) }],
+    );
     this.deletion = literals
       .flatMap(({ deletes }, index) => (deletes === undefined ? [] : [{ index, test: among([deletes]) }]))
       .at(0);
@@ -70,6 +79,25 @@ export class RowRules {
       }
     });
   }
+
+  /** Throws a BadFileError if a pattern runs out of time, since every further row could take as long. */
+  async checkPatterns(columns: CheckedColumn[], batch: RecordBatch, rejections: Rejections): Promise<void> {
+    const { rowCount, lines, member } = batch;
+    for (const { index, pattern, fault } of this.patterns) {
+      const column = columns[index];
+      const { name, vector } = column;
+      const flags = await pattern
+        .matches(rowCount, textsOf(vector as BytesVector, rowCount))
+        .catch((error: unknown) => {
+          if (!(error instanceof PatternTimeout)) throw error;
+          const where = { line: lines[error.index], column: name, value: textOf(column, error.index), member };
+          throw new BadFileError('pattern_timeout', `The pattern of ${name} ${TOO_SLOW}`, where);
+        });
+      for (let row = flags.indexOf(0); row >= 0; row = flags.indexOf(0, row + 1)) {
+        if (vector.valid?.[row] !== 0) rejections.add(row, name, textOf(column, row), fault);
+      }
+    }
+  }
 }
 
 function nullRows({ vector: { valid }, faults }: CheckedColumn, rowCount: number): number[] {
@@ -78,17 +106,18 @@ function nullRows({ vector: { valid }, faults }: CheckedColumn, rowCount: number
   return rows;
 }
 
+function ruleFault(code: string, cause: string): Fault {
+  return new Fault(`${cause}. Correct it, or change ${code} in the contract.`, code);
+}
+
 function valueRulesOf(column: ContractColumn, { min, max, oneOf }: ColumnLiterals): ValueRule[] {
   const rules: ValueRule[] = [];
   const add = (code: string, test: ValueTest, cause: string): void => {
-    rules.push({ test, fault: new Fault(`${cause}. Correct it, or change ${code} in the contract.`, code) });
+    rules.push({ test, fault: ruleFault(code, cause) });
   };
   if (min !== undefined) add('min', withinBound(min, 1), `is below the minimum of ${column.min}`);
   if (max !== undefined) add('max', withinBound(max, -1), `is above the maximum of ${column.max}`);
   if (oneOf) add('one_of', among(oneOf), `is not one of: ${cutValue(column.oneOf?.join(', ') ?? '')}`);
-  if (column.pattern !== undefined) {
-    add('pattern', matching(new RegExp(column.pattern, 'u')), `does not match ${column.pattern}`);
-  }
   return rules;
 }
 
@@ -118,18 +147,13 @@ function among(choices: Literal[]): ValueTest {
   };
 }
 
-function matching(pattern: RegExp): ValueTest {
-  return (vector, rowCount) => {
-    const { data, starts, ends, valid } = vector as BytesVector;
-    // Cutting cells out of one string is several times faster than decoding each, and offsets agree while it is ASCII.
-    const ascii = data.length <= rowCount * MAX_BYTES_PER_ROW && isAscii(data) ? textBetween(data, 0, data.length) : '';
-    const rows: number[] = [];
-    for (let row = 0; row < rowCount; row++) {
-      if (valid?.[row] === 0) continue;
-      const text = ascii === '' ? textBetween(data, starts[row], ends[row]) : ascii.slice(starts[row], ends[row]);
-      if (!pattern.test(text)) rows.push(row);
-    }
-    return rows;
+/** Gives undefined for a null. */
+function textsOf({ data, starts, ends, valid }: BytesVector, rowCount: number): (row: number) => string | undefined {
+  // Cutting cells out of one string is several times faster than decoding each, and offsets agree while it is ASCII.
+  const ascii = data.length <= rowCount * MAX_BYTES_PER_ROW && isAscii(data) ? textBetween(data, 0, data.length) : '';
+  return (row) => {
+    if (valid?.[row] === 0) return undefined;
+    return ascii === '' ? textBetween(data, starts[row], ends[row]) : ascii.slice(starts[row], ends[row]);
   };
 }
 
