@@ -16,6 +16,7 @@ export * from './values/dates';
 export * from './values/exact-numbers';
 export * from './values/floats';
 export { setDecimalMark } from './values/numbers';
+export * from './values/signs';
 export { evidence, guessedAtComma, guesses } from './values/tally';
 export * from './values/words';
 

@@ -128,6 +128,17 @@ export function readTimestamps(values: usize, left: usize, isZoned: bool, localT
   return leftCount;
 }
 
+/** Turns microseconds into days. Rows with a time of day join the `leftCount` at `left`, whose new length is returned. */
+export function microsToDays(micros: usize, days: usize, left: usize, leftCount: u32): u32 {
+  for (let row: u32 = 0, next: u32 = 0, earlier = leftCount; row < rowCount; row++) {
+    const time = load<i64>(micros + 8 * row);
+    if (next < earlier && load<u32>(left + 4 * next) === row) next++;
+    else if (time % 86_400_000_000 === 0) store<i32>(days + 4 * row, <i32>(time / 86_400_000_000));
+    else if (isValid(row)) store<u32>(left + 4 * leftCount++, row);
+  }
+  return leftCount;
+}
+
 /** Takes a double's worth of seconds from each timestamp. */
 export function subtractOffsets(values: usize, offsets: usize): void {
   for (let at: usize = 0; at < 8 * rowCount; at += 8) {

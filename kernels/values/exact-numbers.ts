@@ -22,6 +22,18 @@ let low: u64 = 0;
 let high: u64 = 0;
 let size: f64 = 0;
 
+const DOWN = 1;
+const HALF_UP = 2;
+
+/** 0 for none, then down, half up and half to even. */
+let rounding: u32 = 0;
+let roundsNegatives = false;
+
+export function setRounding(mode: u32, negativesToo: bool): void {
+  rounding = mode;
+  roundsNegatives = negativesToo;
+}
+
 /** Ints, longs and decimals, as whole numbers of `slotBytes` that must be below `limit` in size. */
 export function readExactNumbers(values: usize, left: usize, slotBytes: u32, scale: i32, limit: f64): u32 {
   const safeLimit = limit * LIMIT_MARGIN;
@@ -47,12 +59,23 @@ export function readExactNumbers(values: usize, left: usize, slotBytes: u32, sca
 /** Stores `whole` times ten to the power `shift`. In slots of four bytes, the next value overwrites the excess. */
 function storeNarrow(slot: usize, minus: u32, whole: i64, shift: i32, limit: f64): bool {
   if (<u32>shift > <u32>MAX_SHIFT) {
-    if (shift > 0 || !endsInZeros(whole, -shift)) return false;
-    whole = <u64>whole / integerPowerOfTen(-shift);
+    if (shift > 0 || -shift > MAX_SHIFT) return false;
+    whole = divide(whole, integerPowerOfTen(-shift), rounding !== 0 && (minus === 0 || roundsNegatives));
+    if (whole < 0) return false;
     shift = 0;
   }
   store<i64>(slot, ((whole * integerPowerOfTen(shift)) ^ -(<i64>minus)) + minus);
   return <f64>whole * floatPowerOfTen(shift) < limit;
+}
+
+/** -1 if there is a remainder that may not be rounded. */
+function divide(whole: u64, unit: u64, mayRound: bool): i64 {
+  const quotient = whole / unit;
+  const rest = whole - quotient * unit;
+  if (rest === 0) return quotient;
+  if (!mayRound) return -1;
+  const isUp = rest === unit - rest ? rounding === HALF_UP || (quotient & 1) === 1 : rest > unit - rest;
+  return quotient + <u64>(isUp && rounding !== DOWN);
 }
 
 function endsInZeros(whole: u64, count: i32): bool {

@@ -7,13 +7,14 @@ import { evidence, restoreEvidence } from './tally';
 const MAX_EXACT_POWER = 22;
 const MAX_EXACT_INTEGER: u64 = 1 << 53;
 
-export function readFloats(values: usize, left: usize, slotBytes: u32): u32 {
+/** Each value is divided by ten to the power `implied`. */
+export function readFloats(values: usize, left: usize, slotBytes: u32, implied: i32): u32 {
   let leftCount: u32 = 0;
   for (let row: u32 = 0; row < rowCount; row++, values += slotBytes) {
     if (!isValid(row)) continue;
     const earlier = evidence;
     const minus = <u32>(byteAt(cellStart(row)) === MINUS);
-    const size = sizeOf(cellStart(row) + minus, cellEnd(row), textMarkOf(row));
+    const size = sizeOf(cellStart(row) + minus, cellEnd(row), textMarkOf(row), implied);
     const value = reinterpret<f64>(reinterpret<u64>(size) | ((<u64>minus) << 63));
     if (size < 0 || (slotBytes === 4 && isDoubtfulFloat(size))) {
       restoreEvidence(earlier);
@@ -25,14 +26,14 @@ export function readFloats(values: usize, left: usize, slotBytes: u32): u32 {
 }
 
 /** Or -1. One operation on two exact doubles is correctly rounded. */
-function sizeOf(first: usize, end: usize, textMark: i32): f64 {
-  const short = scanShortNumber(first, end, textMark);
+function sizeOf(first: usize, end: usize, textMark: i32, implied: i32): f64 {
+  const short = implied !== 0 ? <i64>-1 : scanShortNumber(first, end, textMark);
   // With a mark there are at most 15 digits, which are exact. Without one, only the conversion rounds.
   if (short >= 0) return <f64>digitsOf(short) / floatPowerOfTen(placesOf(short));
-  return scanNumber(first, end, textMark !== 0) ? nearestDouble() : -1;
+  return scanNumber(first, end, textMark !== 0) ? nearestDouble(places + implied) : -1;
 }
 
-function nearestDouble(): f64 {
+function nearestDouble(places: i32): f64 {
   if (isLong || abs(places) > MAX_POWER) return -1;
   if (digits > MAX_EXACT_INTEGER || abs(places) > MAX_EXACT_POWER) return timesPowerOfTen(digits, -places);
   const exact = <f64>(<i64>digits);

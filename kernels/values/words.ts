@@ -17,6 +17,13 @@ export function readWords(values: usize, left: usize, firstCount: u32): u32 {
   return leftCount;
 }
 
+/** Writes each cell's index in the dictionary, or -1. */
+export function findWords(indexes: usize): void {
+  for (let row: u32 = 0; row < rowCount; row++) {
+    store<i32>(indexes + 4 * row, isValid(row) ? findText(cellStart(row), cellEnd(row) - cellStart(row)) : -1);
+  }
+}
+
 /** Of the `count` rows at `left`, marks those that are in the dictionary as not valid, and keeps only the others there. */
 export function dropWords(left: usize, count: u32): u32 {
   let leftCount: u32 = 0;

@@ -5,6 +5,7 @@ import { isLineageColumn } from '../core/lineage.js';
 import { nearest, type Finding, type Path } from './finding.js';
 import type { ContractColumn } from './model.js';
 import { checked, literal, name, optional, patternFault, share, text, type Fault } from './setting-values.js';
+import { kindsOfSpelling, NUMBERS, spellingKeys, spellingOf, TIMES } from './spelling.js';
 
 const typeFault: Fault = (type) => {
   if (parseColumnType(type)) return undefined;
@@ -14,6 +15,9 @@ const typeFault: Fault = (type) => {
   }
   return `is not a type. Use one of: ${SIMPLE_KINDS.join(', ')}, decimal(p,s)`;
 };
+
+const FROM = /^(fields\.[^\s{}]+|business_date|source|key|member|sheet|arrived_at)$/;
+const NOT_A_FACT = 'is not known. Use fields.NAME, business_date, source, key, member, sheet or arrived_at';
 
 export const columnSchema = z.strictObject({
   name: name.check(z.describe('The name in the table. Headers match it whatever their case, spaces or punctuation.')),
@@ -32,6 +36,11 @@ export const columnSchema = z.strictObject({
     'The way into nested JSON: address.city, or a list of keys when a key holds a dot.',
     z.union([text, z.array(name).check(z.minLength(1))]),
   ),
+  from: optional(
+    'Takes the value from the delivery, not the rows: fields.NAME, business_date, source, key, member, sheet or arrived_at.',
+    z.string().check(z.regex(FROM, NOT_A_FACT)),
+  ),
+  ...spellingKeys,
   min: optional('The least value allowed, for numbers, dates and times.', name),
   max: optional('The greatest value allowed, for numbers, dates and times.', name),
   one_of: optional('The only values allowed.', z.array(literal).check(z.minLength(1))),
@@ -51,6 +60,8 @@ export function columnOf(column: ColumnEntry, key: string[]): ContractColumn {
     aliases: column.aliases ?? [],
     renamedFrom: column.renamed_from,
     path: typeof column.path === 'string' ? column.path.split('.') : column.path,
+    from: column.from,
+    ...spellingOf(column),
     min: column.min,
     max: column.max,
     oneOf: column.one_of,
@@ -61,8 +72,7 @@ export function columnOf(column: ColumnEntry, key: string[]): ContractColumn {
 
 type Kind = ColumnType['kind'];
 
-export const NUMBERS: Kind[] = ['int', 'long', 'decimal', 'float', 'double'];
-const ORDERED: Kind[] = [...NUMBERS, 'date', 'timestamp', 'timestamptz'];
+const ORDERED: Kind[] = [...NUMBERS, ...TIMES];
 
 const RULE_KINDS: [keyof ColumnEntry, Kind[]][] = [
   ['min', ORDERED],
@@ -71,8 +81,18 @@ const RULE_KINDS: [keyof ColumnEntry, Kind[]][] = [
   ['pattern', ['string']],
 ];
 
+const FACT_KINDS: Partial<Record<string, Kind[]>> = {
+  business_date: ['string', ...TIMES],
+  arrived_at: ['string', 'timestamptz'],
+};
+
+/** The keys that find a column in the file. */
+const BINDING_KEYS = ['aliases', 'path', 'position', 'may_be_absent'];
+
 export function checkColumns(columns: ColumnEntry[]): Finding[] {
-  return [...columns.flatMap(checkColumn), ...checkSpellings(columns)];
+  const findings = [...columns.flatMap(checkColumn), ...checkSpellings(columns)];
+  if (columns.length === 0 || columns.some(({ from }) => from === undefined)) return findings;
+  return [...findings, { path: ['columns'], message: 'Every column has "from". Add one that is read from the file.' }];
 }
 
 /** Checks that a setting names a column, and one of a type that it can work with. */
@@ -98,6 +118,12 @@ function checkColumn(column: ColumnEntry, index: number): Finding[] {
   const findings = RULE_KINDS.filter(([rule]) => column[rule] !== undefined).flatMap(([rule, kinds]) =>
     checkReference([column], name, { path: ['columns', index, rule], use: `The rule ${rule}`, kinds }),
   );
+  const factKinds = FACT_KINDS[column.from ?? ''];
+  for (const [key, kinds] of [...kindsOfSpelling(column), ['from', factKinds] as const]) {
+    if (column[key] === undefined || !kinds) continue;
+    const use = typeof column[key] === 'string' ? `"${key}: ${column[key]}"` : `The setting ${key}`;
+    findings.push(...checkReference([column], name, { path: ['columns', index, key], use, kinds }));
+  }
   const report = (key: keyof ColumnEntry, message: string): void => {
     findings.push({ path: ['columns', index, key], message });
   };
@@ -110,6 +136,12 @@ function checkColumn(column: ColumnEntry, index: number): Finding[] {
   if (/\p{Cc}|^\s|\s$/u.test(name)) {
     report('name', `The name ${JSON.stringify(name)} has a control character or an outer space. Remove it.`);
   }
+  const binding = BINDING_KEYS.find((key) => key in column);
+  if (column.from !== undefined && binding) {
+    report('from', `"${name}" is taken from ${column.from}, so it is never looked for in the file. Remove ${binding}.`);
+  }
+  const twoWays = column.negative?.find((word) => column.strip?.includes(word));
+  if (twoWays) report('negative', `"${twoWays}" is in both strip and negative. Keep it in one of them.`);
   if (column.required && column.may_be_absent) {
     report('may_be_absent', `"${name}" is required, so no file may lack it. Remove required or may_be_absent.`);
   }
@@ -130,12 +162,24 @@ function checkSpellings(columns: ColumnEntry[]): Finding[] {
     for (const { text, path } of spellingsOf(column)) {
       const owner = owners.get(nameKey(text));
       if (!owner) owners.set(nameKey(text), { column, text });
-      else if (owner.column !== column && !areToldApart(owner, { column, text })) {
+      else if (
+        owner.column !== column &&
+        !areToldApart(owner, { column, text }) &&
+        !isFileCopy(owner, { column, text })
+      ) {
         findings.push({ path: ['columns', index, ...path], message: describeClash(column, text, owner) });
       }
     }
   });
   return findings;
+}
+
+/** Beside a column `store` that has `from`, another column may load the file's own "store" through an alias. */
+function isFileCopy(...rivals: { column: ColumnEntry; text: string }[]): boolean {
+  const ofFile = rivals.filter(({ column }) => column.from === undefined);
+  return (
+    ofFile.length === 1 && ofFile[0].text !== ofFile[0].column.name && ofFile[0].text !== ofFile[0].column.renamed_from
+  );
 }
 
 /** A file may have both "id" and "_id". Each column must then give its exact spelling as an alias. */

@@ -1,9 +1,10 @@
 // The `format` section: how a dataset's files are written.
 import * as z from 'zod/mini';
 import type { FormatOptions } from '../core/format-options.js';
-import { checkReference, NUMBERS, type ColumnEntry } from './columns.js';
+import { checkReference, type ColumnEntry } from './columns.js';
 import type { Finding } from './finding.js';
 import { checked, literal, name, optional, position, timezone } from './setting-values.js';
+import { NUMBERS } from './spelling.js';
 
 /** What the reader decodes beyond the WHATWG labels. Asking its library would load every code page at each start. */
 const OTHER_ENCODINGS =
@@ -48,6 +49,13 @@ export const formatSchema = z.strictObject({
     z.int().check(z.gte(1000), z.lte(9900)),
   ),
   timezone: optional('The IANA time zone of timestamptz values that have no offset. Default: UTC', timezone),
+  zones: optional(
+    'Abbreviations of time zones and their offsets, such as { PST: "-08:00" }.',
+    z.record(
+      z.string(),
+      z.string().check(z.regex(/^[+-](0\d|1[0-8]):[0-5]\d$/, 'is not an offset. Write it as "-08:00" or "+05:30"')),
+    ),
+  ),
   nulls: optional('The spellings of null. They replace the defaults.', z.array(literal)),
   sheet: optional('The name of the sheet to read in a workbook.', name),
   trailer: optional('A last line of control totals, which must agree with the rows.', trailer),
@@ -65,6 +73,7 @@ export function formatOf(format: FormatEntry = {}): FormatOptions {
     dateOrder,
     twoDigitYearsFrom: format.two_digit_years_from,
     timezone,
+    zones: format.zones,
     nulls,
     sheet,
     trailer: trailer && { startsWith: trailer.starts_with, rowCount: trailer.row_count, sums: trailer.sums ?? {} },

@@ -1,8 +1,9 @@
 import type { ColumnType } from '../core/column-type.js';
 import type { FormatOptions } from '../core/format-options.js';
 import type { Transform } from '../core/layout.js';
+import type { Spelling } from './spelling.js';
 
-export interface ContractColumn {
+export interface ContractColumn extends Spelling {
   name: string;
   type: ColumnType;
   required: boolean;
@@ -14,6 +15,8 @@ export interface ContractColumn {
   renamedFrom?: string;
   /** Keys that lead into nested JSON. */
   path?: string[];
+  /** `fields.NAME`, `business_date`, `source`, `key`, `member`, `sheet` or `arrived_at`. The file is not read for it. */
+  from?: string;
   /** Bounds and choices keep the contract's own spelling, so that no digit passes through a float. */
   min?: string;
   max?: string;

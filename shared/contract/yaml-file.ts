@@ -18,6 +18,7 @@ const TYPED_KEYS = new Set([
   'unique',
   'may_be_absent',
   'max_null_share',
+  'scale',
   'min_rows',
   'lag_days',
   'two_digit_years_from',
@@ -77,7 +78,10 @@ function keepSpellings(document: Document): void {
   visit(document, {
     Scalar(role, scalar, ancestors) {
       if (!scalar.source || typeof scalar.value === 'symbol') return;
-      const isTyped = ancestors.some((pair) => isPair(pair) && TYPED_KEYS.has(String(pair.key)));
+      const keys = ancestors.flatMap((pair) => (isPair(pair) ? [String(pair.key)] : []));
+      // The keys of a column's map are the vendor's words, and its values are text or null.
+      const isInMap = keys[0] === 'columns' && keys.at(-2) === 'map';
+      const isTyped = isInMap ? scalar.value === null : keys.some((key) => TYPED_KEYS.has(key));
       if (role === 'key' || !isTyped) scalar.value = scalar.source;
     },
   });

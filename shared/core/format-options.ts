@@ -20,6 +20,8 @@ export interface FormatOptions {
   twoDigitYearsFrom?: number;
   /** For timestamptz values with no offset. Undefined means UTC. */
   timezone?: string;
+  /** By abbreviation, an offset such as -08:00. */
+  zones?: Record<string, string>;
   nulls?: string[];
   sheet?: string;
   trailer?: TrailerOptions;

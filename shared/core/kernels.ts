@@ -63,7 +63,10 @@ interface JsonKernels {
 interface ValueKernels {
   setDecimalMark(mark: number, readsAmbiguous: boolean, kinds: Address): void;
   readExactNumbers(values: Address, left: Address, slotBytes: number, scale: number, limit: number): number;
-  readFloats(values: Address, left: Address, slotBytes: number): number;
+  setRounding(mode: number, negativesToo: boolean): void;
+  setSigns(strips: Address, negatives: Address, isOverpunched: boolean, trimsSpaces: boolean): void;
+  unwrapAmounts(out: Address): void;
+  readFloats(values: Address, left: Address, slotBytes: number, implied: number): number;
   readBinaryIntegers(
     values: Address,
     left: Address,
@@ -77,6 +80,8 @@ interface ValueKernels {
   readDates(values: Address, left: Address): number;
   readTimestamps(values: Address, left: Address, isZoned: boolean, localTimes: Address): number;
   subtractOffsets(values: Address, offsets: Address): void;
+  microsToDays(micros: Address, days: Address, left: Address, leftCount: number): number;
+  findWords(indexes: Address): void;
   readWords(values: Address, left: Address, firstCount: number): number;
   dropWords(left: Address, count: number): number;
   checkDocuments(left: Address): number;

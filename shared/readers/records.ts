@@ -117,6 +117,8 @@ export interface MisshapenRecord {
 export interface RecordBatch {
   /** The member of a zip archive. */
   member?: string;
+  /** The sheet of a workbook. */
+  sheet?: string;
   /** Of delimited text only. It hints at the file's decimal mark. */
   delimiter?: string;
   rowCount: number;

@@ -6,6 +6,7 @@ import { takeRows } from '../core/vectors.js';
 import { inWorkspace } from '../core/workspace.js';
 import type { RecordBatch } from '../readers/records.js';
 import { ColumnBinder, wantedColumns, type AddedColumns } from './columns/binder.js';
+import { FactColumns, withoutFacts, type Facts } from './columns/facts.js';
 import { RepeatedHeaders } from './columns/repeated-header.js';
 import { SuspectValues } from './columns/suspect-values.js';
 import { Outputs, type OutputOpeners } from './outputs.js';
@@ -23,6 +24,8 @@ export interface PassOptions<T> extends OutputOpeners<T> {
   limits: Limits;
   scratch: Scratch;
   signal?: AbortSignal;
+  /** For the columns that have `from`. One that is not given is null. */
+  facts?: Facts;
   /** An operator's release: waives min_rows, the null shares, the trailer, and the rules on values. */
   waiveQuality?: boolean;
 }
@@ -66,6 +69,7 @@ export class ValidationPass<T> {
   readonly counts: RowCounts = { accepted: 0, rejected: 0 };
   /** By delimiter: zip members that differ in it come from different exports, and prove nothing about each other. */
   private readonly parsings = new Map<string | undefined, Parsing>();
+  private readonly facts: FactColumns;
   private readonly rules: RowRules;
   private readonly nullShares: NullShares;
   private readonly keys: KeyCheck;
@@ -82,6 +86,7 @@ export class ValidationPass<T> {
     const { limits, scratch, waiveQuality = false } = options;
     this.findings = new Findings(limits.maxProblems, waiveQuality);
     this.outputs = new Outputs(options);
+    this.facts = new FactColumns(contract, options, this.findings);
     this.rules = new RowRules(contract, waiveQuality);
     this.nullShares = new NullShares(contract);
     const keys = uniqueKeysOf(contract, waiveQuality);
@@ -99,6 +104,7 @@ export class ValidationPass<T> {
     const batch = table.trailer?.strip(withoutHeaders) ?? withoutHeaders;
     const { rowCount } = batch;
     const rejections = new Rejections(batch);
+    await this.facts.prepare(batch);
     // Parsing and the rules share one copy of the text.
     const { columns, deletes } = inWorkspace(() => this.judge(batch, table, rejections));
     await this.rules.checkPatterns(columns, batch, rejections);
@@ -188,7 +194,7 @@ export class ValidationPass<T> {
     rejections: Rejections,
   ): { columns: CheckedColumn[]; deletes: Uint8Array | undefined } {
     const { rowCount } = batch;
-    const columns = this.parse(batch, table, rejections);
+    const columns = this.facts.insert(this.parse(batch, table, rejections));
     const deletes = this.rules.findDeletes(columns, rowCount);
     this.rules.check(columns, { rowCount, deletes, hasHeader: table.headers !== undefined }, rejections);
     return { columns, deletes };
@@ -202,7 +208,7 @@ export class ValidationPass<T> {
     const cells = binder.bind(batch, rejections, headers !== undefined);
     this.needsAnotherPass ||= binder.added !== this.added && this.outputs.hasRows;
     this.added = binder.added;
-    const columns = parser.parse([...this.contract.columns, ...this.newColumns], cells, batch.rowCount);
+    const columns = parser.parse([...withoutFacts(this.contract).columns, ...this.newColumns], cells, batch.rowCount);
     this.needsAnotherPass ||= dialect.decimal.isContradicted || dialect.dateOrder.isContradicted;
     return columns;
   }

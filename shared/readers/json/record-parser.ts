@@ -16,6 +16,8 @@ import {
   type JsonScanner,
 } from './scanner.js';
 
+const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|NaN|-?Infinity/g;
+
 export const BATCH_ROWS = 4096;
 
 export interface Cells {
@@ -157,9 +159,24 @@ export class RecordParser {
     const { cells, below } = slot;
     if (slot.seenIn === this.record && (cells ?? below)) this.rejectRepeat(slot.name);
     slot.seenIn = this.record;
+    const { nonFiniteCount } = this.scanner;
     const end = below ? this.descend(start, below, depth, cells !== undefined) : this.scanner.value(start, depth);
-    if (cells) this.store(cells, start, end);
+    if (!cells) return end;
+    if (this.scanner.nonFiniteCount === nonFiniteCount || this.scanner.kind !== CellKind.Nested)
+      this.store(cells, start, end);
+    else this.storeWithWords(cells, start, end);
     return end;
+  }
+
+  /** A nested cell must be valid JSON, so a bare NaN or Infinity in it becomes a string. */
+  private storeWithWords(cells: Cells, start: number, end: number): void {
+    const json = this.scanner.bytes.toString('utf8', start, end);
+    const quoted = Buffer.from(
+      json.replace(STRING_OR_NON_FINITE, (found) => (found.startsWith('"') ? found : `"${found}"`)),
+    );
+    const from = this.text.length;
+    writeCompact(quoted, 0, quoted.length, this.text);
+    this.set(cells, CellKind.Nested, from, this.text.length);
   }
 
   private store(cells: Cells, start: number, end: number): void {

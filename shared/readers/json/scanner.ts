@@ -39,6 +39,8 @@ export class JsonScanner {
   kind: number = CellKind.Null;
   /** Whether the last string had an escape. */
   escaped = false;
+  /** How many of NaN, Infinity and -Infinity have been read. They are not JSON, but Python writes them. */
+  nonFiniteCount = 0;
   /** Reused, since capturing a stack for each broken line would cost more than reading it. */
   private readonly fault = new JsonFault();
 
@@ -184,6 +186,7 @@ export class JsonScanner {
   private number(start: number): number {
     const { bytes } = this;
     let at = bytes[start] === 0x2d ? start + 1 : start;
+    if (bytes[at] === 0x49) return this.word(at);
     at = bytes[at] === 0x30 ? at + 1 : this.digits(at, 'a value');
     if (bytes[at] === 0x2e) at = this.digits(at + 1, 'a digit');
     if ((bytes[at] | 0x20) !== 0x65) return at;
@@ -200,11 +203,23 @@ export class JsonScanner {
 
   private word(at: number): number {
     const { bytes } = this;
-    const word = bytes[at] === 0x74 ? 'true' : bytes[at] === 0x66 ? 'false' : 'null';
+    const first = bytes[at];
+    const word =
+      first === 0x74
+        ? 'true'
+        : first === 0x66
+          ? 'false'
+          : first === 0x4e
+            ? 'NaN'
+            : first === 0x49
+              ? 'Infinity'
+              : 'null';
     for (let index = 0; index < word.length; index++) {
       if (bytes[at + index] !== word.charCodeAt(index)) this.fail(at + index, 'a value');
     }
-    this.kind = word === 'null' ? CellKind.Null : CellKind.Boolean;
+    const isNonFinite = first === 0x4e || first === 0x49;
+    if (isNonFinite) this.nonFiniteCount++;
+    this.kind = isNonFinite ? CellKind.Number : word === 'null' ? CellKind.Null : CellKind.Boolean;
     return at + word.length;
   }
 }

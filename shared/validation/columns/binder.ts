@@ -1,10 +1,12 @@
 import { nearest } from '../../contract/finding.js';
-import type { Contract } from '../../contract/model.js';
+import type { Contract, ContractColumn } from '../../contract/model.js';
 import type { BytesVector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
 import type { NewColumn } from '../../core/layout.js';
 import { vectorOf } from '../../core/vectors.js';
+import { normalizeName } from '../../readers/names.js';
 import { CellKind, type CellColumn, type RecordBatch, type WantedColumn } from '../../readers/records.js';
+import { withoutFacts } from './facts.js';
 import { cutValue, type Findings } from '../report/findings.js';
 import type { Rejections } from '../report/rejections.js';
 import { cellText, Fault } from '../values/cells.js';
@@ -15,17 +17,21 @@ const PAST_THE_HEADER = new Fault(
   'unnamed_column',
 );
 
-export function wantedColumns({ columns }: Contract): WantedColumn[] {
-  return columns.map(({ name, aliases, renamedFrom, path }) => ({
+export function wantedColumns(contract: Contract): WantedColumn[] {
+  return withoutFacts(contract).columns.map(({ name, aliases, renamedFrom, path }) => ({
     names: [name, ...aliases, ...(renamedFrom === undefined ? [] : [renamedFrom])],
     path,
   }));
 }
 
-/** Undefined where numbers are needed as text: to find a trailer, or to match a null word such as -999. */
-export function binaryTypes({ columns, format }: Contract): ColumnType[] | undefined {
-  const needsText = format.trailer !== undefined || format.nulls?.some((word) => /\d|NaN|Infinity/.test(word));
-  return needsText ? undefined : columns.map(({ type }) => type);
+/** Numbers are needed as text to find a trailer, to match a word such as -999, and for `scale` and `parse`. */
+export function binaryTypes(contract: Contract): ColumnType[] | undefined {
+  const { columns, format } = withoutFacts(contract);
+  if (format.trailer !== undefined) return undefined;
+  return columns.map(({ type, nulls = format.nulls, map, scale, parse }) => {
+    const needsText = map ?? scale ?? parse ?? nulls?.find((word) => /\d|NaN|Infinity/.test(word));
+    return needsText === undefined ? type : { kind: 'string' };
+  });
 }
 
 /** Matches the columns of one table (a file, or a member of a zip) with the contract's. */
@@ -35,13 +41,18 @@ export class ColumnBinder {
   private readonly unknown = new Set<string>();
   private readonly unnamed = new Set<number>();
   private firstLine: number | undefined;
+  private readonly contract: Contract;
+  private readonly factColumns: ContractColumn[];
 
   constructor(
-    private readonly contract: Contract,
+    contract: Contract,
     private readonly findings: Findings,
     private readonly member: string | undefined,
     public added: AddedColumns,
-  ) {}
+  ) {
+    this.contract = withoutFacts(contract);
+    this.factColumns = contract.columns.filter(({ from }) => from !== undefined);
+  }
 
   /** The cells of the contract's columns, then of the added ones. Undefined where the batch lacks one. */
   bind(batch: RecordBatch, rejections: Rejections, hasHeader: boolean): (CellColumn | undefined)[] {
@@ -95,12 +106,19 @@ export class ColumnBinder {
 
   private meetUnknown(cells: CellColumn, rowCount: number): void {
     const { columns, newColumns } = this.contract;
-    if (newColumns === 'add') this.added = withColumn(this.added, cells, rowCount, columns);
+    const fact = this.factColumns.find(({ name }) => normalizeName(name) === normalizeName(cells.name));
+    if (newColumns === 'add' && !fact)
+      this.added = withColumn(this.added, cells, rowCount, [...columns, ...this.factColumns]);
     if (this.unknown.has(cells.name)) return;
     this.unknown.add(cells.name);
     const where = { line: cells.firstLine, column: cells.name, member: this.member };
     const cause = `The column "${cutValue(cells.name)}" is not in the contract`;
-    if (newColumns === 'add') {
+    if (fact) {
+      const message =
+        `The file's column "${cutValue(cells.name)}" is not loaded, because ${fact.name} is taken from ${fact.from}. ` +
+        'To load it too, add a column with another name, and this one among its aliases.';
+      this.findings.warn({ code: 'column_ignored', ...where, message });
+    } else if (newColumns === 'add') {
       const message = `${cause}, and is added to the table as ${this.added.get(cells.name)?.name}.`;
       this.findings.warn({ code: 'column_added', ...where, message });
     } else if (newColumns === 'ignore') {

@@ -25,7 +25,7 @@ export function textOf({ cells }: CheckedColumn, row: number): string {
   return cells ? cellText(cells, row) : '';
 }
 
-/** The rules that each row passes or fails by itself. */
+/** The rules that each row passes or fails by itself. Columns with `from` are checked once, by FactColumns. */
 export class RowRules {
   private readonly valueRules: ValueRule[][];
   private readonly patterns: { index: number; pattern: Pattern; fault: Fault }[];
@@ -37,9 +37,11 @@ export class RowRules {
   ) {
     const { columns, dataset } = contract;
     const literals = columns.map((column) => literalsOf(column, contract, `The contract of ${dataset}`));
-    this.valueRules = columns.map((column, index) => (waiveQuality ? [] : valueRulesOf(column, literals[index])));
-    this.patterns = columns.flatMap(({ pattern }, index) =>
-      pattern === undefined || waiveQuality
+    this.valueRules = columns.map((column, index) =>
+      waiveQuality || column.from ? [] : valueRulesOf(column, literals[index]),
+    );
+    this.patterns = columns.flatMap(({ pattern, from }, index) =>
+      pattern === undefined || waiveQuality || from
         ? []
         : [{ index, pattern: new Pattern(pattern), fault: ruleFault('pattern', `does not match ${pattern}`) }],
     );
@@ -66,7 +68,7 @@ export class RowRules {
     columns.forEach((column, index) => {
       const reject = (row: number, fault: Fault): void => rejections.add(row, column.name, textOf(column, row), fault);
       for (const [row, fault] of column.faults) reject(row, fault);
-      if (index >= this.contract.columns.length) return;
+      if (index >= this.contract.columns.length || this.contract.columns[index].from) return;
       const { key, orderBy } = this.contract.write;
       // An upsert's row with no order_by value could never win, and so would be dropped without a word.
       const decides = key.includes(column.name) || column.name === orderBy;

@@ -1,3 +1,4 @@
+import type { Spelling } from '../../contract/spelling.js';
 import { storageOf, type Storage, type Vector } from '../../core/batch.js';
 import type { ColumnType, Value } from '../../core/column-type.js';
 import { hasByte, hasNulls } from '../../core/kernel-cells.js';
@@ -8,6 +9,7 @@ import { cellText, Fault } from './cells.js';
 import type { Dialect } from './dialect.js';
 import { markFilled, readBinaryCells, readTextCells, type BatchCells } from './fast-path.js';
 import { parseText } from './parse-text.js';
+import { storeValue, ValueMap } from './value-map.js';
 import { WordSet } from './word-set.js';
 
 interface ParsedColumn {
@@ -26,7 +28,9 @@ export interface CheckedColumn extends ParsedColumn {
 export const DEFAULT_NULLS = ['NULL', 'null', 'N/A', 'NA', '\\N'];
 const DEFAULT_NULL_SET = new WordSet(DEFAULT_NULLS);
 
-const BROKEN_CELL = new Fault('is marked as an error by the file itself. Repair the cell or its formula.');
+const BROKEN_CELL = new Fault(
+  "is marked as an error by the file itself. Repair the cell or its formula, or list it in the column's nulls.",
+);
 const NESTED_CELL = new Fault(
   'is a nested object or array. Make the column json, or reach one value inside it with path in the contract.',
 );
@@ -45,6 +49,8 @@ const WIDTHS: Record<Storage, number> = {
 export class ColumnParser {
   private readonly storage: Storage;
   private readonly declaredNullSet: WordSet | undefined;
+  private readonly spelling: Spelling;
+  private readonly map: ValueMap | undefined;
   private valid = new Uint8Array(0);
   private buffer = new ArrayBuffer(0);
 
@@ -52,46 +58,55 @@ export class ColumnParser {
   constructor(
     private readonly type: ColumnType,
     private readonly dialect: Dialect,
-    private readonly declaredNulls?: readonly string[],
+    formatNulls?: string[],
+    spelling: Spelling = {},
   ) {
     this.storage = storageOf(type);
-    const words = declaredNulls?.filter((word) => word !== '') ?? [];
+    this.spelling = { ...spelling, nulls: spelling.nulls ?? formatNulls };
+    const words = this.spelling.nulls?.filter((word) => word !== '') ?? [];
     this.declaredNullSet = words.length > 0 ? new WordSet(words) : undefined;
+    this.map = spelling.map && new ValueMap(type, spelling.map, dialect);
   }
 
   parse(cells: CellColumn, rowCount: number): ParsedColumn {
     this.reserve(rowCount);
+    const { type, dialect, spelling } = this;
     const { bytes: data, starts, ends, kinds, binary } = cells;
     const column: BatchCells = { data, starts, ends, kinds, rowCount, valid: this.valid.subarray(0, rowCount) };
     const faults = new Map<number, Fault>();
     markFilled(column);
     // Before parsing, because a declared word can look like a value: -999, or 1900-01-01.
+    const mapped = this.map?.claim(column);
     if (this.declaredNullSet && !binary) markNulls(column.valid, this.declaredNullSet.flagsOf(column, rowCount));
-    if (kinds) refuseKinds(column, kinds, this.type.kind === 'json', faults);
-    const vector = this.vectorFor(column);
+    if (kinds) refuseKinds(column, kinds, type.kind === 'json', faults);
+    let vector = this.vectorFor(column);
     const left = binary
-      ? readBinaryCells(this.type, column, vector, binary)
-      : readTextCells(this.type, column, vector, this.dialect);
+      ? readBinaryCells(type, column, vector, binary)
+      : readTextCells(type, column, vector, dialect, spelling);
     // A column can be mostly null words, and this spares making a string of each.
-    const mayHaveNullWords = left.length > 0 && !this.declaredNulls && !binary;
+    const mayHaveNullWords = left.length > 0 && !spelling.nulls && !binary;
     for (const row of mayHaveNullWords ? DEFAULT_NULL_SET.dropFrom(column, left) : left) {
       const value = this.parseCell(cells, row);
       if (value instanceof Fault) faults.set(row, value);
       if (value instanceof Fault || value === null) column.valid[row] = 0;
-      else store(vector, row, value);
+      else storeValue(vector, row, value);
     }
+    if (mapped) vector = this.map!.fill(vector, column.valid, mapped);
     if (hasNulls(column.valid)) vector.valid = column.valid;
     return { vector, faults };
   }
 
   private parseCell(cells: CellColumn, row: number): Value | Fault {
+    const { type, dialect, spelling } = this;
     const kind = cells.kinds?.[row] ?? CellKind.Text;
-    if (kind !== CellKind.Text) return parseText(this.type, cellText(cells, row), this.dialect, true);
     const original = cellText(cells, row);
+    if (kind !== CellKind.Text) return parseText(type, original, dialect, kind, spelling);
     const text = original.trim();
-    if (text === '' || (this.declaredNulls ?? DEFAULT_NULLS).includes(text)) return null;
+    const meaning = this.map?.valueOf(text);
+    if (meaning !== undefined) return meaning;
+    if (text === '' || (spelling.nulls ?? DEFAULT_NULLS).includes(text)) return null;
     // JSON is stored as it came, so it is checked as it came.
-    return parseText(this.type, this.type.kind === 'json' ? original : text, this.dialect, false);
+    return parseText(type, type.kind === 'json' ? original : text, dialect, kind, spelling);
   }
 
   private reserve(rowCount: number): void {
@@ -127,29 +142,17 @@ function markNulls(valid: Uint8Array, isNull: Uint8Array): void {
   for (let row = 0; row < valid.length; row++) valid[row] &= ~isNull[row];
 }
 
-/** Refuses the cells that the file marks as broken, and nested ones where they do not belong. */
+/** Refuses the cells that the file marks as broken, unless they are declared words, and nested ones where they do not belong. */
 function refuseKinds(column: BatchCells, kinds: Uint8Array, takesNested: boolean, faults: Map<number, Fault>): void {
-  const { rowCount, valid } = column;
+  const { rowCount, valid, starts, ends } = column;
   if (!hasByte(kinds, CellKind.Error) && (takesNested || !hasByte(kinds, CellKind.Nested))) return;
   for (let row = 0; row < rowCount; row++) {
     const kind = kinds[row];
-    if (kind === CellKind.Error) faults.set(row, BROKEN_CELL);
+    const isDeclared = valid[row] === 0 && starts[row] < ends[row];
+    if (kind === CellKind.Error && !isDeclared) faults.set(row, BROKEN_CELL);
     else if (kind === CellKind.Nested && !takesNested && valid[row] === 1) faults.set(row, NESTED_CELL);
     else continue;
     valid[row] = 0;
-  }
-}
-
-function store(vector: Vector, row: number, value: NonNullable<Value>): void {
-  if (vector.storage === 'bytes') return;
-  if (vector.storage === 'int64') {
-    vector.values[row] = BigInt(value);
-  } else if (vector.storage === 'int128') {
-    const view = new DataView(vector.values.buffer, row * 16, 16);
-    view.setBigInt64(0, BigInt(value) >> 64n);
-    view.setBigUint64(8, BigInt(value));
-  } else {
-    vector.values[row] = Number(value);
   }
 }
 
@@ -176,8 +179,8 @@ export class BatchParser {
     return overturned.includes(true) ? inWorkspace(parseAll) : parsed;
   }
 
-  private parserOf(column: NewColumn): ColumnParser {
-    const parser = this.parsers.get(column) ?? new ColumnParser(column.type, this.dialect, this.nulls);
+  private parserOf(column: NewColumn & Spelling): ColumnParser {
+    const parser = this.parsers.get(column) ?? new ColumnParser(column.type, this.dialect, this.nulls, column);
     this.parsers.set(column, parser);
     return parser;
   }

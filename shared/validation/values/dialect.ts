@@ -14,6 +14,8 @@ export interface Dialect {
   twoDigitYearsFrom: number | undefined;
   /** Undefined means UTC. */
   zone: TimeZone | undefined;
+  /** Offsets by their lower-case abbreviation. */
+  zones: ReadonlyMap<string, string>;
 }
 
 export interface DialectRulings {
@@ -32,6 +34,7 @@ export function createDialect(format: FormatOptions, learnt: DialectRulings = {}
     isOrderDeclared: format.dateOrder !== undefined,
     twoDigitYearsFrom: format.twoDigitYearsFrom,
     zone: format.timezone === undefined ? undefined : new TimeZone(format.timezone),
+    zones: new Map(Object.entries(format.zones ?? {}).map(([name, offset]) => [name.toLowerCase(), offset])),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Contract, ContractColumn } from '../../contract/model.js';
 import { formatColumnType, compareValues, type Value, type ColumnType } from '../../core/column-type.js';
 import { UsageError } from '../../core/errors.js';
+import { CellKind } from '../../readers/records.js';
 import { Fault } from './cells.js';
 import { createDialect } from './dialect.js';
 import { parseText } from './parse-text.js';
@@ -15,7 +16,7 @@ export interface ColumnLiterals {
   deletes?: Literal;
 }
 
-/** Throws a UsageError unless every min, max, one_of and delete_when.equals is a value of its column's type. */
+/** Throws a UsageError unless every min, max, one_of, map value and delete_when.equals is a value of its column's type. */
 export function checkLiterals(contract: Contract, fileName: string): void {
   for (const column of contract.columns) literalsOf(column, contract, fileName);
 }
@@ -36,6 +37,7 @@ export function literalsOf(column: ContractColumn, { format, write }: Contract, 
   if (min !== undefined && max !== undefined && compareValues(min, max) > 0) {
     throw refuse(`min (${column.min}) is above max (${column.max}), so no value could pass. Correct one of them.`);
   }
+  for (const text of Object.values(column.map ?? {})) if (text) read('map', text);
   const { deleteWhen } = write;
   const deletes = deleteWhen?.column === column.name ? read('write.delete_when.equals', deleteWhen.equals) : undefined;
   return { min, max, oneOf: column.oneOf?.map((text) => read('one_of', text)), deletes };
@@ -49,6 +51,6 @@ export function parseLiteral(type: ColumnType, text: string, timezone?: string):
   const temporal = type.kind === 'date' || type.kind === 'timestamp' || type.kind === 'timestamptz';
   if (temporal && !/^\d{4}-\d\d-\d\d/.test(text)) return undefined;
   const dialect = createDialect(type.kind === 'timestamptz' ? { timezone } : {});
-  const value = parseText(type, text, dialect, true);
+  const value = parseText(type, text, dialect, CellKind.Temporal);
   return value instanceof Fault ? undefined : value;
 }

@@ -22,6 +22,17 @@ export class WordSet {
     return flags;
   }
 
+  /** For each cell, its index among the words, or -1. The words must be distinct, and valid cells not empty. */
+  indexesOf(cells: Cells, rowCount: number): Int32Array {
+    return inWorkspace(() => {
+      loadDictionary(this.plain, this.size);
+      loadCells(cells, 0, rowCount, this.longest + 1);
+      const indexes = reserve(4 * rowCount);
+      kernels.findWords(indexes);
+      return wordsAt(indexes, rowCount).slice();
+    });
+  }
+
   /** Of some valid cells that are not empty: makes null those that are one of the words, and gives the others. */
   dropFrom(cells: Cells & { valid: Uint8Array }, rows: Int32Array): Int32Array {
     return inWorkspace(() => {

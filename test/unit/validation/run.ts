@@ -59,11 +59,15 @@ export async function run(content, contract, options = {}) {
 }
 
 /** Parses texts as one column. Each result is a value or a Fault. */
-export function parseColumn(typeName, texts, { format = {}, kind = undefined, dialect = createDialect(format) } = {}) {
+export function parseColumn(
+  typeName,
+  texts,
+  { format = {}, spelling = {}, kind = undefined, dialect = createDialect(format) } = {},
+) {
   const { data, starts, ends } = vectorOf({ kind: 'string' }, texts);
   const kinds = kind === undefined ? undefined : new Uint8Array(texts.length).fill(kind);
   const cells = { name: 'c', wanted: 0, firstLine: 1, bytes: data, starts, ends, kinds };
-  const parser = new ColumnParser(parseColumnType(typeName), dialect, format.nulls);
+  const parser = new ColumnParser(parseColumnType(typeName), dialect, format.nulls, spelling);
   const { vector, faults } = parser.parse(cells, texts.length);
   return texts.map((_, row) => faults.get(row) ?? valueAt(vector, row));
 }
