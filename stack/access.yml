@@ -66,9 +66,14 @@ Resources:
       PolicyDocument:
         Version: '2012-10-17'
         Statement:
+          # A rename is a copy and a delete, and a job that overwrites a folder lists it first. Old versions stay out of reach.
           # The IAM variable is in two pieces, or serverless would take it for one of its own.
           - Effect: Allow
-            Action: [s3:PutObject, s3:AbortMultipartUpload]
+            Action: [s3:PutObject, s3:AbortMultipartUpload, s3:GetObject, s3:DeleteObject]
             Resource: !Join ['', ['${self:custom.refs.rawBucketArn}', '/$', '{aws:PrincipalTag/lakegate-prefix}/*']]
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: ${self:custom.refs.rawBucketArn}
+            Condition: { StringLike: { 's3:prefix': !Join ['', ['$', '{aws:PrincipalTag/lakegate-prefix}/*']] } }
           - ${self:custom.iam.useKey}
           - ${self:custom.iam.useRawBucketKey}

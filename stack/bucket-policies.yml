@@ -16,10 +16,11 @@ Resources:
             Action: s3:*
             Condition: { Bool: { 'aws:SecureTransport': 'false' } }
             Resource: [!GetAtt RawBucket.Arn, !Sub '${RawBucket.Arn}/*']
+          # A plain delete only adds a marker, which overwriting jobs and upload-then-rename need.
           - Sid: KeepEveryDelivery
             Effect: Deny
             Principal: '*'
-            Action: [s3:DeleteObject, s3:DeleteObjectVersion]
+            Action: s3:DeleteObjectVersion
             Resource: !Sub '${RawBucket.Arn}/*'
 
   QuarantineBucketPolicy:

@@ -1,10 +1,11 @@
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { decodeEvent } from '../../shared/core/events.js';
+import type { Arrival } from '../../shared/core/arrival.js';
+import { decodeEvent, encodeArrival } from '../../shared/core/events.js';
 import { closeServer, IDENTITY_PATH, listenOnLoopback, refuseForeign } from '../../shared/runtime/loopback.js';
-import { createFauxqs, type S3Store, type SqsQueue, type SqsStore } from './emulators/fauxqs.js';
+import { createFauxqs, type SqsQueue, type SqsStore } from './emulators/fauxqs.js';
 import { keepPartsOnDisk } from './emulators/s3-multipart.js';
-import { ObjectFiles } from './emulators/s3-objects.js';
+import { ObjectFiles, type Version } from './emulators/s3-objects.js';
 import { addS3Front } from './emulators/s3-requests.js';
 import { dropAbandonedPolls, keepMessagesInFiles } from './emulators/sqs.js';
 import { queueArn, QUEUES, type QueueName } from './resources.js';
@@ -19,9 +20,14 @@ export async function startS3AndSqs(
   const { app, s3Store, sqsStore } = fauxqs;
   const queues = (Object.keys(QUEUES) as QueueName[]).map((queue) => createQueue(sqsStore, queue, info));
   keepMessagesInFiles(join(dir, 'queues'), queues);
-  createBuckets(s3Store, info);
-  const files = new ObjectFiles(join(dir, 'objects'), s3Store);
-  files.attach((key, etag) => hasEvent(sqsStore.getQueueByName(QUEUES.ingest.name)!, key, etag));
+  for (const bucket of Object.values(info.buckets)) s3Store.createBucket(bucket);
+  const ingest = sqsStore.getQueueByName(QUEUES.ingest.name)!;
+  const files = new ObjectFiles(join(dir, 'objects'), s3Store, {
+    name: info.buckets.raw,
+    announce: (version) => void ingest.enqueue(fauxqs.createMessage(encodeArrival(arrivalOf(version)))),
+    isAnnounced: (version) => hasEvent(ingest, arrivalOf(version)),
+  });
+  files.attach();
   keepPartsOnDisk(fauxqs, files, join(dir, 'upload-parts'));
   addS3Front(app, s3Store, files);
   dropAbandonedPolls(app, sqsStore);
@@ -51,20 +57,23 @@ function createQueue(store: SqsStore, queue: QueueName, info: StackInfo): SqsQue
   });
 }
 
-function hasEvent(queue: SqsQueue, key: string, quotedEtag: string): boolean {
+function arrivalOf({ bucket, key, versionId, etag, contentLength, lastModified }: Version): Arrival {
+  return {
+    bucket,
+    key,
+    versionId,
+    etag: etag.replaceAll('"', ''),
+    size: contentLength,
+    eventTime: lastModified.getTime(),
+  };
+}
+
+function hasEvent(queue: SqsQueue, { key, etag, versionId }: Arrival): boolean {
   return queue.messages.some(({ body }) => {
     try {
-      return decodeEvent(body).some((arrival) => arrival.key === key && `"${arrival.etag}"` === quotedEtag);
+      return decodeEvent(body).some((one) => one.key === key && one.etag === etag && one.versionId === versionId);
     } catch {
       return false;
     }
-  });
-}
-
-function createBuckets(store: S3Store, { buckets }: StackInfo): void {
-  for (const bucket of Object.values(buckets)) store.createBucket(bucket);
-  store.putBucketNotificationConfiguration(buckets.raw, {
-    queueConfigurations: [{ arn: queueArn('ingest'), events: ['s3:ObjectCreated:*'], filterRules: [] }],
-    topicConfigurations: [],
   });
 }

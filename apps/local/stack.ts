@@ -13,7 +13,7 @@ import { createContext } from '../../shared/runtime/context.js';
 import { serveHttp } from '../../shared/runtime/loopback.js';
 import { userName } from '../../shared/runtime/system.js';
 import { serveConsole } from '../console/server/console.js';
-import { prepareDataFolder, replaceFile } from './emulators/data-folder.js';
+import { prepareDataFolder, replaceFile, upgradeDataFolder } from './emulators/data-folder.js';
 import { openTables, startDynamoDb } from './emulators/dynamodb.js';
 import type { SqsStore } from './emulators/fauxqs.js';
 import { startPoller, startSchedules } from './event-sources.js';
@@ -100,6 +100,7 @@ async function bringUp(options: StackOptions, onStop: (undo: Undo) => void): Pro
   // This locks the folder, so it comes before anything else in it is touched.
   const tables = await openTables(dir);
   onStop(() => tables.level.close());
+  upgradeDataFolder(dir);
   removeStackFile();
   const s3AndSqs = await startS3AndSqs(dir, info);
   onStop(() => s3AndSqs.stop());

@@ -168,7 +168,12 @@ export class S3Objects implements ObjectStore {
       EncodingType: 'url',
     });
     const page = await this.call(`list s3://${bucket}/${prefix}`, (options) => this.client.send(command, options));
-    const objects = (page.Versions ?? []).map((entry) => infoOf(bucket, { ...entry, Key: keyIn(page, entry.Key) }));
+    const objects = (page.Versions ?? [])
+      .map((entry) => ({
+        ...infoOf(bucket, { ...entry, Key: keyIn(page, entry.Key) }),
+        isLatest: entry.IsLatest !== false,
+      }))
+      .filter(({ versionId, isLatest }) => isLatest || versionId !== undefined);
     if (!page.IsTruncated) return { objects };
     return { objects, cursor: JSON.stringify([keyIn(page, page.NextKeyMarker), page.NextVersionIdMarker]) };
   }

@@ -12,6 +12,7 @@ const listOf = (value) => [value ?? []].flat();
 const OPERATORS = {
   Bool: (fact, values) => values.includes(fact),
   StringEquals: (fact, values) => values.includes(fact),
+  StringLike: (fact, values, facts) => fact !== undefined && values.some((value) => matches(value, fact, facts)),
   ArnEquals: (fact, values) => values.includes(fact),
   ArnNotEquals: (fact, values) => !values.includes(fact),
 };
@@ -25,7 +26,7 @@ export function matches(pattern: string, text: string, facts: Facts = {}) {
 function applies(statement, { action, resource }: Access, facts: Facts) {
   const covers = (patterns) => listOf(patterns).some((pattern) => matches(pattern, resource, facts));
   const conditions = Object.entries(statement.Condition ?? {}).flatMap(([operator, tests]) =>
-    Object.entries(tests).map(([key, values]) => OPERATORS[operator](facts[key], listOf(values))),
+    Object.entries(tests).map(([key, values]) => OPERATORS[operator](facts[key], listOf(values), facts)),
   );
   return (
     listOf(statement.Action).some((pattern) => matches(pattern, action)) &&

@@ -153,12 +153,13 @@ describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) 
     expect(grants.filter(({ action, resource }) => action.includes('*') || resource === '*')).toEqual([]);
   });
 
-  it('lets no function write to the raw zone, and nobody delete from it', () => {
-    expect(whoMay(object('PutObject', `${raw}/orders/a.csv`))).toEqual(['OperatorPolicy']);
-    for (const action of ['DeleteObject', 'DeleteObjectVersion']) {
-      expect(whoMay(object(action, `${raw}/orders/a.csv`))).toEqual([]);
-      expect(isDeniedByBucket(stack, object(action, `${raw}/orders/a.csv`))).toBe(!parameters.rawBucket);
-    }
+  it('lets no function write to the raw zone, and nobody delete a version from it', () => {
+    const access = (action: string) => object(action, `${raw}/orders/a.csv`);
+    const tagged = { 'aws:PrincipalTag/lakegate-prefix': 'orders' };
+    expect(whoMay(access('PutObject'))).toEqual(['OperatorPolicy']);
+    expect(whoMay(access('DeleteObject'), tagged)).toEqual(['VendorPolicy']);
+    expect(whoMay(access('DeleteObjectVersion'), tagged)).toEqual([]);
+    expect(isDeniedByBucket(stack, access('DeleteObjectVersion'))).toBe(!parameters.rawBucket);
   });
 
   it.each(['data', 'metadata', 'staged', 'journal', 'tombstones'])('lets only maintain delete from %s/', (folder) => {
@@ -169,12 +170,26 @@ describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) 
     expect(isDeniedByBucket(stack, object('DeleteObjectVersion', path), asMaintain)).toBe(true);
   });
 
-  it('lets a vendor only put under its own prefix, and a reader only read', () => {
+  it('lets a vendor work only under its own prefix, and a reader only read', () => {
     const may = (action: string, path: string, facts = { 'aws:PrincipalTag/lakegate-prefix': 'orders' }) =>
       isAllowed(stack, 'VendorPolicy', object(action, `${raw}/${path}`), facts);
-    expect(may('PutObject', 'orders/2026/a.csv')).toBe(true);
-    const refused = [may('PutObject', 'orders2/a'), may('GetObject', 'orders/a'), may('PutObject', 'orders/a', {})];
-    expect(refused).toEqual([false, false, false]);
+    for (const action of ['PutObject', 'GetObject', 'DeleteObject']) {
+      const answers = [may(action, 'orders/2026/a.csv'), may(action, 'orders2/a'), may(action, 'orders/a', {})];
+      expect(answers).toEqual([true, false, false]);
+    }
+    expect(may('GetObjectVersion', 'orders/a')).toBe(false);
+    const mayList = (prefix?: string) =>
+      isAllowed(stack, 'VendorPolicy', object('ListBucket', raw), {
+        'aws:PrincipalTag/lakegate-prefix': 'orders',
+        's3:prefix': prefix,
+      });
+    expect(['orders/', 'orders/2026/', 'orders', '', undefined].map(mayList)).toEqual([
+      true,
+      true,
+      false,
+      false,
+      false,
+    ]);
     const actions = grantsOf(stack, 'ReaderPolicy').map(({ action }) => action);
     expect(actions.filter((action) => !/:(Get|BatchGet|List|Query|Describe|Decrypt|Invoke)/.test(action))).toEqual([]);
     expect(isAllowed(stack, 'ReaderPolicy', object('GetObject', `${raw}/orders/a.csv`))).toBe(false);

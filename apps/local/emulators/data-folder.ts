@@ -12,7 +12,9 @@ import {
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../../../shared/core/errors.js';
 
-const FORMAT = '1';
+const FORMAT = '2';
+/** Format 1 had no versions in the raw bucket. Its objects are read as they are, as S3's null versions. */
+const READABLE_FORMATS = ['1', FORMAT];
 const DRAFT_SUFFIX = '.draft';
 
 /** Creates the folder, or checks that this version can read it. */
@@ -27,12 +29,18 @@ export function prepareDataFolder(dir: string): void {
     const message = `Cannot keep the stack's data in ${dir}: ${messageOf(cause)}. Name another folder with --dir.`;
     throw new UsageError('unusable_folder', message, { cause });
   }
-  if (format === FORMAT) return;
+  if (READABLE_FORMATS.includes(format)) return;
   throw new UsageError(
     'unknown_format',
-    `${dir} holds data in format ${format}, and this version reads format ${FORMAT}. ` +
+    `${dir} holds data in format ${format}, and this version reads formats up to ${FORMAT}. ` +
       'Use the version of Lakegate that wrote it, or name another folder with --dir.',
   );
+}
+
+/** Keeps out older releases, which would misread what is written from now on. The caller has locked the folder. */
+export function upgradeDataFolder(dir: string): void {
+  const path = join(dir, 'format');
+  if (readFileSync(path, 'utf8').trim() !== FORMAT) replaceFile(path, `${FORMAT}\n`);
 }
 
 /**

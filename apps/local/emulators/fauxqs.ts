@@ -18,6 +18,7 @@ export interface Fauxqs {
   app: App;
   s3Store: S3Store;
   sqsStore: SqsStore;
+  createMessage: (body: string) => SqsMessage;
   /** Thrown from the store, it becomes S3's error response. */
   S3Error: new (code: string, message: string, status: number) => Error;
 }
@@ -37,11 +38,12 @@ export async function createFauxqs(region: string): Promise<Fauxqs> {
   const [main, s3, sqs, { S3Error }] = await Promise.all([
     load<{ buildApp: typeof buildApp }>('app.js'),
     load<{ S3Store: new () => S3Store }>('s3/s3Store.js'),
-    load<{ SqsStore: new () => SqsStore }>('sqs/sqsStore.js'),
+    load<{ SqsStore: (new () => SqsStore) & Pick<Fauxqs, 'createMessage'> }>('sqs/sqsStore.js'),
     load<Pick<Fauxqs, 'S3Error'>>('common/errors.js'),
   ]);
   const stores = { s3Store: new s3.S3Store(), sqsStore: new sqs.SqsStore() };
-  return { app: main.buildApp({ logger: false, defaultRegion: region, stores: stores as Stores }), ...stores, S3Error };
+  const app = main.buildApp({ logger: false, defaultRegion: region, stores: stores as Stores });
+  return { app, ...stores, createMessage: (body) => sqs.SqsStore.createMessage(body), S3Error };
 }
 
 function load<T>(file: string): Promise<T> {

@@ -1,4 +1,6 @@
-import type { S3Object, S3Store } from './fauxqs.js';
+import { compareText } from '../../../shared/core/column-type.js';
+import type { S3Store } from './fauxqs.js';
+import { idOf, type ObjectFiles, type Version } from './s3-objects.js';
 
 /**
  * fauxqs sorts keys by locale and resumes by code unit, so its pages skip keys of mixed case. S3 does both in the order
@@ -22,16 +24,22 @@ export function listInByteOrder(store: S3Store): void {
   };
 }
 
-/** ListObjectVersions, which fauxqs lacks, as S3 answers it for an unversioned bucket. */
-export function listVersionsXml(store: S3Store, bucket: string, query: Record<string, string | undefined>): string {
-  const { objects, isTruncated } = store.listObjects(bucket, {
-    prefix: query.prefix,
-    startAfter: query['key-marker'],
-    maxKeys: Math.min(Number(query['max-keys'] ?? 1000), 1000),
-  });
-  const next = isTruncated && { NextKeyMarker: objects.at(-1)?.key ?? '', NextVersionIdMarker: 'null' };
-  const heading = xmlFields({ Name: bucket, IsTruncated: isTruncated, ...next });
-  return `<ListVersionsResult>${heading}${objects.map(versionXml).join('')}</ListVersionsResult>`;
+/** ListObjectVersions, which fauxqs lacks: by key, and each key's versions and delete markers newest first. */
+export function listVersionsXml(files: ObjectFiles, bucket: string, query: Record<string, string | undefined>): string {
+  const { prefix = '', 'key-marker': afterKey = '', 'version-id-marker': afterId } = query;
+  const entries = [...files.keysOf(bucket)]
+    .filter(([key]) => key.startsWith(prefix) && compareText(key, afterKey) >= 0)
+    .sort(([a], [b]) => compareText(a, b))
+    .flatMap(([key, versions]) => {
+      const all = versions.map((version, at) => ({ version, isLatest: at === 0 }));
+      if (key !== afterKey) return all;
+      return afterId ? all.slice(versions.findIndex((version) => idOf(version) === afterId) + 1) : [];
+    });
+  const page = entries.slice(0, Math.min(Number(query['max-keys'] ?? 1000), 1000));
+  const last = entries.length > page.length ? page.at(-1)?.version : undefined;
+  const next = last && { NextKeyMarker: last.key, NextVersionIdMarker: idOf(last) };
+  const heading = xmlFields({ Name: bucket, IsTruncated: last !== undefined, ...next });
+  return `<ListVersionsResult>${heading}${page.map(versionXml).join('')}</ListVersionsResult>`;
 }
 
 export function xmlFields(fields: Record<string, string | number | boolean>): string {
@@ -41,7 +49,9 @@ export function xmlFields(fields: Record<string, string | number | boolean>): st
     .join('');
 }
 
-function versionXml({ key, etag, contentLength, lastModified }: S3Object): string {
-  const fields = { Key: key, VersionId: 'null', IsLatest: true, ETag: etag, Size: contentLength };
-  return `<Version>${xmlFields({ ...fields, LastModified: lastModified.toISOString() })}</Version>`;
+function versionXml({ version, isLatest }: { version: Version; isLatest: boolean }): string {
+  const { key, etag, contentLength, lastModified } = version;
+  const fields = { Key: key, VersionId: idOf(version), IsLatest: isLatest, LastModified: lastModified.toISOString() };
+  if (version.isDeleteMarker) return `<DeleteMarker>${xmlFields(fields)}</DeleteMarker>`;
+  return `<Version>${xmlFields({ ...fields, ETag: etag, Size: contentLength })}</Version>`;
 }

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { MB } from '../../../shared/core/limits.js';
+import { replaceFile } from './data-folder.js';
 import type { Fauxqs } from './fauxqs.js';
 import type { ObjectFiles } from './s3-objects.js';
 
@@ -30,7 +31,7 @@ export function keepPartsOnDisk({ s3Store: store, S3Error }: Fauxqs, files: Obje
   store.uploadPart = (uploadId, partNumber, body, checksumValue) => {
     const parts = partsOf(uploadId);
     const md5 = createHash('md5').update(body).digest('hex');
-    writeFileSync(pathOf(uploadId, partNumber), body);
+    replaceFile(pathOf(uploadId, partNumber), [body]);
     uploads.set(uploadId, parts.set(partNumber, { md5, size: body.length }));
     return { etag: `"${md5}"`, checksumValue };
   };
@@ -49,11 +50,7 @@ export function keepPartsOnDisk({ s3Store: store, S3Error }: Fauxqs, files: Obje
     const { bucket, key, contentType, contentEncoding, metadata } = store.getMultipartUpload(uploadId)!;
     const content = contentOf(named.map(({ partNumber }) => uploaded.get(partNumber)!));
     const object = { key, contentType, contentEncoding, metadata, ...content, lastModified: new Date() };
-    const saved = files.saveJoined(
-      bucket,
-      object,
-      readEach(named.map(({ partNumber }) => pathOf(uploadId, partNumber))),
-    );
+    const saved = files.save(bucket, object, readEach(named.map(({ partNumber }) => pathOf(uploadId, partNumber))));
     store.abortMultipartUpload(uploadId);
     return saved;
   };

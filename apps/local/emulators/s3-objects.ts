@@ -1,46 +1,77 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { compareText } from '../../../shared/core/column-type.js';
 import { damagedFile, recoverFolder, replaceFile } from './data-folder.js';
 import type { S3Object, S3Store } from './fauxqs.js';
 
 const LENGTH_BYTES = 4;
 const FILE_NAME = /^[0-9a-f]{64}$/;
+/** A version id starts with a counter, so that ids sort in the order of their uploads. */
+const COUNTER_DIGITS = 12;
+const NO_BODY = Buffer.alloc(0);
 
-type Bodiless = Omit<S3Object, 'body'>;
-type IsQueued = (key: string, quotedEtag: string) => boolean;
-type Description = Omit<Bodiless, 'lastModified'> & { bucket: string; lastModified: string };
+/** S3's name for the version of an object that was stored without versioning. */
+const NULL_VERSION = 'null';
+
+export interface Version extends Omit<S3Object, 'body'> {
+  bucket: string;
+  versionId?: string;
+  isDeleteMarker?: boolean;
+}
+
+/** The bucket that keeps every version, and where its events go. */
+export interface VersionedBucket {
+  name: string;
+  announce(version: Version): void;
+  isAnnounced(version: Version): boolean;
+}
+
+type Description = Omit<Version, 'lastModified'> & { lastModified: string };
 
 /**
- * Keeps each object in one file, so that one rename replaces all of it: the body, its description as JSON, and the
- * description's length. Files are named by a hash, so any key fits any file system.
+ * Keeps each version in one file, so that one rename stores all of it: the body, its description as JSON, and the
+ * description's length. Files are named by a hash, so any key fits any file system. fauxqs has no versions, so its
+ * store is shown only the current objects.
  */
 export class ObjectFiles {
-  /** Names the object being written, from before it appears until its event has been queued. */
+  /** By bucket and key, newest first. */
+  private readonly buckets = new Map<string, Map<string, Version[]>>();
+  private counter = 0;
+  /** Names the version being written, from before it appears until its event has been queued. */
   private readonly unannounced: string;
 
   constructor(
     private readonly folder: string,
     private readonly store: S3Store,
+    private readonly versioned: VersionedBucket,
   ) {
     this.unannounced = join(folder, 'unannounced.json');
   }
 
   /** Loads the stored objects into the store, and saves its changes from then on. */
-  attach(isQueued: IsQueued): void {
+  attach(): void {
     const { store } = this;
-    for (const path of recoverFolder(this.folder, FILE_NAME)) {
-      const { bucket, lastModified, ...rest } = readDescription(path);
-      store.createBucket(bucket);
-      store.restoreObject(bucket, { ...rest, lastModified: new Date(lastModified), body: Buffer.alloc(0) });
+    const stored = recoverFolder(this.folder, FILE_NAME).map(readDescription);
+    for (const description of stored.sort((a, b) => compareText(a.versionId ?? '', b.versionId ?? ''))) {
+      store.createBucket(description.bucket);
+      this.show({ ...description, lastModified: new Date(description.lastModified) });
     }
-    this.announceInterrupted(isQueued);
+    this.announceInterrupted();
+
+    // The marker is saved first, so that a full disk leaves the object as it was.
+    const forget = store.deleteObject.bind(store);
+    store.deleteObject = (bucket, key) => {
+      if (this.isVersioned(bucket)) return void this.save(bucket, deleteMarker(key), []);
+      rmSync(this.pathOf({ bucket, key }), { force: true });
+      this.keysOf(bucket).delete(key);
+      forget(bucket, key);
+    };
     const saveNothing = (): void => {};
     store.persistence = {
-      upsertObject: (bucket, { body, ...object }) => this.save(bucket, object, [body]),
-      deleteObject: (bucket, key) => rmSync(this.pathOf(bucket, key), { force: true }),
-      readBody: (bucket, key) =>
-        readFileSync(this.pathOf(bucket, key)).subarray(0, store.headObject(bucket, key).contentLength),
+      upsertObject: (bucket, { body, ...object }) => void this.save(bucket, object, [body]),
+      readBody: (bucket, key) => this.bodyOf(this.find(bucket, key)!),
+      deleteObject: saveNothing,
       // Buckets and their settings are made anew at each start, and an unfinished upload was never acknowledged.
       insertBucket: saveNothing,
       deleteBucket: saveNothing,
@@ -52,42 +83,91 @@ export class ObjectFiles {
     } satisfies Partial<S3Store['persistence']> as unknown as S3Store['persistence'];
   }
 
-  /** The object's body starts at the file's first byte. */
-  pathOf(bucket: string, key: string): string {
-    return join(this.folder, createHash('sha256').update(`${bucket}/${key}`).digest('hex'));
+  isVersioned(bucket: string): boolean {
+    return bucket === this.versioned.name;
   }
 
-  /** Saves, shows and announces an object whose body is too large to pass through the store. */
-  saveJoined(bucket: string, object: Bodiless, pieces: Iterable<Uint8Array>): S3Object {
-    const stored = { ...object, body: Buffer.alloc(0) };
-    this.save(bucket, object, pieces);
-    this.store.restoreObject(bucket, stored);
-    this.announce(bucket, object, 'ObjectCreated:CompleteMultipartUpload');
-    return stored;
+  /** Each key's versions, newest first. */
+  keysOf(bucket: string): Map<string, Version[]> {
+    if (!this.buckets.has(bucket)) this.buckets.set(bucket, new Map());
+    return this.buckets.get(bucket)!;
   }
 
-  /** The event is queued in the same tick, before the upload is acknowledged. */
-  private save(bucket: string, object: Bodiless, pieces: Iterable<Uint8Array>): void {
-    if (this.store.getBucketNotificationConfiguration(bucket)) {
-      replaceFile(this.unannounced, JSON.stringify({ bucket, key: object.key, etag: object.etag }));
-      queueMicrotask(() => rmSync(this.unannounced, { force: true }));
+  /** By default the latest, which may be a delete marker. */
+  find(bucket: string, key: string, versionId?: string): Version | undefined {
+    const versions = this.keysOf(bucket).get(key) ?? [];
+    return versionId === undefined ? versions[0] : versions.find((one) => idOf(one) === versionId);
+  }
+
+  /** The body starts at the file's first byte. */
+  pathOf({ bucket, key, versionId }: Pick<Version, 'bucket' | 'key' | 'versionId'>): string {
+    const name = `${bucket}${versionId === undefined ? '' : `?${versionId}`}/${key}`;
+    return join(this.folder, createHash('sha256').update(name).digest('hex'));
+  }
+
+  bodyOf(version: Version): Buffer {
+    return readFileSync(this.pathOf(version)).subarray(0, version.contentLength);
+  }
+
+  /** Stores a version and queues its event, or throws and does neither. */
+  save(bucket: string, object: Omit<Version, 'bucket'>, pieces: Iterable<Uint8Array>): S3Object {
+    const version = { ...object, bucket, versionId: this.isVersioned(bucket) ? this.nextVersionId() : undefined };
+    const path = this.pathOf(version);
+    const content = withDescription(pieces, JSON.stringify(version));
+    if (!this.isVersioned(bucket) || version.isDeleteMarker) {
+      replaceFile(path, content);
+      return this.show(version);
     }
-    replaceFile(this.pathOf(bucket, object.key), withDescription(pieces, JSON.stringify({ bucket, ...object })));
+    try {
+      replaceFile(this.unannounced, JSON.stringify(version));
+      replaceFile(path, content);
+      this.versioned.announce(version);
+    } catch (error) {
+      rmSync(path, { force: true });
+      throw error;
+    } finally {
+      rmSync(this.unannounced, { force: true });
+    }
+    return this.show(version);
   }
 
-  /** A second event would have another time, and so make a second delivery of one upload. */
-  private announceInterrupted(isQueued: IsQueued): void {
+  private show(version: Version): S3Object {
+    const { bucket, key, versionId } = version;
+    const older = versionId === undefined ? [] : (this.keysOf(bucket).get(key) ?? []);
+    this.keysOf(bucket).set(key, [version, ...older]);
+    if (versionId !== undefined) this.counter = parseInt(versionId.slice(0, COUNTER_DIGITS), 16);
+    const object = { ...version, body: NO_BODY };
+    if (version.isDeleteMarker) this.currentObjects(bucket).delete(key);
+    else this.store.restoreObject(bucket, object);
+    return object;
+  }
+
+  private currentObjects(bucket: string): Map<string, S3Object> {
+    return (this.store as unknown as { buckets: Map<string, Map<string, S3Object>> }).buckets.get(bucket)!;
+  }
+
+  /** The random end keeps an id from being used twice after a damaged file has been moved out of the folder. */
+  private nextVersionId(): string {
+    return (this.counter + 1).toString(16).padStart(COUNTER_DIGITS, '0') + randomBytes(6).toString('hex');
+  }
+
+  /** Queues the event of an upload that a kill cut short, unless it is there already. */
+  private announceInterrupted(): void {
     if (!existsSync(this.unannounced)) return;
-    const { bucket, key, etag } = JSON.parse(readFileSync(this.unannounced, 'utf8')) as Description;
-    const object = this.store.peekObject(bucket, key);
-    if (object?.etag === etag && !isQueued(key, etag)) this.announce(bucket, object, 'ObjectCreated:Put');
+    const { bucket, key, etag, versionId } = JSON.parse(readFileSync(this.unannounced, 'utf8')) as Description;
+    const version = this.find(bucket, key, versionId);
+    if (version?.etag === etag && !this.versioned.isAnnounced(version)) this.versioned.announce(version);
     rmSync(this.unannounced);
   }
+}
 
-  private announce(bucket: string, { key, contentLength: size, etag: eTag }: Bodiless, eventName: string): void {
-    const config = this.store.getBucketNotificationConfiguration(bucket);
-    if (config) this.store.notificationDispatcher?.notify({ bucket, key, eventName, size, eTag }, config);
-  }
+export function idOf({ versionId }: Version): string {
+  return versionId ?? NULL_VERSION;
+}
+
+function deleteMarker(key: string): Omit<Version, 'bucket'> {
+  const empty = { etag: '', contentType: '', contentLength: 0, metadata: {} };
+  return { key, isDeleteMarker: true, lastModified: new Date(), ...empty };
 }
 
 function* withDescription(pieces: Iterable<Uint8Array>, json: string): Iterable<Uint8Array> {

@@ -2,9 +2,9 @@ import { createReadStream, openSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream';
 import { MB } from '../../../shared/core/limits.js';
-import type { App, S3Object, S3Store } from './fauxqs.js';
+import type { App, S3Store } from './fauxqs.js';
 import { listInByteOrder, listVersionsXml, xmlFields } from './s3-listing.js';
-import type { ObjectFiles } from './s3-objects.js';
+import type { ObjectFiles, Version } from './s3-objects.js';
 
 /** fauxqs holds one request's body in memory, and Node writes at most 2 GiB in one call. */
 const MAX_BODY_BYTES = 2047 * MB;
@@ -17,12 +17,20 @@ const UNSUPPORTED = [
 /** fauxqs would parse a body of these types as a request to SQS or SNS, even in an upload. */
 const API_CONTENT_TYPE = /x-www-form-urlencoded|x-amz-json/;
 
+/** Stands between a bucket's name, which cannot contain it, and a version id. */
+const AT_VERSION = '@';
+
 interface S3Request {
   raw: IncomingMessage;
+  body: unknown;
   bucket: string;
   key: string;
   query: Record<string, string | undefined>;
 }
+
+type Refusal = [status: number, code: string, message: string];
+
+const NO_SUCH_VERSION: Refusal = [404, 'NoSuchVersion', 'The object has no such version.'];
 
 /** Answers the S3 requests that fauxqs gets wrong, and lets the others through to it. */
 export function addS3Front(app: App, store: S3Store, files: ObjectFiles): void {
@@ -36,37 +44,63 @@ export function addS3Front(app: App, store: S3Store, files: ObjectFiles): void {
     if (method === 'PUT' && (!type || API_CONTENT_TYPE.test(type))) headers['content-type'] = 'binary/octet-stream';
     done();
   });
-  app.addHook('preHandler', (request, reply, done) => {
-    const { bucket, '*': key = '' } = request.params as { bucket?: string; '*'?: string };
+  app.addHook('preHandler', ({ raw, body, params, query }, reply, done) => {
+    const { bucket, '*': key = '' } = params as { bucket?: string; '*'?: string };
     if (bucket === undefined || !store.hasBucket(bucket)) return done();
-    const s3 = { raw: request.raw, bucket, key, query: request.query as S3Request['query'] };
-    if (answer(s3, reply.raw, store, files)) reply.hijack();
+    if (answer({ raw, body, bucket, key, query: query as S3Request['query'] }, reply.raw, files)) reply.hijack();
     done();
   });
+  // This runs in the same tick as the write, so the latest version is the one that the request made.
+  app.addHook('onSend', ({ method, params, query }, reply, payload, done) => {
+    const { bucket = '', '*': key = '' } = params as { bucket?: string; '*'?: string };
+    const { uploads, uploadId } = query as S3Request['query'];
+    const madeVersion = method === 'POST' ? uploads === undefined : uploadId === undefined;
+    const latest = reply.statusCode < 300 && madeVersion && files.isVersioned(bucket) && files.find(bucket, key);
+    if (latest) reply.headers(versionHeaders(latest));
+    done(null, payload);
+  });
+  const getCurrent = store.getObject.bind(store);
+  store.getObject = (name, key) => {
+    const [bucket, versionId] = name.split(AT_VERSION);
+    const version = versionId && files.find(bucket, key, versionId);
+    return version ? { ...version, body: files.bodyOf(version) } : getCurrent(name, key);
+  };
 }
 
-function answer(request: S3Request, response: ServerResponse, store: S3Store, files: ObjectFiles): boolean {
+function answer(request: S3Request, response: ServerResponse, files: ObjectFiles): boolean {
   const { raw, bucket, key, query } = request;
-  const refusal = refusalOf(request, store);
-  const object = store.peekObject(bucket, key);
+  const version = files.find(bucket, key, query.versionId);
+  const refusal = refusalOf(request, files) ?? pointAtCopySource(raw, files);
   if (refusal) {
     sendS3Error(response, ...refusal);
   } else if (raw.method === 'GET' && key === '' && 'versions' in query) {
-    response.writeHead(200, { 'content-type': 'application/xml' }).end(listVersionsXml(store, bucket, query));
-  } else if (object && (raw.method === 'GET' || raw.method === 'HEAD') && !asksAboutParts(query)) {
-    sendObject(raw, response, object, files.pathOf(bucket, key));
+    response.writeHead(200, { 'content-type': 'application/xml' }).end(listVersionsXml(files, bucket, query));
+  } else if (version && (raw.method === 'GET' || raw.method === 'HEAD') && !asksAboutParts(query)) {
+    for (const [name, value] of Object.entries(versionHeaders(version))) response.setHeader(name, value);
+    if (!version.isDeleteMarker) sendObject(raw, response, version, files.pathOf(version));
+    else if (query.versionId === undefined) sendS3Error(response, 404, 'NoSuchKey', 'The object has been deleted.');
+    else sendS3Error(response, 405, 'MethodNotAllowed', 'That version is a delete marker.');
   } else {
     return false;
   }
   return true;
 }
 
-function refusalOf({ raw, key, query }: S3Request, store: S3Store): [number, string, string] | undefined {
+function refusalOf({ raw, body, bucket, key, query }: S3Request, files: ObjectFiles): Refusal | undefined {
   const feature = UNSUPPORTED.find((name) => name in query);
   if (feature) return [501, 'NotImplemented', `The local stack does not support S3's "${feature}".`];
   if (Buffer.byteLength(key) > MAX_KEY_BYTES) return [400, 'KeyTooLongError', 'A key has at most 1,024 bytes.'];
-  if ((query.versionId ?? 'null') !== 'null') return [404, 'NoSuchVersion', 'Local buckets keep no versions.'];
-  if (copySourceHasChanged(raw, store)) return [412, 'PreconditionFailed', 'The source has another ETag.'];
+  const deletesVersion =
+    raw.method === 'DELETE' ? 'versionId' in query : 'delete' in query && String(body).includes('<VersionId>');
+  if (deletesVersion && files.isVersioned(bucket)) {
+    return [403, 'AccessDenied', 'The raw bucket keeps every version. Delete the key without a version id.'];
+  }
+  if (query.versionId === undefined) return undefined;
+  const version = files.find(bucket, key, query.versionId);
+  if (!version) return NO_SUCH_VERSION;
+  if (asksAboutParts(query) && version !== files.find(bucket, key)) {
+    return [501, 'NotImplemented', 'The local stack gives parts and attributes of the latest version only.'];
+  }
   return undefined;
 }
 
@@ -74,12 +108,27 @@ function asksAboutParts(query: S3Request['query']): boolean {
   return ['attributes', 'partNumber', 'uploadId'].some((name) => name in query);
 }
 
-function copySourceHasChanged({ headers }: IncomingMessage, store: S3Store): boolean {
+/** Checks the source of a copy. fauxqs would take its version id for part of the key, so that moves to the bucket's name. */
+function pointAtCopySource({ headers }: IncomingMessage, files: ObjectFiles): Refusal | undefined {
   const { 'x-amz-copy-source': source, 'x-amz-copy-source-if-match': etag } = headers;
-  if (typeof source !== 'string' || typeof etag !== 'string') return false;
-  const [bucket, ...path] = decodeURIComponent(source).replace(/^\//, '').split('/');
-  const object = store.peekObject(bucket, path.join('/'));
-  return object !== undefined && !etagMatches(etag, object);
+  if (typeof source !== 'string') return undefined;
+  const [path, versionId] = source.split('?versionId=').map(decodeURIComponent) as [string, string?];
+  const [bucket, ...names] = path.replace(/^\//, '').split('/');
+  const version = files.find(bucket, names.join('/'), versionId);
+  if (!version || version.isDeleteMarker) return versionId === undefined ? undefined : NO_SUCH_VERSION;
+  if (typeof etag === 'string' && !etagMatches(etag, version)) {
+    return [412, 'PreconditionFailed', 'The source has another ETag.'];
+  }
+  if (versionId)
+    headers['x-amz-copy-source'] = encodeURIComponent([bucket + AT_VERSION + versionId, ...names].join('/'));
+  return undefined;
+}
+
+function versionHeaders({ versionId, isDeleteMarker }: Version): Record<string, string> {
+  return {
+    ...(versionId && { 'x-amz-version-id': versionId }),
+    ...(isDeleteMarker && { 'x-amz-delete-marker': 'true' }),
+  };
 }
 
 function sendS3Error(response: ServerResponse, status: number, Code: string, Message: string): void {
@@ -88,12 +137,12 @@ function sendS3Error(response: ServerResponse, status: number, Code: string, Mes
     .end(`<Error>${xmlFields({ Code, Message })}</Error>`);
 }
 
-function etagMatches(condition: string, object: S3Object): boolean {
+function etagMatches(condition: string, object: Version): boolean {
   return condition === '*' || condition.replaceAll('"', '') === object.etag.replaceAll('"', '');
 }
 
 /** GetObject and HeadObject. fauxqs would read the whole file for each range, and ignore If-Match on a HEAD. */
-function sendObject(request: IncomingMessage, response: ServerResponse, object: S3Object, path: string): void {
+function sendObject(request: IncomingMessage, response: ServerResponse, object: Version, path: string): void {
   const { 'if-match': ifMatch, 'if-none-match': ifNoneMatch } = request.headers;
   if (ifMatch && !etagMatches(ifMatch, object)) {
     return sendS3Error(response, 412, 'PreconditionFailed', 'The object has another ETag.');
@@ -115,7 +164,7 @@ function sendObject(request: IncomingMessage, response: ServerResponse, object: 
   pipeline(createReadStream(path, { fd, start, end: end - 1, highWaterMark: MB }), response, () => {});
 }
 
-function headersOf(object: S3Object): Record<string, string> {
+function headersOf(object: Version): Record<string, string> {
   const metadata = Object.entries(object.metadata).map(([name, value]) => [`x-amz-meta-${name}`, value] as const);
   return {
     etag: object.etag,

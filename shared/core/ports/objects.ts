@@ -19,6 +19,8 @@ export interface ObjectInfo extends ObjectAddress {
   size: number;
   /** Epoch milliseconds, in whole seconds. */
   lastModified: number;
+  /** Only from `listVersions`: false once the key has been overwritten or deleted. */
+  isLatest?: boolean;
 }
 
 export interface ObjectPage {
@@ -64,8 +66,14 @@ export interface ObjectStore {
   copy(from: ObjectRef, to: ObjectAddress): Promise<void>;
   /** Current objects, in key order. Version ids are not given. */
   list(bucket: string, prefix: string, options?: ListOptions): Promise<ObjectPage>;
-  /** Every version, in key order, without delete markers. In an unversioned bucket, the same as `list`. */
+  /**
+   * Every version, in key order and then newest first, without delete markers. An object from before versioning was
+   * turned on has no version id to be read by, so it is listed only while it is the latest.
+   */
   listVersions(bucket: string, prefix: string, options?: ListOptions): Promise<ObjectPage>;
-  /** Any number of keys. A missing key is no error; a key that could not be deleted is. */
+  /**
+   * Any number of keys. A versioned bucket gets delete markers, and keeps the versions.
+   * A missing key is no error; a key that could not be deleted is.
+   */
   delete(bucket: string, keys: string[]): Promise<void>;
 }

@@ -16,6 +16,8 @@ import { chunksOf } from '../bytes.js';
 interface Version {
   info: ObjectInfo;
   body: Buffer;
+  /** A delete marker lies over it. */
+  isDeleted?: boolean;
 }
 
 export class MemoryObjects implements ObjectStore {
@@ -84,15 +86,25 @@ export class MemoryObjects implements ObjectStore {
   }
 
   async list(bucket: string, prefix: string, options?: ListOptions) {
-    return this.page(bucket, prefix, options, ([newest]) => [{ ...newest.info, versionId: undefined }]);
+    return this.page(bucket, prefix, options, ([newest]) =>
+      newest.isDeleted ? [] : [{ ...newest.info, versionId: undefined }],
+    );
   }
 
   async listVersions(bucket: string, prefix: string, options?: ListOptions) {
-    return this.page(bucket, prefix, options, (versions) => versions.map(({ info }) => ({ ...info })));
+    return this.page(bucket, prefix, options, (versions) =>
+      versions.map(({ info, isDeleted }, at) => ({ ...info, isLatest: at === 0 && !isDeleted })),
+    );
   }
 
   async delete(bucket: string, keys: string[]) {
-    for (const key of keys) if (this.bucket(bucket).delete(key)) this.onDeleted({ bucket, key });
+    for (const key of keys) {
+      const latest = this.find({ bucket, key });
+      if (!latest) continue;
+      if (latest.info.versionId === undefined) this.bucket(bucket).delete(key);
+      else latest.isDeleted = true;
+      this.onDeleted({ bucket, key });
+    }
   }
 
   private page(bucket: string, prefix: string, options: ListOptions = {}, pick: (all: Version[]) => ObjectInfo[]) {
@@ -117,6 +129,7 @@ export class MemoryObjects implements ObjectStore {
   private find({ bucket, key, versionId, etag }: ObjectRef) {
     const versions = this.bucket(bucket).get(key) ?? [];
     if (versionId !== undefined) return versions.find(({ info }) => info.versionId === versionId);
+    if (versions[0]?.isDeleted) return undefined;
     return etag === undefined || versions[0]?.info.etag === etag ? versions[0] : undefined;
   }
 

@@ -53,8 +53,11 @@ it('loses nothing acknowledged, and shows nothing partial, when killed under loa
   const keys = objects.map(({ key }) => key);
   expect(keys).toEqual(expect.arrayContaining(uploads));
   for (const object of objects) expect(contentOf(object.key).equals(await ctx.objects.get(object))).toBe(true);
-  const announced = (await receiveAll(ctx, info.queues.ingest)).flatMap(decodeEvent).map(({ key }) => key);
-  expect(new Set(announced)).toEqual(new Set(keys));
+  const announced = (await receiveAll(ctx, info.queues.ingest)).flatMap(decodeEvent);
+  const versions = (await ctx.objects.listVersions(info.buckets.raw, '')).objects;
+  const named = (all) => all.map(({ key, versionId }) => `${key} ${versionId}`).sort();
+  expect(named(announced)).toEqual(named(versions));
+  expect(versions.map(({ key }) => key)).toEqual(keys);
   expect(await receiveAll(ctx, info.queues.deadLetter)).toEqual(['undecodable']);
 
   const rows = async (query) => (await ctx.items.query({ table: 'ledger', ...query })).items.map(({ sk }) => sk);

@@ -112,19 +112,22 @@ describe('starting', () => {
   it('refuses a folder of another format', async () => {
     const dir = temporaryFolder();
     onTestFinished(() => rmSync(dir, { recursive: true }));
-    writeFileSync(join(dir, 'format'), '2\n');
+    writeFileSync(join(dir, 'format'), '3\n');
     await expect(startTestStack({ dir })).rejects.toMatchObject({ code: 'unknown_format' });
   });
 
   it.each(['before', 'after'])('announces an upload once, when killed just %s its event was queued', async (when) => {
     const first = await started();
     const address = { bucket: first.info.buckets.raw, key: 'late.csv' };
-    const { etag } = await first.context.objects.put(address, Buffer.from('a'));
+    const { etag, versionId } = await first.context.objects.put(address, Buffer.from('a'));
     await first.stop();
     if (when === 'before') rmSync(join(first.dir, 'queues'), { recursive: true });
-    writeFileSync(join(first.dir, 'objects', 'unannounced.json'), JSON.stringify({ ...address, etag: `"${etag}"` }));
+    writeFileSync(
+      join(first.dir, 'objects', 'unannounced.json'),
+      JSON.stringify({ ...address, etag: `"${etag}"`, versionId }),
+    );
     const messages = await receive(await started({ dir: first.dir }), 'ingest');
-    expect(messages.flatMap(({ body }) => decodeEvent(body))).toMatchObject([{ ...address, etag }]);
+    expect(messages.flatMap(({ body }) => decodeEvent(body))).toMatchObject([{ ...address, etag, versionId }]);
   });
 });
 

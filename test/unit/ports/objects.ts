@@ -73,6 +73,36 @@ export function objectStoreSuite(ctx: Context, { versioned, ignores = [] }) {
     expect(first.versionId !== undefined).toBe(versioned);
   });
 
+  it.runIf(versioned)('hides a deleted key, and still lists, reads and copies its versions', async () => {
+    const { raw } = ctx.settings.buckets;
+    const [a, b] = [at('markers/a?versionId=x', raw), at('markers/b', raw)];
+    const first = { ...a, ...(await put(a, 'first')) };
+    await ctx.objects.delete(raw, [a.key]);
+    await put(a, 'second');
+    const deleted = { ...b, ...(await put(b, 'deleted')) };
+    await ctx.objects.delete(raw, [b.key]);
+
+    expect(await ctx.objects.head(b)).toBeUndefined();
+    await expect(read(b)).rejects.toThrow(ObjectGoneError);
+    expect((await ctx.objects.list(raw, 'markers/')).objects).toMatchObject([a]);
+    expect(await ctx.objects.head(deleted)).toMatchObject({ ...deleted, size: 7 });
+    const listed = [];
+    let cursor;
+    do {
+      const page = await ctx.objects.listVersions(raw, 'markers/', { cursor, limit: 1 });
+      for (const version of page.objects) listed.push([await read(version), version.isLatest]);
+      cursor = page.cursor;
+    } while (cursor);
+    expect(listed).toEqual([
+      ['second', true],
+      ['first', false],
+      ['deleted', false],
+    ]);
+    await ctx.objects.copy(first, at('restored'));
+    expect(await read(at('restored'))).toBe('first');
+    await expect(read({ ...b, versionId: first.versionId })).rejects.toThrow(ObjectGoneError);
+  });
+
   it.each(['list', 'listVersions'])('pages %s in the order of UTF-8 bytes', async (method) => {
     const keys = ['A', 'B', 'Z', '_', 'a', 'a-b', 'a/b', 'b', 'é', '\uFF21', '😀'].map((name) => `${method}/${name}`);
     for (const key of keys.toReversed()) await put(at(key), '');

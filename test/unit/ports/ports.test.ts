@@ -5,5 +5,5 @@ import { describePorts } from './subjects.js';
 // The third subject, moto, is in test/interop.
 describePorts([
   { name: 'in memory', versioned: true, concurrent: true, open: async () => ({ context: memoryContext() }) },
-  { name: 'embedded stack', versioned: false, concurrent: true, open: () => startTestStack({ pollers: false }) },
+  { name: 'embedded stack', versioned: true, concurrent: true, open: () => startTestStack({ pollers: false }) },
 ]);
