@@ -14,7 +14,7 @@ import { serveHttp } from '../../shared/runtime/loopback.js';
 import { userName } from '../../shared/runtime/system.js';
 import { serveConsole } from '../console/server/console.js';
 import { prepareDataFolder, replaceFile, upgradeDataFolder } from './emulators/data-folder.js';
-import { openTables, startDynamoDb } from './emulators/dynamodb.js';
+import { openStore, startDynamoDb } from './emulators/dynamodb.js';
 import type { SqsStore } from './emulators/fauxqs.js';
 import { startPoller, startSchedules } from './event-sources.js';
 import { fileLogger } from './log-file.js';
@@ -97,8 +97,11 @@ async function bringUp(options: StackOptions, onStop: (undo: Undo) => void): Pro
   const removeStackFile = (): void => rmSync(stackFilePath(dir), { force: true });
 
   prepareDataFolder(dir);
-  // This locks the folder, so it comes before anything else in it is touched.
-  const tables = await openTables(dir);
+  // The folder is locked before anything else in it is touched. The tables' own lock is not enough, because they are
+  // closed for as long as the disk is full.
+  const lock = await openStore(dir, 'lock');
+  onStop(() => lock.level.close());
+  const tables = await openStore(dir, 'tables');
   onStop(() => tables.level.close());
   upgradeDataFolder(dir);
   removeStackFile();

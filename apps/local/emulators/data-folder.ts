@@ -51,11 +51,17 @@ export function replaceFile(path: string, content: string | Iterable<Uint8Array>
   const draft = path + DRAFT_SUFFIX;
   const file = openSync(draft, 'w');
   try {
-    for (const piece of typeof content === 'string' ? [content] : content) writeFileSync(file, piece);
-  } finally {
-    closeSync(file);
+    try {
+      for (const piece of typeof content === 'string' ? [content] : content) writeFileSync(file, piece);
+    } finally {
+      closeSync(file);
+    }
+    renameSync(draft, path);
+  } catch (error) {
+    // On a full disk, the draft would keep it full.
+    rmSync(draft, { force: true });
+    throw error;
   }
-  renameSync(draft, path);
 }
 
 /** Creates the folder, removes the drafts that a kill left in it, and gives the paths of the files named like `name`. */

@@ -45,20 +45,41 @@ const load = createRequire(import.meta.url);
 
 /** Callers must run only one operation at a time. */
 export class Dynalite {
-  private readonly store: { db: Level };
+  private store: { db: Level };
   private changes: Change[] = [];
+  private isLogTorn = false;
 
-  constructor(path: string) {
-    const { create } = load('dynalite/db') as { create: (options: Json) => { db: Level } };
-    this.store = create({ path, createTableMs: 0 });
-    this.deferItemWrites();
+  constructor(private readonly path: string) {
+    this.store = this.createStore();
   }
 
   get level(): Level {
     return this.store.db;
   }
 
-  /** Changes no item. Applying `changes` as one LevelDB batch does that, all or nothing. */
+  /** Writes all of the changes or none. */
+  async apply(changes: Change[]): Promise<void> {
+    try {
+      await this.level.batch(changes);
+    } catch (error) {
+      this.isLogTorn = true;
+      throw error;
+    }
+  }
+
+  /**
+   * A failed write, as on a full disk, can leave half a record in LevelDB's log. LevelDB would write on after it, and
+   * drop those writes at the next start. Reopening starts a new log, and throws for as long as there is no room.
+   */
+  async recover(): Promise<void> {
+    if (!this.isLogTorn) return;
+    await this.level.close();
+    this.store = this.createStore();
+    await this.level.open();
+    this.isLogTorn = false;
+  }
+
+  /** Changes no item: `apply` does that. */
   async plan(operation: string, request: Json): Promise<{ result: Json; changes: Change[] }> {
     if (!OPERATIONS.has(operation)) {
       throw new ServiceError('UnknownOperationException', `The local stack does not support ${operation}.`);
@@ -79,8 +100,11 @@ export class Dynalite {
     return this.level.batch([{ type: 'del', key: `table~${table}` }]);
   }
 
-  private deferItemWrites(): void {
-    const { level } = this;
+  /** Writes of items are collected in `changes`, and not made. */
+  private createStore(): { db: Level } {
+    const { create } = load('dynalite/db') as { create: (options: Json) => { db: Level } };
+    const store = create({ path: this.path, createTableMs: 0 });
+    const level = store.db;
     const put = level.put.bind(level);
     const defer = (change: Change, done: Callback): void => {
       this.changes.push(change);
@@ -89,5 +113,6 @@ export class Dynalite {
     level.put = (key, value, done) =>
       ITEM_DATA.test(key) ? defer({ type: 'put', key, value }, done) : put(key, value, done);
     level.del = (key, done) => defer({ type: 'del', key }, done);
+    return store;
   }
 }

@@ -12,11 +12,11 @@ import { planTransaction, removeExpiredTokens } from './dynamodb-transactions.js
 const PROJECTIONS: Record<TableName, string> = { catalog: 'KEYS_ONLY', ledger: 'ALL' };
 
 /**
- * Opens the tables in `dir`. LevelDB's lock on them keeps a second stack out of the whole folder, and the system
+ * Opens the LevelDB store `name` in `dir`. Its lock keeps a second stack out of the whole folder, and the system
  * releases it however this process ends.
  */
-export async function openTables(dir: string): Promise<Dynalite> {
-  const dynalite = new Dynalite(join(dir, 'tables'));
+export async function openStore(dir: string, name: 'lock' | 'tables'): Promise<Dynalite> {
+  const dynalite = new Dynalite(join(dir, name));
   try {
     await dynalite.level.open();
     return dynalite;
@@ -58,11 +58,12 @@ export async function startDynamoDb(
 }
 
 async function run(dynalite: Dynalite, operation: string, request: Json): Promise<Json> {
+  await dynalite.recover();
   const { result, changes } =
     operation === 'TransactWriteItems'
       ? { result: {}, changes: await planTransaction(dynalite, request) }
       : await dynalite.plan(operation, request);
-  if (changes.length > 0) await dynalite.level.batch(changes);
+  if (changes.length > 0) await dynalite.apply(changes);
   return result;
 }
 
@@ -80,8 +81,15 @@ async function serve(
     send(200, await execute(String(request.headers['x-amz-target']).replace(/^.*\./, ''), body as Json));
   } catch (error) {
     const { statusCode = 500, body } = error as Partial<ServiceError>;
-    send(statusCode, body ?? new ServiceError('InternalServerError', messageOf(error)).body);
+    send(statusCode, body ?? new ServiceError('InternalServerError', describeFault(error)).body);
   }
+}
+
+function describeFault(error: unknown): string {
+  const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+  const remedy =
+    cause.code === 'LEVEL_IO_ERROR' ? '. If the disk is full, free some space: the stack then goes on.' : '';
+  return messageOf(cause) + remedy;
 }
 
 /** The fields of a CreateTable request, which are also the properties of the CloudFormation resource. */

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { damagedFile, recoverFolder, replaceFile } from './data-folder.js';
 import type { App, SqsMessage, SqsQueue, SqsStore } from './fauxqs.js';
@@ -20,7 +20,13 @@ export function keepMessagesInFiles(folder: string, queues: SqsQueue[]): void {
   const messages = new Map<string, StoredMessage>();
   const pathOf = (id: string): string => join(folder, `${id}.json`);
   const save = (stored: StoredMessage): void => {
-    replaceFile(pathOf(stored.message.messageId), JSON.stringify(stored));
+    const path = pathOf(stored.message.messageId);
+    try {
+      replaceFile(path, JSON.stringify(stored));
+    } catch (error) {
+      // A move that cannot be written must not lose the message. Its old file stays, so a restart undoes the move.
+      if (!existsSync(path)) throw error;
+    }
     messages.set(stored.message.messageId, stored);
   };
   // fauxqs moves a message by deleting it and then inserting it, in one tick. Removing the file only after that tick
