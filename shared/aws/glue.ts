@@ -10,6 +10,8 @@ import type { GlueCatalog, GlueEntry, GlueName, StoredGlueEntry } from '../core/
 import { caller, clientConfig, faultName, type Call, type ClientOptions } from './client.js';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+const MAX_TABLE_COMMENT = 2048;
+const MAX_COLUMN_COMMENT = 255;
 const NOT_FOUND = 'EntityNotFoundException';
 const LOST_RACE = new Set<string | undefined>(['AlreadyExistsException', 'ConcurrentModificationException']);
 
@@ -76,15 +78,22 @@ export class GlueTables implements GlueCatalog {
   }
 }
 
-function tableInputOf(name: string, { location, columns, parameters, storage }: GlueEntry): TableInput {
+function tableInputOf(name: string, { location, comment, columns, parameters, storage }: GlueEntry): TableInput {
+  const Description = oneLine(comment, MAX_TABLE_COMMENT);
   return {
     Name: name,
     TableType: 'EXTERNAL_TABLE',
-    Parameters: parameters,
+    Description,
+    // Glue's own console shows the description, and Hive's engines this parameter.
+    Parameters: { ...parameters, ...(Description && { comment: Description }) },
     PartitionKeys: [],
     StorageDescriptor: {
       Location: location,
-      Columns: columns.map((column) => ({ Name: column.name, Type: column.type })),
+      Columns: columns.map((column) => ({
+        Name: column.name,
+        Type: column.type,
+        Comment: oneLine(column.comment, MAX_COLUMN_COMMENT),
+      })),
       // Trino fails on an entry without it.
       NumberOfBuckets: 0,
       InputFormat: storage?.inputFormat,
@@ -92,4 +101,12 @@ function tableInputOf(name: string, { location, columns, parameters, storage }: 
       SerdeInfo: storage && { SerializationLibrary: storage.serde, Parameters: storage.serdeParameters },
     },
   };
+}
+
+/** Glue refuses the whole entry for a comment that is too long, or that has a line break or a control character. */
+function oneLine(text: string | undefined, maxBytes: number): string | undefined {
+  if (text === undefined) return undefined;
+  const line = text.replace(/[\s\p{Cc}\p{Cs}\uFFFE\uFFFF]+/gu, ' ');
+  if (Buffer.byteLength(line) <= maxBytes) return line;
+  return `${line.slice(0, new TextEncoder().encodeInto(line, new Uint8Array(maxBytes - 3)).read)}...`;
 }

@@ -27,6 +27,7 @@ export const columnSchema = z.strictObject({
       anyOf: [{ enum: SIMPLE_KINDS }, { pattern: '^decimal\\(\\s*\\d+\\s*,\\s*\\d+\\s*\\)$' }],
     }),
   ),
+  description: optional('What the column means. Engines and catalogs show it as its comment.', text),
   required: optional('Every row must have a value.', z.boolean()),
   unique: optional('No value may appear twice in one file.', z.boolean()),
   may_be_absent: optional('A file may lack this column; its rows then hold null.', z.boolean()),
@@ -54,6 +55,7 @@ export function columnOf(column: ColumnEntry, key: string[]): ContractColumn {
   return {
     name: column.name,
     type: parseColumnType(column.type)!,
+    description: column.description?.trim() || undefined,
     required: column.required === true || key.includes(column.name),
     unique: column.unique ?? false,
     mayBeAbsent: column.may_be_absent ?? false,

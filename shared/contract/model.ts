@@ -6,6 +6,7 @@ import type { Spelling } from './spelling.js';
 export interface ContractColumn extends Spelling {
   name: string;
   type: ColumnType;
+  description?: string;
   required: boolean;
   unique: boolean;
   mayBeAbsent: boolean;
@@ -49,6 +50,7 @@ export type Weekday = 'mon' | 'tue' | 'wed' | 'thu' | 'fri' | 'sat' | 'sun';
 /** A dataset's contract, checked, with every default filled in. */
 export interface Contract {
   dataset: string;
+  description?: string;
   owner?: string;
   source: { match: string; ignore: string[]; businessDate?: string };
   format: FormatOptions;

@@ -102,6 +102,7 @@ export const contractSchema = z.strictObject({
       ),
       z.describe("The dataset's name, which is also its table's name and its folder in the lake."),
     ),
+  description: optional('What the table holds. Engines and catalogs show it as its comment.', text),
   owner: optional('Who answers for this dataset.', text),
   source: optional('Which keys of the raw zone belong to this dataset.', source),
   format: optional('How its files are written. Whatever is left out is detected.', formatSchema),
@@ -131,6 +132,7 @@ export function withDefaults(file: ContractFile): Contract {
   const write = writeRulesOf(file);
   return {
     dataset,
+    description: file.description?.trim() || undefined,
     owner: file.owner,
     source: { match: source.match ?? `${dataset}/**`, ignore: source.ignore ?? [], businessDate: source.business_date },
     format: formatOf(file.format),

@@ -33,6 +33,7 @@ export interface Field {
   name: string;
   type: ColumnType;
   required: boolean;
+  description?: string;
 }
 
 /** Reads a type as a contract spells it. Returns undefined for anything else. */

@@ -18,14 +18,17 @@ export interface Schema {
 /** Column types by field id. */
 export type ColumnTypes = ReadonlyMap<number, ColumnType>;
 
-/** Iceberg v2 has no JSON type, so such a column is a string with this comment. */
+/** Iceberg v2 has no JSON type, so such a column is a string whose comment starts with this. */
 const JSON_DOC = 'JSON text';
+const JSON_DOC_START = /^JSON text(: |$)/;
 
 export function fieldsOf(schema: Schema): Field[] {
-  return schema.fields.map(({ id, name, required, type: text, doc }) => {
-    const type = parseColumnType(text === 'string' && doc === JSON_DOC ? 'json' : text);
+  return schema.fields.map(({ id, name, required, type: text, doc = '' }) => {
+    const isJson = text === 'string' && JSON_DOC_START.test(doc);
+    const type = parseColumnType(isJson ? 'json' : text);
     if (!type) throw new Error(`Column ${name} has a type that Lakegate does not write: ${JSON.stringify(text)}`);
-    return { id, name, type, required };
+    const description = isJson ? doc.replace(JSON_DOC_START, '') : doc.trimStart();
+    return { id, name, type, required, ...(description && { description }) };
   });
 }
 
@@ -34,12 +37,24 @@ export function schemaOf(schemaId: number, fields: Field[], identifierIds: numbe
     type: 'struct',
     'schema-id': schemaId,
     ...(identifierIds.length > 0 && { 'identifier-field-ids': identifierIds }),
-    fields: fields.map(({ id, name, required, type }) =>
-      type.kind === 'json'
-        ? { id, name, required, type: 'string', doc: JSON_DOC }
-        : { id, name, required, type: formatColumnType(type) },
-    ),
+    fields: fields.map((field) => {
+      const { id, name, required, type } = field;
+      const doc = docOf(field);
+      return {
+        id,
+        name,
+        required,
+        type: type.kind === 'json' ? 'string' : formatColumnType(type),
+        ...(doc && { doc }),
+      };
+    }),
   };
+}
+
+function docOf({ type, description = '' }: Field): string {
+  if (type.kind === 'json') return description ? `${JSON_DOC}: ${description}` : JSON_DOC;
+  // The space keeps a column that is described in those very words from being read back as JSON.
+  return JSON_DOC_START.test(description) ? ` ${description}` : description;
 }
 
 export function typesOf(fields: Field[]): ColumnTypes {

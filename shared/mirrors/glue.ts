@@ -110,16 +110,24 @@ const HUDI_STORAGE = {
 };
 
 export function glueEntryOf(format: TableFormat, { metadata, location }: TableVersion): GlueEntry {
-  const columns = tableFields(metadata).map(({ name, type }) => ({
+  const columns = tableFields(metadata).map(({ name, type, description }) => ({
     name: name.toLowerCase(),
+    comment: description,
     type: HIVE_TYPES[type.kind] ?? formatColumnType(type),
   }));
+  const { comment } = metadata.properties;
   if (format === 'iceberg') {
-    return { location: metadata.location, columns, parameters: { table_type: 'ICEBERG', metadata_location: location } };
+    return {
+      location: metadata.location,
+      comment,
+      columns,
+      parameters: { table_type: 'ICEBERG', metadata_location: location },
+    };
   }
   const path = format === 'delta' ? metadata.location : hudiBasePath(metadata.location);
   return {
     location: path,
+    comment,
     columns,
     parameters: {
       EXTERNAL: 'TRUE',

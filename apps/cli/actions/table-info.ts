@@ -43,6 +43,7 @@ export async function show(name: string, { json, ...stack }: StackOptions): Prom
   if (json) return printJson({ ...descriptionJson(table), mirrors: mirrors.map(mirrorJson) });
   const details = formatDetails({
     Table: table.name,
+    Description: oneLine(table.description),
     Rows: `${formatCount(table.rows)} in ${plural(table.files, 'file')}, ${formatBytes(table.bytes)}`,
     'Partitioned by': table.partitionBy.join(', ') || undefined,
     Key: table.identifiedBy.join(', ') || undefined,
@@ -55,8 +56,9 @@ export async function show(name: string, { json, ...stack }: StackOptions): Prom
     field.name,
     formatColumnType(field.type),
     isLineageColumn(field.name) ? 'lineage' : field.required ? 'required' : '',
+    oneLine(field.description),
   ]);
-  print(details, formatTable(['COLUMN', 'TYPE', ''], columns), formatMirrors(name, mirrors));
+  print(details, formatTable(['COLUMN', 'TYPE', '', ''], columns), formatMirrors(name, mirrors));
 }
 
 export async function history(name: string, { json, limit, ...stack }: HistoryOptions): Promise<void> {
@@ -75,6 +77,10 @@ export async function history(name: string, { json, limit, ...stack }: HistoryOp
   print(formatTable(['SNAPSHOT', 'COMMITTED', 'OPERATION', 'ADDED', 'REMOVED', 'ROWS', 'TAGS'], rows));
 }
 
+function oneLine(text: string | undefined): string | undefined {
+  return text?.replace(/\s+/g, ' ');
+}
+
 function summaryJson({ name, rows, files, bytes, snapshotId, committedAt }: TableSummary): object {
   const time = committedAt === undefined ? null : new Date(committedAt).toISOString();
   return { name, rows, files, bytes, snapshot_id: snapshotId?.toString() ?? null, committed_at: time };
@@ -83,6 +89,7 @@ function summaryJson({ name, rows, files, bytes, snapshotId, committedAt }: Tabl
 function descriptionJson(table: TableDescription): object {
   return {
     ...summaryJson(table),
+    description: table.description,
     location: table.location,
     metadata_location: table.metadataLocation,
     columns: table.fields.map((field) => ({ ...field, type: formatColumnType(field.type) })),

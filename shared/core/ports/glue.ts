@@ -8,8 +8,10 @@ export interface GlueName {
 
 export interface GlueEntry {
   location: string;
+  /** Comments are cut to the lengths that Glue allows. */
+  comment?: string;
   /** Types as Hive spells them. */
-  columns: { name: string; type: string }[];
+  columns: { name: string; type: string; comment?: string }[];
   parameters: Record<string, string>;
   storage?: { inputFormat: string; outputFormat: string; serde: string; serdeParameters: Record<string, string> };
 }

@@ -62,12 +62,16 @@ function lineageColumns(contract: Contract): WantedColumn[] {
   return [...always, { name: DELIVERY_ORDER, type: { kind: 'string' }, required: false }];
 }
 
-function planColumn(planning: Planning, { name, type, required }: WantedColumn, old: Field | undefined): Field {
-  if (!old) return addColumn(planning, { name, type, required });
+function planColumn(planning: Planning, wanted: WantedColumn, old: Field | undefined): Field {
+  const { name, type, required, description } = wanted;
+  if (!old) return addColumn(planning, { name, type, required, description });
+  if (old.description !== description) {
+    planning.changes.push({ kind: 'description', column: name, description: `Change the description of ${name}` });
+  }
   if (old.name !== name) {
     planning.changes.push({ kind: 'rename_column', column: name, description: `Rename column ${old.name} to ${name}` });
   }
-  const field = { id: old.id, name, type, required };
+  const field = { id: old.id, name, type, required, description };
   if (old.required !== required) changeRequired(planning, field);
   return formatColumnType(old.type) === formatColumnType(type) ? field : changeType(planning, field, old.type);
 }
@@ -191,6 +195,7 @@ export interface TableChange {
     | 'retype_column'
     | 'relax_column'
     | 'require_column'
+    | 'description'
     | 'partitioning'
     | 'identifier_fields'
     | 'retention';

@@ -58,6 +58,9 @@ export function evolveTable(metadata: TableMetadata, contract: Contract): Findin
     'last-column-id': lastColumnId,
     properties: { ...metadata.properties, ...retentionProperty(contract), ...columnProperties(fields, addedIds) },
   };
+  // Engines show this property as the table's comment.
+  if (contract.description) next.properties.comment = contract.description;
+  else delete next.properties.comment;
   return {
     metadata: isDeepStrictEqual(next, metadata) ? metadata : next,
     changes: [...changes, ...tableChanges(metadata, next, contract)],
@@ -123,6 +126,9 @@ function tableChanges(before: TableMetadata, after: TableMetadata, { write, rete
   if (!isDeepStrictEqual(oldKey, newKey)) {
     const description = newKey ? `Identify rows by ${write.key.join(', ')}` : 'Stop declaring a row identifier';
     changes.push({ kind: 'identifier_fields', description });
+  }
+  if (before.properties.comment !== after.properties.comment) {
+    changes.push({ kind: 'description', description: 'Change the description of the table' });
   }
   if (historyLimits(before).retentionMs !== retention.snapshotsMs) {
     const days = Number((retention.snapshotsMs / DAY_MS).toFixed(3));

@@ -83,7 +83,13 @@ export function ruleChanges(before: Contract, after: Contract): RuleChange[] {
   const columnRules = ({ columns }: Contract): object =>
     Object.fromEntries(
       columns.map((column) => {
-        const rules = { ...column, type: undefined, required: undefined, renamedFrom: undefined };
+        const rules = {
+          ...column,
+          type: undefined,
+          description: undefined,
+          required: undefined,
+          renamedFrom: undefined,
+        };
         return [column.name, rules];
       }),
     );

@@ -26,6 +26,7 @@ export interface TableSummary extends TableTotals {
 }
 
 export interface TableDescription extends TableSummary {
+  description?: string;
   location: string;
   metadataLocation: string;
   /** Lineage columns included. */
@@ -68,6 +69,7 @@ export async function describeTable(ctx: Context, name: string): Promise<TableDe
   const nameOf = (id: number): string => fields.find((field) => field.id === id)?.name ?? `#${id}`;
   return {
     ...summaryOf(table),
+    description: metadata.properties.comment,
     location: metadata.location,
     metadataLocation: table.location,
     fields,

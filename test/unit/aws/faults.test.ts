@@ -57,6 +57,15 @@ describe('Glue', () => {
     expect(sent(0)).toMatchObject({ DatabaseName: 'db_delta', VersionId: '4', SkipArchive: true });
   });
 
+  it("fits comments into Glue's limits", async () => {
+    const { glue, sent } = await scripted([json({})]);
+    const columns = [{ name: 'a', type: 'int', comment: `Two\nlines ${'é'.repeat(300)}` }];
+    await glue.put(name, { ...entry, comment: 'Orders', columns }, undefined);
+    const { TableInput } = sent(0);
+    expect(TableInput).toMatchObject({ Description: 'Orders', Parameters: { comment: 'Orders' } });
+    expect(TableInput.StorageDescriptor.Columns[0].Comment).toBe(`Two lines ${'é'.repeat(121)}...`);
+  });
+
   it('tells a lost creation from a missing database', async () => {
     const { glue } = await scripted([failure('AlreadyExistsException'), failure('EntityNotFoundException')]);
     expect(await glue.put(name, entry, undefined)).toBe('conflict');

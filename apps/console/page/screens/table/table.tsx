@@ -27,12 +27,13 @@ export interface TabProps extends Pick<Place, 'query'> {
 const COLUMNS: Column<Field>[] = [
   {
     title: 'Column',
-    cell: ({ name }) => (
+    cell: ({ name, description }) => (
       <>
         <strong>
           <Text>{name}</Text>
         </strong>{' '}
         {isLineageColumn(name) && <span class="tag">lineage</span>}
+        {description && <Description text={description} />}
       </>
     ),
   },
@@ -58,6 +59,7 @@ export function TableScreen({ name, tab, query }: { name: string; tab: string } 
           Drop a file
         </a>
       </Heading>
+      {reading.data?.description && <Description text={reading.data.description} />}
       <nav class="tabs" aria-label="Views of the table">
         {TABS.map(({ path, label }) => (
           <a key={path} href={tableLink(name, path)} aria-current={path === chosen.path ? 'page' : undefined}>
@@ -67,6 +69,14 @@ export function TableScreen({ name, tab, query }: { name: string; tab: string } 
       </nav>
       <Loaded reading={reading}>{(table) => <chosen.Tab table={table} query={query} />}</Loaded>
     </>
+  );
+}
+
+function Description({ text }: { text: string }): VNode {
+  return (
+    <p class="muted description">
+      <Text>{text.replace(/\s+/g, ' ')}</Text>
+    </p>
   );
 }
 
