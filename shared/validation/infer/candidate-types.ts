@@ -1,4 +1,5 @@
 // A candidate type reads a column's values as one kind of thing in one dialect, with the validator's own parsers.
+import type { Spelling } from '../../contract/spelling.js';
 import { Fault } from '../values/cells.js';
 import { readMoment } from '../values/dates.js';
 import { createDialect, type DateOrder, type DecimalMark } from '../values/dialect.js';
@@ -28,8 +29,8 @@ export abstract class Candidate {
   }
 
   /** Gives the value in a form that can be compared with another candidate's, or undefined when it does not fit. */
-  take(text: string, line: number, isTyped: boolean): string | number | undefined {
-    const value = this.read(text, isTyped);
+  take(text: string, line: number, isTyped: boolean, spelling?: Spelling): string | number | undefined {
+    const value = this.read(text, isTyped, spelling);
     if (!(value instanceof Fault)) {
       this.hits++;
       return value;
@@ -39,7 +40,7 @@ export abstract class Candidate {
     return undefined;
   }
 
-  protected abstract read(text: string, isTyped: boolean): string | number | Fault;
+  protected abstract read(text: string, isTyped: boolean, spelling?: Spelling): string | number | Fault;
 }
 
 export class NumberCandidate extends Candidate {
@@ -59,8 +60,8 @@ export class NumberCandidate extends Candidate {
     this.fraction = new RegExp(`[${mark}](\\d+)\\D*$`);
   }
 
-  protected read(text: string, isTyped: boolean): string | number | Fault {
-    const number = isTyped ? readPlainNumber(text) : readNumber(text, this.decimal);
+  protected read(text: string, isTyped: boolean, spelling?: Spelling): string | number | Fault {
+    const number = isTyped ? readPlainNumber(text) : readNumber(text, this.decimal, undefined, spelling);
     if (number instanceof Fault) {
       const isNonFinite = /^(nan|[+-]?inf(inity)?)$/i.test(text);
       this.hasNonFinite ||= isNonFinite;
@@ -71,7 +72,7 @@ export class NumberCandidate extends Candidate {
     this.places = Math.max(this.places, -exponent, written);
     this.wholeDigits = Math.max(this.wholeDigits, digits.length + exponent);
     this.significantDigits = Math.max(this.significantDigits, digits.length);
-    this.hasExponent ||= /e/i.test(text);
+    this.hasExponent ||= /[\d.,]e[+-]?\d/i.test(text);
     if (digits.length + exponent > SAFE_LONG_DIGITS) this.fitsLong &&= !(toInteger(number, 'long') instanceof Fault);
     return exponent;
   }
@@ -80,6 +81,7 @@ export class NumberCandidate extends Candidate {
 export class MomentCandidate extends Candidate {
   hasTime = false;
   hasDots = false;
+  isTooFine = false;
   withOffset = 0;
   private readonly dialect;
 
@@ -90,9 +92,10 @@ export class MomentCandidate extends Candidate {
   }
 
   protected read(text: string): number | Fault {
-    const moment = readMoment(text, this.dialect);
+    const moment = readMoment(text, this.dialect, { round: 'down' });
     if (moment instanceof Fault) return moment;
     this.hasTime ||= moment.second > 0 || text.includes(':');
+    this.isTooFine ||= /[.,]\d{6}0*[1-9]/.test(text);
     this.hasDots ||= /^\d\d?\. ?\d/.test(text);
     if (moment.offset !== undefined) this.withOffset++;
     return moment.day;
@@ -123,6 +126,10 @@ export class CandidatePair<Choice extends string, T extends Candidate> {
     this.candidates = Object.fromEntries(choices.map((choice) => [choice, open(choice)])) as Record<Choice, T>;
   }
 
+  get isAbandoned(): boolean {
+    return this.choices.every((choice) => this.candidates[choice].isAbandoned);
+  }
+
   /** The choices under which every value reads. */
   get fitting(): Choice[] {
     return this.choices.filter((choice) => this.candidates[choice].misses === 0);
@@ -134,12 +141,12 @@ export class CandidatePair<Choice extends string, T extends Candidate> {
     return second.misses < first.misses ? second : first;
   }
 
-  take(text: string, line: number, isTyped: boolean): void {
+  take(text: string, line: number, isTyped: boolean, spelling?: Spelling): void {
     const first = this.candidates[this.choices[0]];
     const second = this.candidates[this.choices[1]];
     if (first.isAbandoned && second.isAbandoned) return;
-    const one = first.take(text, line, isTyped);
-    const other = second.take(text, line, isTyped);
+    const one = first.take(text, line, isTyped, spelling);
+    const other = second.take(text, line, isTyped, spelling);
     if (one !== undefined && other !== undefined && one !== other) this.ambiguous ??= text;
   }
 }

@@ -1,6 +1,5 @@
 import { MAX_DECIMAL_PRECISION } from '../../core/column-type.js';
 import type { FormatOptions } from '../../core/format-options.js';
-import { cutValue } from '../report/findings.js';
 import type { DateOrder, DecimalMark } from '../values/dialect.js';
 import { FALSE_WORDS, TRUE_WORDS } from '../values/parse-text.js';
 import {
@@ -11,8 +10,9 @@ import {
   type Candidate,
   type NumberCandidate,
 } from './candidate-types.js';
-import type { Draft, Setting, Remarks } from './draft.js';
+import { quoted, type Draft, type Setting, type Typing } from './draft.js';
 import type { ColumnProfile, SampleProfile } from './profile.js';
+import { ROUNDED_DOWN, typeAmounts, typeByParse } from './spellings.js';
 
 const RARE_SHARE = 0.25;
 
@@ -37,7 +37,10 @@ export function chooseTypes(draft: Draft, samples: SampleProfile[], format: Form
     const valueCount = profiles[index].reduce((sum, profile) => sum + profile.valueCount, 0);
     const typing =
       kind === 'number'
-        ? typeNumbers(column.name, profiles[index], marks, presumed)
+        ? typeAmounts(
+            profiles[index].map(({ signs }) => signs),
+            (isMoney) => typeNumbers(isMoney || isNamedAsMoney(column.name), profiles[index], marks, presumed),
+          )
         : kind === 'moment'
           ? typeMoments(profiles[index], orders)
           : kind;
@@ -70,7 +73,7 @@ function presumedMark({ delimiters }: SampleProfile, columns: ColumnProfile[]): 
 }
 
 function typeNumbers(
-  name: string,
+  isMoney: boolean,
   profiles: ColumnProfile[],
   { rulings }: Settlement<DecimalMark>,
   presumed: (DecimalMark | undefined)[],
@@ -85,7 +88,7 @@ function typeNumbers(
       'Find out which mark the vendor uses, and infer again with --decimal . or --decimal , (format.decimal).';
     return { type: 'string', doubt: `Numbers, left as text, because ${cause}. ${remedy}` };
   }
-  const type = numberType(name, candidates);
+  const type = numberType(isMoney, candidates);
   if (!type) return { type: 'string', doubt: 'Numbers, left as text, because no type holds all of their digits.' };
   if (!example || ruledCandidates(pairs, rulings)) return { type };
   return {
@@ -97,7 +100,11 @@ function typeNumbers(
 function typeMoments(profiles: ColumnProfile[], { rulings }: Settlement<DateOrder>): Typing {
   const pairs = profiles.map(({ moments }) => moments);
   const candidates = ruledCandidates(pairs, rulings);
-  if (candidates) return momentType(candidates);
+  if (candidates) {
+    const typing = momentType(candidates);
+    if (!candidates.some(({ isTooFine }) => isTooFine)) return typing;
+    return { ...typing, spelling: { round: 'down' }, doubt: `${typing.doubt ?? ''} ${ROUNDED_DOWN}`.trim() };
+  }
   const example = pairs.find(({ ambiguous }) => ambiguous !== undefined)?.ambiguous;
   const cause = example ? `${quoted(example)} could be day first or month first` : 'other columns use the other order';
   const remedy = 'Ask the vendor, and infer again with --date-order dmy or --date-order mdy (format.date_order).';
@@ -114,10 +121,6 @@ function momentType(candidates: MomentCandidate[]): Typing {
   return { type: 'timestamp', remark: 'no zone given; for instants use timestamptz and format.timezone' };
 }
 
-export interface Typing extends Remarks {
-  type: string;
-}
-
 const CODE_NAME = /(^|_)(zip|zipcode|postcode|plz|phone|telephone|mobile|fax|sku|ean|upc|gtin|isbn|ssn|code|version)$/;
 const DATE_NAME = /(^|_)(date|datum|day|dt|dob|on|at)$|^date_/;
 const LIKE_A_DATE = /^\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}(\D|$)/;
@@ -126,10 +129,19 @@ const LIKE_AN_AMOUNT = /^[-(]?\p{Sc} ?-?\d[\d., ]*\)?$|^-?\d[\d., ]*\s?[\p{Sc}%]
 const MOSTLY = 0.75;
 
 /** A column's type, or its kind where the type depends on the dialect. `profiles` has one entry for each sample. */
-export function kindOf(name: string, profiles: ColumnProfile[]): Typing | 'number' | 'moment' {
+function kindOf(name: string, profiles: ColumnProfile[]): Typing | 'number' | 'moment' {
   const declared = new Set(profiles.flatMap((profile) => [...profile.declared]));
   const [type] = declared;
-  if (declared.size === 1 && type !== undefined) return { type };
+  if (declared.size === 1 && type !== undefined) {
+    const mayBeEpoch = type === 'long' && profiles.some(({ valueCount }) => valueCount > 0);
+    return (
+      (mayBeEpoch &&
+        typeByParse(
+          name,
+          profiles.map(({ parses }) => parses),
+        )) || { type }
+    );
+  }
   if (profiles.some(({ hasNested }) => hasNested)) return { type: 'json', remark: 'nested data, kept whole' };
   if (profiles.every(({ valueCount }) => valueCount === 0)) {
     return { type: 'string', doubt: 'The samples have no value here, so its type is not known.' };
@@ -139,6 +151,12 @@ export function kindOf(name: string, profiles: ColumnProfile[]): Typing | 'numbe
   const areNumbers = profiles.every(({ numbers }) => numbers.fitting.length > 0);
   // 20261008 is both.
   if (areMoments && (!areNumbers || DATE_NAME.test(name))) return 'moment';
+  const parsed = typeByParse(
+    name,
+    profiles.map(({ parses }) => parses),
+  );
+  if (parsed) return parsed;
+  if (areNumbers && profiles.some(({ signs }) => signs.seen.size > 0)) return 'number';
   if (areNumbers) return asCode(name, profiles) ?? 'number';
   return { type: 'string', doubt: nearMiss(profiles) };
 }
@@ -176,10 +194,6 @@ function nearMiss(profiles: ColumnProfile[]): string | undefined {
   return explain(moments, LIKE_A_DATE, true) ?? explain(numbers, LIKE_AN_AMOUNT, !hasCodes);
 }
 
-export function quoted(text: string): string {
-  return JSON.stringify(cutValue(text));
-}
-
 const MONEY =
   /(^|_)(amount|amt|price|cost|fee|balance|revenue|salary|subtotal|betrag|preis|montant|prix|importe|precio|eur|usd|gbp|chf)s?(_|$)/;
 const COUNTED = /(^|_)(id|no|nr|number|count|code|type|cents?|year|center|centre)$/;
@@ -193,11 +207,14 @@ const MONEY_PLACES = 2;
 const MAX_CHOSEN_PLACES = 9;
 const DOUBLE_DIGITS = 17;
 
+function isNamedAsMoney(name: string): boolean {
+  return MONEY.test(name) && !COUNTED.test(name);
+}
+
 /** A type with room for larger values than the samples have. Undefined when no type would hold them exactly. */
-export function numberType(name: string, candidates: NumberCandidate[]): string | undefined {
+function numberType(isMoney: boolean, candidates: NumberCandidate[]): string | undefined {
   const most = (measure: 'wholeDigits' | 'places' | 'significantDigits'): number =>
     Math.max(...candidates.map((candidate) => candidate[measure]));
-  const isMoney = MONEY.test(name) && !COUNTED.test(name);
   const [wholeDigits, places] = [most('wholeDigits'), most('places')];
   const asDouble = most('significantDigits') <= DOUBLE_DIGITS ? 'double' : undefined;
   if (candidates.some(({ hasNonFinite }) => hasNonFinite)) return asDouble;

@@ -1,5 +1,7 @@
 // A contract in the making, with the reasons for its settings.
 import { stringify } from 'yaml';
+import type { Spelling } from '../../contract/spelling.js';
+import { cutValue } from '../report/findings.js';
 
 export interface Remarks {
   /** What the samples showed. */
@@ -8,9 +10,13 @@ export interface Remarks {
   doubt?: string;
 }
 
-export interface DraftColumn extends Remarks {
-  name: string;
+export interface Typing extends Remarks {
   type: string;
+  spelling?: Spelling;
+}
+
+export interface DraftColumn extends Typing {
+  name: string;
   aliases: string[];
   path?: string[];
   mayBeAbsent: boolean;
@@ -32,6 +38,11 @@ export interface Draft {
   settings: Setting[];
   /** Doubts that belong to no one column or setting. */
   doubts: string[];
+}
+
+/** A value of a sample, for a remark. */
+export function quoted(text: string): string {
+  return JSON.stringify(cutValue(text));
 }
 
 export function doubtsOf({ doubts, settings, columns }: Draft): string[] {
@@ -75,12 +86,13 @@ function introOf({ samples, rowCount, columns }: Draft): string {
   );
 }
 
-function columnEntry({ name, type, aliases, path, mayBeAbsent }: DraftColumn): object {
+function columnEntry({ name, type, aliases, path, mayBeAbsent, spelling }: DraftColumn): object {
   return {
     name,
     type,
     aliases: aliases.length > 0 ? aliases : undefined,
     path: path?.some((key) => key.includes('.')) ? path : path?.join('.'),
+    ...spelling,
     may_be_absent: mayBeAbsent || undefined,
   };
 }

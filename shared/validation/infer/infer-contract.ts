@@ -13,6 +13,7 @@ import { datasetNameOf, noteBusinessDate } from './file-names.js';
 import { noteHeader, noteTrailer, noteWarnings } from './layout.js';
 import { profileSample, type SampleProfile } from './profile.js';
 import { nameColumns, SampleShape } from './sample.js';
+import { ROUNDED_DOWN } from './spellings.js';
 
 export interface InferOptions {
   /** By default, taken from the first sample's name. */
@@ -123,6 +124,11 @@ function leaveAsText({ columns }: Draft, { problems, file }: Report): boolean {
     const column = columns.find(({ name }) => name === problem.column);
     // A spreadsheet's #N/A fits no type, so text would not help.
     if (!column || column.type === 'string' || problem.value?.startsWith('#')) continue;
+    if (problem.message.includes('finer than a microsecond') && !column.spelling?.round) {
+      Object.assign(column, { spelling: { ...column.spelling, round: 'down' }, doubt: ROUNDED_DOWN });
+      return true;
+    }
+    column.spelling = undefined;
     column.doubt = `Left as text, and not ${column.type}, because of ${describe(file, problem)}`;
     column.type = 'string';
     column.remark = undefined;

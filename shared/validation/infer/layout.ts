@@ -1,8 +1,7 @@
 // What the samples show about the files' layout.
 import type { Problem } from '../../core/report.js';
 import { TRAILER_WORD } from '../columns/suspect-values.js';
-import { quoted } from './choose-types.js';
-import type { Draft } from './draft.js';
+import { quoted, type Draft } from './draft.js';
 import type { Table } from './sample.js';
 
 /** A year can head a column, but a date, a fraction or a small number is a value. */

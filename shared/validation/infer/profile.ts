@@ -8,6 +8,7 @@ import { DEFAULT_NULLS } from '../values/column-parser.js';
 import type { DateOrder, DecimalMark } from '../values/dialect.js';
 import { BooleanCandidate, MomentCandidate, NumberCandidate, CandidatePair } from './candidate-types.js';
 import type { Table } from './sample.js';
+import { ParseCandidates, Signs } from './spellings.js';
 
 /** A leading zero, a telephone's prefix, or a letter between digits: a number's value would not keep them. */
 const CODE = /^\(?0\d|^\+\d[\d ]{7,}$|^\d{1,6}e\d+$/i;
@@ -24,6 +25,8 @@ export class ColumnProfile {
   hasTypedNumber = false;
   /** The types that the file's own schema gives it. */
   readonly declared = new Set<string | undefined>();
+  readonly signs = new Signs();
+  readonly parses = new ParseCandidates();
   readonly booleans = new BooleanCandidate();
   readonly numbers = new CandidatePair<DecimalMark, NumberCandidate>(['.', ','], (mark) => new NumberCandidate(mark));
   readonly moments: CandidatePair<DateOrder, MomentCandidate>;
@@ -44,7 +47,9 @@ export class ColumnProfile {
       this.hasTypedNumber ||= kind === CellKind.Number;
       if (kind === CellKind.Text && CODE.test(text)) this.code ??= text;
       if (this.booleans.misses === 0) this.booleans.take(text, lines[row], false);
-      this.numbers.take(text, lines[row], kind === CellKind.Number);
+      const mayHaveSigns = kind === CellKind.Text && !/^[-\d.,]*$/.test(text) && !this.numbers.isAbandoned;
+      this.numbers.take(text, lines[row], kind === CellKind.Number, mayHaveSigns ? this.signs.note(text) : undefined);
+      this.parses.take(text, kind);
       this.moments.take(text, lines[row], false);
     }
   }

@@ -67,7 +67,7 @@ describe('types', () => {
     [['1,234', '5'], '--decimal'],
     [['2', '2', '0', '2', '3', '2,2'], '"2,2"'],
     [['1', '2', '3', '-'], 'format.nulls'],
-    [['$1.50', '$2.00'], 'currency'],
+    [['$1.50', '€2.00'], 'several signs'],
     [['01/02/26'], 'two-digit year'],
     [['', ''], 'no value'],
     [['1'.repeat(40)], 'digits'],
@@ -76,6 +76,28 @@ describe('types', () => {
     expect([types.v, format.decimal, format.dateOrder]).toEqual(['string', undefined, undefined]);
     expect(doubts).toContain(words);
     expect(text).toContain('# CHECK:');
+  });
+
+  test.each([
+    ['v', ['$1,204.50', '($3)', '4'], 'decimal(18,2)', { strip: ['$'] }, '1204.50'],
+    ['v', ['1.204,50 €', '3,00 €'], 'decimal(18,2)', { strip: ['€'] }, '1204.50'],
+    ['v', ['EUR 12', 'EUR 3'], 'decimal(18,2)', { strip: ['EUR'] }, '12.00'],
+    ['v', ['$12.50 CR', '$3.00 DR'], 'decimal(18,2)', { strip: ['$', 'DR'], negative: ['CR'] }, '-12.50'],
+    ['v', ['2.9%', '0%'], 'decimal(18,2)', { strip: ['%'] }, '2.90'],
+    ['v', ['000450}', '001299I'], 'long', { parse: 'overpunch' }, '-4500'],
+    ['created', ['1772359200'], 'timestamptz', { parse: 'epoch_s' }, '2026-03-01T10:00:00.000000Z'],
+    ['seen_at', ['1772359200123'], 'timestamptz', { parse: 'epoch_ms' }, '2026-03-01T10:00:00.123000Z'],
+    ['ts', ['1772359200123456789'], 'timestamptz', { parse: 'epoch_ns', round: 'down' }, '2026-03-01T10:00:00.123456Z'],
+    ['v', ['2026-03-01 10:00:00.1234567'], 'timestamp', { round: 'down' }, '2026-03-01T10:00:00.123456'],
+    ['due_date', ['46082'], 'date', { parse: 'excel_serial' }, '2026-03-01'],
+    ['due_date', ['01312027', '12012026'], 'date', { parse: 'MMddyyyy' }, '2027-01-31'],
+    ['account', ['1772359200'], 'long', { parse: undefined }, '1772359200'],
+    ['updated_by', ['1772359200'], 'long', { parse: undefined }, '1772359200'],
+    ['time', ['1772359200', '12'], 'long', { parse: undefined }, '1772359200'],
+    ['v', ['ALL123', 'ALL7'], 'string', { strip: undefined }, 'ALL123'],
+  ])('%s with %j is %s with %j', async (name, values, type, settings, first) => {
+    const { types, columns, rows } = await infer(column(name, values));
+    expect([types[name], columns[1], rows[0][1]]).toMatchObject([type, settings, first]);
   });
 
   test('a late value widens the type', async () => {
