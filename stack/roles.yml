@@ -12,7 +12,8 @@ Resources:
             Statement:
               - { Effect: Allow, Action: '${self:custom.iam.logActions}', Resource: !GetAtt ValidateLogGroup.Arn }
               - { Effect: Allow, Action: '${self:custom.iam.consumeActions}', Resource: !GetAtt IngestQueue.Arn }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt WakeUpQueue.Arn }
+              # An object that several datasets share is sent to the validators once for each.
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt WakeUpQueue.Arn, !GetAtt IngestQueue.Arn] }
               - ${self:custom.iam.readRaw}
               - Effect: Allow
                 Action: s3:ListBucket
@@ -30,7 +31,7 @@ Resources:
                 Action: s3:AbortMultipartUpload
                 Resource: [!Sub '${LakeBucket.Arn}/*/data/*', !Sub '${QuarantineBucket.Arn}/*/rejected.jsonl']
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
                 Resource: !GetAtt LedgerTable.Arn
               - ${self:custom.iam.useKey}
               - ${self:custom.iam.readWithRawBucketKey}
@@ -49,7 +50,10 @@ Resources:
               # A file staged under an older contract is sent back to be validated again.
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt IngestQueue.Arn, !GetAtt MirrorQueue.Arn] }
               - ${self:custom.iam.readRaw}
-              - { Effect: Allow, Action: s3:ListBucket, Resource: '${self:custom.refs.rawBucketArn}' }
+              # A batch's parts are taken from a listing.
+              - Effect: Allow
+                Action: [s3:ListBucket, s3:ListBucketVersions]
+                Resource: ${self:custom.refs.rawBucketArn}
               - ${self:custom.iam.readLake}
               - Effect: Allow
                 Action: s3:PutObject

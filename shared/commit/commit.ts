@@ -1,23 +1,19 @@
 import { MAX_CRASHES, moved, type Delivery } from '../core/delivery.js';
-import { InfraError, messageOf } from '../core/errors.js';
-import { INVALID_WRITE } from '../core/ports/items.js';
+import { messageOf } from '../core/errors.js';
 import type { Context, Deadline } from '../ledger/context.js';
-import { getDeliveries, measureOutcome } from '../ledger/deliveries.js';
+import { getDeliveries, reportSettled } from '../ledger/deliveries.js';
 import { readInbox } from '../ledger/inbox.js';
 import { Lease } from '../ledger/lease.js';
 import { enqueue, requestMirrors, decodeWakeUp, type WakeUp } from '../ledger/messages.js';
+import type { Heartbeat } from '../ledger/time-limit.js';
 import { changeTable } from '../table/change-table.js';
 import type { TableTransaction } from '../table/transaction.js';
-import {
-  CONTRACT_CHANGED,
-  planDeliveries,
-  MAX_COMMIT_DELIVERIES,
-  settleUnseen,
-  type ColumnCheck,
-} from './plan-commit.js';
+import { unanswered, lookAtBatches } from './batches/look.js';
+import { CONTRACT_CHANGED, isCrash, crashedMove, type ColumnCheck } from './decide.js';
+import { planDeliveries, MAX_COMMIT_DELIVERIES, settleUnseen } from './plan-commit.js';
 
-/** `busy`: the delivery is still in the inbox, and the wake-up should come back soon. */
-type WakeUpOutcome = 'done' | 'busy' | Error;
+/** `busy`: another committer has the table, and the wake-up should come back soon. A number is the time to come back at. */
+type WakeUpOutcome = 'done' | 'busy' | number | Error;
 
 /**
  * Several wake-ups at once mean a burst, and a short wait lets more of it share the commit. A batching window on the
@@ -44,18 +40,43 @@ export async function commitWakeUps(
       outcomes[index] = asError(error);
     }
   });
+  const options = { lastStart, signal: deadline.signal, checkColumns };
   for (const [dataset, wakeUps] of byDataset) {
-    const ids = wakeUps.map(({ delivery }) => delivery);
-    const waiting = await commitDeliveries(ctx, dataset, ids, {
-      lastStart,
-      signal: deadline.signal,
-      checkColumns,
-    }).catch(asError);
-    for (const { index, delivery } of wakeUps) {
-      outcomes[index] = waiting instanceof Error ? waiting : waiting.has(delivery) ? 'busy' : 'done';
+    const files = wakeUps.filter(({ at }) => at === undefined);
+    const ids = files.map(({ delivery }) => delivery);
+    const staged = await commitDeliveries(ctx, dataset, ids, options).catch(asError);
+    for (const { index, delivery } of files) {
+      outcomes[index] = staged instanceof Error ? staged : staged.has(delivery) ? 'busy' : 'done';
     }
+    const parts = wakeUps.filter(({ at }) => at !== undefined);
+    const answers = await commitBatches(ctx, dataset, parts, options).catch((error: unknown) =>
+      parts.map(() => asError(error)),
+    );
+    parts.forEach(({ index }, at) => (outcomes[index] = answers[at]));
   }
   return outcomes;
+}
+
+async function commitBatches(
+  ctx: Context,
+  dataset: string,
+  wakeUps: WakeUp[],
+  options: CommitOptions,
+): Promise<WakeUpOutcome[]> {
+  const { open, notBefore } = await unanswered(ctx, dataset, wakeUps);
+  const answer = (outcome: WakeUpOutcome, to = open): WakeUpOutcome[] =>
+    wakeUps.map((wakeUp) => (to.includes(wakeUp) ? outcome : 'done'));
+  if (open.length === 0 || ctx.clock.now() < notBefore) return answer(notBefore);
+  const lease = ctx.clock.now() < options.lastStart ? await Lease.take(ctx, dataset) : undefined;
+  if (!lease) return answer('busy');
+  const [timer] = open;
+  const again = await underLease(ctx, lease, async () => {
+    // The file that the last committer died on goes first, or giving back the lease would wipe out that record.
+    if (lease.followsCrash && (await drainInbox(ctx, dataset, lease, new Set(), options)))
+      await requestMirrors(ctx, dataset);
+    return lookAtBatches(ctx, dataset, timer.delivery, { ...options, heartbeat: heartbeatOf(lease, options) });
+  });
+  return answer(again ?? 'done', [timer]);
 }
 
 interface CommitOptions {
@@ -88,13 +109,12 @@ export async function commitDeliveries(
   return staged();
 }
 
-/** An AWS error does not count against a delivery. Any other error, or a write that DynamoDB finds invalid, counts as a crash. */
-async function underLease(ctx: Context, lease: Lease, work: () => Promise<void>): Promise<void> {
+async function underLease<T>(ctx: Context, lease: Lease, work: () => Promise<T>): Promise<T> {
   let crashed = false;
   try {
-    await work();
+    return await work();
   } catch (error) {
-    crashed = !(error instanceof InfraError) || error.code === INVALID_WRITE;
+    crashed = isCrash(error);
     throw error;
   } finally {
     await (crashed ? lease.abandon() : lease.release()).catch((error: unknown) => {
@@ -103,41 +123,37 @@ async function underLease(ctx: Context, lease: Lease, work: () => Promise<void>)
   }
 }
 
+function heartbeatOf(lease: Lease, { signal }: CommitOptions): Heartbeat {
+  return () => {
+    signal?.throwIfAborted();
+    return lease.keepAlive();
+  };
+}
+
+/** Says whether it committed anything. */
 async function drainInbox(
   ctx: Context,
   dataset: string,
   lease: Lease,
   awaited: Set<string>,
   options: CommitOptions,
-): Promise<void> {
-  const heartbeat = (): Promise<void> => {
-    options.signal?.throwIfAborted();
-    return lease.keepAlive();
-  };
-  for (let full = false; (awaited.size > 0 || full) && ctx.clock.now() < options.lastStart;) {
+): Promise<boolean> {
+  const plan = (tx: TableTransaction): Promise<Delivery[]> => planCommit(tx, lease, options.checkColumns);
+  const how = { heartbeat: heartbeatOf(lease, options), deferMirrors: true };
+  let hasCommitted = false;
+  for (let goesOn = true; goesOn && ctx.clock.now() < options.lastStart; hasCommitted = true) {
     const startedAt = ctx.clock.now();
-    const { result, snapshot } = await changeTable(ctx, dataset, (tx) => planCommit(tx, lease, options.checkColumns), {
-      heartbeat,
-      deferMirrors: true,
-    });
-    if (result.length === 0) return;
+    const { result, snapshot } = await changeTable(ctx, dataset, plan, how);
+    if (result.length === 0) break;
     ctx.metrics?.record({ CommitDuration: ctx.clock.now() - startedAt }, { dataset });
     for (const delivery of result) {
-      const { id, key, state, reason } = delivery;
-      measureOutcome(ctx, delivery);
-      awaited.delete(id);
-      ctx.log.info('Settled', {
-        delivery: id,
-        dataset,
-        key,
-        state,
-        reason: reason?.code,
-        snapshot: snapshot?.['snapshot-id'],
-      });
+      reportSettled(ctx, delivery, snapshot?.['snapshot-id']);
+      awaited.delete(delivery.id);
     }
     // Under a backlog, the wake-ups of the rest were turned away as busy, and it is cheaper to go on than to wait.
-    full = result.length > MAX_COMMIT_DELIVERIES / 2;
+    goesOn = awaited.size > 0 || result.length > MAX_COMMIT_DELIVERIES / 2;
   }
+  return hasCommitted;
 }
 
 /** After a crash, deliveries go one at a time, so that the one to blame can be told from the others. */
@@ -147,15 +163,12 @@ async function planCommit(tx: TableTransaction, lease: Lease, checkColumns: Colu
   if (rows.length === 0) return [];
   const crashes = lease.followsCrash ? await lease.suspect(rows[0].delivery) : 0;
   if (crashes < MAX_CRASHES) await planDeliveries(tx, rows, checkColumns);
-  else await settleUnseen(tx, rows[0], (delivery) => crashedCommitter(delivery, crashes, ctx.clock.now()));
+  else
+    await settleUnseen(tx, rows[0], (delivery) => ({
+      ...moved(delivery, crashedMove(delivery, crashes), ctx.clock.now()),
+      crashes,
+    }));
   return tx.settled();
-}
-
-function crashedCommitter(delivery: Delivery, crashes: number, now: number): Delivery {
-  const message =
-    `Committing it crashed or timed out ${crashes} times; the commit function's log says why. ` +
-    `To run it outside Lambda: lakegate load ${delivery.id}`;
-  return { ...moved(delivery, { state: 'failed', reason: { code: 'crashed', message } }, now), crashes };
 }
 
 function asError(error: unknown): Error {

@@ -2,7 +2,7 @@ import type { QueueMessage } from '../core/ports/queues.js';
 import type { LogFields } from '../core/ports/system.js';
 import { giveBack, logFailure, backoffSeconds, decodeWakeUp, type Consumer } from '../ledger/messages.js';
 import { commitWakeUps } from './commit.js';
-import type { ColumnCheck } from './plan-commit.js';
+import type { ColumnCheck } from './decide.js';
 
 const MAX_BUSY_SECONDS = 5;
 
@@ -18,6 +18,8 @@ export function wakeUpConsumer(checkColumns: ColumnCheck): Consumer {
         const result = results[index];
         if (result === 'done') return 'done';
         if (result === 'busy') return giveBack(ctx, queue, message, Math.min(message.receiveCount, MAX_BUSY_SECONDS));
+        if (typeof result === 'number')
+          return giveBack(ctx, queue, message, Math.max(0, Math.ceil((result - ctx.clock.now()) / 1000)));
         logFailure(ctx, 'A commit failed', message, result, subjectOf(message));
         return giveBack(ctx, queue, message, Math.max(1, backoffSeconds(ctx, message)));
       }),

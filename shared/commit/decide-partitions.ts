@@ -1,7 +1,14 @@
 // The replace_partitions mode, in which a delivery competes for each partition that it has rows in.
 import { partitionName, rowCountOf, type DataFile } from '../core/data-file.js';
+import { groupBy } from '../core/group-by.js';
 import type { LedgerKey } from '../ledger/items.js';
-import { contentKey, scopeKey, type LoadedDelivery, type ReplaceScope } from '../ledger/loaded-deliveries.js';
+import {
+  contentKey,
+  scopeKey,
+  deliveryIdsOf,
+  type LoadedDelivery,
+  type ReplaceScope,
+} from '../ledger/loaded-deliveries.js';
 import { isBelow, orderAgainst, type Order } from '../ledger/order.js';
 import type { TableTransaction } from '../table/transaction.js';
 import { scopeKeyOf } from './decide-scope.js';
@@ -9,9 +16,11 @@ import {
   claimScope,
   duplicateOf,
   loadedDeliveryOf,
-  isEmpty,
   supersededBy,
   undeclaredResend,
+  scopeNameOf,
+  undeclaredBatch,
+  isSameOrigin,
   type Candidate,
   type Decision,
 } from './decision.js';
@@ -20,31 +29,44 @@ interface Contest {
   name: string;
   key: LedgerKey;
   files: DataFile[];
+  /** The candidate's rows that are in the partition already. */
+  keptRows: number;
   scope: ReplaceScope | undefined;
   occupant: LoadedDelivery | undefined;
 }
 
+export function partitionKeyOf(candidate: Candidate, partition: string): LedgerKey {
+  return scopeKey(candidate.contract.dataset, 'partition', partition + scopeNameOf(candidate.contract, candidate));
+}
+
 /** Judges a delivery, and records the result in the table state. */
 export async function decideByPartition(tx: TableTransaction, candidate: Candidate): Promise<Decision> {
-  const { delivery, contract } = candidate;
-  const ownKey = scopeKeyOf(contract, delivery);
+  const { contract } = candidate;
+  const ownKey = scopeKeyOf(candidate);
   const ownScope = await tx.state.get<ReplaceScope>(ownKey);
-  const order = await orderAgainst(tx.ctx, delivery, ownScope?.order);
+  const order = await orderAgainst(tx.ctx, candidate, ownScope?.order);
   const contests = await contestsOf(tx, candidate);
-
+  const occupants = contests.flatMap(({ occupant }) => occupant ?? []);
+  const unbatched = undeclaredBatch(candidate, occupants);
+  if (unbatched) return unbatched;
   const original = repeatedIn(contests, candidate);
   if (original) {
-    const elsewhere = contests.flatMap(({ occupant }) => (occupant && occupant.key !== delivery.key ? [occupant] : []));
+    const elsewhere = occupants.filter(({ key }) => key !== candidate.key);
     const repeatKeys = elsewhere.map(({ id }) => scopeKey(contract.dataset, 'repeat', id));
     for (const key of [ownKey, ...contests.map((contest) => contest.key), ...repeatKeys])
       await claimScope(tx, key, order);
     return duplicateOf(original);
   }
+
   const { resend } = contract.write;
   const predecessor = await tx.loaded.find(ownScope?.live);
   const late = isBelow(order, ownScope?.order);
   if (late && resend === 'replace') return { kind: 'skip', move: supersededBy(predecessor) };
-  const won = contests.filter(({ scope }) => !isBelow(order, scope?.order));
+  const isLost = ({ scope }: Contest): boolean => isBelow(order, scope?.order);
+  // The rows that it has there now stand for a newer duplicate.
+  if (contests.some((contest) => contest.keptRows > 0 && isLost(contest)))
+    return { kind: 'skip', move: supersededBy(undefined) };
+  const won = contests.filter((contest) => !isLost(contest));
   // A correction must also take its predecessor out of the partitions that it no longer covers.
   const mayCorrect = !late && resend !== 'append' && predecessor && strands(predecessor, won);
   const corrected = mayCorrect && !(await isRepeatedSince(tx, predecessor, order)) ? predecessor : undefined;
@@ -53,40 +75,50 @@ export async function decideByPartition(tx: TableTransaction, candidate: Candida
   if (won.length === 0 && contests.length > 0 && !corrected) {
     return { kind: 'skip', move: supersededBy(contests[0].occupant) };
   }
+
   // Nothing ever displaces an empty file, so their entries would pile up in one item until it no longer fitted.
-  const [twin] = isEmpty(candidate) && !corrected ? await tx.loaded.withContent(delivery) : [];
-  if (twin && !delivery.released) {
+  const twins = candidate.rows === 0 && !corrected && !candidate.released ? await tx.loaded.withContent(candidate) : [];
+  const twin = twins.find((entry) => isSameOrigin(candidate, entry));
+  if (twin) {
     await claimScope(tx, ownKey, order);
     return duplicateOf(twin);
   }
 
   const files = won.flatMap((contest) => contest.files);
   const entry = loadedDeliveryOf(candidate, order, files);
-  if (corrected) await tx.retire(corrected, supersededBy(delivery));
+  if (corrected) await tx.retire(corrected, supersededBy(candidate));
+  const taken = won.filter(({ occupant }) => occupant && occupant !== corrected);
   for (const contest of won) {
     await displace(tx, contest.scope, entry);
-    await claimScope(tx, contest.key, order, { ...entry, rows: rowCountOf(contest.files) });
+    await claimScope(tx, contest.key, order, { ...entry, rows: rowCountOf(contest.files) + contest.keptRows });
   }
   await tx.loaded.add(entry);
   await claimScope(tx, ownKey, order, entry);
+
   const left = entry.rows - entry.liveRows;
   const message = `${left} of its rows were left out, because newer deliveries hold their partitions.`;
   const note = left > 0 ? { code: 'partly_superseded', message } : undefined;
-  const clears = new Set(won.filter(({ occupant }) => occupant).map(({ name }) => name));
-  return { kind: 'load', order, files, replaces: corrected ? [corrected] : [], clears, note };
+  const clears = {
+    ids: [...new Set(taken.flatMap(({ occupant }) => occupant ?? []))].flatMap(deliveryIdsOf),
+    rows: taken.reduce((rows, { scope }) => rows + (scope?.live?.rows ?? 0), 0),
+    partitions: new Set(taken.map(({ name }) => name)),
+  };
+  return { kind: 'load', order, files: [files], replaces: corrected ? [corrected] : [], clears, note };
 }
 
-async function contestsOf({ state, loaded }: TableTransaction, { staged, contract }: Candidate): Promise<Contest[]> {
-  const byName = new Map<string, DataFile[]>();
-  for (const file of staged.files) byName.set(partitionName(file), [...(byName.get(partitionName(file)) ?? []), file]);
-  const keys = [...byName.keys()].map((name) => scopeKey(contract.dataset, 'partition', name));
+async function contestsOf({ state, loaded }: TableTransaction, candidate: Candidate): Promise<Contest[]> {
+  const { contract, kept } = candidate;
+  const byName = groupBy(candidate.files.flat(), partitionName);
+  const names = [...new Set([...byName.keys(), ...(kept?.byPartition.keys() ?? [])])];
+  const keys = names.map((name) => partitionKeyOf(candidate, name));
   await state.fetch(keys);
   const scopes = await Promise.all(keys.map((key) => state.get<ReplaceScope>(key)));
   await state.fetch(scopes.flatMap((scope) => (scope?.live ? [contentKey(contract.dataset, scope.live)] : [])));
   const occupants = await Promise.all(scopes.map((scope) => loaded.find(scope?.live)));
-  return [...byName].map(([name, files], at) => ({
+  return names.map((name, at) => ({
     name,
-    files,
+    files: byName.get(name) ?? [],
+    keptRows: kept?.byPartition.get(name) ?? 0,
     key: keys[at],
     scope: scopes[at],
     occupant: occupants[at],
@@ -94,11 +126,14 @@ async function contestsOf({ state, loaded }: TableTransaction, { staged, contrac
 }
 
 /** The original, when every partition already holds these very bytes. */
-function repeatedIn(contests: Contest[], { delivery }: Candidate): LoadedDelivery | undefined {
+function repeatedIn(contests: Contest[], candidate: Candidate): LoadedDelivery | undefined {
   const repeats = contests.every(
-    ({ occupant }) => occupant?.sha256 === delivery.sha256 && occupant.businessDate === delivery.businessDate,
+    ({ occupant }) =>
+      occupant?.sha256 === candidate.sha256 &&
+      occupant.businessDate === candidate.businessDate &&
+      isSameOrigin(candidate, occupant),
   );
-  return repeats && !delivery.released ? contests[0]?.occupant : undefined;
+  return repeats && !candidate.released ? contests[0]?.occupant : undefined;
 }
 
 /** Whether a newer duplicate under another key relies on these rows. The correction must then leave them. */

@@ -43,6 +43,34 @@ export interface WriteRules {
   /** Every row of a file must have a value here, although the table's column may be optional. */
   orderBy?: string;
   deleteWhen?: { column: string; equals: string };
+  /** Names of fields, or `source`. A delivery replaces only those that have the same values for them. */
+  scope?: string[];
+}
+
+/** How to tell that all the parts of a batch have come. With none of the first three, by quiet time alone. */
+export interface BatchRule {
+  complete?: string;
+  manifest?: string;
+  count?: string;
+  /** The steps to the names in a JSON manifest. `*` is every item. */
+  files?: string[];
+  settleMs: number;
+  overdueMs: number;
+  earlierParts?: 'keep' | 'drop';
+}
+
+export interface Source {
+  name?: string;
+  match: string;
+  ignore: string[];
+  businessDate?: string;
+  fields?: string[];
+  batch?: BatchRule;
+  /** The contract's format with this source's keys laid over it. */
+  format?: FormatOptions;
+  member?: string;
+  shared?: boolean;
+  full?: boolean;
 }
 
 export type Weekday = 'mon' | 'tue' | 'wed' | 'thu' | 'fri' | 'sat' | 'sun';
@@ -52,13 +80,33 @@ export interface Contract {
   dataset: string;
   description?: string;
   owner?: string;
-  source: { match: string; ignore: string[]; businessDate?: string };
+  /** The first of its sources. Use `sourcesOf`. */
+  source: Source;
+  /** Only when there are several. */
+  sources?: Source[];
   format: FormatOptions;
   columns: ContractColumn[];
   newColumns: 'quarantine' | 'ignore' | 'add';
   checks: { minRows: number; maxRejectedShare: number; maxRowCountChange?: number };
   write: WriteRules;
   publish: ('glue' | 'delta' | 'hudi')[];
-  expect?: { days: Weekday[]; by: string; timezone: string; except: string[]; lagDays?: number };
+  expect?: {
+    days: Weekday[];
+    by: string;
+    timezone: string;
+    except: string[];
+    lagDays?: number;
+    each?: Record<string, string[]>;
+    files?: number;
+  };
   retention: { snapshotsMs: number };
+}
+
+export function sourcesOf({ source, sources }: Pick<Contract, 'source' | 'sources'>): Source[] {
+  return sources ?? [source];
+}
+
+/** The contract that one source's files are read by. */
+export function contractFor(contract: Contract, source: Source | undefined): Contract {
+  return { ...contract, format: source?.format ?? contract.format };
 }

@@ -5,6 +5,7 @@ import { nearest, type Finding, type Note, type Path } from './finding.js';
 import { checkFormat } from './format.js';
 import type { Contract } from './model.js';
 import { withDefaults, contractSchema, type ContractFile } from './schema.js';
+import { checkSources, sourceEntriesOf, fieldNamesOf } from './sources.js';
 import { checkWrite, idleWriteSettings } from './write-checks.js';
 import { readYaml } from './yaml-file.js';
 
@@ -28,7 +29,7 @@ export function readContract(text: string, fileName: string): ParsedContract {
   const { file, findings } = checkShape(yaml.data);
   if (file) {
     findings.push(...checkColumns(file.columns), ...checkFormat(file.format, file.columns));
-    findings.push(...checkWrite(file), ...checkLag(file));
+    findings.push(...checkSources(file), ...checkWrite(file), ...checkExpect(file));
   }
   if (!file || findings.length > 0) throw invalidContract(fileName, findings.map(place));
   return {
@@ -38,10 +39,23 @@ export function readContract(text: string, fileName: string): ParsedContract {
   };
 }
 
-function checkLag({ expect, source }: ContractFile): Finding[] {
-  if (!expect?.lag_days || source?.business_date !== undefined) return [];
+function checkExpect(file: ContractFile): Finding[] {
+  const { lag_days: lagDays, each = {} } = file.expect ?? {};
+  const entries = sourceEntriesOf(file).map(({ entry }) => entry);
+  const findings = Object.entries(each).flatMap(([fact, values]): Finding[] => {
+    const path = ['expect', 'each', fact];
+    if (fact !== 'source') {
+      if (entries.some((entry) => fieldNamesOf(entry).includes(fact))) return [];
+      return [{ path, message: `expect.each names "${fact}". Add {${fact}} to the fields of a source, or remove it.` }];
+    }
+    const unknown = values.find((value) => !entries.some(({ name }) => name === value));
+    return unknown === undefined
+      ? []
+      : [{ path, message: `No source is named "${unknown}". Name one so, or remove it.` }];
+  });
+  if (!lagDays || entries.every((entry) => entry.business_date !== undefined)) return findings;
   const message = 'expect.lag_days counts from the business date. Add source.business_date, or remove it.';
-  return [{ path: ['expect', 'lag_days'], message }];
+  return [...findings, { path: ['expect', 'lag_days'], message }];
 }
 
 function invalidContract(fileName: string, notes: Note[]): UsageError {
@@ -100,7 +114,7 @@ function describe(issue: Issue): string {
     case 'invalid_type':
       return `is ${shown}, but must be ${EXPECTED[issue.expected]}`;
     case 'invalid_union':
-      return `is ${shown}, but must be text or a list of keys`;
+      return `is ${shown}, but must be text or a list of ${issue.path.at(-1) === 'path' ? 'keys' : 'texts'}`;
     case 'invalid_value':
       return `is ${shown}, but must be ${issue.values.map((value) => JSON.stringify(value)).join(' or ')}`;
     case 'too_small':

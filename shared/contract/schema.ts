@@ -1,36 +1,14 @@
 // The top level of a contract file, and its sections other than `format` and `columns`.
 import * as z from 'zod/mini';
-import { datePatternFault, isCalendarDate } from './business-date.js';
 import { columnSchema, columnOf } from './columns.js';
 import { formatSchema, formatOf } from './format.js';
-import type { Contract, WriteRules } from './model.js';
+import { isCalendarDate } from './key-templates.js';
+import type { Contract, WriteRules, Source } from './model.js';
 import { parsePartitionTerm } from './partition-term.js';
-import {
-  checked,
-  DURATION,
-  globFault,
-  literal,
-  name,
-  optional,
-  share,
-  text,
-  timezone,
-  durationMs,
-} from './setting-values.js';
+import { checked, literal, name, optional, share, text, timezone, durationMs, duration } from './setting-values.js';
+import { sourceSchema, sourceEntriesOf, sourceOf } from './sources.js';
 
 export const WEEKDAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
-
-const source = z.strictObject({
-  match: optional('A glob for the keys that belong to this dataset. Default: <dataset>/**', checked(globFault)),
-  ignore: optional(
-    'Globs for keys to skip, beside folder markers, dot files, _SUCCESS, *.part, *.filepart and *.tmp.',
-    z.array(checked(globFault)),
-  ),
-  business_date: optional(
-    'Where the key gives the date of its rows, such as "{yyyy}-{MM}-{dd}". The first valid date counts.',
-    checked(datePatternFault),
-  ),
-});
 
 const checks = z.strictObject({
   min_rows: optional('The fewest rows that a file may have. Default: 1', z.int().check(z.gte(0))),
@@ -49,6 +27,10 @@ const write = z.strictObject({
   resend: optional(
     'In append and replace_partitions, what new bytes under a loaded key mean. Default: replace with a business date, else quarantine.',
     z.enum(['replace', 'append']),
+  ),
+  scope: optional(
+    'The fields, or source, within which a delivery replaces. [] means that it replaces whatever its fields.',
+    z.array(name),
   ),
   partition_by: optional(
     'Column names, or year(c), month(c), day(c), hour(c), bucket(n, c), truncate(n, c).',
@@ -78,6 +60,11 @@ const expect = z.strictObject({
     'Dates that have no file, such as holidays.',
     z.array(checked((date) => (isCalendarDate(date) ? undefined : 'is not a date. Write it as 2026-12-25'))),
   ),
+  each: optional(
+    'By field, or source, the values that must each have delivered before a date is complete.',
+    z.record(z.string(), z.array(literal).check(z.minLength(1))),
+  ),
+  files: optional('How many files make a date complete. A batch counts as one.', z.int().check(z.gte(1))),
   lag_days: optional(
     "How many of those days after its business date a file is due: 1 for yesterday's file. Default: 0",
     z.int().check(z.gte(0), z.lte(100)),
@@ -87,7 +74,7 @@ const expect = z.strictObject({
 const retention = z.strictObject({
   snapshots: optional(
     'How long old versions of the table stay readable, such as 12h, 30d or 8w. Default: 30d',
-    z.string().check(z.regex(DURATION, 'is not a duration. Write a whole number and s, m, h, d or w, as in 30d')),
+    duration,
   ),
 });
 
@@ -104,7 +91,11 @@ export const contractSchema = z.strictObject({
     ),
   description: optional('What the table holds. Engines and catalogs show it as its comment.', text),
   owner: optional('Who answers for this dataset.', text),
-  source: optional('Which keys of the raw zone belong to this dataset.', source),
+  source: optional('Which keys of the raw zone belong to this dataset.', sourceSchema),
+  sources: optional(
+    'In place of source: several, each with its own keys and format.',
+    z.array(sourceSchema).check(z.minLength(1)),
+  ),
   format: optional('How its files are written. Whatever is left out is detected.', formatSchema),
   columns: z.array(columnSchema).check(z.minLength(1), z.describe("The table's columns, in order.")),
   new_columns: optional(
@@ -128,13 +119,15 @@ export function contractJsonSchema(): object {
 
 /** The model of a file that has passed every check. */
 export function withDefaults(file: ContractFile): Contract {
-  const { dataset, source = {}, checks = {}, expect } = file;
-  const write = writeRulesOf(file);
+  const { dataset, checks = {}, expect } = file;
+  const sources = sourceEntriesOf(file).map(({ entry }) => sourceOf(entry, file));
+  const write = writeRulesOf(file, sources);
   return {
     dataset,
     description: file.description?.trim() || undefined,
     owner: file.owner,
-    source: { match: source.match ?? `${dataset}/**`, ignore: source.ignore ?? [], businessDate: source.business_date },
+    source: sources[0],
+    sources: sources.length > 1 ? sources : undefined,
     format: formatOf(file.format),
     columns: file.columns.map((column) => columnOf(column, write.key)),
     newColumns: file.new_columns ?? 'quarantine',
@@ -151,6 +144,8 @@ export function withDefaults(file: ContractFile): Contract {
       timezone: expect.timezone ?? 'UTC',
       except: expect.except ?? [],
       lagDays: expect.lag_days,
+      each: expect.each,
+      files: expect.files,
     },
     retention: { snapshotsMs: durationMs(file.retention?.snapshots ?? '30d') },
   };
@@ -161,13 +156,13 @@ export function takesResend(mode: WriteRules['mode']): boolean {
   return mode === 'append' || mode === 'replace_partitions';
 }
 
-function writeRulesOf({ write = {}, source, columns }: ContractFile): WriteRules {
-  const { mode = 'append' } = write;
+function writeRulesOf({ write = {}, columns }: ContractFile, sources: Source[]): WriteRules {
+  const { mode = 'append', scope } = write;
   const names = columns.map(({ name }) => name);
   const partitionBy = (write.partition_by ?? []).map((text) => parsePartitionTerm(text, names)!);
   if (mode === 'upsert') {
-    return { mode, partitionBy, key: write.key ?? [], orderBy: write.order_by, deleteWhen: write.delete_when };
+    return { mode, partitionBy, key: write.key ?? [], orderBy: write.order_by, deleteWhen: write.delete_when, scope };
   }
-  const correctsByDefault = takesResend(mode) && source?.business_date !== undefined;
-  return { mode, resend: write.resend ?? (correctsByDefault ? 'replace' : undefined), partitionBy, key: [] };
+  const correctsByDefault = takesResend(mode) && sources.every(({ businessDate }) => businessDate !== undefined);
+  return { mode, resend: write.resend ?? (correctsByDefault ? 'replace' : undefined), partitionBy, key: [], scope };
 }

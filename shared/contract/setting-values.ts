@@ -61,3 +61,7 @@ export function globFault(glob: string): string | undefined {
     return 'would match no key. Leave out the bucket and any leading /, as in "orders/**"';
   return undefined;
 }
+
+export const duration = z
+  .string()
+  .check(z.regex(DURATION, 'is not a duration. Write a whole number and s, m, h, d or w, as in 30d'));

@@ -2,6 +2,7 @@ import { checkReference } from './columns.js';
 import type { Finding } from './finding.js';
 import { isTimeTransform, parsePartitionTerm, SOURCE_KINDS } from './partition-term.js';
 import { takesResend, type ContractFile } from './schema.js';
+import { sourceEntriesOf, fieldNamesOf } from './sources.js';
 
 const UPSERT_KEYS = ['key', 'order_by', 'delete_when'] as const;
 
@@ -9,7 +10,13 @@ const UPSERT_KEYS = ['key', 'order_by', 'delete_when'] as const;
 const KEY_KINDS = SOURCE_KINDS.bucket.concat('boolean');
 
 export function checkWrite(file: ContractFile): Finding[] {
-  return [...checkMode(file), ...checkPartitions(file), ...(file.write?.mode === 'upsert' ? checkUpsert(file) : [])];
+  return [
+    ...checkMode(file),
+    ...checkScope(file),
+    ...checkSourceOrder(file),
+    ...checkPartitions(file),
+    ...(file.write?.mode === 'upsert' ? checkUpsert(file) : []),
+  ];
 }
 
 /** Upsert settings under another mode that the author chose. With no mode at all they are an error. */
@@ -29,7 +36,7 @@ function checkMode(file: ContractFile): Finding[] {
     findings.push({ path: ['write', 'mode'], message: `The mode ${mode} needs ${what}.` });
   };
   if (mode === 'upsert' && key.length === 0) needs('write.key. Add the columns that identify a row, as in key: [id]');
-  if (mode === 'replace_date' && file.source?.business_date === undefined) {
+  if (mode === 'replace_date' && sourceEntriesOf(file).every(({ entry }) => entry.business_date === undefined)) {
     needs('source.business_date. Add where keys give the date, as in business_date: "{yyyy}-{MM}-{dd}"');
   }
   if (mode === 'replace_partitions' && partitionBy.length === 0) {
@@ -42,6 +49,52 @@ function checkMode(file: ContractFile): Finding[] {
     });
   }
   return findings;
+}
+
+function checkScope(file: ContractFile): Finding[] {
+  const { mode = 'append', scope } = file.write ?? {};
+  const entries = sourceEntriesOf(file).map(({ entry }) => entry);
+  const replacing = mode === 'upsert' ? entries.filter(({ full }) => full) : mode === 'append' ? [] : entries;
+  const fields = [...new Set(replacing.flatMap(fieldNamesOf))];
+  const path = ['write', 'scope'];
+  if (scope === undefined) {
+    const choices = [...(replacing.length > 1 ? ['source'] : []), ...fields];
+    if (choices.length === 0) return [];
+    const message =
+      `The contract must say whether deliveries that differ in ${choices.join(' or ')} replace each other. Add ` +
+      `write.scope: [${choices.join(', ')}] to keep them apart, or write.scope: [] if each replaces the others.`;
+    return [{ path: ['write', 'mode'], message }];
+  }
+  if (replacing.length === 0 && scope.length > 0) {
+    return [{ path, message: 'write.scope applies only where a delivery replaces others. Remove it.' }];
+  }
+  const lacking = scope.filter(
+    (name) => name !== 'source' && !entries.every((entry) => fieldNamesOf(entry).includes(name)),
+  );
+  // Where sources are kept apart, one of them may do without a field that another has.
+  const faulty = scope.includes('source') ? lacking.filter((name) => !fields.includes(name)) : lacking;
+  return faulty.map((name) => ({
+    path,
+    message: `write.scope names "${name}". Add {${name}} to the fields of every source, or remove it.`,
+  }));
+}
+
+/** Deliveries are ordered by business date first, so one without a date could never replace one that has it. */
+function checkSourceOrder(file: ContractFile): Finding[] {
+  const { mode = 'append', scope = [] } = file.write ?? {};
+  const entries = sourceEntriesOf(file);
+  const areApart = mode === 'append' || (mode !== 'replace_date' && mode !== 'upsert' && scope.includes('source'));
+  const needsDates = !areApart && entries.some(({ entry }) => entry.business_date !== undefined);
+  return entries.flatMap(({ entry, path }): Finding[] => {
+    if (entry.full && mode !== 'upsert') {
+      return [{ path: [...path, 'full'], message: 'full applies only to upserts. Add "mode: upsert", or remove it.' }];
+    }
+    if (!needsDates || entry.business_date !== undefined) return [];
+    const message =
+      `The source ${entry.name} has no business_date, so its files would count as older than every dated one. Give ` +
+      'all the sources one, or none.';
+    return [{ path, message }];
+  });
 }
 
 function checkPartitions({ columns, write }: ContractFile): Finding[] {

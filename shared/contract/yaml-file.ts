@@ -26,6 +26,9 @@ const TYPED_KEYS = new Set([
   'max_row_count_change',
   'row_count',
   'sums',
+  'files',
+  'shared',
+  'full',
 ]);
 
 const QUOTE_REMEDY = 'Check the indentation and brackets, and quote any value that holds { } [ ] * , or a colon';

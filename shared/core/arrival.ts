@@ -8,4 +8,6 @@ export interface Arrival {
   size: number;
   /** Epoch milliseconds. Without a version id, it tells two uploads of the same bytes apart. */
   eventTime: number;
+  /** An object that feeds several datasets has a delivery for each. All but the first name their dataset here. */
+  sharedWith?: string;
 }

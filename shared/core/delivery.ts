@@ -5,6 +5,7 @@ import { clip } from './wording.js';
 export const DELIVERY_STATES = [
   'validating',
   'staged',
+  'waiting',
   'loaded',
   'duplicate',
   'superseded',
@@ -41,8 +42,28 @@ export interface TimelineEntry extends Move {
   at: number;
 }
 
+/** What a key says of its file, under the source that takes it. */
+export interface KeyFacts {
+  /** The name of that source, if it has one. */
+  source?: string;
+  businessDate?: string;
+  fields?: Record<string, string>;
+}
+
+/** The batch that a part or a marker was last judged with. */
+export interface BatchRef {
+  /** The folder, the manifest's key, or the parts' key with `{n}` for their number. */
+  name: string;
+  /** The delivery of the marker or manifest that completed it. */
+  marker?: string;
+  /** It came after the batch had loaded. */
+  late?: boolean;
+  /** Set when this delivery was quarantined for a fault of the whole batch: a digest of the parts that it then had. */
+  judged?: string;
+}
+
 /** The ledger's record of one object version. Times are epoch milliseconds. */
-export interface Delivery extends Arrival {
+export interface Delivery extends Arrival, KeyFacts {
   id: string;
   /** Rises with every write, and is that write's condition: a stricter guard than (state, generation). */
   revision: number;
@@ -53,7 +74,7 @@ export interface Delivery extends Arrival {
   /** Every rule that the file broke when it was last quarantined. */
   rules?: string[];
   dataset?: string;
-  businessDate?: string;
+  batch?: BatchRef;
   lastModified?: number;
   sha256?: string;
   rows?: { read: number; accepted: number; rejected: number };
@@ -86,12 +107,13 @@ const MAX_TIMELINE_ENTRIES = 50;
 const MAX_TIMELINE_BYTES = 16_000;
 const MAX_TEXT_BYTES = 4000;
 
-export function deliveryIdOf({ bucket, key, versionId, etag, eventTime }: Arrival): string {
-  return versionId === undefined ? digest(bucket, key, etag, eventTime) : digest(bucket, key, versionId);
+export function deliveryIdOf({ bucket, key, versionId, etag, eventTime, sharedWith }: Arrival): string {
+  const id = versionId === undefined ? digest(bucket, key, etag, eventTime) : digest(bucket, key, versionId);
+  return sharedWith === undefined ? id : digest(id, sharedWith);
 }
 
-export function arrivalOf({ bucket, key, versionId, etag, size, eventTime }: Delivery): Arrival {
-  return { bucket, key, versionId, etag, size, eventTime };
+export function arrivalOf({ bucket, key, versionId, etag, size, eventTime, sharedWith }: Arrival): Arrival {
+  return { bucket, key, versionId, etag, size, eventTime, sharedWith };
 }
 
 export function newDelivery(arrival: Arrival, now: number): Delivery {
@@ -121,7 +143,7 @@ function storedBytes(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value));
 }
 
-/** Whether the pipeline still has work to do on it. */
+/** Whether the pipeline is at work on it. A `waiting` part is not: it waits for the vendor. */
 export function isInFlight(state: DeliveryState): boolean {
   return state === 'validating' || state === 'staged';
 }

@@ -24,12 +24,13 @@ export function decodeEvent(body: string): ReportedArrival[] {
 }
 
 /** An S3 notification that decodes to the arrival. */
-export function encodeArrival({ bucket, key, versionId, etag, size, eventTime }: Arrival): string {
+export function encodeArrival({ bucket, key, versionId, etag, size, eventTime, sharedWith }: Arrival): string {
   const record = {
     eventSource: 'aws:s3',
     eventName: 'ObjectCreated:Put',
     eventTime: new Date(eventTime).toISOString(),
     s3: { bucket: { name: bucket }, object: { key: encodeKey(key), size, eTag: etag, versionId } },
+    lakegate: sharedWith && { sharedWith },
   };
   return JSON.stringify({ Records: [record] });
 }
@@ -47,6 +48,7 @@ function decodeRecord(record: unknown): Arrival[] {
       etag: textAt(record, 's3.object.eTag').replaceAll('"', ''),
       size: sizeAt(record, 's3.object.size'),
       eventTime: timeAt(record, 'eventTime'),
+      ...(valueAt(record, 'lakegate') !== undefined && { sharedWith: textAt(record, 'lakegate.sharedWith') }),
     },
   ];
 }

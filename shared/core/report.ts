@@ -35,16 +35,25 @@ export interface Report {
   warnings: Problem[];
 }
 
+/** The report on an object that has no rows and no faults. */
+export function emptyReport(file: string): Report {
+  const rows = { rows_read: 0, rows_accepted: 0, rows_rejected: 0 };
+  return {
+    format_version: REPORT_FORMAT_VERSION,
+    verdict: 'accepted',
+    file,
+    ...rows,
+    problems: [],
+    problem_counts: [],
+    warnings: [],
+  };
+}
+
 /** The report on a file that is quarantined for one reason, found before or after its rows were read. */
 export function quarantineReport(file: string, problem: Problem, earlier?: Report): Report {
   const { problems = [], problem_counts: counts = [] } = earlier ?? {};
   return {
-    format_version: REPORT_FORMAT_VERSION,
-    file,
-    rows_read: 0,
-    rows_accepted: 0,
-    rows_rejected: 0,
-    warnings: [],
+    ...emptyReport(file),
     ...earlier,
     verdict: 'quarantined',
     problems: [problem, ...problems],

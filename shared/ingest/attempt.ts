@@ -18,8 +18,8 @@ export function beginAttempt(ctx: Context, arrival: Arrival, route: Route, deadl
     const known = current ?? newDelivery(arrival, now);
     const crashes = known.crashes + (known.attempt && known.attempt.until < now ? 1 : 0);
     if (crashes >= MAX_CRASHES) return givenUp({ ...known, crashes }, now);
-    const businessDate = route.kind === 'validate' ? route.businessDate : undefined;
-    const routed = { ...known, dataset: route.dataset?.name, businessDate };
+    const { businessDate, source, fields } = (route.kind !== 'ignore' && route.facts) || {};
+    const routed = { ...known, dataset: route.dataset?.name, businessDate, source, fields };
     if (route.kind === 'ignore') {
       const message = 'The key is a folder marker, a temporary file, or listed in source.ignore.';
       return moved(routed, { state: 'ignored', reason: { code: 'ignored', message } }, now);

@@ -1,14 +1,17 @@
+import { contractFor } from '../contract/model.js';
 import type { Delivery, Move } from '../core/delivery.js';
+import { BadFileError } from '../core/errors.js';
 import { locationOf } from '../core/location.js';
 import type { ByteSink, FileSource } from '../core/ports/bytes.js';
-import { quarantineReport, type Problem, type Report } from '../core/report.js';
+import { quarantineReport, emptyReport, type Problem, type Report } from '../core/report.js';
 import type { Context } from '../ledger/context.js';
-import type { Dataset } from '../ledger/datasets.js';
-import { writeStaged, type InboxRow } from '../ledger/inbox.js';
+import { writeStaged, type InboxRow, type WaitingRow, type Staged } from '../ledger/inbox.js';
 import { positionOf } from '../ledger/order.js';
 import { evidenceAddress, quarantineFile, storeReport, locate } from '../ledger/quarantine.js';
 import { contractInForce, readContractVersion } from '../table/contract-versions.js';
 import { openDataFile } from '../table/data-files.js';
+import { partContract } from './batches/checks.js';
+import { readManifest } from './batches/manifest.js';
 import { convertFile } from './convert.js';
 import type { Route } from './route.js';
 
@@ -21,6 +24,8 @@ export interface Verdict {
   move: Move;
   /** For a file that is ready to be committed. */
   inbox?: InboxRow;
+  /** For a part, marker or manifest that is ready for its batch. */
+  waiting?: WaitingRow;
 }
 
 const VANISHED: Move = {
@@ -37,35 +42,60 @@ interface Watch {
   onProgress?: (bytesRead: number, rowsRead: number) => void;
 }
 
+const WAITING: Move = {
+  state: 'waiting',
+  reason: { code: 'batch_incomplete', message: 'It waits for the rest of its batch. See: lakegate batch list' },
+};
+
+/** What reading an object gave. Without `staged` it is to be quarantined. */
+interface Outcome {
+  found?: Partial<Delivery>;
+  report: Report;
+  staged?: Staged;
+}
+
+type Routed = Route & { kind: 'data' | 'marker' };
+
 /** Reads the file and writes everything that its verdict needs, none of it visible yet. */
 export async function examine(ctx: Context, begun: Delivery, route: Route, watch: Watch): Promise<Verdict> {
+  if (route.kind === 'ignore') throw new Error(`The ignored key ${begun.key} was given an attempt`);
   const file = await locate(ctx, begun);
   if (!file) return { move: VANISHED };
-  const { source, lastModified } = file;
-  const delivery = { ...begun, lastModified };
-  if (route.kind === 'validate') return validate(ctx, delivery, route.dataset, source, watch);
-  if (route.kind === 'ignore') throw new Error(`The ignored key ${begun.key} was given an attempt`);
-  const { evidence, move } = await quarantineFile(ctx, delivery, quarantineReport(delivery.key, route.problem));
-  return { found: { ...evidence, lastModified }, move };
+  const delivery = { ...begun, lastModified: file.lastModified };
+  const { id, key, eventTime, dataset, businessDate, source, fields, lastModified } = delivery;
+  const outcome: Outcome =
+    route.kind === 'quarantine'
+      ? { report: quarantineReport(key, route.problem) }
+      : await (route.kind === 'data' ? validate : readMarker)(ctx, delivery, route, file.source, watch);
+  // The route is stored again, since another attempt may have routed the key under another contract meanwhile.
+  const found = { dataset, businessDate, source, fields, lastModified, ...outcome.found };
+  if (!outcome.staged || route.kind === 'quarantine') {
+    const { evidence, move } = await quarantineFile(ctx, delivery, outcome.report);
+    return { found: { ...found, ...evidence }, move };
+  }
+  const { report } = outcome;
+  const hasRemarks = report.problems.length + report.warnings.length > 0;
+  const judged = { ...found, report: hasRemarks ? await storeReport(ctx, delivery, report) : undefined };
+  const { name } = route.dataset;
+  const row = { dataset: name, delivery: id, staged: await writeStaged(ctx, name, outcome.staged) };
+  return route.source.batch
+    ? { found: judged, move: WAITING, waiting: { ...row, key, eventTime } }
+    : { found: judged, move: { state: 'staged' }, inbox: { ...row, position: positionOf(delivery) } };
 }
 
 async function validate(
   ctx: Context,
   delivery: Delivery,
-  dataset: Dataset,
-  source: FileSource,
+  { dataset, source }: Routed,
+  file: FileSource,
   watch: Watch,
-): Promise<Verdict> {
+): Promise<Outcome> {
   const version = await readContractVersion(ctx, dataset.contract);
+  const contract = contractFor(contractInForce(version), source);
   const rejects = evidenceAddress(ctx, delivery, 'rejected.jsonl');
-  const {
-    report,
-    sha256,
-    newColumns,
-    output: files,
-  } = await convertFile(source, {
+  const { report, sha256, newColumns, output } = await convertFile(file, {
     ...watch,
-    contract: contractInForce(version),
+    contract: source.batch ? partContract(contract) : contract,
     layout: version.layout,
     deliveryId: delivery.id,
     limits: ctx.settings.limits,
@@ -74,28 +104,31 @@ async function validate(
     openFile: () => openDataFile(ctx, { dataset: dataset.name }),
     openRejects: (): ByteSink => ctx.objects.upload(rejects),
   });
-  const facts = {
-    // Another attempt may have routed the key under another contract meanwhile.
-    dataset: dataset.name,
-    businessDate: delivery.businessDate,
-    lastModified: delivery.lastModified,
+  const found = {
     contract: dataset.contract,
     sha256: sha256 || undefined,
     rows: { read: report.rows_read, accepted: report.rows_accepted, rejected: report.rows_rejected },
     rejectedRows: report.rows_rejected > 0 ? locationOf(rejects) : undefined,
   };
-  if (!files) {
-    const { evidence, move } = await quarantineFile(ctx, delivery, withLoadCommand(report, delivery));
-    return { found: { ...facts, ...evidence }, move };
+  return { found, report: withLoadCommand(report, delivery), staged: output && { files: output, newColumns, report } };
+}
+
+/** A marker says all by being there. A manifest is read for the parts that it lists. */
+async function readMarker(
+  ctx: Context,
+  { key }: Delivery,
+  { dataset, source }: Routed,
+  file: FileSource,
+): Promise<Outcome> {
+  const found = { contract: dataset.contract };
+  try {
+    const listed = source.batch?.manifest === undefined ? undefined : await readManifest(ctx, file, source);
+    const report = emptyReport(key);
+    return { found, report, staged: { files: [], newColumns: [], report, listed } };
+  } catch (error) {
+    if (!(error instanceof BadFileError)) throw error;
+    return { found, report: quarantineReport(key, { code: error.code, ...error.where, message: error.message }) };
   }
-  const remarks = report.problems.length + report.warnings.length > 0;
-  const stored = { report: remarks ? await storeReport(ctx, delivery, report) : undefined };
-  const staged = await writeStaged(ctx, dataset.name, { files, newColumns, report });
-  return {
-    found: { ...facts, ...stored },
-    move: { state: 'staged' },
-    inbox: { dataset: dataset.name, delivery: delivery.id, position: positionOf(delivery), staged },
-  };
 }
 
 /** The reader that refuses a file for its size does not know the delivery's id. */

@@ -1,14 +1,15 @@
 import type { Arrival } from '../core/arrival.js';
-import { moved, type Delivery } from '../core/delivery.js';
+import { moved, newDelivery, type Delivery } from '../core/delivery.js';
 import { InfraError } from '../core/errors.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { listDatasets } from '../ledger/datasets.js';
-import { inboxPut } from '../ledger/inbox.js';
-import { sendWakeUps } from '../ledger/messages.js';
+import { updateDelivery } from '../ledger/deliveries.js';
+import { inboxPut, waitingPut } from '../ledger/inbox.js';
+import { sendWakeUps, wakeBatches, enqueue } from '../ledger/messages.js';
 import { assertWithinGrace } from '../ledger/time-limit.js';
 import { beginAttempt, endAttempt, recordFailure } from './attempt.js';
 import { examine } from './examine.js';
-import { routeKey } from './route.js';
+import { routeArrival } from './route.js';
 
 export interface IngestOptions {
   deadline: Deadline;
@@ -18,32 +19,43 @@ export interface IngestOptions {
 }
 
 /**
- * Takes one object version to a verdict: quarantined, or staged for its table's next commit. It is safe to repeat at any
- * moment. When it throws there is no verdict, and the message must come again.
+ * Takes one object version to a verdict: quarantined, staged for its table's next commit, or waiting for its batch. It
+ * is safe to repeat at any moment. When it throws there is no verdict, and the message must come again.
  */
 export async function ingest(ctx: Context, arrival: Arrival, options: IngestOptions): Promise<void> {
   const { id, key, dataset, state, reason } = await stage(ctx, arrival, options);
   ctx.log.info('Examined', { delivery: id, dataset, key, state, reason: reason?.code });
   if (state === 'failed') throw new InfraError('delivery_failed', `${key}: ${reason?.message}`);
   if (state === 'staged' && dataset !== undefined) await sendWakeUps(ctx, [{ dataset, delivery: id }]);
+  if (state === 'waiting' && dataset !== undefined) await wakeBatches(ctx, dataset, id);
 }
 
 /** The same, without waking a committer. Gives the delivery as it then stands. */
 export async function stage(ctx: Context, arrival: Arrival, options: IngestOptions): Promise<Delivery> {
   const { deadline, lastReceive, onProgress } = options;
   const startedAt = ctx.clock.now();
-  const route = routeKey(await listDatasets(ctx), arrival.key);
+  const { route, shares } = await routeArrival(ctx, await listDatasets(ctx), arrival);
   const begun = await beginAttempt(ctx, arrival, route, deadline);
   if (begun.state !== 'validating') return begun;
   try {
-    const { found, move, inbox } = await examine(ctx, begun, route, { signal: deadline.signal, onProgress });
+    await share(ctx, shares);
+    const { found, move, inbox, waiting } = await examine(ctx, begun, route, { signal: deadline.signal, onProgress });
     assertWithinGrace(ctx, startedAt);
     const work = { BytesRead: begun.size, ValidateDuration: ctx.clock.now() - startedAt };
     ctx.metrics?.record(work, { dataset: begun.dataset, delivery: begun.id });
     const settle = (current: Delivery): Delivery => moved({ ...current, ...found }, move, ctx.clock.now());
-    return await endAttempt(ctx, begun, settle, inbox && [inboxPut(inbox)]);
+    return await endAttempt(ctx, begun, settle, inbox ? [inboxPut(inbox)] : waiting && [waitingPut(waiting)]);
   } catch (error) {
     await recordFailure(ctx, begun, { error, lastReceive, timedOut: deadline.signal?.aborted === true });
     throw error;
+  }
+}
+
+/** Each is in the ledger before the first delivery has its verdict, so the sweep finds one whose message is lost. */
+async function share(ctx: Context, arrivals: Arrival[]): Promise<void> {
+  for (const arrival of arrivals) {
+    const fresh = { ...newDelivery(arrival, ctx.clock.now()), dataset: arrival.sharedWith };
+    const { state } = await updateDelivery(ctx, fresh.id, (current) => (current ? undefined : fresh));
+    if (state === 'validating') await enqueue(ctx, [arrival]);
   }
 }

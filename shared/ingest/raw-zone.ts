@@ -1,7 +1,7 @@
 // Matches what the raw zone holds to the ledger.
 import type { Arrival } from '../core/arrival.js';
 import { mapConcurrent } from '../core/concurrent.js';
-import { deliveryIdOf, type Delivery } from '../core/delivery.js';
+import { deliveryIdOf, arrivalOf, type Delivery } from '../core/delivery.js';
 import type { ObjectInfo } from '../core/ports/objects.js';
 import type { Context } from '../ledger/context.js';
 import { getDeliveries } from '../ledger/deliveries.js';
@@ -9,7 +9,7 @@ import { deliveriesOfObject } from '../ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
 import { OBJECT_GONE } from './examine.js';
 
-interface RawObject {
+export interface RawObject {
   info: ObjectInfo;
   /** Undefined when the ledger has not heard of it. */
   delivery: Delivery | undefined;
@@ -23,8 +23,8 @@ export interface RawPage {
   cursor?: string;
 }
 
-/** How many of a key's latest deliveries are looked at. EventBridge gives times in whole seconds, so some can tie. */
-const MAX_TIED = 5;
+/** How many of a key's latest deliveries are looked at. EventBridge gives times in whole seconds, so some can tie, as do those of a shared object. */
+const MAX_TIED = 25;
 
 /** Every object version under a prefix, in key order. */
 export async function* rawPages(ctx: Context, prefix: string, from?: string): AsyncGenerator<RawPage> {
@@ -36,16 +36,26 @@ export async function* rawPages(ctx: Context, prefix: string, from?: string): As
   } while (cursor !== undefined);
 }
 
-export async function matchToLedger(ctx: Context, infos: ObjectInfo[]): Promise<RawObject[]> {
+/** With `dataset`, an object that several datasets share is matched to its delivery there. */
+export async function matchToLedger(ctx: Context, infos: ObjectInfo[], dataset?: string): Promise<RawObject[]> {
   const versioned = infos.filter(({ versionId }) => versionId !== undefined);
   const known = await getDeliveries(
     ctx,
     versioned.map((info) => deliveryIdOf(arrivalAt(info, info.lastModified))),
   );
-  return mapConcurrent(infos, REQUEST_CONCURRENCY, async (info) => {
+  const found = await mapConcurrent(infos, REQUEST_CONCURRENCY, async (info) => {
     if (info.versionId === undefined) return matchUnversioned(ctx, info);
     const arrival = arrivalAt(info, info.lastModified);
     return { info, arrival, delivery: known.get(deliveryIdOf(arrival)) };
+  });
+  const shareOf = ({ delivery }: RawObject): Arrival | undefined =>
+    delivery && dataset !== undefined && (delivery.dataset ?? dataset) !== dataset
+      ? { ...arrivalOf(delivery), sharedWith: dataset }
+      : undefined;
+  const shares = await getDeliveries(ctx, found.flatMap((object) => shareOf(object) ?? []).map(deliveryIdOf));
+  return found.map((object) => {
+    const arrival = shareOf(object);
+    return arrival ? { info: object.info, arrival, delivery: shares.get(deliveryIdOf(arrival)) } : object;
   });
 }
 
@@ -54,7 +64,7 @@ export async function matchToLedger(ctx: Context, infos: ObjectInfo[]): Promise<
  * delivery is of these bytes and this upload. A wrong "no" costs only a delivery that ends as a duplicate.
  */
 async function matchUnversioned(ctx: Context, info: ObjectInfo): Promise<RawObject> {
-  const recent = await deliveriesOfObject(ctx, info, MAX_TIED);
+  const recent = (await deliveriesOfObject(ctx, info, MAX_TIED)).filter(({ sharedWith }) => sharedWith === undefined);
   const latestTime = recent.at(0)?.eventTime ?? 0;
   const tied = recent.filter(({ eventTime }) => eventTime === latestTime);
   // Of several events with one time, any may be the last, but not one that another has displaced.

@@ -4,9 +4,8 @@ import type { Context } from './context.js';
 import { putItem, queryBodies, type LedgerWrite } from './items.js';
 
 /** What a validator needs to route a key. It changes only together with the table's pointer. */
-export interface Dataset {
+export interface Dataset extends Pick<Contract, 'source' | 'sources'> {
   name: string;
-  source: Contract['source'];
   /** The hash of the contract version in force. */
   contract: string;
 }

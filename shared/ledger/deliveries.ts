@@ -114,3 +114,10 @@ export function measureOutcome(ctx: Context, { id, dataset, state, rows, eventTi
   }
   ctx.metrics?.record(values, { dataset, delivery: id });
 }
+
+/** Call once a commit has moved a delivery. */
+export function reportSettled(ctx: Context, delivery: Delivery, snapshot: number | undefined): void {
+  const { id, dataset, key, state, reason } = delivery;
+  measureOutcome(ctx, delivery);
+  ctx.log.info('Settled', { delivery: id, dataset, key, state, reason: reason?.code, snapshot });
+}

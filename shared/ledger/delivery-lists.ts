@@ -34,7 +34,7 @@ export const MAX_PAGE_SIZE = 200;
 const MAX_PASSED_OVER = 1000;
 
 /** These wait for someone, so they are few beside a dataset's history. */
-const PASSING_STATES: DeliveryState[] = ['validating', 'staged', 'quarantined', 'failed'];
+const PASSING_STATES: DeliveryState[] = ['validating', 'staged', 'waiting', 'quarantined', 'failed'];
 
 const POSITION = /^(\d{4}-\d\d-\d\d )?\d{4}-\S+ [0-9a-f]+$/;
 

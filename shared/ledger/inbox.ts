@@ -1,9 +1,10 @@
+// What validators leave for the committer: files in a table's inbox, and parts that wait for the rest of their batch.
 import type { DataFile } from '../core/data-file.js';
 import type { NewColumn } from '../core/layout.js';
 import type { Report } from '../core/report.js';
 import { dataFileFromJson, dataFileToJson } from '../iceberg/data-file-json.js';
 import type { Context } from './context.js';
-import { deleteItem, putItem, queryBodies, type LedgerKey, type LedgerWrite } from './items.js';
+import { deleteItem, putItem, queryBodies, bodyOf, type LedgerKey, type LedgerWrite } from './items.js';
 import { lakeLocation, readLakeDocument, writeLakeObjects } from './lake-objects.js';
 import { encodeDocument } from './stored-json.js';
 
@@ -17,11 +18,30 @@ export interface InboxRow {
   staged: string;
 }
 
+/** A `waiting` part, marker or manifest. One that is quarantined for a fault of its whole batch keeps its row. */
+export interface WaitingRow {
+  dataset: string;
+  delivery: string;
+  key: string;
+  eventTime: number;
+  staged: string;
+}
+
+/** One part as a manifest lists it. */
+export interface ListedPart {
+  key: string;
+  /** Where the manifest states them. */
+  bytes?: number;
+  rows?: number;
+}
+
 /** What a validator leaves for the committer. The files are in the table's data folder, and in no snapshot yet. */
 export interface Staged {
   files: DataFile[];
   newColumns: NewColumn[];
   report: Report;
+  /** Of a manifest. */
+  listed?: ListedPart[];
 }
 
 type StoredStaged = Omit<Staged, 'files'> & { files: ReturnType<typeof dataFileToJson>[] };
@@ -42,6 +62,29 @@ export function readInbox(ctx: Context, dataset: string, limit?: number): Promis
   return queryBodies<InboxRow>(ctx, { hash: `inbox#${dataset}`, limit });
 }
 
+function waitingKey(dataset: string, delivery: string): LedgerKey {
+  return { pk: `waiting#${dataset}`, sk: delivery };
+}
+
+export function waitingPut(row: WaitingRow): LedgerWrite {
+  return putItem(waitingKey(row.dataset, row.delivery), row);
+}
+
+export function waitingDelete(dataset: string, delivery: string): LedgerWrite {
+  return deleteItem(waitingKey(dataset, delivery));
+}
+
+export function readWaiting(ctx: Context, dataset: string, limit?: number): Promise<WaitingRow[]> {
+  return queryBodies<WaitingRow>(ctx, { hash: `waiting#${dataset}`, limit });
+}
+
+/** By delivery. */
+export async function getWaiting(ctx: Context, dataset: string, ids: string[]): Promise<Map<string, WaitingRow>> {
+  const keys = [...new Set(ids)].map((id) => waitingKey(dataset, id));
+  const items = keys.length === 0 ? [] : await ctx.items.getMany('ledger', keys);
+  return new Map(items.map((item) => [String(item.sk), bodyOf<WaitingRow>(item)]));
+}
+
 export async function writeStaged(ctx: Context, dataset: string, staged: Staged): Promise<string> {
   const location = lakeLocation(ctx, `${dataset}/staged/${ctx.ids.uuid()}.json`);
   const stored: StoredStaged = { ...staged, files: staged.files.map(dataFileToJson) };
@@ -49,7 +92,7 @@ export async function writeStaged(ctx: Context, dataset: string, staged: Staged)
   return location;
 }
 
-export async function readStaged(ctx: Context, row: InboxRow): Promise<Staged> {
-  const { files, newColumns, report } = await readLakeDocument<StoredStaged>(ctx, row.staged);
-  return { files: files.map(dataFileFromJson), newColumns, report };
+export async function readStaged(ctx: Context, row: Pick<InboxRow, 'staged'>): Promise<Staged> {
+  const { files, newColumns, report, listed } = await readLakeDocument<StoredStaged>(ctx, row.staged);
+  return { files: files.map(dataFileFromJson), newColumns, report, listed };
 }

@@ -55,24 +55,29 @@ export function enqueue(ctx: Context, arrivals: readonly Arrival[]): Promise<voi
   return ctx.queues.send(ctx.settings.queues.ingest, arrivals.map(encodeArrival));
 }
 
-/** Asks a committer to see one staged delivery out of its table's inbox. */
+/** Asks a committer to see one staged delivery out of its table's inbox, or to look at the table's batches. */
 export interface WakeUp {
   dataset: string;
   delivery: string;
+  /** Only for batches: when it was sent. A look that began later has seen whatever it tells of. */
+  at?: number;
 }
 
 export function sendWakeUps(ctx: Context, wakeUps: WakeUp[]): Promise<void> {
-  const bodies = wakeUps.map(({ dataset, delivery }) =>
-    JSON.stringify({ format_version: STORED_FORMAT_VERSION, dataset, delivery }),
-  );
+  const bodies = wakeUps.map((wakeUp) => JSON.stringify({ format_version: STORED_FORMAT_VERSION, ...wakeUp }));
   return ctx.queues.send(ctx.settings.queues.wakeUp, bodies);
 }
 
 export function decodeWakeUp(body: string): WakeUp {
-  const { format_version: format, dataset, delivery } = JSON.parse(body) as Record<string, unknown>;
+  const { format_version: format, dataset, delivery, at } = JSON.parse(body) as Record<string, unknown>;
   if (typeof dataset !== 'string' || typeof delivery !== 'string') throw new Error('The message is not a wake-up.');
   assertReadable(format, 'A wake-up');
-  return { dataset, delivery };
+  return typeof at === 'number' ? { dataset, delivery, at } : { dataset, delivery };
+}
+
+/** Asks for a look at a table's batches, after something has happened to this part, marker or manifest. */
+export function wakeBatches(ctx: Context, dataset: string, delivery: string): Promise<void> {
+  return sendWakeUps(ctx, [{ dataset, delivery, at: ctx.clock.now() }]);
 }
 
 /** Asks for a table's mirrors to be brought up to date. It never throws: the sweep asks again. */

@@ -15,6 +15,7 @@ export type Notice = {
 } & (
   | FileNotice
   | { kind: 'late'; date: string; deadline: number; held: number }
+  | { kind: 'late_part'; batch: string; keys: string[]; count: number }
   | { kind: 'mirror_stopped'; mirror: string; cause: string }
 );
 

@@ -1,3 +1,4 @@
+import type { Arrival } from '../core/arrival.js';
 import { compareText } from '../core/column-type.js';
 import type { Delivery } from '../core/delivery.js';
 import type { Context } from './context.js';
@@ -17,7 +18,11 @@ export interface Order {
 const FIRST_RANK = 5000;
 
 /** Business date and LastModified, as text that sorts. */
-export function positionOf({ businessDate = '-', lastModified, eventTime }: Delivery): string {
+export function positionOf({
+  businessDate = '-',
+  lastModified,
+  eventTime,
+}: Pick<Delivery, 'businessDate' | 'lastModified' | 'eventTime'>): string {
   return `${businessDate} ${new Date(lastModified ?? eventTime).toISOString()}`;
 }
 
@@ -42,16 +47,23 @@ export function isBelow(order: Order, highest: Order | undefined): boolean {
 }
 
 /** The order of a delivery before any tie is settled. */
-export function orderOf(delivery: Delivery): Order {
+export function orderOf(delivery: Omit<Arrival, 'bucket' | 'size'> & Parameters<typeof positionOf>[0]): Order {
   const { key, versionId, etag, eventTime } = delivery;
   return { base: `${positionOf(delivery)} ${key}`, rank: FIRST_RANK, version: versionId ?? etag, eventTime };
 }
 
-/** On a tie with `rival`, the version that the key now holds wins. If it holds neither, the later event does. */
-export async function orderAgainst(ctx: Context, delivery: Delivery, rival: Order | undefined): Promise<Order> {
-  const order = orderOf(delivery);
+/**
+ * On a tie with `rival`, the version that the key now holds wins. If it holds neither, the later event does. A batch
+ * always wins, since it ties only with an earlier listing of itself.
+ */
+export async function orderAgainst(
+  ctx: Context,
+  { order, key, parts }: { order: Order; key: string; parts?: string[] },
+  rival: Order | undefined,
+): Promise<Order> {
   if (order.base !== rival?.base) return order;
-  const head = await ctx.objects.head({ bucket: delivery.bucket, key: delivery.key });
+  if (parts) return { ...order, rank: rival.rank + 1 };
+  const head = await ctx.objects.head({ bucket: ctx.settings.buckets.raw, key });
   const current = head?.versionId ?? head?.etag;
   const wins = current === order.version || (current !== rival.version && order.eventTime >= rival.eventTime);
   return { ...order, rank: wins ? rival.rank + 1 : FIRST_RANK - 1 };

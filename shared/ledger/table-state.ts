@@ -24,6 +24,7 @@ export function keyText({ pk, sk }: LedgerKey): string {
  */
 export class TableState {
   private readonly stored = new Map<string, { key: LedgerKey; value: unknown }>();
+  private readonly wholeRanges = new Set<string>();
   private changed = new Map<string, unknown>();
 
   constructor(private readonly ctx: Context) {}
@@ -49,12 +50,15 @@ export class TableState {
 
   /** Reads a range ahead of `known`: all of it, or until `limit` items that this transaction has not deleted. */
   async fetchRange(query: Pick<Query, 'hash' | 'range' | 'descending' | 'limit'>): Promise<void> {
+    const name = JSON.stringify(query);
+    if (this.wholeRanges.has(name)) return;
     let found = 0;
     for await (const item of queryItems(this.ctx, query)) {
       const key = { pk: String(item.pk), sk: String(item.sk) };
       this.keep(key, bodyOf(item));
-      if (this.valueOf(keyText(key)) !== undefined && ++found === query.limit) break;
+      if (this.valueOf(keyText(key)) !== undefined && ++found === query.limit) return;
     }
+    this.wholeRanges.add(name);
   }
 
   /** The items of one partition that have been read or set so far. */

@@ -1,16 +1,24 @@
 // An undo log lists what one commit changed in the ledger, with the earlier values. A rollback reads the logs backwards.
 // A commit too large for one DynamoDB transaction is also finished from its log, before the table takes another.
 import { mapConcurrent } from '../core/concurrent.js';
-import { moved, type Move } from '../core/delivery.js';
+import { moved, type Move, type DeliveryState, type Delivery } from '../core/delivery.js';
 import type { Context } from './context.js';
 import { deliveryWrite, getDeliveries } from './deliveries.js';
+import { waitingDelete } from './inbox.js';
 import { deleteItem, getBody, putItem, queryBodies, type LedgerKey, type LedgerWrite } from './items.js';
 import { lakeLocation, readLakeDocument, REQUEST_CONCURRENCY, type LakeObject } from './lake-objects.js';
+import { noticeWrites } from './notices.js';
 import { encodeDocument } from './stored-json.js';
 import { editWrite, type StateEdit } from './table-state.js';
 
 export interface DeliveryMove extends Move {
   id: string;
+  /** The move is skipped unless the delivery is still in this state, since an operator may have acted on it. */
+  from?: DeliveryState;
+  /** Other fields that it gains. */
+  set?: Partial<Delivery>;
+  /** Its row among this dataset's waiting parts goes too. */
+  endsWait?: string;
 }
 
 interface UndoLog {
@@ -80,16 +88,35 @@ export function stepCount({ edits, moves }: UndoLog): number {
   return edits.length + moves.length;
 }
 
+/** The most items that a move writes: the delivery, its waiting row and a notice. */
+export function itemsOfMove({ state, endsWait }: DeliveryMove): number {
+  return 1 + Number(endsWait !== undefined) + Number(state === 'quarantined' || state === 'failed');
+}
+
+/** Where the steps that start at `from` and fit in this many items end. */
+export function endOfSteps(undoLog: UndoLog, from: number, items: number): number {
+  const { edits, moves } = undoLog;
+  let end = from;
+  for (let room = items; end < stepCount(undoLog); end++) {
+    room -= end < edits.length ? 1 : itemsOfMove(moves[end - edits.length]);
+    if (room < 0) break;
+  }
+  return end;
+}
+
 /** The writes for the steps in [from, to): the edits come first, then the moves. */
 export async function stepWrites(ctx: Context, undoLog: UndoLog, from: number, to: number): Promise<LedgerWrite[]> {
   const { edits } = undoLog;
   const moves = undoLog.moves.slice(Math.max(0, from - edits.length), Math.max(0, to - edits.length));
   const ids = moves.map(({ id }) => id);
   const deliveries = await getDeliveries(ctx, ids);
-  const moveWrites = moves.map(({ id, ...move }) => {
+  const moveWrites = moves.flatMap(({ id, from: expected, set, endsWait, ...move }) => {
     const delivery = deliveries.get(id);
     if (!delivery) throw new Error(`The ledger has no delivery ${id}`);
-    return deliveryWrite(moved(delivery, move, ctx.clock.now()));
+    if (expected !== undefined && delivery.state !== expected) return [];
+    const next = moved({ ...delivery, ...set }, move, ctx.clock.now());
+    const row = endsWait === undefined ? [] : [waitingDelete(endsWait, id)];
+    return [deliveryWrite(next), ...row, ...noticeWrites(next)];
   });
   return [...edits.slice(from, to).map(editWrite), ...moveWrites];
 }

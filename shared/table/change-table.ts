@@ -11,6 +11,7 @@ import {
   unfinishedWrite,
   stepCount,
   stepWrites,
+  endOfSteps,
   type Unfinished,
 } from '../ledger/undo-log.js';
 import { loadTable, readPointer, pointerSwap, type Table } from './catalog.js';
@@ -74,7 +75,7 @@ export async function loadSettledTable(ctx: Context, name: string, heartbeat?: H
 /** Any process may apply the next steps of an unfinished undo log, since each part swaps the pointer. */
 async function applyNextSteps(ctx: Context, table: Table, { location, done }: Unfinished): Promise<WriteOutcome> {
   const undoLog = await readUndoLog(ctx, location);
-  const end = done + MAX_TRANSACTION_ITEMS - 2;
+  const end = endOfSteps(undoLog, done, MAX_TRANSACTION_ITEMS - 2);
   const progress = unfinishedWrite(table.name, end < stepCount(undoLog) ? { location, done: end } : undefined);
   const steps = await stepWrites(ctx, undoLog, done, end);
   return transact(ctx, [pointerSwap(ctx, table, table.location), progress, ...steps]);

@@ -50,7 +50,7 @@ export function activate(
   return {
     metadata: { ...metadata, properties: { ...metadata.properties, [PROPERTY]: hash } },
     object: { location: contractLocation(ctx, hash), body: encodeDocument(version) },
-    write: datasetWrite({ name: contract.dataset, source: contract.source, contract: hash }),
+    write: datasetWrite({ name: contract.dataset, source: contract.source, sources: contract.sources, contract: hash }),
   };
 }
 

@@ -8,7 +8,7 @@ import { deliveryWrite } from '../ledger/deliveries.js';
 import { inboxDelete, type InboxRow } from '../ledger/inbox.js';
 import { transact, type LedgerWrite } from '../ledger/items.js';
 import { readLakeObject, writeLakeObjects, type LakeObject } from '../ledger/lake-objects.js';
-import { LoadedDeliveries, type LoadedRef } from '../ledger/loaded-deliveries.js';
+import { LoadedDeliveries, deliveryIdsOf, type LoadedDelivery } from '../ledger/loaded-deliveries.js';
 import { noticeWrites } from '../ledger/notices.js';
 import { TableState } from '../ledger/table-state.js';
 import { assertWithinGrace, type Heartbeat } from '../ledger/time-limit.js';
@@ -18,6 +18,7 @@ import {
   stepCount,
   stepWrites,
   unfinishedWrite,
+  itemsOfMove,
   type DeliveryMove,
 } from '../ledger/undo-log.js';
 import { pointerSwap, type Table } from './catalog.js';
@@ -102,7 +103,7 @@ export class TableTransaction {
   /** Takes a delivery out of the inbox. */
   settle(row: InboxRow, delivery: Delivery, hasRows = false): void {
     // A rival has loaded it since the inbox was read. DynamoDB would refuse a transaction that names it twice.
-    if (this.moves.some(({ id }) => id === delivery.id)) {
+    if (this.hasMoved(delivery.id)) {
       throw new Error(`Delivery ${delivery.id} is in an inbox but already loaded`);
     }
     this.settlements.set(delivery.id, { row, delivery, hasRows });
@@ -114,22 +115,32 @@ export class TableTransaction {
   }
 
   /** Changes the state of a delivery that is not in the inbox, or that this transaction has settled. */
-  move(id: string, move: Move): void {
+  move(id: string, move: Omit<DeliveryMove, 'id'>): void {
     const settlement = this.settlements.get(id);
     if (!settlement) return void this.moves.push({ id, ...move });
     this.settlements.set(id, { ...settlement, delivery: moved(settlement.delivery, move, this.ctx.clock.now()) });
   }
 
-  /** Ends a delivery's time as `loaded`. The caller removes its rows. */
-  async retire(entry: LoadedRef, move: Move): Promise<void> {
+  hasMoved(id: string): boolean {
+    return this.moves.some((move) => move.id === id);
+  }
+
+  /** Ends a delivery's or a batch's time as `loaded`. The caller removes its rows. */
+  async retire(entry: LoadedDelivery, move: Move): Promise<void> {
     await this.loaded.remove(entry);
-    this.move(entry.id, move);
+    for (const id of deliveryIdsOf(entry)) this.move(id, move);
+  }
+
+  /** Stores one more item in the transaction that swaps the pointer. */
+  alongside(write: LedgerWrite): void {
+    this.writes.push(write);
   }
 
   /** How many items one DynamoDB transaction would need for all of it, with the pointer and the undo entry. */
   itemCount(): number {
     const settling = 2 * this.settlements.size + this.settled().flatMap(noticeWrites).length;
-    return 2 + this.writes.length + settling + this.state.edits().length + this.moves.length;
+    const moving = this.moves.reduce((items, move) => items + itemsOfMove(move), 0);
+    return 2 + this.writes.length + settling + this.state.edits().length + moving;
   }
 
   /** Gives a function that takes back the ledger changes made from now on. */
@@ -169,10 +180,14 @@ export class TableTransaction {
     snapshot: Snapshot | undefined,
   ): Promise<{ writes: LedgerWrite[]; objects: LakeObject[]; unfinished: boolean }> {
     const { ctx, table } = this;
-    const undoLog = { edits: this.state.edits(), moves: this.moves };
+    const snapshotId = snapshot?.['snapshot-id'];
+    const moves = this.moves.map((move) =>
+      move.from === 'waiting' && move.state === 'loaded' ? { ...move, set: { ...move.set, snapshotId } } : move,
+    );
+    const undoLog = { edits: this.state.edits(), moves };
     const writes = [...this.writes];
     for (const { row, delivery, hasRows } of this.settlements.values()) {
-      writes.push(deliveryWrite(hasRows ? { ...delivery, snapshotId: snapshot?.['snapshot-id'] } : delivery));
+      writes.push(deliveryWrite(hasRows ? { ...delivery, snapshotId } : delivery));
       writes.push(inboxDelete(row), ...noticeWrites(delivery));
     }
     const unfinished = this.itemCount() > MAX_TRANSACTION_ITEMS;

@@ -1,12 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { isCalendarDate } from '../../../shared/contract/business-date.js';
-import { DELIVERY_STATES } from '../../../shared/core/delivery.js';
-import type { ConsoleOptions } from '../actions/console.js';
 import type * as Deliveries from '../actions/deliveries.js';
 import type * as DeadLetters from '../actions/dlq.js';
+import type * as Quarantine from '../actions/quarantine.js';
+import { isCalendarDate } from '../../../shared/contract/key-templates.js';
+import { DELIVERY_STATES } from '../../../shared/core/delivery.js';
+import type { ConsoleOptions } from '../actions/console.js';
 import type { DropOptions } from '../actions/drop.js';
 import type { StackOptions } from '../actions/options.js';
-import type * as Quarantine from '../actions/quarantine.js';
 import type { StatusCommandOptions } from '../actions/status.js';
 import {
   addChangeCommand,

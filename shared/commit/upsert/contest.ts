@@ -5,9 +5,17 @@ import type { Scratch, ScratchFile } from '../../core/ports/bytes.js';
 
 /**
  * The greater `orderBy` wins, then the greater `tiebreak`. A row or tombstone from before the contract chose that column
- * has a null, which says nothing of its age, so the tiebreak alone decides.
+ * has a null, which says nothing of its age, so the tiebreak alone decides. One that `needsRival` loses
+ * unless the other side has its key too.
  */
-export type Contender = [key: string, orderBy: Value, tiebreak: number, source: number, row: number];
+export type Contender = [
+  key: string,
+  orderBy: Value,
+  tiebreak: number,
+  source: number,
+  row: number,
+  needsRival?: boolean,
+];
 
 type Batches = AsyncIterable<Contender[]>;
 
@@ -37,8 +45,12 @@ export async function runContest(options: ContestOptions): Promise<void> {
     for (const contender of batch) {
       const leader = leaders.get(contender[0]);
       if (leader) challenge(contender, leader);
+      else if (contender[5]) options.lose(contender[3], contender[4]);
+      // No other standing row has this key.
+      leaders.delete(contender[0]);
     }
   }
+  for (const [, , , source, row, needsRival] of leaders.values()) if (needsRival) options.lose(source, row);
 }
 
 /** Splits both sides by a hash of the key onto disk, and runs one contest per share. */

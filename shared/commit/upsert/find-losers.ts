@@ -1,5 +1,5 @@
 import type { Vector } from '../../core/batch.js';
-import { compareText, type Field } from '../../core/column-type.js';
+import { compareText, type Field, type Value } from '../../core/column-type.js';
 import { rowCountOf, type DataFile } from '../../core/data-file.js';
 import { valueAt } from '../../core/vectors.js';
 import { and, between, isIn, or, ALWAYS, type Literal, type Predicate } from '../../iceberg/predicate.js';
@@ -14,13 +14,26 @@ interface UpsertFields {
   key: Field[];
   orderBy: Field | undefined;
   line: Field;
+  deliveryId: Field;
   deliveryOrder: Field;
 }
+
+/**
+ * Keys that only one side has. A full load drops the `older` rows and tombstones whose keys it lacks, apart from those
+ * of other scopes and of its own earlier parts. A delivery that is older than a full load drops its `incoming` ones.
+ */
+export type Unmatched = { drop: 'incoming' } | { drop: 'older'; spared: { ids: Set<string>; orders: Set<string> } };
+
+/** More lines than any part has. */
+const PART_STRIDE = 2 ** 36;
 
 export interface Upsert {
   tx: TableTransaction;
   fields: UpsertFields;
   incoming: DataFile[];
+  /** By each incoming file, the place of its part in the batch. */
+  partOf: Map<DataFile, number>;
+  unmatched?: Unmatched;
   /** The incoming delivery's order. */
   order: string;
   /** The most incoming keys to hold in memory. */
@@ -41,19 +54,20 @@ export async function findLosers(
 ): Promise<{ losers: Losers; rivals: DataFile[] }> {
   const { tx, incoming, memoryRows } = upsert;
   const shares = Math.ceil(rowCountOf(incoming) / memoryRows);
-  const keys = shares > 1 ? keyRanges(upsert) : await keyValues(upsert);
+  const keys = upsert.unmatched?.drop === 'older' ? ALWAYS : shares > 1 ? keyRanges(upsert) : await keyValues(upsert);
   const rivals = await tx.draft.liveFiles(keys);
   const sources = [...incoming, ...rivals, ...tombstones.filter((file) => mayHold(upsert, file, keys))];
   const losers: Losers = new Map();
+  const lose = (source: number, row: number): void => {
+    const { location, rowCount } = sources[source];
+    const bits = losers.get(location) ?? new Uint8Array(Math.ceil(rowCount / 8));
+    bits[Math.floor(row / 8)] |= 1 << (row % 8);
+    losers.set(location, bits);
+  };
   const contest: ContestOptions = {
-    incoming: contenders(upsert, sources, 0, incoming.length, () => true),
-    standing: (wanted) => contenders(upsert, sources, incoming.length, sources.length, wanted),
-    lose(source, row) {
-      const { location, rowCount } = sources[source];
-      const bits = losers.get(location) ?? new Uint8Array(Math.ceil(rowCount / 8));
-      bits[Math.floor(row / 8)] |= 1 << (row % 8);
-      losers.set(location, bits);
-    },
+    incoming: incomingRows(upsert),
+    standing: (wanted) => standingRows(upsert, sources, wanted, lose),
+    lose,
   };
   await (shares > 1 ? runSpilledContest(contest, tx.ctx.scratch, shares) : runContest(contest));
   return { losers, rivals };
@@ -82,43 +96,81 @@ function keyRanges({ fields, incoming }: Upsert): Predicate {
   return or(...incoming.map((file) => and(...fields.key.map((field) => range(file, field)))));
 }
 
-/** Among incoming rows the later line wins a tie. Against a standing row, the later delivery does. */
-async function* contenders(
-  { tx, fields, incoming, order }: Upsert,
-  sources: DataFile[],
-  from: number,
-  to: number,
-  wanted: (key: string) => boolean,
-): AsyncIterable<Contender[]> {
-  const isIncoming = from < incoming.length;
-  const read = [
-    isIncoming ? fields.line : fields.deliveryOrder,
-    ...fields.key,
-    ...(fields.orderBy ? [fields.orderBy] : []),
-  ];
-  const tiebreak = (vector: Vector, row: number): number => {
-    if (isIncoming) return Number(valueAt(vector, row));
-    return compareText(String(valueAt(vector, row)), order) > 0 ? Infinity : -Infinity;
-  };
-  for (let source = from; source < to; source++) {
-    let first = 0;
-    for await (const { rowCount, columns } of readFileBatches(tx.ctx, sources[source], read)) {
-      await tx.heartbeat();
-      const keyVectors = columns.slice(1, 1 + fields.key.length);
-      const orderBy = columns.at(1 + fields.key.length);
+/** A batch of one file's rows: their keys and `order_by` values, and the further columns that were asked for. */
+interface KeyedRows {
+  first: number;
+  rowCount: number;
+  keyAt: (row: number) => string;
+  orderByAt: (row: number) => Value;
+  extra: Vector[];
+}
+
+async function* keyedRows({ tx, fields }: Upsert, file: DataFile, extra: Field[]): AsyncIterable<KeyedRows> {
+  const read = [...extra, ...fields.key, ...(fields.orderBy ? [fields.orderBy] : [])];
+  let first = 0;
+  for await (const { rowCount, columns } of readFileBatches(tx.ctx, file, read)) {
+    await tx.heartbeat();
+    const keys = columns.slice(extra.length, extra.length + fields.key.length);
+    const orderBy = columns.at(extra.length + fields.key.length);
+    const orderByAt = (row: number): Value => (orderBy ? valueAt(orderBy, row) : null);
+    yield { first, rowCount, keyAt: (row) => keyOfRow(keys, row), orderByAt, extra: columns };
+    first += rowCount;
+  }
+}
+
+/** Among incoming rows, the later part and then the later line wins a tie. */
+async function* incomingRows(upsert: Upsert): AsyncIterable<Contender[]> {
+  const needsRival = upsert.unmatched?.drop === 'incoming';
+  for (const [source, file] of upsert.incoming.entries()) {
+    const start = (upsert.partOf.get(file) ?? 0) * PART_STRIDE;
+    for await (const { first, rowCount, keyAt, orderByAt, extra } of keyedRows(upsert, file, [upsert.fields.line])) {
       const found: Contender[] = [];
       for (let row = 0; row < rowCount; row++) {
-        const key = keyText(keyVectors, row);
-        if (wanted(key))
-          found.push([key, orderBy ? valueAt(orderBy, row) : null, tiebreak(columns[0], row), source, first + row]);
+        found.push([
+          keyAt(row),
+          orderByAt(row),
+          start + Number(valueAt(extra[0], row)),
+          source,
+          first + row,
+          needsRival,
+        ]);
       }
-      first += rowCount;
       yield found;
     }
   }
 }
 
-function keyText(vectors: Vector[], row: number): string {
+/** Against a standing row, the later delivery wins a tie. */
+async function* standingRows(
+  upsert: Upsert,
+  sources: DataFile[],
+  wanted: (key: string) => boolean,
+  lose: ContestOptions['lose'],
+): AsyncIterable<Contender[]> {
+  const { fields, order, unmatched } = upsert;
+  const spared = unmatched?.drop === 'older' ? unmatched.spared : undefined;
+  const read = spared ? [fields.deliveryOrder, fields.deliveryId] : [fields.deliveryOrder];
+  for (let source = upsert.incoming.length; source < sources.length; source++) {
+    for await (const { first, rowCount, keyAt, orderByAt, extra } of keyedRows(upsert, sources[source], read)) {
+      const found: Contender[] = [];
+      for (let row = 0; row < rowCount; row++) {
+        const key = keyAt(row);
+        const isWanted = wanted(key);
+        if (!isWanted && !spared) continue;
+        const rowOrder = String(valueAt(extra[0], row));
+        const isNewer = compareText(rowOrder, order) > 0;
+        const needsRival =
+          spared && !isNewer && !spared.orders.has(rowOrder) && !spared.ids.has(String(valueAt(extra[1], row)));
+        if (isWanted)
+          found.push([key, orderByAt(row), isNewer ? Infinity : -Infinity, source, first + row, needsRival]);
+        else if (needsRival) lose(source, first + row);
+      }
+      yield found;
+    }
+  }
+}
+
+function keyOfRow(vectors: Vector[], row: number): string {
   if (vectors.length === 1) return String(valueAt(vectors[0], row));
   return JSON.stringify(vectors.map((vector) => String(valueAt(vector, row))));
 }

@@ -2,8 +2,9 @@ import type { Contract } from '../../contract/model.js';
 import type { ColumnBatch } from '../../core/batch.js';
 import type { Field } from '../../core/column-type.js';
 import { partitionName, rowCountOf, type DataFile } from '../../core/data-file.js';
+import { groupBy } from '../../core/group-by.js';
 import type { Layout } from '../../core/layout.js';
-import { DELIVERY_ORDER, SOURCE_LINE } from '../../core/lineage.js';
+import { DELIVERY_ORDER, SOURCE_LINE, DELIVERY_ID } from '../../core/lineage.js';
 import { takeRows, constantVector } from '../../core/vectors.js';
 import { layoutOf } from '../../iceberg/metadata.js';
 import { equalTo, isNull, matchingRows, not, or, ALWAYS, type Predicate } from '../../iceberg/predicate.js';
@@ -12,11 +13,11 @@ import { fieldNamed } from '../../table/read/columns.js';
 import { readFileBatches } from '../../table/read/lake-file.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { parseLiteral } from '../../validation/values/literals.js';
-import { findLosers, hasLost, type Losers, type Upsert } from './find-losers.js';
+import { findLosers, hasLost, type Losers, type Upsert, type Unmatched } from './find-losers.js';
 import { filesToMerge, readTombstones, setTombstones } from './tombstones.js';
 
 /** About 60 MB of keys. A larger delivery is matched through the scratch disk. */
-const MEMORY_ROWS = 250_000;
+export const MEMORY_ROWS = 250_000;
 
 interface Merge extends Upsert {
   losers: Losers;
@@ -31,7 +32,7 @@ interface Merge extends Upsert {
 export async function mergeUpsert(
   tx: TableTransaction,
   contract: Contract,
-  delivery: { files: DataFile[]; order: string },
+  { parts, order, unmatched }: { parts: DataFile[][]; order: string; unmatched?: Unmatched },
   memoryRows = MEMORY_ROWS,
 ): Promise<void> {
   const { ctx, table, draft, heartbeat } = tx;
@@ -42,9 +43,11 @@ export async function mergeUpsert(
     key: key.map(named),
     orderBy: orderBy === undefined ? undefined : named(orderBy),
     line: named(SOURCE_LINE),
+    deliveryId: { ...named(DELIVERY_ID), required: false },
     deliveryOrder: named(DELIVERY_ORDER),
   };
-  const upsert = { tx, fields, incoming: delivery.files, order: delivery.order, memoryRows };
+  const partOf = new Map(parts.flatMap((files, part) => files.map((file) => [file, part] as const)));
+  const upsert = { tx, fields, incoming: parts.flat(), partOf, order, unmatched, memoryRows };
   const tombstones = await readTombstones(tx.state, table.name);
   const { losers, rivals } = await findLosers(upsert, tombstones);
   const merge: Merge = { ...upsert, losers, deletes: deletesOf(contract, layout) };
@@ -52,7 +55,8 @@ export async function mergeUpsert(
   const outdated = rivals.filter(({ location }) => losers.has(location));
   draft.remove(outdated);
   // One partition at a time, so that the writer never has to buffer the table on disk.
-  for (const files of byPartition([...outdated, ...delivery.files])) {
+  const groups = groupBy([...outdated, ...upsert.incoming], (file) => `${file.specId} ${partitionName(file)}`);
+  for (const files of groups.values()) {
     const rows = survivors(merge, files, layout.fields, merge.deletes?.others);
     draft.add(await writeDataFiles(ctx, { dataset: table.name, layout, heartbeat }, rows));
   }
@@ -66,15 +70,6 @@ function deletesOf({ write, format }: Contract, layout: Layout): Merge['deletes'
   if (value === undefined || value === null) throw new Error(`write.delete_when.equals does not fit ${field.name}`);
   const rows = equalTo(field.id, value);
   return { field, rows, others: or(not(rows), isNull(field.id)) };
-}
-
-function byPartition(files: DataFile[]): DataFile[][] {
-  const groups = new Map<string, DataFile[]>();
-  for (const file of files) {
-    const name = `${file.specId} ${partitionName(file)}`;
-    groups.set(name, [...(groups.get(name) ?? []), file]);
-  }
-  return [...groups.values()];
 }
 
 async function mergeTombstones(merge: Merge, tableLayout: Layout, standing: DataFile[]): Promise<DataFile[]> {
@@ -103,7 +98,7 @@ async function* survivors(
 ): AsyncIterable<ColumnBatch> {
   const orderAt = fields.findIndex(({ name }) => name === DELIVERY_ORDER);
   for (const file of files) {
-    const isIncoming = merge.incoming.includes(file);
+    const isIncoming = merge.partOf.has(file);
     const lost = merge.losers.get(file.location);
     let first = 0;
     for await (const batch of readFileBatches(merge.tx.ctx, file, fields)) {

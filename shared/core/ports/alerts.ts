@@ -1,4 +1,4 @@
-export type AlertKind = 'quarantined' | 'failed' | 'late' | 'mirror_stopped';
+export type AlertKind = 'quarantined' | 'failed' | 'late' | 'late_part' | 'mirror_stopped';
 
 /** All its text is free of control characters. Only `lines` can hold a vendor's text. */
 export interface Alert {

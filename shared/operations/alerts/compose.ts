@@ -22,7 +22,15 @@ const LINE_LENGTH = 500;
 const QUOTES_NOTHING = new Set([
   'no_contract',
   'ambiguous_contract',
+  'ambiguous_source',
   'no_business_date',
+  'no_key_fields',
+  'no_part_count',
+  'undeclared_batch',
+  'earlier_parts',
+  'too_many_parts',
+  'part_count',
+  'manifest_row_count',
   'undeclared_resend',
   'file_too_large',
   'min_rows',
@@ -67,6 +75,12 @@ async function wordsOn(ctx: Context, notice: Notice, contract: Contract | undefi
         subject: `the file for ${notice.date} is late`,
         lines: [summaryOf(notice)],
         command: notice.held > 0 ? `status --dataset ${dataset}` : overdueCommand(dataset),
+      };
+    case 'late_part':
+      return {
+        subject: 'a part came after its batch had loaded',
+        lines: [summaryOf(notice), ...notice.keys.map((key) => `Part: ${clip(key, KEY_LENGTH)}`)],
+        command: `table history ${dataset}`,
       };
     case 'mirror_stopped':
       return {
@@ -121,6 +135,7 @@ function digestOf(notices: Notice[]): Words {
     quarantined: { subject: `${count} files are quarantined`, command: `quarantine list${only}` },
     failed: { subject: `${count} files have failed`, command: 'dlq list' },
     late: { subject: `${count} files are late`, command: `status${only}` },
+    late_part: { subject: `${count} batches had late parts`, command: `table history ${dataset}` },
     mirror_stopped: { subject: `mirrors have stopped ${count} times`, command: mirrorCommand(dataset ?? '') },
   };
   const lines = [...causesOf(notices), ...notices.slice(0, LISTED).map(summaryOf), ...andMore(notices.length)];
@@ -139,6 +154,9 @@ function causesOf(notices: Notice[]): string[] {
 
 function summaryOf(notice: Notice): string {
   if (notice.kind === 'mirror_stopped') return `${notice.mirror}: ${notice.cause}`;
+  if (notice.kind === 'late_part') {
+    return `${clip(notice.batch, KEY_LENGTH)} was loaded again with ${plural(notice.count, 'late part')}. Until then the table lacked those rows.`;
+  }
   if (notice.kind !== 'late') return `${shortId(notice.delivery)} ${clip(notice.key, KEY_LENGTH)}`;
   const held = notice.held > 0 ? ` ${plural(notice.held, 'file')} came and could not be loaded.` : '';
   return overdueSummary(notice.date, notice.deadline) + held;

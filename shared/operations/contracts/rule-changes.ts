@@ -1,6 +1,10 @@
 // Compares two contracts' rules. The table's shape is compared in iceberg/evolve.ts.
-import type { Contract } from '../../contract/model.js';
-import { businessDateOf } from '../../contract/source.js';
+import { isDeepStrictEqual } from 'node:util';
+import { currentFacts } from '../../commit/decision.js';
+import { businessDateOf, sourceOfKey, factsOf } from '../../contract/keys.js';
+import { sourcesOf, type Contract } from '../../contract/model.js';
+import { fieldNamesOf } from '../../contract/sources.js';
+import type { KeyFacts } from '../../core/delivery.js';
 import type { LoadedDeliveries } from '../../ledger/loaded-deliveries.js';
 import type { ContractVersion } from '../../table/contract-versions.js';
 
@@ -19,9 +23,12 @@ export async function writeRuleRefusals(
   loaded: LoadedDeliveries,
 ): Promise<string[]> {
   const [from, to] = [before.contract.write.mode, after.contract.write.mode];
-  const sameDates = before.contract.source.businessDate === after.contract.source.businessDate;
-  const misdated = sameDates ? undefined : await datingRefusal(after.contract.source, loaded);
-  if (misdated !== undefined) return [misdated];
+  const datesOf = ({ contract }: ContractVersion): string =>
+    JSON.stringify(sourcesOf(contract).map(({ businessDate }) => businessDate));
+  const sameDates = datesOf(before) === datesOf(after);
+  const misdated = sameDates ? undefined : await datingRefusal(before.contract, after.contract, loaded);
+  const refusal = misdated ?? (await scopeRefusal(before.contract, after.contract, loaded));
+  if (refusal !== undefined) return [refusal];
   if (from !== to) {
     const allDated = sameDates && !(await loaded.hasUndated());
     const safe =
@@ -44,20 +51,51 @@ export async function writeRuleRefusals(
   return [];
 }
 
-async function datingRefusal(source: Contract['source'], loaded: LoadedDeliveries): Promise<string | undefined> {
-  if (source.businessDate === undefined) {
+async function datingRefusal(before: Contract, after: Contract, loaded: LoadedDeliveries): Promise<string | undefined> {
+  const isDated = (contract: Contract): boolean =>
+    sourcesOf(contract).some(({ businessDate }) => businessDate !== undefined);
+  if (isDated(before) && !isDated(after)) {
     return (
       'source.business_date cannot be removed once the table has held data: a file with no date counts as older than ' +
       `every dated one, so it could never replace their rows. ${NEW_DATASET}`
     );
   }
-  for (const { key, businessDate } of await loaded.list()) {
-    const date = businessDateOf(source, key);
+  for (const { key, businessDate, source: name } of await loaded.list()) {
+    const source = sourceOfKey(after, key) ?? sourcesOf(after).find((each) => each.name === name);
+    const date = source && businessDateOf(source, key);
     if (businessDate === undefined || date === undefined || date === businessDate) continue;
     return (
       `source.business_date would date ${key} ${date}, and it was loaded as ${businessDate}, so a correction might ` +
       'not replace it. Roll the table back to before such files, apply the contract, and send them again.'
     );
+  }
+  return undefined;
+}
+
+/** A delivery finds what it replaces by the values of write.scope, so every loaded one must have them and keep them. */
+async function scopeRefusal(before: Contract, after: Contract, loaded: LoadedDeliveries): Promise<string | undefined> {
+  const { mode, scope = [] } = after.write;
+  const isSame = scope.join() === (before.write.scope ?? []).join();
+  if (!isSame && before.write.mode === 'replace_partitions' && mode === 'replace_partitions') {
+    return `write.scope cannot change in replace_partitions mode once the table has held data: a new delivery would not replace the rows that are there. ${NEW_DATASET}`;
+  }
+  if (scope.length === 0 || (isSame && isDeepStrictEqual(sourcesOf(before), sourcesOf(after)))) return undefined;
+  for (const entry of await loaded.list()) {
+    const facts = currentFacts(after, entry);
+    const source = sourceOfKey(after, entry.key);
+    const found = source && factsOf(source, entry.key);
+    const valueIn = (each: KeyFacts | undefined, name: string): string | undefined =>
+      name === 'source' ? each?.source : each?.fields?.[name];
+    for (const name of scope) {
+      const [value, now] = [valueIn(facts, name), valueIn(found, name)];
+      const isOwed = name === 'source' ? after.sources !== undefined : !source || fieldNamesOf(source).includes(name);
+      if (value === undefined ? !isOwed : (now ?? value) === value) continue;
+      const change =
+        value === undefined
+          ? `gives no ${name} for ${entry.key}`
+          : `gives ${entry.key} the ${name} ${now}, and it was loaded as ${value}`;
+      return `The contract ${change}, so a later delivery would not replace its rows. Keep that source and its name, or roll the table back to before such files.`;
+    }
   }
   return undefined;
 }
@@ -68,10 +106,20 @@ function keyIds({ contract, layout }: ContractVersion): string {
 
 /** The parts of a contract that change how files are judged and loaded, but not the table's shape. */
 export function ruleChanges(before: Contract, after: Contract): RuleChange[] {
-  const settings = ({ owner, source, format, newColumns, checks, write, publish, expect }: Contract): object => {
+  const settings = ({
+    owner,
+    source,
+    sources,
+    format,
+    newColumns,
+    checks,
+    write,
+    publish,
+    expect,
+  }: Contract): object => {
     return {
       owner,
-      source,
+      source: sources ?? source,
       format,
       new_columns: newColumns,
       checks,

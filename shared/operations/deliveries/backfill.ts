@@ -1,8 +1,8 @@
 import type { Arrival } from '../../core/arrival.js';
-import { deliveryIdOf, isInFlight, type DeliveryState } from '../../core/delivery.js';
+import { deliveryIdOf, isInFlight, arrivalOf, type DeliveryState } from '../../core/delivery.js';
 import { InfraError } from '../../core/errors.js';
-import { rawPages } from '../../ingest/raw-zone.js';
-import { routeKey } from '../../ingest/route.js';
+import { rawPages, type RawObject } from '../../ingest/raw-zone.js';
+import { routesOf, type Route } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
@@ -44,17 +44,35 @@ export async function planBackfill(ctx: Context, prefix: string): Promise<Backfi
   const datasets = await listDatasets(ctx);
   const plan: BackfillPlan = { files: [], datasets: {}, known: {}, unmatched: [] };
   for await (const page of rawPages(ctx, prefix)) {
-    for (const { delivery, arrival } of page.objects) {
-      const route = routeKey(datasets, arrival.key);
+    const routed = page.objects.map((object) => ({ ...object, routes: routesOf(datasets, object.info.key) }));
+    const shares = routed.flatMap(sharesOf);
+    const known = await getDeliveries(ctx, shares.map(deliveryIdOf));
+    for (const arrival of shares.filter((share) => !known.has(deliveryIdOf(share)))) {
+      plan.files.push(arrival);
+      countFile(plan, arrival.sharedWith ?? '', arrival);
+    }
+    for (const { delivery, arrival, routes } of routed) {
       if (delivery) count(plan.known, delivery.state);
-      else if (route.kind === 'quarantine' && !route.dataset) plan.unmatched.push(arrival.key);
+      else if (routes[0].kind === 'quarantine' && !routes[0].dataset) plan.unmatched.push(arrival.key);
       else plan.files.push(arrival);
-      if (delivery || route.kind === 'ignore' || !route.dataset) continue;
-      const { files = 0, bytes = 0 } = plan.datasets[route.dataset.name] ?? {};
-      plan.datasets[route.dataset.name] = { files: files + 1, bytes: bytes + arrival.size };
+      for (const { kind, dataset } of delivery ? [] : routes) {
+        if (dataset && kind !== 'ignore' && kind !== 'marker') countFile(plan, dataset.name, arrival);
+      }
     }
   }
   return plan;
+}
+
+/** A dataset that came to share a key after it had been delivered to another. */
+function sharesOf({ delivery, routes }: RawObject & { routes: Route[] }): Arrival[] {
+  if (delivery?.dataset === undefined || routes.length < 2) return [];
+  const others = routes.filter(({ dataset }) => dataset?.name !== delivery.dataset);
+  return others.map(({ dataset }) => ({ ...arrivalOf(delivery), sharedWith: dataset?.name }));
+}
+
+function countFile({ datasets }: BackfillPlan, dataset: string, { size }: Arrival): void {
+  const { files = 0, bytes = 0 } = datasets[dataset] ?? {};
+  datasets[dataset] = { files: files + 1, bytes: bytes + size };
 }
 
 /** Sends the plan's files through the ordinary pipeline, a few at a time, and waits for their verdicts. */

@@ -1,5 +1,5 @@
 import picomatch from 'picomatch';
-import { matchesSource } from '../../contract/source.js';
+import { matchesSource } from '../../contract/keys.js';
 import { isInFlight, type Delivery } from '../../core/delivery.js';
 import { InfraError, UsageError } from '../../core/errors.js';
 import type { Context } from '../../ledger/context.js';

@@ -1,3 +1,4 @@
+import { lookAtBatches } from '../../commit/batches/look.js';
 import { commitDeliveries } from '../../commit/commit.js';
 import type { Arrival } from '../../core/arrival.js';
 import { arrivalOf, type Delivery, type Operator } from '../../core/delivery.js';
@@ -39,12 +40,13 @@ export async function loadHere(
   if (delivery) await reopen(ctx, delivery.id, ['quarantined', 'failed'], operator, LOADED_HERE);
   const deadline = { at: ctx.clock.now() + settings.graceMs / 2 };
   // A fault here has no message to be retried, so it is recorded as the last.
-  const { id, dataset } = await stage(ctx, arrival, { deadline, lastReceive: true, onProgress });
+  const { id, dataset, state } = await stage(ctx, arrival, { deadline, lastReceive: true, onProgress });
   // No wake-up is sent, since the commit of a huge upsert may be too long for Lambda as well.
   const options = { lastStart: Infinity, checkColumns: newColumnProblem };
   while (dataset !== undefined && (await commitDeliveries(ctx, dataset, [id], options)).size > 0) {
     await ctx.clock.sleep(BUSY_POLL_MS);
   }
+  if (state === 'waiting' && dataset !== undefined) await lookAtBatches(ctx, dataset, id, options);
   return { arrival, delivery: await findDelivery(ctx, id) };
 }
 

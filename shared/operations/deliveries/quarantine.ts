@@ -5,7 +5,7 @@ import type { Report } from '../../core/report.js';
 import type { Context } from '../../ledger/context.js';
 import { findDelivery, updateDelivery } from '../../ledger/deliveries.js';
 import { listDeliveries, type DeliveryFilter } from '../../ledger/delivery-lists.js';
-import { enqueue } from '../../ledger/messages.js';
+import { enqueue, wakeBatches } from '../../ledger/messages.js';
 import { decodeDocument } from '../../ledger/stored-json.js';
 
 export type QuarantineAction = 'retry' | 'release' | 'discard';
@@ -93,9 +93,14 @@ export function reopen(
   });
 }
 
-export function close(ctx: Context, id: string, from: readonly DeliveryState[], operator: Operator): Promise<Delivery> {
+export async function close(
+  ctx: Context,
+  id: string,
+  from: readonly DeliveryState[],
+  operator: Operator,
+): Promise<Delivery> {
   const reason = { code: 'discarded', message: `Discarded by ${operator.actor}.` };
-  return updateDelivery(ctx, id, (current) => {
+  const closed = await updateDelivery(ctx, id, (current) => {
     if (!current || !from.includes(current.state)) return undefined;
     return moved(
       { ...current, generation: current.generation + 1 },
@@ -103,4 +108,7 @@ export function close(ctx: Context, id: string, from: readonly DeliveryState[], 
       ctx.clock.now(),
     );
   });
+  // It stood for its whole batch, whose other parts are discarded at the next look.
+  if (closed.batch?.judged && closed.dataset !== undefined) await wakeBatches(ctx, closed.dataset, id);
+  return closed;
 }

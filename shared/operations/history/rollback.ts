@@ -5,7 +5,7 @@ import { resolveSnapshot, selectsVersion, type VersionSelector } from '../../ice
 import { summaryCount } from '../../iceberg/snapshot.js';
 import { findSnapshot } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
-import { loadedIn } from '../../ledger/loaded-deliveries.js';
+import { loadedIn, deliveryIdsOf } from '../../ledger/loaded-deliveries.js';
 import { keyText, type StateEdit } from '../../ledger/table-state.js';
 import { editsSince } from '../../ledger/undo-log.js';
 import { changeTable } from '../../table/change-table.js';
@@ -85,7 +85,7 @@ async function restoreState({ ctx, table, state }: TableTransaction, sequence: n
 function loadedChanges({ state, table }: TableTransaction): Pick<Rollback, 'rolledBack' | 'reloaded'> {
   const edits = state.edits();
   const idsIn = (side: 'before' | 'after'): Set<string> =>
-    new Set(edits.flatMap((edit) => loadedIn(table.name, edit, side)).map(({ id }) => id));
+    new Set(edits.flatMap((edit) => loadedIn(table.name, edit, side)).flatMap(deliveryIdsOf));
   const [now, then] = [idsIn('before'), idsIn('after')];
   return { rolledBack: [...now].filter((id) => !then.has(id)), reloaded: [...then].filter((id) => !now.has(id)) };
 }

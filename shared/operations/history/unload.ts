@@ -1,4 +1,4 @@
-import { removeRowsOf } from '../../commit/remove-rows.js';
+import { removeRows, rowsOfEntries } from '../../commit/remove-rows.js';
 import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import type { Context } from '../../ledger/context.js';
@@ -14,6 +14,8 @@ interface Unload {
   changed: boolean;
   rows: number;
   snapshotId?: number;
+  /** The delivery is a part, and its whole batch went with it. */
+  batch?: { name: string; parts: number };
 }
 
 /** Takes one delivery's rows out of an append table, as a new snapshot. The same bytes can then be loaded again. */
@@ -26,15 +28,21 @@ export async function unloadDelivery(
   const plan = async (tx: TableTransaction): Promise<Unload> => {
     const delivery = await findDelivery(ctx, id);
     await assertUnloadable(tx, delivery);
-    const { sha256 = '', key } = delivery;
-    const entry = await tx.loaded.find({ ...delivery, sha256 });
+    const [entry] = delivery.state === 'loaded' ? await tx.loaded.holding([delivery]) : [];
     if (entry && !dryRun) {
       const reason = { code: 'unloaded', message: `Unloaded by ${operator.actor}.` };
-      await removeRowsOf(tx, [entry]);
+      await removeRows(tx, rowsOfEntries([entry]));
       await tx.retire(entry, { state: 'unloaded', reason, ...operator });
       tx.makeSnapshot({ summary: { 'lakegate.unloaded': delivery.id } });
     }
-    return { delivery: delivery.id, key, changed: entry !== undefined, rows: entry?.liveRows ?? 0 };
+    const batch = entry?.parts && { name: entry.key, parts: entry.parts.length };
+    return {
+      delivery: delivery.id,
+      key: delivery.key,
+      changed: entry !== undefined,
+      rows: entry?.liveRows ?? 0,
+      batch,
+    };
   };
   const { result, snapshot } = await changeTable(ctx, name, plan, { dryRun });
   return { ...result, snapshotId: snapshot?.['snapshot-id'] };

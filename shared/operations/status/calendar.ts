@@ -1,5 +1,5 @@
 // Which dates a dataset owes a file for, and when each is due. Dates are yyyy-MM-dd, and times epoch milliseconds.
-import type { Contract, Weekday } from '../../contract/model.js';
+import { sourcesOf, type Contract, type Weekday } from '../../contract/model.js';
 import { DAY_MS } from '../../core/durations.js';
 import { TimeZone } from '../../validation/values/calendar.js';
 
@@ -26,11 +26,11 @@ export class Calendar {
   private readonly zone: TimeZone;
 
   constructor(
-    private readonly contract: Pick<Contract, 'source' | 'expect'>,
+    private readonly contract: Pick<Contract, 'source' | 'sources' | 'expect'>,
     /** When the dataset was created. Nothing was due before. */
     private readonly since: number,
   ) {
-    this.isDated = contract.source.businessDate !== undefined;
+    this.isDated = sourcesOf(contract).some(({ businessDate }) => businessDate !== undefined);
     this.timezone = contract.expect?.timezone ?? 'UTC';
     this.zone = new TimeZone(this.timezone);
   }
@@ -74,7 +74,7 @@ export class Calendar {
 
   /** A pattern with no day names a month, and its files are dated on the first. */
   private hasFile(date: string): boolean {
-    const isMonthly = this.contract.source.businessDate?.includes('{dd}') === false;
+    const isMonthly = sourcesOf(this.contract).every(({ businessDate }) => businessDate?.includes('{dd}') === false);
     return isMonthly ? date.endsWith('-01') : this.isWorkingDay(date);
   }
 

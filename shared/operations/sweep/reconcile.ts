@@ -5,7 +5,7 @@ import { rawPages, type RawPage } from '../../ingest/raw-zone.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { enqueue } from '../../ledger/messages.js';
-import { PATIENCE_MS, resendStalled, unpauseTable, wakeInbox, type NudgeOptions } from './stalled.js';
+import { PATIENCE_MS, resendStalled, unpauseTable, wakeInbox, wakeWaiting, type NudgeOptions } from './stalled.js';
 
 interface Nudges {
   /** Being validated by nobody. Their events were sent again. */
@@ -68,6 +68,7 @@ export async function nudge(ctx: Context, options: NudgeOptions): Promise<Nudges
   const nudges: Nudges = { stalled: await resendStalled(ctx, options), waiting: [], unpaused: [] };
   for (const { name } of await listDatasets(ctx)) {
     nudges.waiting.push(...(await wakeInbox(ctx, name, options)));
+    await wakeWaiting(ctx, name, options);
     if (await unpauseTable(ctx, name, options)) nudges.unpaused.push(name);
   }
   return nudges;

@@ -4,9 +4,9 @@ import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries, updateDelivery } from '../../ledger/deliveries.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
-import { readInbox } from '../../ledger/inbox.js';
+import { readInbox, readWaiting } from '../../ledger/inbox.js';
 import { forgetLease } from '../../ledger/lease.js';
-import { enqueue, sendWakeUps } from '../../ledger/messages.js';
+import { enqueue, sendWakeUps, wakeBatches } from '../../ledger/messages.js';
 import { readUnfinished } from '../../ledger/undo-log.js';
 import { loadSettledTable } from '../../table/change-table.js';
 
@@ -49,6 +49,12 @@ export async function wakeInbox(
       waiting.map(({ id }) => ({ dataset, delivery: id })),
     );
   return waiting;
+}
+
+/** A deletion has no event, and a long quiet time has no timer, so a table with waiting parts gets a look each time. */
+export async function wakeWaiting(ctx: Context, dataset: string, { dryRun }: NudgeOptions): Promise<void> {
+  const [row] = await readWaiting(ctx, dataset, 1);
+  if (row && !dryRun) await wakeBatches(ctx, dataset, row.delivery);
 }
 
 /** Finishes the ledger changes of a large commit or rollback whose process died. Says whether there were any. */

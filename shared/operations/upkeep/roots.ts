@@ -4,7 +4,7 @@ import { tombstoneFilesIn, tombstonesKey } from '../../commit/upsert/tombstones.
 import { mapConcurrent } from '../../core/concurrent.js';
 import { reachableFiles } from '../../iceberg/manifests/file-index.js';
 import type { Context } from '../../ledger/context.js';
-import { readInbox, readStaged } from '../../ledger/inbox.js';
+import { readInbox, readStaged, readWaiting } from '../../ledger/inbox.js';
 import { getBody } from '../../ledger/items.js';
 import { readLakeObject, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { keyText } from '../../ledger/table-state.js';
@@ -24,7 +24,7 @@ export interface Roots {
 /** Any failed read fails the whole listing. */
 export async function readRoots(ctx: Context, name: string, heartbeat: Heartbeat): Promise<Roots> {
   await heartbeat();
-  // The inbox comes first: a commit between the two reads moves its files to the version that is read next.
+  // The inbox and the waiting parts come first: a commit between the reads moves their files to the version that is read next.
   const staged = await stagedFiles(ctx, name, heartbeat);
   const table = await loadTable(ctx, name);
   const ledger = await ledgerFiles(ctx, table, heartbeat);
@@ -36,7 +36,8 @@ export async function readRoots(ctx: Context, name: string, heartbeat: Heartbeat
 }
 
 async function stagedFiles(ctx: Context, name: string, heartbeat: Heartbeat): Promise<string[]> {
-  const lists = await mapConcurrent(await readInbox(ctx, name), REQUEST_CONCURRENCY, async (row) => {
+  const rows = [...(await readInbox(ctx, name)), ...(await readWaiting(ctx, name))];
+  const lists = await mapConcurrent(rows, REQUEST_CONCURRENCY, async (row) => {
     await heartbeat();
     return [row.staged, ...(await readStaged(ctx, row)).files.map(({ location }) => location)];
   });

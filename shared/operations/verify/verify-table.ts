@@ -11,7 +11,7 @@ import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { queryBodies } from '../../ledger/items.js';
 import { listLakeObjects, readLakeObject, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
-import { loadedIn, loadedPartition, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
+import { loadedIn, loadedPartition, deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
 import { editsSince } from '../../ledger/undo-log.js';
 import type { Table } from '../../table/catalog.js';
 import { loadSettledTable } from '../../table/change-table.js';
@@ -105,17 +105,18 @@ async function ledgerDifferences(
   loadedIds: readonly string[],
 ): Promise<Difference[]> {
   const { name, metadata } = table;
-  const loaded = (await queryBodies<LoadedDelivery[]>(ctx, { hash: loadedPartition(name) })).flat();
-  const held = new Map(loaded.map((entry) => [entry.id, entry]));
-  const ids = new Set([...counts.keys(), ...held.keys(), ...loadedIds]);
+  const entries = (await queryBodies<LoadedDelivery[]>(ctx, { hash: loadedPartition(name) })).flat();
+  const entryOf = new Map(entries.flatMap((entry) => deliveryIdsOf(entry).map((id) => [id, entry] as const)));
+  const ids = new Set([...counts.keys(), ...entryOf.keys(), ...loadedIds]);
   const deliveries = await getDeliveries(ctx, ids);
   // The ledger was read after the table, so deliveries that later commits have touched cannot be compared.
   for (const edit of await editsSince(ctx, name, metadata['last-sequence-number'])) {
-    for (const { id } of [...loadedIn(name, edit, 'before'), ...loadedIn(name, edit, 'after')]) ids.delete(id);
+    for (const id of [...loadedIn(name, edit, 'before'), ...loadedIn(name, edit, 'after')].flatMap(deliveryIdsOf))
+      ids.delete(id);
   }
   const { mode } = (await readContractVersion(ctx, contractHashOf(metadata))).contract.write;
   return [...ids].flatMap((id): Difference[] => {
-    const [delivery, entry, rows] = [deliveries.get(id), held.get(id), counts.get(id) ?? 0];
+    const [delivery, entry, rows] = [deliveries.get(id), entryOf.get(id), counts.get(id) ?? 0];
     const about = { delivery: id, object: delivery?.key };
     if ((delivery?.state === 'loaded') !== (entry !== undefined) || (!entry && rows > 0)) {
       const message = `It is ${delivery?.state ?? 'not in the ledger'}, and the table has ${rows} of its rows.`;
@@ -125,10 +126,14 @@ async function ledgerDifferences(
     // Later deliveries take single rows from an upsert, and whole partitions from a replace_partitions delivery,
     // which stays so after a change to replace_table.
     const mayBePartial = mode === 'replace_partitions' || (mode === 'replace_table' && entry.liveRows < entry.rows);
-    const expected = mayBePartial ? entry.liveRows : (delivery?.rows?.accepted ?? 0);
-    if (mode === 'upsert' ? rows <= expected : rows === expected) return [];
+    const isPartial = mayBePartial && entry.liveRows < entry.rows;
+    // Which of a batch's parts lost those rows is not recorded, so they are counted together, once.
+    if (isPartial && id !== deliveryIdsOf(entry)[0]) return [];
+    const expected = isPartial ? entry.liveRows : (delivery?.rows?.accepted ?? 0);
+    const found = isPartial ? deliveryIdsOf(entry).reduce((sum, part) => sum + (counts.get(part) ?? 0), 0) : rows;
+    if (mode === 'upsert' ? found <= expected : found === expected) return [];
     return [
-      { code: 'row_count', ...about, message: `The ledger expects ${expected} rows, and the table has ${rows}.` },
+      { code: 'row_count', ...about, message: `The ledger expects ${expected} rows, and the table has ${found}.` },
     ];
   });
 }

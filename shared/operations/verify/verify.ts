@@ -1,6 +1,6 @@
 import { isInFlight, type Delivery, type DeliveryState } from '../../core/delivery.js';
 import { rawPages } from '../../ingest/raw-zone.js';
-import { routeKey } from '../../ingest/route.js';
+import { routesOf } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
@@ -23,10 +23,10 @@ export async function verify(ctx: Context, { dataset }: { dataset?: string } = {
   const datasets = await listDatasets(ctx);
   const result: Verification = { objects: 0, pending: 0, deliveries: {}, tables: [], differences: [] };
   const patienceMs = await currentPatience(ctx);
+  const feeds = (key: string): boolean => routesOf(datasets, key).some((route) => route.dataset?.name === dataset);
   for await (const page of rawPages(ctx, '')) {
     for (const { info, delivery } of page.objects) {
-      if (dataset !== undefined && (delivery?.dataset ?? routeKey(datasets, info.key).dataset?.name) !== dataset)
-        continue;
+      if (dataset !== undefined && delivery?.dataset !== dataset && !feeds(info.key)) continue;
       result.objects++;
       if (delivery) continue;
       if (isOverdue(ctx, info.lastModified, patienceMs)) result.differences.push(unaccounted(info.key));

@@ -1,4 +1,4 @@
-import { isCalendarDate } from '../../contract/business-date.js';
+import { isCalendarDate } from '../../contract/key-templates.js';
 import type { Field } from '../../core/column-type.js';
 import { FileIndex } from '../../iceberg/manifests/file-index.js';
 import { tableFields, type TableMetadata } from '../../iceberg/metadata.js';

@@ -1,4 +1,4 @@
-import { findDate } from '../../contract/business-date.js';
+import { findDate } from '../../contract/key-templates.js';
 import type { Draft } from './draft.js';
 
 const DAILY = ['-', '_', '.', ''].flatMap((mark) => {

@@ -66,6 +66,6 @@ export function checkRowCounts({ checks }: Contract, { accepted, rejected }: Row
   }
 }
 
-function percent(share: number): string {
+export function percent(share: number): string {
   return `${Number((share * 100).toPrecision(4))}%`;
 }

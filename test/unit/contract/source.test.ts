@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { businessDateOf, isIgnoredKey, matchesSource } from '../../../shared/contract/source.js';
+import { businessDateOf, isIgnoredKey, matchesSource } from '../../../shared/contract/keys.js';
 
 const source = { match: 'orders/**', ignore: ['**/*.md5', 'README*', 'orders/old/**'] };
 

@@ -1,0 +1,88 @@
+// One file or batch at commit: its verdict under the table's write mode, and the change that it makes to the files.
+import type { Contract } from '../contract/model.js';
+import type { Move, Reason, Delivery } from '../core/delivery.js';
+import { InfraError } from '../core/errors.js';
+import type { NewColumn } from '../core/layout.js';
+import { INVALID_WRITE } from '../core/ports/items.js';
+import type { Problem } from '../core/report.js';
+import { orderText } from '../ledger/order.js';
+import type { TableTransaction } from '../table/transaction.js';
+import { decideByPartition } from './decide-partitions.js';
+import { decideByScope } from './decide-scope.js';
+import { decideUpsert } from './decide-upsert.js';
+import type { Candidate, Decision, Load } from './decision.js';
+import { removeRows, rowsOfEntries } from './remove-rows.js';
+import { mergeUpsert } from './upsert/merge.js';
+
+/** Says why the columns that a file brings cannot be added. The mirrors supply it, since it is they that would misread. */
+export type ColumnCheck = (
+  tx: TableTransaction,
+  contract: Contract,
+  added: NewColumn[],
+) => Promise<Problem | undefined>;
+
+export const CONTRACT_CHANGED = 'contract_changed';
+
+export const REVALIDATE: Move = {
+  state: 'validating',
+  reason: {
+    code: CONTRACT_CHANGED,
+    message: 'The contract changed after the file was checked, so it is checked again.',
+  },
+};
+
+const DECIDE_IN_MODE: Record<
+  Contract['write']['mode'],
+  (tx: TableTransaction, candidate: Candidate) => Promise<Decision>
+> = {
+  append: decideByScope,
+  replace_date: decideByScope,
+  replace_table: decideByScope,
+  replace_partitions: decideByPartition,
+  upsert: decideUpsert,
+};
+
+/** A fault that matters only if the file would load: a duplicate with an odd row count is still just a duplicate. */
+export interface Objection {
+  problem?: Problem;
+  note?: Reason;
+}
+
+/** Leaves the table state as it should be after the decision. */
+export async function decide(
+  tx: TableTransaction,
+  candidate: Candidate,
+  { problem, note }: Objection,
+): Promise<Decision> {
+  const undo = tx.checkpoint();
+  const decision = await DECIDE_IN_MODE[candidate.contract.write.mode](tx, candidate);
+  if (decision.kind !== 'load') return decision;
+  if (!problem) return { ...decision, note: decision.note ?? note };
+  undo();
+  return { kind: 'quarantine', problem };
+}
+
+/** Changes the draft's files as a decision to load demands. */
+export async function applyLoad(tx: TableTransaction, { contract, kept }: Candidate, load: Load): Promise<void> {
+  const { draft } = tx;
+  const { mode, scope = [] } = contract.write;
+  tx.makeSnapshot();
+  if (mode === 'upsert')
+    return mergeUpsert(tx, contract, { parts: load.files, order: orderText(load.order), unmatched: load.unmatched });
+  if (mode === 'replace_table' && scope.length === 0 && !kept) draft.remove(await draft.liveFiles());
+  else await removeRows(tx, rowsOfEntries(load.replaces));
+  if (load.clears) await removeRows(tx, load.clears);
+  draft.add(load.files.flat());
+}
+
+export function crashedMove({ id }: Delivery, crashes: number): Move {
+  const message =
+    `Committing it crashed or timed out ${crashes} times; the commit function's log says why. ` +
+    `To run it outside Lambda: lakegate load ${id}`;
+  return { state: 'failed', reason: { code: 'crashed', message } };
+}
+
+/** An AWS error does not count against a delivery. Any other error, or a write that DynamoDB finds invalid, counts as a crash. */
+export function isCrash(error: unknown): boolean {
+  return !(error instanceof InfraError) || error.code === INVALID_WRITE;
+}

@@ -1,0 +1,432 @@
+import { describe, expect, test } from 'vitest';
+import { NO_DEADLINE } from '../../../shared/ledger/context.js';
+import { queryBodies } from '../../../shared/ledger/items.js';
+import { closeBatch, discardBatch, listBatches } from '../../../shared/operations/deliveries/batches.js';
+import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { sweep } from '../../../shared/operations/sweep/sweep.js';
+import { maintain } from '../../../shared/operations/upkeep/maintain.js';
+import { OPERATOR, patched } from '../../support/memory/lake.js';
+import { contractOf, csv, DATED, DAY, feed } from './feed.js';
+
+const MODES = {
+  append: 'write: { mode: append }',
+  replace_date: 'write: { mode: replace_date }',
+  replace_table: 'write: { mode: replace_table }',
+  replace_partitions: 'write: { mode: replace_partitions, partition_by: ["bucket(2, id)"] }',
+  upsert: 'write: { mode: upsert, key: [id] }',
+};
+const batched = (batch: string, rest = MODES.replace_date, columns?: string) =>
+  contractOf(`source: { ${DATED}, batch: { ${batch} } }`, rest, columns);
+const MARKED = 'complete: _SUCCESS';
+const THREE = { 'part-0.csv': csv(1, 100), 'part-1.csv': csv(2, 200), 'part-2.csv': csv(3, 300) };
+const DONE = { _SUCCESS: '' };
+
+describe.each(Object.entries(MODES))('in %s', (mode, write) => {
+  test.each([true, false])('parts wait for their marker, and load in one snapshot (versioned: %s)', async (versioned) => {
+    const lake = await feed(batched(MARKED, write), { versioned });
+    const parts = await lake.send(THREE);
+    expect(await lake.states(...parts)).toEqual(['waiting', 'waiting', 'waiting']);
+    expect((await listBatches(lake.ctx))[0]).toMatchObject({ name: DAY, lacks: [{ key: `${DAY}_SUCCESS`, state: 'absent' }] });
+    const [marker] = await lake.send(DONE);
+    expect(await lake.states(...parts, marker)).toEqual(['loaded', 'loaded', 'loaded', 'ignored']);
+    expect(await lake.totals()).toEqual([600]);
+    expect((await lake.delivery(parts[0])).snapshotId).toBeTypeOf('number');
+    await lake.expectTidy();
+  });
+
+  test('a late part joins its batch even after a compaction, with an alert, and a rollback takes it out', async () => {
+    const lake = await feed(batched(MARKED, write));
+    const parts = await lake.send({ ...THREE, ...DONE });
+    await maintain(lake.ctx, NO_DEADLINE);
+    const [late] = await lake.send({ 'part-3.csv': csv(4, 400) });
+    expect(new Set(await lake.totals())).toEqual(new Set([600, 1000]));
+    expect(await queryBodies(lake.ctx, { hash: 'notices' })).toMatchObject([{ kind: 'late_part', batch: DAY, count: 1 }]);
+    await lake.expectTidy();
+    await rollBack(lake.ctx, 'sales', { before: (await lake.delivery(late)).snapshotId }, OPERATOR);
+    expect(await lake.states(parts[0], late)).toEqual(['loaded', 'rolled_back']);
+    expect(await lake.total()).toBe(600);
+    await lake.expectTidy();
+  });
+
+  test('a corrected part takes the place of the one that it overwrites', async () => {
+    const lake = await feed(batched(MARKED, write));
+    await lake.send({ ...THREE, ...DONE });
+    await maintain(lake.ctx, NO_DEADLINE);
+    await lake.send({ 'part-1.csv': csv(2, 250) });
+    expect(new Set(await lake.totals())).toEqual(new Set([600, 650]));
+    await lake.expectTidy();
+  });
+
+  test('one bad part holds the others and leaves the last batch visible, until it is mended', async () => {
+    const lake = await feed(batched(MARKED, write));
+    await lake.send({ ...THREE, ...DONE });
+    await lake.remove([...Object.keys(THREE), '_SUCCESS']);
+    const [good, bad] = await lake.send({ 'b-0.csv': csv(1, 110, 220), 'b-1.csv': 'id,amount\n3,x\n', ...DONE });
+    expect(await lake.states(good, bad)).toEqual(['waiting', 'quarantined']);
+    expect(await lake.total()).toBe(600);
+    await lake.send({ 'b-1.csv': csv(3, 330) });
+    expect(await lake.totals()).toEqual([600, 660]);
+    await lake.expectTidy();
+  });
+
+  test('the same parts under new names are a duplicate', async () => {
+    const lake = await feed(batched(MARKED, write));
+    await lake.send({ ...THREE, ...DONE });
+    await lake.remove(Object.keys(THREE));
+    const again = await lake.send({ a: csv(3, 300), b: csv(2, 200), c: csv(1, 100), ...DONE });
+    expect(await lake.states(...again)).toEqual(['duplicate', 'duplicate', 'duplicate', 'ignored']);
+    await lake.send({ d: csv(4, 400) });
+    expect(await lake.totals()).toEqual([600, 1000]);
+    await lake.expectTidy();
+  });
+
+  test('a batch too large for one DynamoDB transaction loads whole, and is rolled back whole', async () => {
+    const lake = await feed(batched(MARKED, write));
+    const files = Object.fromEntries(Array.from({ length: 60 }, (_, n) => [`part-${n}.csv`, csv(n, 1)]));
+    const parts = await lake.send({ ...files, ...DONE });
+    expect(await lake.totals()).toEqual([60]);
+    await lake.expectTidy();
+    const { rolledBack } = await rollBack(lake.ctx, 'sales', { before: (await lake.delivery(parts[0])).snapshotId }, OPERATOR);
+    expect(rolledBack).toHaveLength(60);
+    await lake.expectTidy();
+  });
+
+  test('a manifest that drops a part takes its rows out', async () => {
+    const lake = await feed(batched('manifest: MANIFEST', write));
+    await lake.send({ ...THREE, MANIFEST: 'part-0.csv\npart-1.csv\npart-2.csv\n' });
+    await lake.send({ MANIFEST: 'part-0.csv\r\npart-1.csv\r\n' });
+    expect(await lake.total()).toBe(mode === 'upsert' ? 600 : 300);
+    await lake.expectTidy();
+  });
+});
+
+describe('by marker', () => {
+  test('a marker that comes first waits for quiet, and its parts are taken from a listing', async () => {
+    const lake = await feed(batched(MARKED));
+    await lake.stage(await lake.upload(`${DAY}_SUCCESS`, ''), await lake.upload(`${DAY}part-0.csv`, csv(1, 100)));
+    await lake.commit();
+    const unannounced = await lake.upload(`${DAY}part-1.csv`, csv(2, 200), { afterMs: 50_000 });
+    await lake.settle();
+    expect((await listBatches(lake.ctx))[0].lacks).toEqual([{ key: `${DAY}part-1.csv`, state: 'unseen' }]);
+    await lake.process(unannounced);
+    expect(await lake.totals()).toEqual([300]);
+  });
+
+  test('a source that matches only its data files still has its marker, and ignores that of another job', async () => {
+    const lake = await feed(contractOf(`source: { match: 'sales/*/*.csv', batch: { ${MARKED} } }`, `${MODES.replace_table}\nchecks: { min_rows: 0 }`));
+    await lake.send({ ...THREE, ...DONE, '_temporary/0/part-9.csv': csv(9, 9), 'part-0.csv.crc': 'x', _started_1: '' });
+    await lake.send(DONE, 'sales/other/');
+    expect(await lake.totals()).toEqual([600]);
+    await lake.expectTidy();
+  });
+
+  test.each([
+    ['keep', 1260],
+    ['drop', 660],
+  ])('parts of two runs are quarantined until earlier_parts says %s', async (setting, total) => {
+    const lake = await feed(batched(MARKED, MODES.append));
+    await lake.send({ ...THREE, ...DONE });
+    const [, , marker] = await lake.send({ 'b-0.csv': csv(1, 110, 220), 'b-1.csv': csv(3, 330), ...DONE });
+    expect((await lake.delivery(marker)).reason?.message).toContain('batch.earlier_parts');
+    await lake.apply(batched(`${MARKED}, earlier_parts: ${setting}`, MODES.append));
+    await resolveQuarantined(lake.ctx, 'retry', marker.id, OPERATOR);
+    await lake.settle();
+    expect(await lake.totals()).toEqual([600, total]);
+    await lake.expectTidy();
+  });
+
+  test('deleting the earlier parts mends such a batch by itself, at the next sweep', async () => {
+    const lake = await feed(batched(MARKED, MODES.append));
+    await lake.send({ ...THREE, ...DONE });
+    await lake.send({ 'b-0.csv': csv(1, 660), ...DONE });
+    await lake.remove(Object.keys(THREE));
+    await sweep(lake.ctx, lake.deadline());
+    await lake.settle();
+    expect(await lake.totals()).toEqual([600, 660]);
+    await lake.expectTidy();
+  });
+
+  test('two runs that are both found at once are told apart by their markers', async () => {
+    const lake = await feed(batched(`${MARKED}, earlier_parts: drop`));
+    const uploads = [];
+    for (const [name, body] of [...Object.entries({ ...THREE, ...DONE }), ['b.csv', csv(1, 660)], ['_SUCCESS', '']]) {
+      uploads.push(await lake.upload(DAY + name, body));
+    }
+    await lake.process(...uploads.reverse());
+    expect(await lake.totals()).toEqual([660]);
+    await lake.expectTidy();
+  });
+
+  test("Spark's job ids show a second run that has no marker yet", async () => {
+    const lake = await feed(batched(MARKED));
+    const name = (job: string) => `part-00000-${job.repeat(8)}-0000-4000-8000-000000000000-c000.csv`;
+    await lake.send({ [name('a')]: csv(1, 600), ...DONE });
+    await lake.send({ [name('b')]: csv(1, 660) });
+    expect((await lake.quarantined())[0].reason?.code).toBe('earlier_parts');
+    expect(await lake.totals()).toEqual([600]);
+  });
+
+  test('one marker over several dates replaces each of them in one snapshot', async () => {
+    const lake = await feed(batched(`${MARKED}, earlier_parts: drop`));
+    const day = (n: number, run: string) => `dt=2026-10-0${n}/${run}.csv`;
+    const inner = { 'dt=2026-10-01/_SUCCESS': '' };
+    await lake.send({ [day(1, 'a')]: csv(1, 1), ...inner, [day(2, 'a')]: csv(2, 2), ...DONE }, 'sales/');
+    await lake.send({ [day(2, 'b')]: csv(2, 20), [day(3, 'b')]: csv(3, 30), ...DONE }, 'sales/');
+    expect(await lake.totals()).toEqual([3, 50]);
+    await lake.expectTidy();
+  });
+
+  test('a batch that is older than the one loaded is superseded whole', async () => {
+    const lake = await feed(batched(MARKED, MODES.replace_table));
+    await lake.send({ a: csv(1, 8), ...DONE }, 'sales/dt=2026-10-08/');
+    const parts = await lake.send({ ...THREE, ...DONE });
+    expect(await lake.states(...parts)).toEqual(['superseded', 'superseded', 'superseded', 'ignored']);
+    expect(await lake.totals()).toEqual([8]);
+  });
+
+  test('a late part does not win back a partition that a newer batch took', async () => {
+    const lake = await feed(batched(`settle: 1m`, 'write: { mode: replace_partitions, partition_by: [id] }'));
+    await lake.send({ a: csv(1, 1, 2) }, `${DAY}first/`);
+    await lake.send({ a: csv(2, 20) }, `${DAY}second/`);
+    await lake.send({ b: csv(1, 100, 200) }, `${DAY}first/`);
+    expect(await lake.rows()).toEqual(['1,1', '1,100', '2,20']);
+    await lake.expectTidy();
+  });
+
+  test('a file that was quarantined as a sibling loads with the others once the contract has a batch', async () => {
+    const lake = await feed(contractOf(`source: { ${DATED} }`, MODES.replace_date));
+    await lake.send({ ...THREE, ...DONE });
+    const held = await lake.quarantined();
+    expect(held.map(({ reason }) => reason?.message)).toEqual(Array(2).fill(expect.stringContaining('source.batch')));
+    await lake.apply(batched(MARKED));
+    for (const { id } of held) await resolveQuarantined(lake.ctx, 'retry', id, OPERATOR);
+    await lake.settle();
+    expect(await lake.total()).toBe(600);
+    await lake.expectTidy();
+  });
+});
+
+describe('by manifest', () => {
+  const REDSHIFT = "manifest: '*manifest', files: 'entries.*.url'";
+  const listing = (...names: (string | object)[]) =>
+    JSON.stringify({ entries: names.map((name) => (typeof name === 'string' ? { url: `s3://raw/${DAY}${name}` } : name)) });
+
+  test('a restatement that overwrites its parts one by one shows only once its manifest has come', async () => {
+    const lake = await feed(batched(REDSHIFT, MODES.append));
+    await lake.send({ a: csv(1, 100), b: csv(2, 100), c: csv(3, 100), manifest: listing('a', 'b', 'c') });
+    await lake.send({ a: csv(1, 130) });
+    await lake.send({ b: csv(2, 140) });
+    await lake.send({ manifest: listing('a', 'b') });
+    expect(await lake.totals()).toEqual([300, 270]);
+    await lake.expectTidy();
+  });
+
+  test('a manifest that is handled late still loads the versions that it was written for', async () => {
+    const lake = await feed(batched(REDSHIFT));
+    await lake.send({ a: csv(1, 100), b: csv(2, 100) });
+    const first = await lake.upload(`${DAY}manifest`, listing('a', 'b'));
+    const [next] = await lake.send({ a: csv(1, 130) });
+    await lake.process(first);
+    expect(await lake.totals()).toEqual([200]);
+    expect(await lake.states(next)).toEqual(['waiting']);
+  });
+
+  test('a manifest that comes first waits for its parts, in the sizes that it states', async () => {
+    const lake = await feed(batched(REDSHIFT));
+    const entry = (body: string) => ({ url: `s3://raw/${DAY}a`, meta: { content_length: body.length, record_count: 1 } });
+    await lake.send({ manifest: listing(entry(csv(1, 5))) });
+    await lake.send({ a: csv(1, 5) });
+    await lake.send({ manifest: listing(entry(csv(1, 500))) });
+    expect((await listBatches(lake.ctx))[0].lacks).toMatchObject([{ key: `${DAY}a with 16 bytes` }]);
+    await lake.send({ a: csv(1, 500) });
+    expect(await lake.totals()).toEqual([5, 500]);
+    await lake.expectTidy();
+  });
+
+  test('a part with fewer rows than its manifest states is not loaded', async () => {
+    const lake = await feed(batched(REDSHIFT));
+    await lake.send({ a: csv(1, 5), manifest: listing({ url: 'a', meta: { record_count: 9 } }) });
+    expect((await lake.quarantined())[0].reason?.code).toBe('manifest_row_count');
+  });
+
+  test.each(['s3://raw/hr/pay.csv', 's3://other/sales/dt=2026-10-07/a', '../../hr/pay.csv', '/hr/pay.csv', 'hr/pay.csv'])(
+    'one that names %s is quarantined',
+    async (url) => {
+      const lake = await feed(batched(REDSHIFT));
+      await lake.apply('dataset: hr\ncolumns: [{ name: id, type: int }]');
+      const [, manifest] = await lake.send({ a: csv(1, 5), manifest: listing('a', { url }) });
+      expect((await lake.delivery(manifest)).reason?.code).toBe('manifest_outside_source');
+      expect(await lake.totals()).toEqual([]);
+    },
+  );
+
+  test.each([
+    ['{"entries": [', 'not whole JSON'],
+    ['{"files": []}', 'batch.files'],
+  ])('%s is quarantined, and the next manifest mends it', async (text, message) => {
+    const lake = await feed(batched(REDSHIFT));
+    await lake.send({ a: csv(1, 5), manifest: text });
+    expect((await lake.quarantined())[0].reason?.message).toContain(message);
+    await lake.send({ manifest: listing('a') });
+    expect(await lake.totals()).toEqual([5]);
+    await lake.expectTidy();
+  });
+
+  test('a second manifest of the same parts changes nothing, and may be the one that is restated', async () => {
+    const lake = await feed(batched(REDSHIFT, MODES.append));
+    await lake.send({ a: csv(1, 5), 'copy-manifest': listing('a') });
+    await lake.send({ manifest: listing('a') });
+    await lake.send({ b: csv(1, 7), manifest: listing('b') });
+    expect(await lake.totals()).toEqual([5, 7]);
+    await lake.expectTidy();
+  });
+});
+
+describe('by count, and by quiet time', () => {
+  test('numbered parts load once all are there, and a restatement in fewer corrects them', async () => {
+    const lake = await feed(batched("count: '{n}of{total}'", MODES.append));
+    await lake.send({ 'x_3of3.csv': csv(3, 300), 'x_1of3.csv': csv(1, 100) });
+    expect((await listBatches(lake.ctx))[0].lacks).toEqual([{ key: `${DAY}x_2of3.csv`, state: 'absent' }]);
+    await lake.send({ 'x_2of3.csv': csv(2, 200) });
+    await lake.send({ 'x_1of2.csv': csv(1, 130), 'x_2of2.csv': csv(2, 140) });
+    expect(await lake.totals()).toEqual([600, 270]);
+    await lake.expectTidy();
+    expect((await lake.deliver(`${DAY}x.csv`, csv(1, 1))).reason?.code).toBe('no_part_count');
+  });
+
+  test('numbered parts that are sent again one by one never show mixed', async () => {
+    const lake = await feed(batched("count: '{n}of{total}'"));
+    await lake.send({ '1of2': csv(1, 1), '2of2': csv(2, 2) });
+    await lake.stage(await lake.upload(`${DAY}1of2`, csv(1, 10)));
+    await lake.commit();
+    await lake.send({ '2of2': csv(2, 20) });
+    expect(await lake.totals()).toEqual([3, 30]);
+  });
+
+  test('a folder loads once it has been quiet, and the sweep ends a wait that is too long for a message', async () => {
+    const lake = await feed(batched('settle: 1h'));
+    await lake.send(THREE);
+    for (const [minutes, totals] of [[50, []], [8, [600]]] as const) {
+      lake.ctx.clock.advance(minutes * 60_000);
+      await sweep(lake.ctx, lake.deadline());
+      await lake.settle();
+      expect(await lake.totals()).toEqual(totals);
+    }
+  });
+});
+
+describe('rules are judged over the whole batch', () => {
+  const ID = (rule: string) => `{ name: id, type: int, ${rule} }`;
+
+  test('empty parts, and a part that is all bad or all null, load within the shares of the batch', async () => {
+    const lake = await feed(batched(MARKED, 'checks: { min_rows: 3, max_rejected_share: 0.3 }', ID('max_null_share: 0.3')));
+    await lake.send({ a: '', b: 'id,amount\n', c: 'id,amount\nx,1\n', d: 'id,amount\n,1\n', e: csv(1, 1, 1, 1), ...DONE });
+    expect(await lake.totals()).toEqual([4]);
+    await lake.expectTidy();
+  });
+
+  test.each([
+    ['min_rows', 'checks: { min_rows: 9 }', 'required: false', csv(3, 1), true],
+    ['max_null_share', '', 'max_null_share: 0.3', 'id,amount\n,1\n', true],
+    ['unique', '', 'unique: true', csv(2, 1), true],
+    ['max_rejected_share', 'checks: { max_rejected_share: 0.3 }', 'required: false', 'id,amount\nx,1\n', false],
+  ])('%s quarantines the batch by its marker', async (code, checks, rule, second, isWaivable) => {
+    const lake = await feed(batched(MARKED, checks, ID(rule)));
+    const uploads = await lake.send({ a: csv(1, 1, 1), b: second, ...DONE });
+    expect(await lake.states(...uploads)).toEqual(['waiting', 'waiting', 'quarantined']);
+    expect((await lake.delivery(uploads[2])).reason?.code).toBe(code);
+    await resolveQuarantined(lake.ctx, 'release', uploads[2].id, OPERATOR);
+    await lake.settle();
+    expect(await lake.totals()).toEqual(isWaivable ? [3] : []);
+  });
+
+  test('a late part may not repeat a value that its loaded batch has', async () => {
+    const lake = await feed(batched(MARKED, '', ID('unique: true')));
+    await lake.send({ ...THREE, ...DONE });
+    const [late] = await lake.send({ z: csv(2, 1) });
+    expect((await lake.delivery(late)).reason?.message).toContain(`line 2 of ${DAY}z`);
+  });
+
+  test('the row count is compared between batches, and a further part overturns that verdict', async () => {
+    const lake = await feed(batched(MARKED, 'checks: { max_row_count_change: 0.4 }'));
+    await lake.send({ ...THREE, ...DONE }, 'sales/dt=2026-10-06/');
+    await lake.send({ a: csv(1, 1), ...DONE });
+    expect((await lake.quarantined())[0].reason?.message).toContain('The batch has 1 rows');
+    await lake.send({ b: csv(2, 1, 1) });
+    expect(await lake.totals()).toEqual([600, 603]);
+    await lake.expectTidy();
+  });
+
+  test('in an upsert, the later part wins a key whatever its line', async () => {
+    const lake = await feed(batched(MARKED, MODES.upsert));
+    await lake.send({ b: csv(3, 30), a: csv(1, 1, 2, 3), ...DONE });
+    expect(await lake.rows()).toEqual(['1,1', '2,2', '3,30']);
+  });
+
+  test('parts that bring different new columns load together', async () => {
+    const lake = await feed(batched(MARKED, 'new_columns: add'));
+    await lake.send({ a: 'id,amount,x\n1,1,p\n', b: 'id,amount,y\n2,2,q\n', ...DONE });
+    expect(await lake.rows()).toEqual(['1,1,p,', '2,2,,q']);
+    await lake.expectTidy();
+  });
+});
+
+describe('operators and upkeep', () => {
+  test('closing a batch loads it as it stands, and its marker and last part still join it later', async () => {
+    const lake = await feed(batched(MARKED));
+    const parts = await lake.send({ ...THREE, 'part-3.csv': 'id,amount\nx,1\n' });
+    await closeBatch(lake.ctx, DAY, { ...OPERATOR, note: 'the job died' });
+    expect((await lake.delivery(parts[0])).timeline.at(-1)).toMatchObject({ state: 'loaded', note: 'the job died' });
+    await lake.send({ 'part-3.csv': csv(4, 400), ...DONE });
+    expect(await lake.totals()).toEqual([600, 1000]);
+    await lake.expectTidy();
+  });
+
+  test('discarding a batch, or the delivery that stands for it, discards every part', async () => {
+    const lake = await feed(batched(MARKED, 'checks: { min_rows: 9 }'));
+    const unmarked = await lake.send(THREE, 'sales/dt=2026-10-06/');
+    const judged = await lake.send({ ...THREE, ...DONE });
+    await discardBatch(lake.ctx, unmarked[0].id.slice(0, 8), OPERATOR);
+    await resolveQuarantined(lake.ctx, 'discard', judged[3].id, OPERATOR);
+    await lake.settle();
+    expect(await lake.states(...unmarked, ...judged)).toEqual(Array(7).fill('discarded'));
+    await lake.expectTidy();
+  });
+
+  test('unloading one part unloads its batch', async () => {
+    const lake = await feed(batched(MARKED, MODES.append));
+    const parts = await lake.send({ ...THREE, ...DONE });
+    expect(await unloadDelivery(lake.ctx, 'sales', parts[1].id, OPERATOR)).toMatchObject({ rows: 3, batch: { parts: 3 } });
+    expect(await lake.totals()).toEqual([600, 0]);
+    await lake.expectTidy();
+  });
+
+  test('the collector keeps the files of parts that wait longer than its grace', async () => {
+    const lake = await feed(batched(MARKED));
+    await lake.send(THREE);
+    for (let day = 0; day < 3; day++) {
+      lake.ctx.clock.advance(25 * 3_600_000);
+      await maintain(lake.ctx, NO_DEADLINE);
+    }
+    await lake.send(DONE);
+    expect(await lake.totals()).toEqual([600]);
+  });
+
+  test('a batch that crashes its committer three times fails, and does not hold up the next', async () => {
+    const lake = await feed(batched(MARKED));
+    await lake.send(THREE);
+    const marker = await lake.upload(`${DAY}_SUCCESS`, '');
+    await lake.announce(marker);
+    await lake.settle(
+      patched(lake.ctx, 'objects', 'put', (put, address, body) => {
+        if (address.key.includes('/metadata/')) throw new RangeError('Array buffer allocation failed');
+        return put(address, body);
+      }),
+    );
+    expect(await lake.delivery(marker)).toMatchObject({ state: 'failed', reason: { code: 'crashed' } });
+    await lake.send({ a: csv(1, 8), ...DONE }, 'sales/dt=2026-10-08/');
+    expect(await lake.totals()).toEqual([8]);
+  });
+});
