@@ -54,7 +54,7 @@ export interface KeyFacts {
 export interface BatchRef {
   /** The folder, the manifest's key, or the parts' key with `{n}` for their number. */
   name: string;
-  /** The delivery of the marker or manifest that completed it. */
+  /** Names the run: the delivery of its marker or manifest or, by quiet time, of its last part. */
   marker?: string;
   /** It came after the batch had loaded. */
   late?: boolean;

@@ -13,6 +13,7 @@ import { totalsProblem } from '../../ingest/batches/checks.js';
 import { findMembers, type Members } from '../../ingest/batches/members.js';
 import type { OpenBatch } from '../../ingest/batches/open-batches.js';
 import { readinessOf, type Readiness, type ReadyBatch } from '../../ingest/batches/readiness.js';
+import type { Member } from '../../ingest/batches/versions.js';
 import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { getWaiting, readStaged, type Staged } from '../../ledger/inbox.js';
@@ -51,6 +52,8 @@ const REVIVE: Move = {
   state: 'validating',
   reason: { code: 'batch_changed', message: 'Its batch has changed, so it is checked again.' },
 };
+
+const EARLIER_RUN = 'earlier';
 
 /** How many of the late parts an alert names. */
 const NAMED_KEYS = 5;
@@ -105,7 +108,7 @@ export async function planBatch(
     { hash, minRows: version.contract.checks.minRows },
     options.closedBy !== undefined,
   );
-  const others = (members?.others ?? []).flatMap(({ delivery }) => delivery ?? []);
+  const others = members?.others ?? [];
   switch (readiness.kind) {
     case 'incomplete':
       break;
@@ -150,15 +153,18 @@ class BatchPlan {
   }
 
   /** Overwritten, deleted and dropped versions, and with them a bad part that has been mended. */
-  closeOthers(others: Delivery[]): void {
+  closeOthers(others: Member[]): void {
     const { name, source } = this.batch;
-    for (const delivery of others.filter(({ state }) => ['waiting', 'quarantined', 'failed'].includes(state))) {
+    for (const { delivery, isCurrent } of others) {
+      if (!delivery || !['waiting', 'quarantined', 'failed'].includes(delivery.state)) continue;
       const message = `It is no part of the batch ${name}: it was overwritten, deleted or left out by a later run.`;
       const isMarker = source && isMarkerKey(source, delivery.key);
       const reason = isMarker
         ? { code: 'batch_marker', message: 'No batch is completed by this version of it.' }
         : { code: 'not_in_batch', message };
-      this.move(delivery, { state: isMarker ? 'ignored' : 'superseded', reason }, { batch: undefined });
+      // One that is still in the folder must be known for an earlier run's at the next look.
+      const batch = isCurrent && !isMarker ? { name, marker: EARLIER_RUN } : undefined;
+      this.move(delivery, { state: isMarker ? 'ignored' : 'superseded', reason }, { batch });
     }
   }
 
@@ -211,7 +217,8 @@ class BatchPlan {
       result.isReformed &&
       !options.closedBy &&
       (marker ? marker !== lead : kept.length > 0 && !load.source.batch?.earlierParts);
-    const set = { batch: { name, marker: marker?.id, late: isLate || undefined } };
+    const run = marker?.id ?? (this.batch.kind === 'quiet' ? lead.id : undefined);
+    const set = { batch: { name, marker: run, late: isLate || undefined } };
     for (const part of fresh) this.move(part, { ...result.moves.get(part.id)!, ...options.closedBy }, set);
     if (marker === lead) {
       const reason = {

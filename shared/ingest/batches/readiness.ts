@@ -66,8 +66,11 @@ export function readinessOf(members: Members, { now, contract, mayBeEmpty, isClo
     return ['waiting', 'loaded', ...REVIVABLE].includes(delivery.state) || outdated.includes(delivery);
   };
   const isPending = ({ delivery }: Member): boolean => (delivery ? isInFlight(delivery.state) : !isClosing);
-  // A part that is being validated would be left behind if the batch were settled without it.
-  const pending = [...all.filter(isPending), ...others.filter((other) => other.delivery && isPending(other))];
+  // An object that is still on its way would be taken for a late part if the batch were settled without it.
+  const pending = [
+    ...all.filter(isPending),
+    ...others.filter((other) => (other.delivery ?? other.isCurrent) && isPending(other)),
+  ];
   const blocked = isClosing ? [] : all.filter((member) => !isUsable(member) && !isPending(member));
   const lacks = [...absent, ...[...blocked, ...pending].map(lackOf)];
   const waiting = known.filter(({ state }) => state === 'waiting');

@@ -31,6 +31,7 @@ export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Memb
   }
   const { earlier, isCertain } = earlierRun(parts, folder);
   const latest = parts.filter((part) => !earlier.has(part));
+  if (earlierParts === 'drop' && latest.length === 0) return { parts: ofLastRun(parts) };
   const hasBoth = earlier.size > 0 && latest.length > 0;
   const chosen = hasBoth && earlierParts === 'drop' && isCertain ? latest : parts;
   const example = hasBoth && chosen === parts ? [[...earlier][0], latest[0]] : rivalSparkParts(chosen);
@@ -41,6 +42,13 @@ export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Memb
       : KEEP_OR_DROP;
   const message = `Its folder has parts of two runs, such as ${example[0].key} and ${example[1].key}. ${remedy}`;
   return { parts, problem: { code: 'earlier_parts', message } };
+}
+
+/** With nothing new, as when only the marker is sent again, what the last run dropped stays dropped. */
+function ofLastRun(parts: Member[]): Member[] {
+  const runOf = (part: Member | undefined): string | undefined => part?.delivery?.batch?.marker;
+  const last = runOf(parts.toSorted((a, b) => a.time - b.time).at(-1));
+  return parts.filter((part) => runOf(part) === last);
 }
 
 function earlierRun(

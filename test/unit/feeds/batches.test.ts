@@ -24,17 +24,23 @@ const THREE = { 'part-0.csv': csv(1, 100), 'part-1.csv': csv(2, 200), 'part-2.cs
 const DONE = { _SUCCESS: '' };
 
 describe.each(Object.entries(MODES))('in %s', (mode, write) => {
-  test.each([true, false])('parts wait for their marker, and load in one snapshot (versioned: %s)', async (versioned) => {
-    const lake = await feed(batched(MARKED, write), { versioned });
-    const parts = await lake.send(THREE);
-    expect(await lake.states(...parts)).toEqual(['waiting', 'waiting', 'waiting']);
-    expect((await listBatches(lake.ctx))[0]).toMatchObject({ name: DAY, lacks: [{ key: `${DAY}_SUCCESS`, state: 'absent' }] });
-    const [marker] = await lake.send(DONE);
-    expect(await lake.states(...parts, marker)).toEqual(['loaded', 'loaded', 'loaded', 'ignored']);
-    expect(await lake.totals()).toEqual([600]);
-    expect((await lake.delivery(parts[0])).snapshotId).toBeTypeOf('number');
-    await lake.expectTidy();
-  });
+  test.each([true, false])(
+    'parts wait for their marker, and load in one snapshot (versioned: %s)',
+    async (versioned) => {
+      const lake = await feed(batched(MARKED, write), { versioned });
+      const parts = await lake.send(THREE);
+      expect(await lake.states(...parts)).toEqual(['waiting', 'waiting', 'waiting']);
+      expect((await listBatches(lake.ctx))[0]).toMatchObject({
+        name: DAY,
+        lacks: [{ key: `${DAY}_SUCCESS`, state: 'absent' }],
+      });
+      const [marker] = await lake.send(DONE);
+      expect(await lake.states(...parts, marker)).toEqual(['loaded', 'loaded', 'loaded', 'ignored']);
+      expect(await lake.totals()).toEqual([600]);
+      expect((await lake.delivery(parts[0])).snapshotId).toBeTypeOf('number');
+      await lake.expectTidy();
+    },
+  );
 
   test('a late part joins its batch even after a compaction, with an alert, and a rollback takes it out', async () => {
     const lake = await feed(batched(MARKED, write));
@@ -42,7 +48,9 @@ describe.each(Object.entries(MODES))('in %s', (mode, write) => {
     await maintain(lake.ctx, NO_DEADLINE);
     const [late] = await lake.send({ 'part-3.csv': csv(4, 400) });
     expect(new Set(await lake.totals())).toEqual(new Set([600, 1000]));
-    expect(await queryBodies(lake.ctx, { hash: 'notices' })).toMatchObject([{ kind: 'late_part', batch: DAY, count: 1 }]);
+    expect(await queryBodies(lake.ctx, { hash: 'notices' })).toMatchObject([
+      { kind: 'late_part', batch: DAY, count: 1 },
+    ]);
     await lake.expectTidy();
     await rollBack(lake.ctx, 'sales', { before: (await lake.delivery(late)).snapshotId }, OPERATOR);
     expect(await lake.states(parts[0], late)).toEqual(['loaded', 'rolled_back']);
@@ -88,7 +96,12 @@ describe.each(Object.entries(MODES))('in %s', (mode, write) => {
     const parts = await lake.send({ ...files, ...DONE });
     expect(await lake.totals()).toEqual([60]);
     await lake.expectTidy();
-    const { rolledBack } = await rollBack(lake.ctx, 'sales', { before: (await lake.delivery(parts[0])).snapshotId }, OPERATOR);
+    const { rolledBack } = await rollBack(
+      lake.ctx,
+      'sales',
+      { before: (await lake.delivery(parts[0])).snapshotId },
+      OPERATOR,
+    );
     expect(rolledBack).toHaveLength(60);
     await lake.expectTidy();
   });
@@ -115,7 +128,12 @@ describe('by marker', () => {
   });
 
   test('a source that matches only its data files still has its marker, and ignores that of another job', async () => {
-    const lake = await feed(contractOf(`source: { match: 'sales/*/*.csv', batch: { ${MARKED} } }`, `${MODES.replace_table}\nchecks: { min_rows: 0 }`));
+    const lake = await feed(
+      contractOf(
+        `source: { match: 'sales/*/*.csv', batch: { ${MARKED} } }`,
+        `${MODES.replace_table}\nchecks: { min_rows: 0 }`,
+      ),
+    );
     await lake.send({ ...THREE, ...DONE, '_temporary/0/part-9.csv': csv(9, 9), 'part-0.csv.crc': 'x', _started_1: '' });
     await lake.send(DONE, 'sales/other/');
     expect(await lake.totals()).toEqual([600]);
@@ -155,6 +173,7 @@ describe('by marker', () => {
       uploads.push(await lake.upload(DAY + name, body));
     }
     await lake.process(...uploads.reverse());
+    await lake.send(DONE);
     expect(await lake.totals()).toEqual([660]);
     await lake.expectTidy();
   });
@@ -211,7 +230,9 @@ describe('by marker', () => {
 describe('by manifest', () => {
   const REDSHIFT = "manifest: '*manifest', files: 'entries.*.url'";
   const listing = (...names: (string | object)[]) =>
-    JSON.stringify({ entries: names.map((name) => (typeof name === 'string' ? { url: `s3://raw/${DAY}${name}` } : name)) });
+    JSON.stringify({
+      entries: names.map((name) => (typeof name === 'string' ? { url: `s3://raw/${DAY}${name}` } : name)),
+    });
 
   test('a restatement that overwrites its parts one by one shows only once its manifest has come', async () => {
     const lake = await feed(batched(REDSHIFT, MODES.append));
@@ -235,7 +256,10 @@ describe('by manifest', () => {
 
   test('a manifest that comes first waits for its parts, in the sizes that it states', async () => {
     const lake = await feed(batched(REDSHIFT));
-    const entry = (body: string) => ({ url: `s3://raw/${DAY}a`, meta: { content_length: body.length, record_count: 1 } });
+    const entry = (body: string) => ({
+      url: `s3://raw/${DAY}a`,
+      meta: { content_length: body.length, record_count: 1 },
+    });
     await lake.send({ manifest: listing(entry(csv(1, 5))) });
     await lake.send({ a: csv(1, 5) });
     await lake.send({ manifest: listing(entry(csv(1, 500))) });
@@ -251,16 +275,19 @@ describe('by manifest', () => {
     expect((await lake.quarantined())[0].reason?.code).toBe('manifest_row_count');
   });
 
-  test.each(['s3://raw/hr/pay.csv', 's3://other/sales/dt=2026-10-07/a', '../../hr/pay.csv', '/hr/pay.csv', 'hr/pay.csv'])(
-    'one that names %s is quarantined',
-    async (url) => {
-      const lake = await feed(batched(REDSHIFT));
-      await lake.apply('dataset: hr\ncolumns: [{ name: id, type: int }]');
-      const [, manifest] = await lake.send({ a: csv(1, 5), manifest: listing('a', { url }) });
-      expect((await lake.delivery(manifest)).reason?.code).toBe('manifest_outside_source');
-      expect(await lake.totals()).toEqual([]);
-    },
-  );
+  test.each([
+    's3://raw/hr/pay.csv',
+    's3://other/sales/dt=2026-10-07/a',
+    '../../hr/pay.csv',
+    '/hr/pay.csv',
+    'hr/pay.csv',
+  ])('one that names %s is quarantined', async (url) => {
+    const lake = await feed(batched(REDSHIFT));
+    await lake.apply('dataset: hr\ncolumns: [{ name: id, type: int }]');
+    const [, manifest] = await lake.send({ a: csv(1, 5), manifest: listing('a', { url }) });
+    expect((await lake.delivery(manifest)).reason?.code).toBe('manifest_outside_source');
+    expect(await lake.totals()).toEqual([]);
+  });
 
   test.each([
     ['{"entries": [', 'not whole JSON'],
@@ -308,7 +335,10 @@ describe('by count, and by quiet time', () => {
   test('a folder loads once it has been quiet, and the sweep ends a wait that is too long for a message', async () => {
     const lake = await feed(batched('settle: 1h'));
     await lake.send(THREE);
-    for (const [minutes, totals] of [[50, []], [8, [600]]] as const) {
+    for (const [minutes, totals] of [
+      [50, []],
+      [8, [600]],
+    ] as const) {
       lake.ctx.clock.advance(minutes * 60_000);
       await sweep(lake.ctx, lake.deadline());
       await lake.settle();
@@ -321,8 +351,18 @@ describe('rules are judged over the whole batch', () => {
   const ID = (rule: string) => `{ name: id, type: int, ${rule} }`;
 
   test('empty parts, and a part that is all bad or all null, load within the shares of the batch', async () => {
-    const lake = await feed(batched(MARKED, 'checks: { min_rows: 3, max_rejected_share: 0.3 }', ID('max_null_share: 0.3')));
-    await lake.send({ a: '', b: 'id,amount\n', c: 'id,amount\nx,1\n', d: 'id,amount\n,1\n', e: csv(1, 1, 1, 1), ...DONE });
+    const lake = await feed(
+      batched(MARKED, 'checks: { min_rows: 3, max_rejected_share: 0.3 }', ID('max_null_share: 0.3')),
+    );
+    await lake.send({
+      a: '',
+      b: 'id,amount\n',
+      c: 'id,amount\nx,1\n',
+      d: 'id,amount\n,1\n',
+      e: csv(1, 1, 1, 1),
+      ...DONE,
+    });
+    expect(await lake.quarantined()).toEqual([]);
     expect(await lake.totals()).toEqual([4]);
     await lake.expectTidy();
   });
@@ -398,7 +438,10 @@ describe('operators and upkeep', () => {
   test('unloading one part unloads its batch', async () => {
     const lake = await feed(batched(MARKED, MODES.append));
     const parts = await lake.send({ ...THREE, ...DONE });
-    expect(await unloadDelivery(lake.ctx, 'sales', parts[1].id, OPERATOR)).toMatchObject({ rows: 3, batch: { parts: 3 } });
+    expect(await unloadDelivery(lake.ctx, 'sales', parts[1].id, OPERATOR)).toMatchObject({
+      rows: 3,
+      batch: { parts: 3 },
+    });
     expect(await lake.totals()).toEqual([600, 0]);
     await lake.expectTidy();
   });
