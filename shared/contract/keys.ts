@@ -1,25 +1,14 @@
 // What a source makes of one key of the raw zone.
 import picomatch from 'picomatch';
 import type { KeyFacts } from '../core/delivery.js';
+import { matchesGlob } from '../core/glob.js';
 import type { Problem } from '../core/report.js';
 import { findDate, findFields, findCount } from './key-templates.js';
 import { sourcesOf, type Source, type Contract } from './model.js';
 
-/** Keys are not paths: a backslash or a line break in one is an ordinary character, on every system. */
-const GLOB_OPTIONS = { dot: true, windows: false, nonegate: true, flags: 's' };
-
 const NEVER_DATA = /^$|^\.|^_SUCCESS$|^_(committed|started)_|_\$folder\$$|\.(part|filepart|tmp|crc)$/i;
 /** Where Hadoop and Spark write before a job commits. */
 const WORK_FOLDER = /(^|\/)_temporary\//;
-
-/** A batch's look tests thousands of keys against a few globs. */
-const matchers = new Map<string, (text: string) => boolean>();
-
-function isMatch(text: string, glob: string): boolean {
-  const matcher = matchers.get(glob) ?? picomatch(glob, GLOB_OPTIONS);
-  matchers.set(glob, matcher);
-  return matcher(text);
-}
 
 /** With its last `/`, or empty at the top of the bucket. */
 export function folderOf(key: string): string {
@@ -32,11 +21,11 @@ export function fileNameOf(key: string): string {
 
 /** A glob with no slash applies in every folder. */
 function matchesName(key: string, glob: string): boolean {
-  return isMatch(glob.includes('/') ? key : fileNameOf(key), glob);
+  return matchesGlob(glob, glob.includes('/') ? key : fileNameOf(key));
 }
 
 export function matchesSource(source: Source, key: string): boolean {
-  return isMatch(key, source.match);
+  return matchesGlob(source.match, key);
 }
 
 /** Folder markers, unfinished uploads and whatever the contract lists. */
@@ -52,12 +41,12 @@ export function isIgnoredKey(key: string, source?: Source): boolean {
 export function isMarkerKey(source: Source, key: string): boolean {
   const glob = source.batch?.complete ?? source.batch?.manifest;
   if (glob === undefined || !matchesName(key, glob) || WORK_FOLDER.test(key)) return false;
-  if (source.ignore.some((ignored) => ignored.includes('/') && isMatch(key, ignored))) return false;
+  if (source.ignore.some((ignored) => ignored.includes('/') && matchesGlob(ignored, key))) return false;
   if (matchesSource(source, key)) return true;
   const { base, isGlob } = picomatch.scan(source.match);
   const steps = source.match.split('/');
   const folders = steps.map((_, count) => [...steps.slice(0, count), '*'].join('/'));
-  return key.startsWith(isGlob ? base : folderOf(base)) && folders.some((folder) => isMatch(key, folder));
+  return key.startsWith(isGlob ? base : folderOf(base)) && folders.some((folder) => matchesGlob(folder, key));
 }
 
 export function isDataKey(source: Source, key: string): boolean {
@@ -123,4 +112,20 @@ export function areSiblingParts(a: string, b: string): boolean {
     return x !== undefined && y !== undefined && x !== y && first.replace(form, '') === second.replace(form, '');
   };
   return folderOf(a) === folderOf(b) && PART_NUMBERS.some(differ);
+}
+
+/** What the columns that have `from` are given, by the names that they use. */
+export function columnFacts(
+  { source, businessDate, fields = {} }: KeyFacts,
+  key: string,
+  arrivedAt: number,
+): Record<string, string | undefined> {
+  const named = Object.entries(fields).map(([name, value]) => [`fields.${name}`, value] as const);
+  return {
+    ...Object.fromEntries(named),
+    source,
+    business_date: businessDate,
+    key,
+    arrived_at: new Date(arrivedAt).toISOString(),
+  };
 }

@@ -11,6 +11,7 @@ import { constantVector } from '../core/vectors.js';
 import { withNewColumns } from '../iceberg/evolution/evolve.js';
 import { TableWriter } from '../iceberg/writer/table-writer.js';
 import { wordsOf } from '../parquet/byte-buffer.js';
+import type { Facts } from '../validation/columns/facts.js';
 import type { RowOutput } from '../validation/outputs.js';
 import { validateFile } from '../validation/validate-file.js';
 
@@ -23,13 +24,14 @@ export interface ConvertOptions {
   scratch: Scratch;
   signal?: AbortSignal;
   waiveQuality?: boolean;
+  facts?: Facts;
   onProgress?: (bytesRead: number, rowsRead: number) => void;
   /** A file that is read twice, or quarantined, can leave closed files that the result does not list. */
   openFile: () => { location: string; sink: ByteSink };
   openRejects?: () => ByteSink;
 }
 
-interface Conversion {
+export interface Conversion {
   report: Report;
   sha256: string;
   newColumns: NewColumn[];

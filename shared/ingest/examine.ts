@@ -1,3 +1,4 @@
+import { columnFacts } from '../contract/keys.js';
 import { contractFor } from '../contract/model.js';
 import type { Delivery, Move } from '../core/delivery.js';
 import { BadFileError } from '../core/errors.js';
@@ -10,7 +11,7 @@ import { positionOf } from '../ledger/order.js';
 import { evidenceAddress, quarantineFile, storeReport, locate } from '../ledger/quarantine.js';
 import { contractInForce, readContractVersion } from '../table/contract-versions.js';
 import { openDataFile } from '../table/data-files.js';
-import { partContract } from './batches/checks.js';
+import { partContract, asPart } from './batches/checks.js';
 import { readManifest } from './batches/manifest.js';
 import { convertFile } from './convert.js';
 import type { Route } from './route.js';
@@ -93,9 +94,10 @@ async function validate(
   const version = await readContractVersion(ctx, dataset.contract);
   const contract = contractFor(contractInForce(version), source);
   const rejects = evidenceAddress(ctx, delivery, 'rejected.jsonl');
-  const { report, sha256, newColumns, output } = await convertFile(file, {
+  const conversion = await convertFile(file, {
     ...watch,
     contract: source.batch ? partContract(contract) : contract,
+    facts: columnFacts(delivery, delivery.key, delivery.eventTime),
     layout: version.layout,
     deliveryId: delivery.id,
     limits: ctx.settings.limits,
@@ -104,6 +106,7 @@ async function validate(
     openFile: () => openDataFile(ctx, { dataset: dataset.name }),
     openRejects: (): ByteSink => ctx.objects.upload(rejects),
   });
+  const { report, sha256, newColumns, output } = source.batch ? asPart(conversion) : conversion;
   const found = {
     contract: dataset.contract,
     sha256: sha256 || undefined,
