@@ -9,7 +9,7 @@ import type { Heartbeat } from '../ledger/time-limit.js';
 import { changeTable } from '../table/change-table.js';
 import type { TableTransaction } from '../table/transaction.js';
 import { unanswered, lookAtBatches } from './batches/look.js';
-import { CONTRACT_CHANGED, isCrash, crashedMove, type ColumnCheck } from './decide.js';
+import { CONTRACT_CHANGED, isCrash, crashedMove, type ColumnCheck } from './modes/decide.js';
 import { planDeliveries, MAX_COMMIT_DELIVERIES, settleUnseen } from './plan-commit.js';
 
 /** `busy`: another committer has the table, and the wake-up should come back soon. A number is the time to come back at. */

@@ -2,7 +2,7 @@ import type { QueueMessage } from '../core/ports/queues.js';
 import type { LogFields } from '../core/ports/system.js';
 import { giveBack, logFailure, backoffSeconds, decodeWakeUp, type Consumer } from '../ledger/messages.js';
 import { commitWakeUps } from './commit.js';
-import type { ColumnCheck } from './decide.js';
+import type { ColumnCheck } from './modes/decide.js';
 
 const MAX_BUSY_SECONDS = 5;
 

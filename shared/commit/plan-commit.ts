@@ -12,11 +12,11 @@ import { compareOrders } from '../ledger/order.js';
 import { quarantineFile } from '../ledger/quarantine.js';
 import { activate, contractInForce, contractHashOf, readContractVersion } from '../table/contract-versions.js';
 import type { TableTransaction } from '../table/transaction.js';
-import { scopeKeyOf } from './decide-scope.js';
-import { fullLoadKeyOf } from './decide-upsert.js';
-import { REVALIDATE, decide, applyLoad, type ColumnCheck } from './decide.js';
-import { candidateOf, type Candidate, type Decision } from './decision.js';
-import { checkRowCountChange } from './row-count-change.js';
+import { fullLoadKeyOf } from './modes/by-key.js';
+import { scopeKeyOf } from './modes/by-scope.js';
+import { REVALIDATE, decide, applyLoad, type ColumnCheck } from './modes/decide.js';
+import { candidateOf, type Candidate, type Decision } from './modes/decision.js';
+import { checkRowCountChange } from './modes/row-count-change.js';
 
 /** A loaded delivery takes at least four of a transaction's items. */
 export const MAX_COMMIT_DELIVERIES = Math.floor(MAX_TRANSACTION_ITEMS / 4) - 1;

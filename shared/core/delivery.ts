@@ -98,6 +98,9 @@ export interface Delivery extends Arrival, KeyFacts {
   timeline: TimelineEntry[];
 }
 
+/** The reason of a delivery whose object could no longer be read. */
+export const OBJECT_GONE = 'object_gone';
+
 /** After this many crashes on its own, a delivery waits for an operator. */
 export const MAX_CRASHES = 3;
 

@@ -6,7 +6,7 @@ import type { Layout, NewColumn } from '../core/layout.js';
 import type { Limits } from '../core/limits.js';
 import { DELIVERY_ID, isLineageColumn, SOURCE_LINE } from '../core/lineage.js';
 import type { ByteSink, FileSource, Scratch } from '../core/ports/bytes.js';
-import type { Report } from '../core/report.js';
+import { emptyReport, type Report } from '../core/report.js';
 import { constantVector } from '../core/vectors.js';
 import { withNewColumns } from '../iceberg/evolution/evolve.js';
 import { TableWriter } from '../iceberg/writer/table-writer.js';
@@ -90,4 +90,11 @@ function storeLines(lines: Float64Array, rowCount: number, words: Int32Array): v
     words[2 * row] = lines[row];
     words[2 * row + 1] = lines[row] / 2 ** 32;
   }
+}
+
+/** Spark and Redshift write a part with no bytes, not even a header, for a partition that has no rows. */
+export function asPart(conversion: Conversion): Conversion {
+  const { file, dataset, problems, rows_read: rows } = conversion.report;
+  const isEmpty = rows === 0 && problems.length === 1 && problems[0].code === 'empty_file';
+  return isEmpty ? { ...conversion, report: { ...emptyReport(file), dataset }, output: [] } : conversion;
 }

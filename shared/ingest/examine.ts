@@ -1,6 +1,6 @@
 import { columnFacts } from '../contract/keys.js';
 import { contractFor } from '../contract/model.js';
-import type { Delivery, Move } from '../core/delivery.js';
+import { OBJECT_GONE, type Delivery, type Move } from '../core/delivery.js';
 import { BadFileError } from '../core/errors.js';
 import { locationOf } from '../core/location.js';
 import type { ByteSink, FileSource } from '../core/ports/bytes.js';
@@ -11,12 +11,10 @@ import { positionOf } from '../ledger/order.js';
 import { evidenceAddress, quarantineFile, storeReport, locate } from '../ledger/quarantine.js';
 import { contractInForce, readContractVersion } from '../table/contract-versions.js';
 import { openDataFile } from '../table/data-files.js';
-import { partContract, asPart } from './batches/checks.js';
+import { partContract } from './batches/checks.js';
 import { readManifest } from './batches/manifest.js';
-import { convertFile } from './convert.js';
+import { convertFile, asPart } from './convert.js';
 import type { Route } from './route.js';
-
-export const OBJECT_GONE = 'object_gone';
 
 /** What an attempt found. The caller stores it, unless another attempt or an operator got there first. */
 export interface Verdict {

@@ -21,8 +21,8 @@ import {
 } from '../../ledger/loaded-deliveries.js';
 import { orderOf } from '../../ledger/order.js';
 import type { TableTransaction } from '../../table/transaction.js';
-import { partitionKeyOf } from '../decide-partitions.js';
-import { applyLoad, decide } from '../decide.js';
+import { partitionKeyOf } from '../modes/by-partition.js';
+import { applyLoad, decide } from '../modes/decide.js';
 import {
   undeclaredResend,
   supersededBy,
@@ -31,9 +31,9 @@ import {
   type Candidate,
   type Decision,
   type Load,
-} from '../decision.js';
-import { removeRows, rowsOfEntries, countRows } from '../remove-rows.js';
-import { checkRowCountChange } from '../row-count-change.js';
+} from '../modes/decision.js';
+import { removeRows, rowsOfEntries, countRows } from '../modes/remove-rows.js';
+import { checkRowCountChange } from '../modes/row-count-change.js';
 
 export interface BatchLoad {
   name: string;

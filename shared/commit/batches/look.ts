@@ -11,7 +11,7 @@ import { enqueue, type WakeUp } from '../../ledger/messages.js';
 import type { Heartbeat } from '../../ledger/time-limit.js';
 import { changeTable } from '../../table/change-table.js';
 import type { TableTransaction } from '../../table/transaction.js';
-import { isCrash } from '../decide.js';
+import { isCrash } from '../modes/decide.js';
 import { planBatch, type BatchOptions, type BatchStep } from './plan-batch.js';
 
 interface LastLook {

@@ -28,7 +28,7 @@ import {
   type ContractVersion,
 } from '../../table/contract-versions.js';
 import type { TableTransaction } from '../../table/transaction.js';
-import { REVALIDATE, crashedMove, type ColumnCheck } from '../decide.js';
+import { REVALIDATE, crashedMove, type ColumnCheck } from '../modes/decide.js';
 import { loadBatch } from './load-batch.js';
 import { uniqueProblem } from './unique.js';
 

@@ -2,10 +2,9 @@
 import type { Contract, ContractColumn } from '../../contract/model.js';
 import type { Field } from '../../core/column-type.js';
 import { rowCountOf, type DataFile } from '../../core/data-file.js';
-import { emptyReport, type Problem } from '../../core/report.js';
+import type { Problem } from '../../core/report.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { percent } from '../../validation/rules/file-rules.js';
-import type { Conversion } from '../convert.js';
 
 /** What each part is held to on its own. Where no bad row is allowed, the part that has one is itself quarantined. */
 export function partContract(contract: Contract): Contract {
@@ -71,11 +70,4 @@ function nullShareProblem(
     `${name} is empty in ${nulls} of its ${rows} rows (${percent(nulls / rows)}), and max_null_share allows ` +
     `${percent(maxNullShare)}. Have the values filled in, or raise max_null_share in the contract.`;
   return { code: 'max_null_share', column: name, message };
-}
-
-/** Spark and Redshift write a part with no bytes, not even a header, for a partition that has no rows. */
-export function asPart(conversion: Conversion): Conversion {
-  const { file, dataset, problems, rows_read: rows } = conversion.report;
-  const isEmpty = rows === 0 && problems.length === 1 && problems[0].code === 'empty_file';
-  return isEmpty ? { ...conversion, report: { ...emptyReport(file), dataset }, output: [] } : conversion;
 }

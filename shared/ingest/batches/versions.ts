@@ -7,7 +7,7 @@ import type { ObjectInfo } from '../../core/ports/objects.js';
 import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
-import { matchToLedger, type RawObject } from '../raw-zone.js';
+import { matchToLedger, type RawObject } from '../../ledger/raw-zone.js';
 import type { OpenBatch } from './open-batches.js';
 
 /** One version of an object, and its delivery to the batch's dataset if the ledger has heard of it. */

@@ -1,6 +1,6 @@
 // Compares two contracts' rules. The table's shape is compared in iceberg/evolve.ts.
 import { isDeepStrictEqual } from 'node:util';
-import { currentFacts } from '../../commit/decision.js';
+import { currentFacts } from '../../commit/modes/decision.js';
 import { businessDateOf, sourceOfKey, factsOf } from '../../contract/keys.js';
 import { sourcesOf, type Contract } from '../../contract/model.js';
 import { fieldNamesOf } from '../../contract/sources.js';

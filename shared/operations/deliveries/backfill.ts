@@ -1,12 +1,12 @@
 import type { Arrival } from '../../core/arrival.js';
 import { deliveryIdOf, isInFlight, arrivalOf, type DeliveryState } from '../../core/delivery.js';
 import { InfraError } from '../../core/errors.js';
-import { rawPages, type RawObject } from '../../ingest/raw-zone.js';
 import { routesOf, type Route } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { enqueue } from '../../ledger/messages.js';
+import { rawPages, type RawObject } from '../../ledger/raw-zone.js';
 
 type StateCounts = Partial<Record<DeliveryState, number>>;
 

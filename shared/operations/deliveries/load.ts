@@ -4,9 +4,9 @@ import type { Arrival } from '../../core/arrival.js';
 import { arrivalOf, type Delivery, type Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import { stage, type IngestOptions } from '../../ingest/ingest.js';
-import { matchToLedger } from '../../ingest/raw-zone.js';
 import type { Context } from '../../ledger/context.js';
 import { findDelivery } from '../../ledger/deliveries.js';
+import { matchToLedger } from '../../ledger/raw-zone.js';
 import { newColumnProblem } from '../../mirrors/refusals.js';
 import { reopen } from './quarantine.js';
 

@@ -1,4 +1,4 @@
-import { removeRows, rowsOfEntries } from '../../commit/remove-rows.js';
+import { removeRows, rowsOfEntries } from '../../commit/modes/remove-rows.js';
 import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import type { Context } from '../../ledger/context.js';

@@ -1,10 +1,10 @@
 import type { Arrival } from '../../core/arrival.js';
 import type { Delivery } from '../../core/delivery.js';
 import { messageCount } from '../../core/ports/queues.js';
-import { rawPages, type RawPage } from '../../ingest/raw-zone.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { enqueue } from '../../ledger/messages.js';
+import { rawPages, type RawPage } from '../../ledger/raw-zone.js';
 import { PATIENCE_MS, resendStalled, unpauseTable, wakeInbox, wakeWaiting, type NudgeOptions } from './stalled.js';
 
 interface Nudges {

@@ -1,9 +1,9 @@
 import { DAY_MS } from '../../core/durations.js';
 import { messageOf } from '../../core/errors.js';
-import { rawPages } from '../../ingest/raw-zone.js';
 import type { Context, Deadline } from '../../ledger/context.js';
 import { getBody, putItem } from '../../ledger/items.js';
 import { requestAllMirrors } from '../../ledger/messages.js';
+import { rawPages } from '../../ledger/raw-zone.js';
 import { nudge, resendLost } from './reconcile.js';
 import { PATIENCE_MS } from './stalled.js';
 

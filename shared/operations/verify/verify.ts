@@ -1,9 +1,9 @@
 import { isInFlight, type Delivery, type DeliveryState } from '../../core/delivery.js';
-import { rawPages } from '../../ingest/raw-zone.js';
 import { routesOf } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
+import { rawPages } from '../../ledger/raw-zone.js';
 import { currentPatience, isOverdue } from '../sweep/reconcile.js';
 import { hasStalled, PATIENCE_MS } from '../sweep/stalled.js';
 import { verifyTable, type Difference, type TableAudit } from './verify-table.js';

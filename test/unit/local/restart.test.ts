@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { decodeEvent } from '../../../shared/core/events.js';
 import { beginAttempt } from '../../../shared/ingest/attempt.js';
-import { routeKey } from '../../../shared/ingest/route.js';
+import { routesOf } from '../../../shared/ingest/route.js';
 import { listDatasets } from '../../../shared/ledger/datasets.js';
 import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
 import { Lease } from '../../../shared/ledger/lease.js';
@@ -33,7 +33,7 @@ it('holds nothing against a file whose every attempt ended with the stack', asyn
   for (let run = 0; run <= info.retry.maxReceives; run++) {
     const ctx = stack.context;
     const [{ body }] = await ctx.queues.receive(info.queues.ingest, { max: 1, visibilitySeconds: 600, waitSeconds: 0 });
-    const route = routeKey(await listDatasets(ctx), 'stock/a.csv');
+    const route = routesOf(await listDatasets(ctx), 'stock/a.csv')[0];
     await beginAttempt(ctx, decodeEvent(body)[0], route, { at: Date.now() - 1 });
     await stack.stop();
     stack = await started({ dir, port, pollers: run === info.retry.maxReceives });

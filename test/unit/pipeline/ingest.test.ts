@@ -3,7 +3,7 @@ import { InfraError } from '../../../shared/core/errors.js';
 import { addressOf } from '../../../shared/core/location.js';
 import { beginAttempt } from '../../../shared/ingest/attempt.js';
 import { ingest } from '../../../shared/ingest/ingest.js';
-import { routeKey } from '../../../shared/ingest/route.js';
+import { routesOf } from '../../../shared/ingest/route.js';
 import { listDatasets } from '../../../shared/ledger/datasets.js';
 import { showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
@@ -109,7 +109,7 @@ describe('a fault', () => {
   it('stops trying a file after three crashes', async () => {
     const lake = await memoryLake(stock());
     const upload = await lake.upload('stock/a.csv', csv('K1,4'));
-    const route = routeKey(await listDatasets(lake.ctx), upload.arrival.key);
+    const route = routesOf(await listDatasets(lake.ctx), upload.arrival.key)[0];
     for (let crash = 0; crash < 3; crash++) {
       await beginAttempt(lake.ctx, upload.arrival, route, lake.deadline());
       lake.ctx.clock.advance(1_800_000);

@@ -10,6 +10,7 @@ export interface Look {
 export const STATE_LOOKS: Record<DeliveryState, Look> = {
   validating: { label: 'Validating', tone: 'busy' },
   staged: { label: 'Staged', tone: 'busy' },
+  waiting: { label: 'Waiting', tone: 'busy' },
   loaded: { label: 'Loaded', tone: 'good' },
   duplicate: { label: 'Duplicate', tone: 'plain' },
   superseded: { label: 'Superseded', tone: 'plain' },

@@ -1,18 +1,18 @@
 // One file or batch at commit: its verdict under the table's write mode, and the change that it makes to the files.
-import type { Contract } from '../contract/model.js';
-import type { Move, Reason, Delivery } from '../core/delivery.js';
-import { InfraError } from '../core/errors.js';
-import type { NewColumn } from '../core/layout.js';
-import { INVALID_WRITE } from '../core/ports/items.js';
-import type { Problem } from '../core/report.js';
-import { orderText } from '../ledger/order.js';
-import type { TableTransaction } from '../table/transaction.js';
-import { decideByPartition } from './decide-partitions.js';
-import { decideByScope } from './decide-scope.js';
-import { decideUpsert } from './decide-upsert.js';
+import type { Contract } from '../../contract/model.js';
+import type { Move, Reason, Delivery } from '../../core/delivery.js';
+import { InfraError } from '../../core/errors.js';
+import type { NewColumn } from '../../core/layout.js';
+import { INVALID_WRITE } from '../../core/ports/items.js';
+import type { Problem } from '../../core/report.js';
+import { orderText } from '../../ledger/order.js';
+import type { TableTransaction } from '../../table/transaction.js';
+import { mergeUpsert } from '../upsert/merge.js';
+import { decideUpsert } from './by-key.js';
+import { decideByPartition } from './by-partition.js';
+import { decideByScope } from './by-scope.js';
 import type { Candidate, Decision, Load } from './decision.js';
 import { removeRows, rowsOfEntries } from './remove-rows.js';
-import { mergeUpsert } from './upsert/merge.js';
 
 /** Says why the columns that a file brings cannot be added. The mirrors supply it, since it is they that would misread. */
 export type ColumnCheck = (

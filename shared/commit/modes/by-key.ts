@@ -1,9 +1,9 @@
 // The upsert mode, in which a delivery of a `full` source is the whole table and others change single keys.
-import type { LedgerKey } from '../ledger/items.js';
-import { scopeKey, deliveryIdsOf, type ReplaceScope, type LoadedDelivery } from '../ledger/loaded-deliveries.js';
-import { orderAgainst, isBelow, orderText, type Order } from '../ledger/order.js';
-import type { TableTransaction } from '../table/transaction.js';
-import { decideByScope, scopeKeyOf, isRepeatOf } from './decide-scope.js';
+import type { LedgerKey } from '../../ledger/items.js';
+import { scopeKey, deliveryIdsOf, type ReplaceScope, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
+import { orderAgainst, isBelow, orderText, type Order } from '../../ledger/order.js';
+import type { TableTransaction } from '../../table/transaction.js';
+import { decideByScope, scopeKeyOf, isRepeatOf } from './by-scope.js';
 import {
   scopeNameOf,
   undeclaredBatch,

@@ -1,13 +1,12 @@
 // Matches what the raw zone holds to the ledger.
 import type { Arrival } from '../core/arrival.js';
 import { mapConcurrent } from '../core/concurrent.js';
-import { deliveryIdOf, arrivalOf, type Delivery } from '../core/delivery.js';
+import { deliveryIdOf, arrivalOf, OBJECT_GONE, type Delivery } from '../core/delivery.js';
 import type { ObjectInfo } from '../core/ports/objects.js';
-import type { Context } from '../ledger/context.js';
-import { getDeliveries } from '../ledger/deliveries.js';
-import { deliveriesOfObject } from '../ledger/delivery-lists.js';
-import { REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
-import { OBJECT_GONE } from './examine.js';
+import type { Context } from './context.js';
+import { getDeliveries } from './deliveries.js';
+import { deliveriesOfObject } from './delivery-lists.js';
+import { REQUEST_CONCURRENCY } from './lake-objects.js';
 
 export interface RawObject {
   info: ObjectInfo;

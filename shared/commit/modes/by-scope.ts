@@ -1,9 +1,9 @@
 // The write modes in which a delivery competes for one replace scope: its key, its business date, or the whole table.
-import type { Contract } from '../contract/model.js';
-import type { LedgerKey } from '../ledger/items.js';
-import { scopeKey, type LoadedDelivery, type ReplaceScope } from '../ledger/loaded-deliveries.js';
-import { highestOrder, isBelow, orderAgainst, type Order } from '../ledger/order.js';
-import type { TableTransaction } from '../table/transaction.js';
+import type { Contract } from '../../contract/model.js';
+import type { LedgerKey } from '../../ledger/items.js';
+import { scopeKey, type LoadedDelivery, type ReplaceScope } from '../../ledger/loaded-deliveries.js';
+import { highestOrder, isBelow, orderAgainst, type Order } from '../../ledger/order.js';
+import type { TableTransaction } from '../../table/transaction.js';
 import {
   claimScope,
   duplicateOf,

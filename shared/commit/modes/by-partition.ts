@@ -1,17 +1,17 @@
 // The replace_partitions mode, in which a delivery competes for each partition that it has rows in.
-import { partitionName, rowCountOf, type DataFile } from '../core/data-file.js';
-import { groupBy } from '../core/group-by.js';
-import type { LedgerKey } from '../ledger/items.js';
+import { partitionName, rowCountOf, type DataFile } from '../../core/data-file.js';
+import { groupBy } from '../../core/group-by.js';
+import type { LedgerKey } from '../../ledger/items.js';
 import {
   contentKey,
   scopeKey,
   deliveryIdsOf,
   type LoadedDelivery,
   type ReplaceScope,
-} from '../ledger/loaded-deliveries.js';
-import { isBelow, orderAgainst, type Order } from '../ledger/order.js';
-import type { TableTransaction } from '../table/transaction.js';
-import { scopeKeyOf } from './decide-scope.js';
+} from '../../ledger/loaded-deliveries.js';
+import { isBelow, orderAgainst, type Order } from '../../ledger/order.js';
+import type { TableTransaction } from '../../table/transaction.js';
+import { scopeKeyOf } from './by-scope.js';
 import {
   claimScope,
   duplicateOf,

@@ -1,10 +1,10 @@
-import { withoutDate } from '../contract/key-templates.js';
-import { sourcesOf } from '../contract/model.js';
-import type { Reason } from '../core/delivery.js';
-import type { Problem } from '../core/report.js';
-import { originOf, type LoadedDelivery, type LoadedDeliveries } from '../ledger/loaded-deliveries.js';
-import { compareOrders } from '../ledger/order.js';
-import { percent } from '../validation/rules/file-rules.js';
+import { withoutDate } from '../../contract/key-templates.js';
+import { sourcesOf } from '../../contract/model.js';
+import type { Reason } from '../../core/delivery.js';
+import type { Problem } from '../../core/report.js';
+import { originOf, type LoadedDelivery, type LoadedDeliveries } from '../../ledger/loaded-deliveries.js';
+import { compareOrders } from '../../ledger/order.js';
+import { percent } from '../../validation/rules/file-rules.js';
 import { isSameOrigin, type Candidate } from './decision.js';
 
 /** Checked at commit, where the baseline is settled: at validation it would depend on which file happened to be first. */

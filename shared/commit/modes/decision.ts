@@ -1,16 +1,16 @@
 // What the write modes share: the file being judged, the possible verdicts, and the reasons given for them.
-import { sourceOfKey, factsOf, areSiblingParts } from '../contract/keys.js';
-import { sourcesOf, type Contract } from '../contract/model.js';
-import { rowCountOf, type DataFile } from '../core/data-file.js';
-import type { Reason, Move, Delivery, KeyFacts } from '../core/delivery.js';
-import type { Problem } from '../core/report.js';
-import type { Staged } from '../ledger/inbox.js';
-import type { LedgerKey } from '../ledger/items.js';
-import { originOf, refOf, type LoadedDelivery, type ReplaceScope } from '../ledger/loaded-deliveries.js';
-import { orderOf, isBelow, type Order } from '../ledger/order.js';
-import type { TableTransaction } from '../table/transaction.js';
+import { sourceOfKey, factsOf, areSiblingParts } from '../../contract/keys.js';
+import { sourcesOf, type Contract } from '../../contract/model.js';
+import { rowCountOf, type DataFile } from '../../core/data-file.js';
+import type { Reason, Move, Delivery, KeyFacts } from '../../core/delivery.js';
+import type { Problem } from '../../core/report.js';
+import type { Staged } from '../../ledger/inbox.js';
+import type { LedgerKey } from '../../ledger/items.js';
+import { originOf, refOf, type LoadedDelivery, type ReplaceScope } from '../../ledger/loaded-deliveries.js';
+import { orderOf, isBelow, type Order } from '../../ledger/order.js';
+import type { TableTransaction } from '../../table/transaction.js';
+import type { Unmatched } from '../upsert/find-losers.js';
 import type { RowSet } from './remove-rows.js';
-import type { Unmatched } from './upsert/find-losers.js';
 
 /** A staged file, or a batch, which counts as one file. */
 export interface Candidate extends Omit<LoadedDelivery, 'liveRows'> {

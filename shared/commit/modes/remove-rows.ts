@@ -1,16 +1,16 @@
-import type { ColumnBatch } from '../core/batch.js';
-import type { Field } from '../core/column-type.js';
-import { rowCountOf, partitionName, type DataFile } from '../core/data-file.js';
-import { DELIVERY_ID } from '../core/lineage.js';
-import { takeRows } from '../core/vectors.js';
-import { clip } from '../core/wording.js';
-import { layoutOf } from '../iceberg/metadata.js';
-import { isIn, matchingRows, not, type Predicate } from '../iceberg/predicate.js';
-import { deliveryIdsOf, type LoadedDelivery } from '../ledger/loaded-deliveries.js';
-import { writeDataFiles } from '../table/data-files.js';
-import { fieldNamed } from '../table/read/columns.js';
-import { readFileBatches } from '../table/read/lake-file.js';
-import type { TableTransaction } from '../table/transaction.js';
+import type { ColumnBatch } from '../../core/batch.js';
+import type { Field } from '../../core/column-type.js';
+import { rowCountOf, partitionName, type DataFile } from '../../core/data-file.js';
+import { DELIVERY_ID } from '../../core/lineage.js';
+import { takeRows } from '../../core/vectors.js';
+import { clip } from '../../core/wording.js';
+import { layoutOf } from '../../iceberg/metadata.js';
+import { isIn, matchingRows, not, type Predicate } from '../../iceberg/predicate.js';
+import { deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
+import { writeDataFiles } from '../../table/data-files.js';
+import { fieldNamed } from '../../table/read/columns.js';
+import { readFileBatches } from '../../table/read/lake-file.js';
+import type { TableTransaction } from '../../table/transaction.js';
 
 /** The rows of some deliveries, and how many the ledger says that there are. */
 export interface RowSet {
