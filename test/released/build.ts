@@ -55,7 +55,7 @@ export function startCli(place: Place, env = {}) {
 export type Cli = ReturnType<typeof startCli>;
 
 export async function until(what: string, isDone: () => boolean | Promise<boolean>) {
-  for (const end = Date.now() + PATIENCE_MS; !(await isDone()); await sleep(25)) {
+  for (const end = Date.now() + PATIENCE_MS; !(await isDone()); await sleep(100)) {
     if (Date.now() > end) throw new Error(`Gave up waiting until ${what}.`);
   }
 }

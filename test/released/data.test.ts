@@ -26,7 +26,7 @@ describe.each(releases())('on the data folder of $name, this build', ({ path, js
   // Each chapter starts where the one before it ended, so read the first failure first.
   it.each(Object.entries(chapters))('%s', async (_, steps) => {
     for (const { request, exact, answer } of steps) {
-      const today = await answerOf(dev, request);
+      const today = await answerOf(dev, request, exact);
       expect.soft(differences(answer, today, exact), JSON.stringify(request)).toEqual([]);
     }
   });

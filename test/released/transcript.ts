@@ -25,9 +25,10 @@ const PROSE = /^(message|description|summary|text|command|warnings?|advice|remed
 /** What a script would branch on. Other values, such as new ids, times and sizes, differ from run to run. */
 const OUTCOME = /^(exit|http|state|code|verdict|action|key|dataset|operation|mode|kind|rows|rows_\w+)$/;
 
-export async function answerOf(dev: Dev, request: Request) {
+/** An exact step changes nothing, so only the others leave work to wait for. */
+export async function answerOf(dev: Dev, request: Request, exact: boolean) {
   const answer = await send(dev, request);
-  await dev.settle();
+  if (!exact) await dev.settle();
   return answer;
 }
 

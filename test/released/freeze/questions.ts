@@ -13,7 +13,7 @@ export async function recordTranscript(place: Place): Promise<Transcript> {
 
   async function record(exact: boolean, given: string | Request) {
     const request = typeof given === 'string' ? { run: given.split(' ') } : given;
-    const answer = await answerOf(dev, request);
+    const answer = await answerOf(dev, request, exact);
     steps.push({ request, exact, answer });
     return answer?.lines?.[0] ?? answer?.body;
   }
