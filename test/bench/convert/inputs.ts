@@ -24,6 +24,10 @@ export function columnsOf({ table }: Shape) {
   return TABLES[table](seededRandom(SEED));
 }
 
+export function plainShapeOf(shape: Shape): Shape {
+  return { ...shape, variant: undefined, moreRules: undefined };
+}
+
 export function contractOf(shape: Shape) {
   const { table, moreRules, partitionByDay } = shape;
   const columns = columnsOf(shape).map(({ name, type, rules }) => ({ name, type, ...rules, ...moreRules?.[name] }));
@@ -33,7 +37,10 @@ export function contractOf(shape: Shape) {
 
 /** The path of the shape's file, which is made on first use. */
 export async function inputOf(shape: Shape) {
-  const path = join(DATA_DIR, `${shape.table}-${shape.rows}.${shape.format}`);
+  const path = join(
+    DATA_DIR,
+    `${shape.table}-${shape.rows}${shape.variant ? `-${shape.variant.name}` : ''}.${shape.format}`,
+  );
   if (existsSync(path)) return path;
   mkdirSync(DATA_DIR, { recursive: true });
   const draft = `${path}.${process.pid}`;
@@ -44,7 +51,7 @@ export async function inputOf(shape: Shape) {
 
 async function writeInput(shape: Shape, path: string) {
   const columns = columnsOf(shape);
-  if (shape.format === 'csv') return pipeline(csvText(columns, shape.rows), createWriteStream(path));
+  if (shape.format === 'csv') return pipeline(csvText(columns, shape), createWriteStream(path));
   const csv = await inputOf({ ...shape, format: 'csv' });
   if (shape.format === 'csv.gz') return pipeline(createReadStream(csv), createGzip(), createWriteStream(path));
   if (shape.format === 'xlsx') return writeFile(path, workbookOf(csv, columns));
@@ -52,9 +59,10 @@ async function writeInput(shape: Shape, path: string) {
   await query(`SET TimeZone = 'UTC'; COPY (FROM ${scanSql(csv, columns)}) TO ${literal(path)} (FORMAT ${format})`);
 }
 
-function* csvText(columns: Column[], rows: number) {
+function* csvText(columns: Column[], { rows, variant }: Shape) {
+  const spelt = (name: string, plain: string) => (plain && variant?.cells[name]?.(plain)) ?? plain;
   const quoted = (text: string) => (/[",\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
-  const line = (row: number) => `${columns.map(({ cell }) => quoted(cell(row))).join(',')}\n`;
+  const line = (row: number) => `${columns.map(({ name, cell }) => quoted(spelt(name, cell(row)))).join(',')}\n`;
   yield `${columns.map(({ name }) => name).join(',')}\n`;
   for (let from = 0; from < rows; from += ROWS_PER_WRITE) {
     yield Array.from({ length: Math.min(ROWS_PER_WRITE, rows - from) }, (_, index) => line(from + index)).join('');

@@ -1,9 +1,11 @@
 // npm run bench -- --help
+import { statSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { lakegate, measure, pythonPeer, type Contender, type Result } from './measure.js';
-import { SHAPES, type Shape } from './shapes.js';
+import { inputOf, plainShapeOf } from './inputs.js';
+import { lakegate, measure, onPlainFile, pythonPeer, type Contender, type Result } from './measure.js';
+import { SHAPES, VARIANT_TARGET, type Shape } from './shapes.js';
 
 const MAX_PEAK_MB = 256;
 const MAX_SIZE_RATIO = 1.1;
@@ -53,10 +55,19 @@ function printResults(shape: Shape, [peer, ours, ...others]: Result[]) {
 }
 
 async function runShape(name: string, shape: Shape, contenders: Contender[], rounds: number) {
-  const { inputBytes, results } = await measure(shape, contenders, rounds);
-  const note = shape.format === 'xlsx' ? ' (DuckDB reads the same rows as CSV)' : '';
+  const { inputBytes, results } = await measure(
+    shape,
+    shape.variant ? [contenders[0], onPlainFile(contenders[0])] : contenders,
+    rounds,
+  );
+  const note = shape.format === 'xlsx' || shape.variant ? ' (DuckDB reads the same rows as plain CSV)' : '';
   console.log(`\n${name}: ${shape.rows.toLocaleString('en')} rows, ${megabytes(inputBytes)} of ${shape.format}${note}`);
   printResults(shape, results);
+  if (shape.variant) {
+    const plainBytes = statSync(await inputOf(plainShapeOf(shape))).size;
+    const ratio = results[1].cpu / inputBytes / (results[2].cpu / plainBytes);
+    printLine('CPU a byte', `${ratio.toFixed(2)}x plain CSV's`, ratio, VARIANT_TARGET, 'x');
+  }
   return results[1];
 }
 

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs
 import { join } from 'node:path';
 import { peerEnvironment } from '../../interop/peers/environments.js';
 import { conversionSql, describeOutput } from './duckdb.js';
-import { BENCH_DIR, columnsOf, contractOf, inputOf } from './inputs.js';
+import { BENCH_DIR, columnsOf, contractOf, inputOf, plainShapeOf } from './inputs.js';
 import type { Shape } from './shapes.js';
 
 interface Job {
@@ -43,11 +43,24 @@ export function lakegate(name: string, cli: string): Contender {
   };
 }
 
-/** Its spreadsheet reader is a download, so for xlsx it is given the same rows as CSV. */
+/** The contender on a variant's plain file, with the plain contract. */
+export function onPlainFile({ command }: Contender): Contender {
+  return {
+    name: 'plain CSV',
+    async command(job) {
+      const [shape, contract] = [plainShapeOf(job.shape), `${job.contract}.plain.yaml`];
+      writeFileSync(contract, contractOf(shape));
+      return command({ ...job, shape, contract, input: await inputOf(shape) });
+    },
+  };
+}
+
+/** Its spreadsheet reader is a download, so for xlsx, as for a variant, it is given the same rows as plain CSV. */
 const duckdb: Contender = {
   name: 'DuckDB',
   async command({ shape, input, out }) {
-    const path = shape.format === 'xlsx' ? await inputOf({ ...shape, format: 'csv' }) : input;
+    const path =
+      shape.format === 'xlsx' || shape.variant ? await inputOf({ ...plainShapeOf(shape), format: 'csv' }) : input;
     return [...NODE, join(import.meta.dirname, 'run-duckdb.js'), conversionSql(shape, path, columnsOf(shape), out)];
   },
 };
@@ -57,7 +70,7 @@ export function pythonPeer(name: 'polars' | 'pyarrow'): Contender {
   return {
     name,
     async command({ shape, input, out }) {
-      if (!shape.format.startsWith('csv') || shape.partitionByDay) return undefined;
+      if (!shape.format.startsWith('csv') || shape.partitionByDay || shape.variant) return undefined;
       const python = join(await peerEnvironment('delta'), 'bin/python');
       const columns = JSON.stringify(columnsOf(shape).map((column) => [column.name, column.type]));
       return [python, join(import.meta.dirname, 'run_python_peer.py'), name, input, out, columns];

@@ -9,6 +9,24 @@ export interface Shape {
   partitionByDay?: string;
   /** By column, on top of the table's own. */
   moreRules?: Record<string, Record<string, unknown>>;
+  variant?: Variant;
+}
+
+/** The same rows, written as CSV in another way. Its CPU per byte is compared with that of the plain file. */
+export interface Variant {
+  /** Names its file, so change it with the variant. */
+  name: string;
+  /** By column, how a cell that is not empty is spelt. */
+  cells: Record<string, (plain: string) => string>;
+}
+
+/** The most CPU per byte that a variant may cost, as a multiple of the plain file's. */
+export const VARIANT_TARGET = 1.3;
+
+/** The mixed table, with some columns spelt in another way and given the settings that read it. */
+function respelt(name: string, columns: Record<string, [Record<string, unknown>, (plain: string) => string]>): Shape {
+  const part = (index: 0 | 1) => Object.fromEntries(Object.entries(columns).map(([key, pair]) => [key, pair[index]]));
+  return { ...mixed, target: undefined, moreRules: part(0), variant: { name, cells: part(1) } } as Shape;
 }
 
 const MILLION = 1_000_000;
@@ -34,5 +52,17 @@ export const SHAPES: Record<string, Shape> = {
     target: undefined,
     moreRules: { order_id: { unique: true }, customer_id: { pattern: '^C[0-9]+$' } },
   },
+  strip: respelt('strip', {
+    amount: [{ strip: ['$', 'USD'] }, (plain) => `$${plain}`],
+    weight_kg: [{ strip: ['kg'] }, (plain) => `${plain} kg`],
+  }),
+  scale: respelt('scale', {
+    amount: [{ scale: 2 }, (plain) => plain.replace('.', '')],
+    weight_kg: [{ scale: 3 }, (plain) => plain.replace('.', '')],
+  }),
+  epoch: respelt('epoch', {
+    order_ts: [{ parse: 'epoch_ms' }, (plain) => String(Date.parse(plain))],
+    ship_date: [{ parse: 'epoch_s' }, (plain) => String(Date.parse(plain) / 1000)],
+  }),
   'start-up': { table: 'orders', rows: 100, format: 'csv' },
 };
