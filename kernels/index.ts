@@ -5,6 +5,7 @@ export { markFilledCells, measureCells, packCells, setCells, spanEnd, spanStart 
 export { takeSlots, unmarkCells } from './core/cells';
 export { addFixed, addText, dictionaryBytes, dictionarySize, startDictionary } from './core/dictionary';
 export { attachText, extent, hasRunawayQuote, hasStrayQuote, lineCount, nextRecord, scanRecord } from './csv/record';
+export { setDialect, unescapeField } from './csv/record';
 export * from './csv/rows';
 export * from './json/records';
 export * from './parquet/extremes';

@@ -1,15 +1,24 @@
 // Splits one record into field offsets. Scanning changes no byte, so a record can be scanned again.
-import { byteAt, repeated, CR, LF, QUOTE, SPACE, TAB } from '../core/bytes';
+import { byteAt, matchLength, repeated, BACKSLASH, CR, LF, SPACE, TAB } from '../core/bytes';
 
 /** Offsets count from this address. */
 export let origin: usize = 0;
 export let limit: usize = 0;
+/** The first byte of the delimiter, and all of it. */
 let delimiter: i32 = 0;
+let delimiterAt: usize = 0;
+let delimiterLength: usize = 0;
+/** -1 where the dialect has none. */
+let quote: i32 = 0;
+let escape: i32 = 0;
+/** Whether the first delimiter byte or line end after a field's start always ends it. */
+let isPlain = true;
 /** Sixteen of each. They are variables because V8 would build a constant vector anew for every use. */
 let delimiters = i32x4.splat(0);
 let lineFeeds = i32x4.splat(0);
 let returns = i32x4.splat(0);
 let quotes = i32x4.splat(0);
+let escapes = i32x4.splat(0);
 
 /** Of the last record scanned: the offset of the next one. */
 export let nextRecord: u32 = 0;
@@ -21,35 +30,48 @@ export let extent: u32 = 0;
 export let hasStrayQuote = false;
 /** Whether that happens in a field of several lines, which is how a quote that was never closed shows itself. */
 export let hasRunawayQuote = false;
-/** How many doubled quotes it has. */
+/** How many doubled quotes and escapes it has. */
 export let escapeCount: u32 = 0;
 
 /** The byte before the offset `end` must end a line, which spares the loops a test for the end of the text. */
-export function attachText(originAt: usize, end: u32, delimiterByte: i32): void {
+export function attachText(originAt: usize, end: u32): void {
   origin = originAt;
   limit = originAt + end;
-  delimiter = delimiterByte;
-  delimiters = repeated(delimiterByte);
+}
+
+export function setDialect(delimiterStart: usize, length: usize, quoteByte: i32, escapeByte: i32): void {
+  delimiterAt = delimiterStart;
+  delimiterLength = length;
+  delimiter = byteAt(delimiterStart);
+  quote = quoteByte;
+  escape = escapeByte;
+  isPlain = length === 1 && escape < 0;
+  delimiters = repeated(delimiter);
   lineFeeds = repeated(LF);
   returns = repeated(CR);
-  quotes = repeated(QUOTE);
+  // -1 gives 0xff, which UTF-8 never has.
+  quotes = repeated(quote);
+  escapes = repeated(escape);
 }
 
 /**
  * Gives the field count of the record at the offset `from`, or -1 if a quote is still open at the limit. The start of
  * its first field goes to `slot`, and each later offset (its end, the next start) `step` bytes further. Fields past
- * `width` are only counted. The end of a field with doubled quotes is stored inverted.
+ * `width` are only counted. The end of a field that needs `unescapeField` is stored inverted.
  */
 export function scanRecord(from: u32, slot: usize, step: usize, width: u32): i32 {
   const base = origin;
   const separator = delimiter;
-  let at = base + from;
+  const extraBytes = delimiterLength - 1;
+  const plain = isPlain;
+  let at = base + from - extraBytes;
   let count: u32 = 0;
   let lastFilled: u32 = 0;
   lineCount = 1;
   escapeCount = 0;
   hasStrayQuote = hasRunawayQuote = false;
   do {
+    at += extraBytes;
     if (isBlank(at)) at = skipBlanks(at);
     let start = at;
     let end: usize;
@@ -60,7 +82,8 @@ export function scanRecord(from: u32, slot: usize, step: usize, width: u32): i32
       end = findClosingQuote(++start);
       if (end === 0) return -1;
       const afterQuote = skipBlanks(end + 1);
-      at = findFieldEnd(afterQuote);
+      at = plain ? findStop(afterQuote, delimiters) : findFieldEnd(afterQuote);
+      if (at === 0) return -1;
       if (at === afterQuote) {
         inversion = -(<i32>(escapeCount > escapesBefore));
       } else {
@@ -70,7 +93,14 @@ export function scanRecord(from: u32, slot: usize, step: usize, width: u32): i32
         end = at;
       }
     } else {
-      end = at = findFieldEnd(at);
+      if (plain) {
+        end = at = findStop(at, delimiters);
+      } else {
+        const escapesBefore = escapeCount;
+        end = at = findFieldEnd(at);
+        if (at === 0) return -1;
+        inversion = -(<i32>(escapeCount > escapesBefore));
+      }
       while (isBlank(end - 1) && end > start) end--;
     }
     if (count++ < width) {
@@ -85,11 +115,31 @@ export function scanRecord(from: u32, slot: usize, step: usize, width: u32): i32
   return count;
 }
 
-/** Halves the doubled quotes of a field in place, and gives its new end. */
-export function halveQuotes(start: usize, end: usize): usize {
+/** Undoes the doubled quotes and the escapes of a field in place, and gives its new end. */
+export function unescapeField(start: usize, end: usize): usize {
+  if (escape < 0) return halveQuotes(start, end);
+  const isBackslash = escape === BACKSLASH;
+  if (isBackslash && end - start === 2 && byteAt(start) === escape && byteAt(start + 1) === 0x4e) return start;
+  // The caller puts a line end before the text, so this byte is always part of it.
+  const isQuoted = isQuote(start - 1);
+  let to = start;
+  for (let from = start; from < end; from++) {
+    let byte = byteAt(from);
+    if (byte === escape) {
+      byte = byteAt(++from);
+      if (isBackslash) byte = byte === 0x6e ? LF : byte === 0x72 ? CR : byte === 0x74 ? TAB : byte;
+    } else if (isQuoted && byte === quote) {
+      from++;
+    }
+    store<u8>(to++, byte);
+  }
+  return to;
+}
+
+function halveQuotes(start: usize, end: usize): usize {
   let to = start;
   for (let from = start; from < end;) {
-    const stop = min(findQuoteOrLineEnd(from) + 1, end);
+    const stop = min(findStop(from, quotes) + 1, end);
     const next = stop + <u32>isQuote(stop - 1);
     if (to !== from) memory.copy(to, from, stop - from);
     to += stop - from;
@@ -99,7 +149,7 @@ export function halveQuotes(start: usize, end: usize): usize {
 }
 
 export function isQuote(at: usize): bool {
-  return byteAt(at) === QUOTE;
+  return byteAt(at) === quote;
 }
 
 export function isLineEnd(at: usize): bool {
@@ -115,28 +165,54 @@ function isBlank(at: usize): bool {
   return byteAt(at) <= SPACE && (byteAt(at) === SPACE || byteAt(at) === TAB);
 }
 
-function skipBlanks(at: usize): usize {
+export function skipBlanks(at: usize): usize {
   while (isBlank(at) && byteAt(at) !== delimiter) at++;
   return at;
 }
 
-/** Gives 0 if there is none. Counts the lines and the doubled quotes on the way. */
+/** Gives 0 if there is none. Counts the lines, the doubled quotes and the escapes on the way. */
 function findClosingQuote(at: usize): usize {
   for (; at < limit; at++) {
-    at = findQuoteOrLineEnd(at);
-    if (!isQuote(at)) lineCount += linesEndedAt(at);
+    at = escape < 0 ? findStop(at, quotes) : findStopOrEscape(at, quotes);
+    if (byteAt(at) === escape) at = passEscape(at);
+    else if (!isQuote(at)) lineCount += linesEndedAt(at);
     else if (isQuote(++at)) escapeCount++;
     else return at - 1;
   }
   return 0;
 }
 
+/** For a dialect with a long delimiter or an escape. Gives 0 if the last line end is escaped. */
 function findFieldEnd(at: usize): usize {
-  return findStop(at, delimiters);
+  for (; at < limit; at++) {
+    at = findStopOrEscape(at, delimiters);
+    if (byteAt(at) === escape) at = passEscape(at);
+    else if (isLineEnd(at) || startsWith(at, delimiterAt, delimiterLength)) return at;
+  }
+  return 0;
 }
 
-function findQuoteOrLineEnd(at: usize): usize {
-  return findStop(at, quotes);
+/** Gives the last byte of what is escaped, which may be a line end. */
+function passEscape(at: usize): usize {
+  escapeCount++;
+  if (!isLineEnd(++at)) return at;
+  lineCount++;
+  return at + 1 - linesEndedAt(at);
+}
+
+export function startsWith(at: usize, text: usize, length: usize): bool {
+  return byteAt(at) === byteAt(text) && matchLength(at, text, length) >= length;
+}
+
+function findStopOrEscape(at: usize, wanted: v128): usize {
+  let hits = 0;
+  do {
+    const bytes = v128.load(at);
+    const lineEnds = v128.or(i8x16.eq(bytes, lineFeeds), i8x16.eq(bytes, returns));
+    hits = i8x16.bitmask(v128.or(v128.or(i8x16.eq(bytes, wanted), i8x16.eq(bytes, escapes)), lineEnds));
+    at += 16;
+  } while (hits === 0);
+  return at - 16 + ctz(hits);
 }
 
 /** The first line end, or the first of the byte that `wanted` repeats. */
@@ -149,4 +225,8 @@ function findStop(at: usize, wanted: v128): usize {
     at += 16;
   } while (hits === 0);
   return at - 16 + ctz(hits);
+}
+
+export function findLineEnd(at: usize): usize {
+  return findStop(at, lineFeeds);
 }

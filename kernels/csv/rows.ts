@@ -1,6 +1,21 @@
 // Fills a table of field offsets with the records that fit the header.
-import { escapeCount, extent, halveQuotes, hasStrayQuote, isLineEnd, limit, lineCount } from './record';
-import { isQuote, linesEndedAt, nextRecord, origin, scanRecord } from './record';
+import {
+  escapeCount,
+  extent,
+  findLineEnd,
+  hasStrayQuote,
+  isLineEnd,
+  isQuote,
+  limit,
+  lineCount,
+  linesEndedAt,
+  nextRecord,
+  origin,
+  scanRecord,
+  skipBlanks,
+  startsWith,
+  unescapeField,
+} from './record';
 
 /** The offset of the first unread record, its line, and the table's next free row. The caller sets all three. */
 export let position: u32 = 0;
@@ -9,12 +24,47 @@ export let tableRow: u32 = 0;
 /** Set once `scanRows` has changed the text. */
 export let hasUnescaped = false;
 
+let commentAt: usize = 0;
+let commentLength: usize = 0;
+let footerAt: usize = 0;
+let footerLength: usize = 0;
+let padsShortRows = false;
+
+/** A length of 0 means that the file has no comments, or no footer. */
+export function setRowRules(comment: usize, commentBytes: usize, footer: usize, footerBytes: usize, pads: bool): void {
+  commentAt = comment;
+  commentLength = commentBytes;
+  footerAt = footer;
+  footerLength = footerBytes;
+  padsShortRows = pads;
+}
+
+/** Gives the offset of the line end if a comment starts at this offset, and otherwise the offset itself. */
+export function skipComment(from: u32): u32 {
+  const isComment = commentLength > 0 && startsWith(origin + from, commentAt, commentLength);
+  return isComment ? findLineEnd(origin + from) - origin : from;
+}
+
+/** A note that holds the delimiter is saved in quotes, so its text may follow one. */
+export function startsFooter(from: u32): bool {
+  if (footerLength === 0) return false;
+  const text = skipBlanks(origin + from);
+  return (
+    startsWith(origin + from, footerAt, footerLength) || startsWith(text + <u32>isQuote(text), footerAt, footerLength)
+  );
+}
+
 /**
  * The table has two runs of `stride` offsets for each of `width` fields: its starts, then its ends. Returns true if it
- * stopped at a whole record that the caller must look at: a misshapen one, or one of more than `maxBytes`.
+ * stopped at a whole record that the caller must look at: a misshapen one, one of more than `maxBytes`, or the footer.
  */
 export function scanRows(table: usize, stride: u32, width: u32, rowWidth: u32, lines: usize, maxBytes: u32): bool {
+  const hasLineRules = commentLength + footerLength > 0;
   while (tableRow < stride && origin + position < limit) {
+    if (hasLineRules) {
+      if (startsFooter(position)) return true;
+      position = skipComment(position);
+    }
     if (isLineEnd(origin + position)) {
       line += linesEndedAt(origin + position++);
       continue;
@@ -42,6 +92,7 @@ export function lengthOfRecord(): u32 {
 }
 
 function fitsHeader(count: u32, width: u32, rowWidth: u32): bool {
+  if (padsShortRows && count <= width) return true;
   // Among padded rows, one without padding that ends in an empty field may be a padded one that lost a field.
   if (count === width) return rowWidth <= width || extent === width;
   return count === rowWidth && extent <= width;
@@ -51,6 +102,6 @@ function unescape(slot: usize, step: usize, width: u32): void {
   hasUnescaped = true;
   for (const last = slot + 2 * step * width; slot < last; slot += 2 * step) {
     const end = load<i32>(slot + step);
-    if (end < 0) store<u32>(slot + step, halveQuotes(origin + load<u32>(slot), origin + ~end) - origin);
+    if (end < 0) store<u32>(slot + step, unescapeField(origin + load<u32>(slot), origin + ~end) - origin);
   }
 }

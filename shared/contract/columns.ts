@@ -4,7 +4,17 @@ import { MAX_DECIMAL_PRECISION, parseColumnType, SIMPLE_KINDS, type ColumnType }
 import { isLineageColumn } from '../core/lineage.js';
 import { nearest, type Finding, type Path } from './finding.js';
 import type { ContractColumn } from './model.js';
-import { checked, literal, name, optional, patternFault, share, text, type Fault } from './setting-values.js';
+import {
+  checked,
+  literal,
+  name,
+  optional,
+  patternFault,
+  share,
+  text,
+  fieldPosition,
+  type Fault,
+} from './setting-values.js';
 import { kindsOfSpelling, NUMBERS, spellingKeys, spellingOf, TIMES } from './spelling.js';
 
 const typeFault: Fault = (type) => {
@@ -37,6 +47,10 @@ export const columnSchema = z.strictObject({
     'The way into nested JSON: address.city, or a list of keys when a key holds a dot.',
     z.union([text, z.array(name).check(z.minLength(1))]),
   ),
+  position: optional(
+    'Its field, from 1, where the header has no name for it or repeats one. In a fixed-width file: [first, last].',
+    fieldPosition,
+  ),
   from: optional(
     'Takes the value from the delivery, not the rows: fields.NAME, business_date, source, key, member, sheet or arrived_at.',
     z.string().check(z.regex(FROM, NOT_A_FACT)),
@@ -62,6 +76,7 @@ export function columnOf(column: ColumnEntry, key: string[]): ContractColumn {
     aliases: column.aliases ?? [],
     renamedFrom: column.renamed_from,
     path: typeof column.path === 'string' ? column.path.split('.') : column.path,
+    position: column.position,
     from: column.from,
     ...spellingOf(column),
     min: column.min,
@@ -101,7 +116,7 @@ export function checkColumns(columns: ColumnEntry[]): Finding[] {
 export function checkReference(
   columns: ColumnEntry[],
   name: string,
-  { path, use, kinds }: { path: Path; use: string; kinds: Kind[] },
+  { path, use, kinds }: { path: Path; use: string; kinds?: Kind[] },
 ): Finding[] {
   const column = columns.find((candidate) => candidate.name === name);
   if (!column) {
@@ -110,7 +125,7 @@ export function checkReference(
     return [{ path, message: `${use} names "${name}", which is not in columns. ${remedy}` }];
   }
   const kind = parseColumnType(column.type)?.kind;
-  if (!kind || kinds.includes(kind)) return [];
+  if (!kind || !kinds || kinds.includes(kind)) return [];
   const remedy = `Remove it, or use a column of one of these types: ${kinds.join(', ')}.`;
   return [{ path, message: `${use} does not fit "${name}", whose type is ${column.type}. ${remedy}` }];
 }

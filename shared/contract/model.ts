@@ -1,5 +1,5 @@
 import type { ColumnType } from '../core/column-type.js';
-import type { FormatOptions } from '../core/format-options.js';
+import type { FormatOptions, Position } from '../core/format-options.js';
 import type { Transform } from '../core/layout.js';
 import type { Spelling } from './spelling.js';
 
@@ -16,6 +16,7 @@ export interface ContractColumn extends Spelling {
   renamedFrom?: string;
   /** Keys that lead into nested JSON. */
   path?: string[];
+  position?: Position;
   /** `fields.NAME`, `business_date`, `source`, `key`, `member`, `sheet` or `arrived_at`. The file is not read for it. */
   from?: string;
   /** Bounds and choices keep the contract's own spelling, so that no digit passes through a float. */

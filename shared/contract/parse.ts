@@ -80,6 +80,16 @@ const EXPECTED: Record<string, string> = {
   record: 'a set of keys. Write it as { key: value }',
 };
 
+const POSITION_SHAPE = 'the number of a field, or its first and last characters, as in [1, 8]';
+const UNION_SHAPES: Partial<Record<string, string>> = {
+  header: 'false, or a number of rows',
+  sheets: 'all, or a list of names',
+  skip_when: '{ column, matches }, or a list of them',
+  position: POSITION_SHAPE,
+  row_count: POSITION_SHAPE,
+  sums: POSITION_SHAPE,
+};
+
 /** Checks each value on its own. `file` is given whenever the structure is sound enough to check further. */
 function checkShape(data: unknown): { file?: ContractFile; findings: Finding[] } {
   if (typeof data !== 'object' || data === null || Array.isArray(data)) {
@@ -98,11 +108,20 @@ function checkShape(data: unknown): { file?: ContractFile; findings: Finding[] }
 
 function findingsOf(issue: Issue): Finding[] {
   const { path } = issue;
+  const inner = issue.code === 'invalid_union' ? issuesOfBestBranch(issue.errors) : undefined;
+  if (inner) return inner.flatMap((each) => findingsOf({ ...each, path: [...path, ...each.path] }));
+  const shape = issue.code === 'invalid_union' && UNION_SHAPES[String(path.at(path.at(-2) === 'sums' ? -2 : -1))];
+  if (shape) return [{ path, message: `${labelOf(path)} is ${JSON.stringify(issue.input)}, but must be ${shape}.` }];
   if (issue.code !== 'unrecognized_keys') return [{ path, message: `${labelOf(path)} ${describe(issue)}.` }];
   // The tail of an unquoted decimal(12,2) reads as a key. The finding on its type explains that.
   const keys = issue.keys.filter((key) => !/^\d+\)$/.test(key));
   const reported = keys.length > 0 || String(issue.input?.type).endsWith(')') ? issue.keys : [];
   return reported.map((key) => ({ path: [...path, key], message: describeUnknownKey(key, path) }));
+}
+
+/** The faults of the one form of a union that the value has at least the outline of. */
+function issuesOfBestBranch(branches: Issue[][]): Issue[] | undefined {
+  return branches.find((issues) => issues.every(({ path, code }) => path.length > 0 || code === 'unrecognized_keys'));
 }
 
 function describe(issue: Issue): string {
@@ -143,6 +162,7 @@ function keysAt(path: Path): string[] {
 
 function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape {
   if (schema instanceof z.ZodMiniOptional) return shapeOf(schema.def.innerType);
+  if (schema instanceof z.ZodMiniUnion) return shapeOf(schema.def.options[0]);
   if (schema instanceof z.ZodMiniArray) return shapeOf(schema.def.element);
   return schema instanceof z.ZodMiniObject ? schema.shape : {};
 }

@@ -25,6 +25,13 @@ export const name = literal.check(z.minLength(1));
 export const text = z.string().check(z.minLength(1));
 export const share = z.number().check(z.gte(0), z.lte(1));
 export const position = z.int().check(z.gte(1));
+/** A field's number or, in a fixed-width file, its first and last characters. */
+export const fieldPosition = z.union([
+  position,
+  z
+    .tuple([position, position])
+    .check(z.refine(([first, last]) => first <= last, 'ends before it starts. Give [first, last]')),
+]);
 export const timezone = checked(timezoneFault);
 
 export const DURATION = /^([1-9]\d{0,4})([smhdw])$/;

@@ -29,6 +29,7 @@ const TYPED_KEYS = new Set([
   'files',
   'shared',
   'full',
+  'position',
 ]);
 
 const QUOTE_REMEDY = 'Check the indentation and brackets, and quote any value that holds { } [ ] * , or a colon';
@@ -84,7 +85,9 @@ function keepSpellings(document: Document): void {
       const keys = ancestors.flatMap((pair) => (isPair(pair) ? [String(pair.key)] : []));
       // The keys of a column's map are the vendor's words, and its values are text or null.
       const isInMap = keys[0] === 'columns' && keys.at(-2) === 'map';
-      const isTyped = isInMap ? scalar.value === null : keys.some((key) => TYPED_KEYS.has(key));
+      // Under `records`, a header is a record's type, such as 01.
+      const isHeaderCount = keys.at(-1) === 'header' && keys.at(-2) !== 'records';
+      const isTyped = isInMap ? scalar.value === null : isHeaderCount || keys.some((key) => TYPED_KEYS.has(key));
       if (role === 'key' || !isTyped) scalar.value = scalar.source;
     },
   });

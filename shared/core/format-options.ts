@@ -1,11 +1,22 @@
-export type FileType = 'csv' | 'json' | 'jsonl' | 'xlsx' | 'parquet';
+export type FileType = 'csv' | 'json' | 'jsonl' | 'xlsx' | 'parquet' | 'fixed';
+
+/** A 1-based field or, in a fixed-width file, the first and last characters of one. */
+export type Position = number | [first: number, last: number];
 
 export interface TrailerOptions {
   startsWith: string;
-  /** The 1-based position of the field that counts the rows. */
-  rowCount?: number;
-  /** By column, the 1-based position of the field that holds its sum. */
-  sums: Record<string, number>;
+  /** The field that counts the rows. */
+  rowCount?: Position;
+  /** By column, the field that holds its sum. */
+  sums: Record<string, Position>;
+}
+
+/** For a file in which each record names its own type. */
+export interface RecordTypes {
+  position: Position;
+  header?: string;
+  keep: string[];
+  skip: string[];
 }
 
 /** What a contract declares about its files. Whatever is left out is detected. */
@@ -13,7 +24,18 @@ export interface FormatOptions {
   type?: FileType;
   /** One label, or several to try in order. */
   encoding?: string | string[];
+  /** How many rows the header has, which may be 0. */
+  headerRows?: number;
   delimiter?: string;
+  /** Empty for none. Undefined means the double quote. */
+  quote?: string;
+  escape?: string;
+  comment?: string;
+  padsShortRows?: boolean;
+  /** The text that starts the footer's first line. */
+  footer?: string;
+  skipWhen?: { column: string; matches: string }[];
+  records?: RecordTypes;
   decimal?: '.' | ',';
   dateOrder?: 'dmy' | 'mdy';
   /** The first of the hundred years that two digits name. Undefined means that they are refused. */
@@ -24,5 +46,16 @@ export interface FormatOptions {
   zones?: Record<string, string>;
   nulls?: string[];
   sheet?: string;
+  sheets?: 'all' | string[];
   trailer?: TrailerOptions;
+}
+
+/** The text at a position among a record's fields. A fixed-width record has one field, its whole line. */
+export function fieldAt(fields: string[], position: Position): string {
+  if (typeof position === 'number') return fields.at(position - 1)?.trim() ?? '';
+  const characters = Array.from(fields[0].slice(0, 2 * position[1]));
+  return characters
+    .slice(position[0] - 1, position[1])
+    .join('')
+    .trim();
 }

@@ -35,7 +35,12 @@ interface CellKernels {
 }
 
 interface CsvKernels {
-  attachText(origin: Address, end: number, delimiter: number): void;
+  attachText(origin: Address, end: number): void;
+  setDialect(delimiter: Address, length: number, quote: number, escape: number): void;
+  setRowRules(comment: Address, commentBytes: number, footer: Address, footerBytes: number, pads: boolean): void;
+  skipComment(from: number): number;
+  startsFooter(from: number): Flag;
+  unescapeField(start: Address, end: Address): Address;
   scanRecord(from: number, slot: Address, step: number, width: number): number;
   nextRecord: Variable;
   lineCount: Variable;

@@ -7,7 +7,7 @@ export interface Problem {
   line?: number;
   column?: string;
   value?: string;
-  /** The member of a zip archive. */
+  /** The member of an archive. With `format.sheets`, it ends in the name of the sheet. */
   member?: string;
   /** The cause and the remedy. */
   message: string;
@@ -28,6 +28,8 @@ export interface Report {
   rows_read: number;
   rows_accepted: number;
   rows_rejected: number;
+  /** Records that a rule of `format` left out, if any. They are not among those read. */
+  rows_skipped?: number;
   /** Up to the `maxProblems` limit. */
   problems: Problem[];
   /** Complete, by rule and column. */

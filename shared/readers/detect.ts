@@ -39,14 +39,12 @@ const FOREIGN: [RegExp, string][] = [
   [/^(II\*\x00|MM\x00\*)/, 'a TIFF image'],
   [/^BM....\x00{4}/s, 'a BMP image'],
   [/^RIFF....WEBP/s, 'a WebP image'],
-  [/^BZh\d(1AY&SY|\x17rE8P)/, 'compressed with bzip2'],
   [/^\xfd7zXZ\x00/, 'compressed with xz'],
   [/^\x04\x22\x4d\x18/, 'compressed with LZ4'],
   [/^\xff\x06\x00\x00sNaPpY/, 'compressed with Snappy'],
   [/^\x1f\x9d/, 'compressed with Unix compress (.Z)'],
   [/^7z\xbc\xaf\x27\x1c/, 'a 7z archive'],
   [/^Rar!\x1a\x07/, 'a RAR archive'],
-  [/^.{257}ustar(\x00| {2}\x00)/s, 'a tar archive'],
   [/^SQLite format 3\x00/, 'an SQLite database'],
   [/^\x00\x01\x00\x00Standard (Jet|ACE) DB/, 'an Access database'],
   [/^Obj\x01/, 'an Avro file'],
@@ -89,7 +87,7 @@ export function refuseForeign(text: string): void {
 /** For the start of a file that is not UTF-16 or UTF-32. A stray control character does not make text binary. */
 export function refuseUnknownBinary(head: string, delimiter: string | undefined): void {
   const controls = head.match(CONTROL_CHARACTER) ?? [];
-  const count = controls.filter((control) => control !== delimiter).length;
+  const count = controls.filter((control) => !delimiter?.includes(control)).length;
   if (count > 2 && count > head.length / 32) throw unsupportedFormat('binary data of an unknown kind');
 }
 
@@ -101,7 +99,7 @@ export function detectText(head: string): 'csv' | 'json' {
 }
 
 export function unsupportedFormat(kind: string): BadFileError {
-  const message = `The file is ${kind}. Ask for CSV, JSON, xlsx or Parquet, plain or in gzip, zip or zstd.`;
+  const message = `The file is ${kind}. Ask for CSV, JSON, xlsx or Parquet, plain or in gzip, zip, zstd, bzip2 or tar.`;
   return new BadFileError('unsupported_format', message);
 }
 

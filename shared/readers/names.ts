@@ -74,17 +74,28 @@ function ownersByKey(keysOfColumns: string[][]): Map<string, number[]> {
   return owners;
 }
 
-/** For each name, its index in `wanted`, or -1. Refuses a repeated name, and two names that mean one column. */
-export function bindNames(names: string[], wanted: WantedColumn[], line?: number): number[] {
-  const seen = new Set<string>();
-  for (const name of names) {
-    if (name !== '' && seen.has(name)) {
-      const message = `The column name "${name}" is repeated. Give each column its own name.`;
-      throw new BadFileError('duplicate_column', message, { line, column: name });
-    }
-    seen.add(name);
-  }
+/**
+ * For each name, its index in `wanted`, or -1. Refuses two names that mean one column and, unless `allowsRepeats`, any
+ * repeated name. `line` is that of a header, whose fields have positions.
+ */
+export function bindNames(names: string[], wanted: WantedColumn[], line?: number, allowsRepeats = false): number[] {
   const { wanted: indexes, rivals } = nameMatcher(wanted)(names);
+  const seen = new Map<string, number>();
+  names.forEach((name, position) => {
+    const first = seen.get(name);
+    if (name === '' || first === undefined) return void seen.set(name, position);
+    const isUsed = indexes[first] >= 0;
+    if (allowsRepeats && !isUsed) return;
+    const remedy =
+      line === undefined
+        ? 'Give each column its own name.'
+        : `Set position: ${first + 1} or position: ${position + 1} on the contract's column for each` +
+          `${isUsed ? '' : ', or set new_columns to ignore'}.`;
+    throw new BadFileError('duplicate_column', `The column name "${name}" is repeated. ${remedy}`, {
+      line,
+      column: name,
+    });
+  });
   if (rivals) {
     const message =
       `The column ${rivals.column} is repeated: "${rivals.names[0]}" and "${rivals.names[1]}" both match it. ` +

@@ -1,6 +1,6 @@
 import type { ColumnType } from '../core/column-type.js';
 import { BadFileError } from '../core/errors.js';
-import type { FormatOptions } from '../core/format-options.js';
+import type { FormatOptions, Position } from '../core/format-options.js';
 import { limitSetting, type Limits } from '../core/limits.js';
 import type { Scratch } from '../core/ports/bytes.js';
 import type { Problem } from '../core/report.js';
@@ -12,6 +12,10 @@ export interface WantedColumn {
   names: string[];
   /** Keys that lead into nested JSON. */
   path?: string[];
+  /** Binds it to a field, whatever the header says. Formats whose values have keys take no notice. */
+  position?: Position;
+  /** Whether its type is string, so that a fixed-width line may end inside it. */
+  isText?: boolean;
 }
 
 /** The code of a BadFileError that is no verdict: the file is to be read again, in the next of its encodings. */
@@ -23,6 +27,10 @@ export interface ReadOptions {
   /** Of the wanted columns. When they are given, a typed file may answer with binary cells. */
   types?: ColumnType[];
   format: FormatOptions;
+  /** A glob for the members of an archive that are read. */
+  member?: string;
+  /** Lets a header repeat a name that no wanted column has, and a file with no header have more fields than those. */
+  allowsOtherColumns?: boolean;
   limits: Limits;
   scratch: Scratch;
   /**
@@ -33,10 +41,11 @@ export interface ReadOptions {
   warn(warning: Problem): void;
 }
 
-export interface ZipArchive {
+/** A zip or tar archive. */
+export interface Archive {
   /** Its files, without its folders, in the archive's order. */
   names: string[];
-  /** The member's bytes. Its length and CRC are checked when they end. */
+  /** The member's bytes. A zip's length and CRC are checked when they end. */
   stream(name: string): AsyncIterable<Uint8Array>;
 }
 
@@ -48,7 +57,7 @@ export interface Part {
   head: string;
   input: ByteQueue;
   /** In place of `input`, for a zip archive that is a workbook. */
-  workbook?: ZipArchive;
+  workbook?: Archive;
   options: ReadOptions;
 }
 
@@ -92,6 +101,10 @@ export interface CellColumn {
   wanted: number;
   /** The line of the header, or of the first record that has this key. */
   firstLine: number;
+  /** Set on a field that the contract leaves out on purpose, so that it is no unknown column. */
+  isIgnored?: boolean;
+  /** Set on the field that `format.records` names. */
+  isRecordType?: boolean;
   bytes: Uint8Array;
   starts: Int32Array;
   ends: Int32Array;
@@ -126,6 +139,10 @@ export interface RecordBatch {
   columns: CellColumn[];
   /** Not counted in `rowCount`. */
   misshapen: MisshapenRecord[];
+  /** Whether all records have their fields in one order, as in CSV, and not under keys or a schema. */
+  isGrid?: boolean;
+  /** How many records the reader left out, such as a footer's. */
+  skipped?: number;
 }
 
 /** For formats with typed rows. In CSV and JSON the likely cause is another, and so is the remedy. */
@@ -136,4 +153,21 @@ export function rowTooLarge({ maxRecordBytes }: Limits, line?: number): BadFileE
 
 export function checkRecordSize(size: number, limits: Limits, line?: number): void {
   if (size > limits.maxRecordBytes) throw rowTooLarge(limits, line);
+}
+
+/** With `format.sheets`, a line number means nothing without its sheet, so reports name the sheet as a member. */
+export function withSheetAsMember(batch: RecordBatch, { sheets }: FormatOptions): RecordBatch {
+  if (sheets === undefined || batch.sheet === undefined) return batch;
+  return { ...batch, member: batch.member === undefined ? batch.sheet : `${batch.member}/${batch.sheet}` };
+}
+
+/** Puts the member's name on a refusal that comes while it is read. */
+export async function* namingMember<T>(member: string | undefined, items: AsyncIterable<T>): AsyncGenerator<T, void> {
+  try {
+    yield* items;
+  } catch (error) {
+    if (member === undefined || !(error instanceof BadFileError) || error.where.member === member) throw error;
+    const path = error.where.member === undefined ? member : `${member}/${error.where.member}`;
+    throw new BadFileError(error.code, error.message, { ...error.where, member: path }, { cause: error });
+  }
 }

@@ -4,11 +4,13 @@ import type { NewColumn } from '../core/layout.js';
 import type { FileSource } from '../core/ports/bytes.js';
 import { REPORT_FORMAT_VERSION, type Problem, type Report } from '../core/report.js';
 import { needsNextEncoding, readRecords } from '../readers/file/read-records.js';
-import { binaryTypes, wantedColumns } from './columns/binder.js';
+import { binaryTypes, readOptionsOf } from './columns/binder.js';
 import { HashedSource } from './hashed-source.js';
 import { ValidationPass, type Hints, type PassOptions } from './validation-pass.js';
 
 interface ValidateOptions<T> extends PassOptions<T> {
+  /** A glob for the members of an archive that are read. */
+  member?: string;
   /** Both numbers start again when the file is read again. */
   onProgress?(bytesRead: number, rowsRead: number): void;
 }
@@ -73,10 +75,9 @@ async function readThrough<T>(
   options: ValidateOptions<T>,
   failedEncodings: Map<string | undefined, number>,
 ): Promise<Hints | BadFileError | undefined> {
-  const { limits, scratch, signal } = options;
+  const { limits, scratch, signal, member } = options;
   const warn = (warning: Problem): void => pass.findings.warn(warning);
-  const { format } = contract;
-  const readOptions = { wanted: wantedColumns(contract), types: binaryTypes(contract), format, limits, scratch, warn };
+  const readOptions = { ...readOptionsOf(contract), types: binaryTypes(contract), member, limits, scratch, warn };
   try {
     signal?.throwIfAborted();
     for await (const batch of readRecords(source, { ...readOptions, failedEncodings })) {
@@ -118,6 +119,7 @@ async function settle<T>(
     rows_read: counts.accepted + counts.rejected,
     rows_accepted: counts.accepted,
     rows_rejected: counts.rejected,
+    ...(counts.skipped > 0 && { rows_skipped: counts.skipped }),
     ...findings.summarize(),
   };
   return { report, sha256, newColumns, output };

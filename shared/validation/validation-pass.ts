@@ -4,8 +4,9 @@ import type { Limits } from '../core/limits.js';
 import type { Scratch } from '../core/ports/bytes.js';
 import { takeRows } from '../core/vectors.js';
 import { inWorkspace } from '../core/workspace.js';
-import type { RecordBatch } from '../readers/records.js';
+import { withSheetAsMember, type RecordBatch } from '../readers/records.js';
 import { ColumnBinder, wantedColumns, type AddedColumns } from './columns/binder.js';
+import { ClosingRows } from './columns/closing-rows.js';
 import { FactColumns, withoutFacts, type Facts } from './columns/facts.js';
 import { RepeatedHeaders } from './columns/repeated-header.js';
 import { SuspectValues } from './columns/suspect-values.js';
@@ -15,6 +16,7 @@ import { Rejections } from './report/rejections.js';
 import { checkRowCounts, NullShares, type RowCounts } from './rules/file-rules.js';
 import type { Repeats } from './rules/key-log.js';
 import { RowRules } from './rules/row-rules.js';
+import { SkippedRows, patternsOf, type SkipPattern } from './rules/skipped-rows.js';
 import { TrailerCheck, type Trailer } from './rules/trailer.js';
 import { logKeys, rejectRepeats, uniqueKeysOf, type KeyCheck } from './rules/unique-keys.js';
 import { BatchParser, type CheckedColumn } from './values/column-parser.js';
@@ -52,7 +54,9 @@ interface Table extends Parsing {
   /** Undefined when the columns are named by each record, as in JSON. */
   headers: RepeatedHeaders | undefined;
   trailer: TrailerCheck | undefined;
+  skipped: SkippedRows;
   suspectValues: SuspectValues;
+  closingRows: ClosingRows;
 }
 
 const DECIMAL_GUESSED = {
@@ -66,10 +70,11 @@ const DECIMAL_GUESSED = {
 export class ValidationPass<T> {
   readonly findings: Findings;
   readonly outputs: Outputs<T>;
-  readonly counts: RowCounts = { accepted: 0, rejected: 0 };
+  readonly counts: RowCounts & { skipped: number } = { accepted: 0, rejected: 0, skipped: 0 };
   /** By delimiter: zip members that differ in it come from different exports, and prove nothing about each other. */
   private readonly parsings = new Map<string | undefined, Parsing>();
   private readonly facts: FactColumns;
+  private readonly skipPatterns: SkipPattern[];
   private readonly rules: RowRules;
   private readonly nullShares: NullShares;
   private readonly keys: KeyCheck;
@@ -87,6 +92,7 @@ export class ValidationPass<T> {
     this.findings = new Findings(limits.maxProblems, waiveQuality);
     this.outputs = new Outputs(options);
     this.facts = new FactColumns(contract, options, this.findings);
+    this.skipPatterns = patternsOf(contract);
     this.rules = new RowRules(contract, waiveQuality);
     this.nullShares = new NullShares(contract);
     const keys = uniqueKeysOf(contract, waiveQuality);
@@ -99,12 +105,12 @@ export class ValidationPass<T> {
   }
 
   async take(records: RecordBatch): Promise<void> {
-    const table = this.tableOf(records);
-    const withoutHeaders = table.headers?.strip(records) ?? records;
-    const batch = table.trailer?.strip(withoutHeaders) ?? withoutHeaders;
+    const placed = withSheetAsMember(records, this.contract.format);
+    const table = this.tableOf(placed);
+    const batch = await this.dataOf(placed, table);
     const { rowCount } = batch;
     const rejections = new Rejections(batch);
-    await this.facts.prepare(batch);
+    await this.facts.prepare({ ...batch, member: records.member });
     // Parsing and the rules share one copy of the text.
     const { columns, deletes } = inWorkspace(() => this.judge(batch, table, rejections));
     await this.rules.checkPatterns(columns, batch, rejections);
@@ -112,6 +118,7 @@ export class ValidationPass<T> {
     this.nullShares.add(columns, rejections.flags, deletes);
     table.trailer?.add(batch, columns);
     table.suspectValues.add(batch);
+    if (batch.isGrid) table.closingRows.add(batch);
 
     const rejected = rejections.records();
     for (const { reasons } of rejected)
@@ -146,6 +153,14 @@ export class ValidationPass<T> {
     return this.keys.discard();
   }
 
+  /** The trailer is found before `skip_when` applies, so that a pattern for subtotals cannot take it. */
+  private dataOf(records: RecordBatch, { skipped, headers, trailer }: Table): Promise<RecordBatch> {
+    this.counts.skipped += records.skipped ?? 0;
+    const typed = skipped.byType(records);
+    const withoutHeaders = headers?.strip(typed) ?? typed;
+    return skipped.byPattern(trailer?.strip(withoutHeaders) ?? withoutHeaders);
+  }
+
   private warnOfGuessedMark(): void {
     if (this.contract.format.decimal !== undefined) return;
     if ([...this.parsings.values()].some(({ dialect }) => dialect.decimal.isUnproven))
@@ -161,8 +176,10 @@ export class ValidationPass<T> {
       ...this.parsingOf(batch.delimiter),
       member: batch.member,
       binder: new ColumnBinder(contract, findings, batch.member, this.added),
-      headers: hasHeader(batch) ? new RepeatedHeaders(batch.columns, wantedColumns(contract), findings) : undefined,
+      headers: batch.isGrid ? new RepeatedHeaders(batch.columns, wantedColumns(contract), findings) : undefined,
       trailer: trailer && new TrailerCheck(trailer, contract, this.hints?.trailers.at(this.trailers.length)),
+      skipped: new SkippedRows(contract.format, this.skipPatterns, this.counts),
+      closingRows: new ClosingRows(),
       suspectValues: new SuspectValues(findings, batch.member),
     });
   }
@@ -180,9 +197,9 @@ export class ValidationPass<T> {
 
   private endTable(): void {
     if (!this.table) return;
-    const { binder, trailer, member, headers, suspectValues, dialect } = this.table;
+    const { binder, trailer, member, closingRows, dialect } = this.table;
     binder.reportMissing();
-    if (headers && !trailer) suspectValues.reportLastRow();
+    closingRows.report(this.findings, member);
     trailer?.check(this.findings, dialect, member);
     this.trailers.push(trailer?.found);
     this.needsAnotherPass ||= trailer?.wasMistaken ?? false;
@@ -231,11 +248,4 @@ export class ValidationPass<T> {
     const keptLines = Float64Array.from(rows).map((row) => lines[row]);
     return this.outputs.writeRows(kept, keptLines, this.newColumns);
   }
-}
-
-/** Judged by a table's first batch: a header has a line to itself, above the first row. */
-function hasHeader({ columns, rowCount, lines, delimiter }: RecordBatch): boolean {
-  if (delimiter !== undefined) return true;
-  const named = columns.filter(({ name }) => name !== '');
-  return named.length > 0 && named.every(({ firstLine }) => firstLine > 0 && (rowCount === 0 || firstLine < lines[0]));
 }

@@ -8,9 +8,10 @@ import type { Problem, Report } from '../../core/report.js';
 import type { Context } from '../../ledger/context.js';
 import { locate } from '../../ledger/quarantine.js';
 import { needsNextEncoding, readRecords } from '../../readers/file/read-records.js';
-import type { ReadOptions } from '../../readers/records.js';
+import { withSheetAsMember, type ReadOptions } from '../../readers/records.js';
 import { contractInForce, readContractVersion } from '../../table/contract-versions.js';
-import { wantedColumns } from '../../validation/columns/binder.js';
+import { readOptionsOf } from '../../validation/columns/binder.js';
+import { withoutFacts } from '../../validation/columns/facts.js';
 import { cutValue } from '../../validation/report/findings.js';
 import type { Excerpt, ExcerptRow } from './excerpt.js';
 import { RecordExcerpts } from './record-excerpts.js';
@@ -40,12 +41,12 @@ export async function readExcerpts(
   const problems = choose(report?.problems ?? [], lines);
   if (problems.length === 0 || delivery.contract === undefined) return [];
   const contract = contractInForce(await readContractVersion(ctx, delivery.contract));
-  const options = readOptionsOf(ctx, contract, maxBytes);
+  const options = excerptOptionsOf(ctx, contract, maxBytes);
   const found = await locate(ctx, delivery);
   const source = found && startOf(found.source, maxBytes);
-  let records = new RecordExcerpts(problems, contract);
+  let records = new RecordExcerpts(problems, withoutFacts(contract));
   while (source && !(await readUntilComplete(source, options, records)))
-    records = new RecordExcerpts(problems, contract);
+    records = new RecordExcerpts(problems, withoutFacts(contract));
   const alone = await fromRejectedRows(ctx, delivery, records.pending, maxBytes);
   const [unread] = records.pending;
   const text = source && unread && (await textExcerpt(source, unread, options));
@@ -74,11 +75,10 @@ function choose(problems: Problem[], lines: number): Problem[] {
   });
 }
 
-function readOptionsOf({ settings, scratch }: Context, contract: Contract, maxBytes: number): ReadOptions {
+function excerptOptionsOf({ settings, scratch }: Context, contract: Contract, maxBytes: number): ReadOptions {
   const limits = { ...settings.limits, maxUncompressedBytes: maxBytes };
   return {
-    wanted: wantedColumns(contract),
-    format: contract.format,
+    ...readOptionsOf(contract),
     limits,
     scratch,
     failedEncodings: new Map(),
@@ -105,7 +105,7 @@ async function readUntilComplete(source: FileSource, options: ReadOptions, recor
   let rows = 0;
   try {
     for await (const batch of readRecords(source, options)) {
-      records.take(batch);
+      records.take(withSheetAsMember(batch, options.format));
       rows += batch.rowCount + batch.misshapen.length;
       if (records.isComplete || rows >= MAX_ROWS) break;
     }

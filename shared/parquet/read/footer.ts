@@ -31,6 +31,8 @@ export interface Footer {
   schema: SchemaElement[];
   /** Without the empty ones. */
   rowGroups: RowGroup[];
+  /** The writer's key-value metadata. */
+  properties: Map<string, string>;
 }
 
 type Union = Partial<Record<string, { field_1?: number | boolean; field_2?: number | boolean | Union }>>;
@@ -67,6 +69,7 @@ interface ThriftFile {
   field_2: ThriftElement[];
   field_3: bigint;
   field_4: { field_1: ThriftChunk[]; field_3: bigint }[];
+  field_5?: { field_1: Uint8Array; field_2?: Uint8Array }[];
 }
 
 /** The footer's length, then the magic number. */
@@ -102,7 +105,8 @@ export async function readFooter(file: RandomAccess, maxBytes = Infinity): Promi
   if (rowGroups.reduce((sum, { rowCount }) => sum + rowCount, 0) !== countOf(thrift.field_3)) {
     throw new Error('its row groups do not add up to its row count');
   }
-  return { schema: thrift.field_2.map(elementOf), rowGroups };
+  const properties = new Map(thrift.field_5?.map((pair) => [utf8.decode(pair.field_1), utf8.decode(pair.field_2)]));
+  return { schema: thrift.field_2.map(elementOf), rowGroups, properties };
 }
 
 function elementOf(element: ThriftElement): SchemaElement {

@@ -1,9 +1,9 @@
 import { kernels, type Address } from '../../core/kernels.js';
-import { MB, type Limits } from '../../core/limits.js';
+import { MB } from '../../core/limits.js';
 import { copyOut, inWorkspace, reserve } from '../../core/workspace.js';
-import type { CellColumn, MisshapenRecord, RecordBatch } from '../records.js';
+import type { CellColumn, MisshapenRecord, RecordBatch, ReadOptions } from '../records.js';
 import type { CsvLayout } from './layout.js';
-import { recordTooLarge, unclosedQuote, Scanner, type ScannedRecord } from './scanner.js';
+import { recordTooLarge, unclosedQuote, Scanner, QUOTE_REMEDY, type ScannedRecord } from './scanner.js';
 import type { TextWindow } from './window.js';
 
 /** The offsets of a batch take 8 bytes a cell, however short or wide its rows are. */
@@ -16,10 +16,18 @@ const MAX_BATCH_MISSHAPEN = 1000;
 const BATCH_TEXT_BYTES = 3 * MB;
 const ONE_COLUMN_REMEDY = ', or set format.decimal if it is a decimal comma, or else format.delimiter';
 
+const WIDE_ROW_REMEDY =
+  'If a backslash stands before it, set format.escape. If the field has no name, add a column with its position.';
+const SHORT_ROW_REMEDY =
+  'If its last fields are left out, set format.short_rows to pad. If it is not data, declare it in format.trailer, ' +
+  'format.footer, format.comment or format.skip_when.';
+
 /** Turns the records below the header into batches. */
 export class Batcher {
   /** Whether the last batch used up the window's whole records. */
   needsText = false;
+  /** Whether it ended at the footer. */
+  isAtFooter = false;
 
   private readonly width: number;
   private readonly maxRows: number;
@@ -31,26 +39,28 @@ export class Batcher {
   constructor(
     private readonly window: TextWindow,
     private readonly layout: CsvLayout,
-    private readonly limits: Limits,
+    private readonly options: ReadOptions,
   ) {
     this.width = layout.columns.length;
     const rows = Math.max(MIN_BATCH_ROWS, Math.min(MAX_BATCH_ROWS, Math.floor(BATCH_CELLS / this.width)));
     // A run of offsets takes an odd number of cache lines, or the columns of a row would share a few cache sets.
     this.maxRows = ((rows - 32) & ~15) | 16;
-    this.maxFields = Math.max(layout.rowWidth, limits.maxColumns) + 1;
+    this.maxFields = Math.max(layout.rowWidth, options.limits.maxColumns) + 1;
   }
 
   nextBatch(): RecordBatch {
     const { window } = this;
     const { start } = window;
     const batch = inWorkspace(() => this.batchUpTo(window.lineEndAfter(BATCH_TEXT_BYTES)));
-    return window.start > start || this.needsText ? batch : inWorkspace(() => this.batchUpTo(window.limit));
+    return window.start > start || this.needsText || this.isAtFooter
+      ? batch
+      : inWorkspace(() => this.batchUpTo(window.limit));
   }
 
   private batchUpTo(limit: number): RecordBatch {
     const { window, layout, width, maxRows } = this;
     const { start } = window;
-    const scanner = new Scanner(window.bytes, { start, limit }, layout.delimiter, this.maxFields);
+    const scanner = new Scanner(window.bytes, { start, limit }, layout.delimiter, this.options.format, this.maxFields);
     const table = reserve(8 * width * maxRows);
     const lines = reserve(8 * maxRows);
     const misshapen = this.scanRows(scanner, table, lines);
@@ -60,13 +70,19 @@ export class Batcher {
     if (this.lines.length < rowCount) this.makeRoom(Math.min(maxRows, 2 * rowCount));
     copyOut(lines, this.lines, 8 * rowCount);
     const columns = this.columnsOf(table, rowCount);
-    const delimiter = String.fromCharCode(layout.delimiter);
-    return { delimiter, rowCount, lines: this.lines.subarray(0, rowCount), columns, misshapen };
+    return {
+      isGrid: true,
+      delimiter: layout.delimiter,
+      rowCount,
+      lines: this.lines.subarray(0, rowCount),
+      columns,
+      misshapen,
+    };
   }
 
   private scanRows(scanner: Scanner, table: Address, lines: Address): MisshapenRecord[] {
     const { window, layout, width, maxRows } = this;
-    const maxBytes = Math.min(this.limits.maxRecordBytes, window.limit);
+    const maxBytes = Math.min(this.options.limits.maxRecordBytes, window.limit);
     const misshapen: MisshapenRecord[] = [];
     kernels.tableRow.value = kernels.hasUnescaped.value = 0;
     while (misshapen.length < MAX_BATCH_MISSHAPEN) {
@@ -75,9 +91,10 @@ export class Batcher {
       const isStopped = kernels.scanRows(table, maxRows, width, layout.rowWidth, lines, maxBytes);
       window.start = kernels.position.value;
       window.line = kernels.line.value;
-      const record = isStopped ? scanner.scan(window.start) : undefined;
+      this.isAtFooter = Boolean(isStopped && kernels.startsFooter(window.start));
+      const record = isStopped && !this.isAtFooter ? scanner.scan(window.start) : undefined;
       if (!record) break;
-      if (kernels.lengthOfRecord() > maxBytes) throw recordTooLarge(window.line, this.limits);
+      if (kernels.lengthOfRecord() > maxBytes) throw recordTooLarge(window.line, this.options.limits);
       if (record.hasRunawayQuote) throw unclosedQuote(window.line);
       misshapen.push({
         problem: { ...this.objection(record), line: window.line },
@@ -101,23 +118,23 @@ export class Batcher {
       copyOut(table + 4 * run * this.maxRows, offsets);
       return offsets;
     };
-    return this.layout.columns.map(({ name, wanted, firstLine }, field) => {
+    return this.layout.columns.map((column, field) => {
       const starts = takeRun(2 * field);
-      return { name, wanted, firstLine, bytes, starts, ends: takeRun(2 * field + 1), kinds: undefined };
+      return { ...column, bytes, starts, ends: takeRun(2 * field + 1), kinds: undefined };
     });
   }
 
   private objection({ count, hasStrayQuote }: ScannedRecord): { code: string; message: string } {
-    if (hasStrayQuote) {
-      const message = 'Text follows a closing quote. Quote the whole value, and write a quote inside it as two ("").';
-      return { code: 'stray_quote', message };
-    }
+    if (hasStrayQuote) return { code: 'stray_quote', message: `Text follows a closing quote. ${QUOTE_REMEDY}` };
     const { width } = this;
-    const expected = count === width ? `the other rows have ${this.layout.rowWidth}` : `the header has ${width}`;
+    const { hasHeader, rowWidth } = this.layout;
+    const source = hasHeader ? 'the header has' : 'the table has';
+    const expected = count === width ? `the other rows have ${rowWidth}` : `${source} ${width}`;
     const remedy =
       count > width
-        ? `Put quotes around any value that contains the delimiter${width === 1 ? ONE_COLUMN_REMEDY : ''}.`
-        : 'Complete or remove it; if it is a closing total, declare format.trailer.';
+        ? `Put quotes around any value that contains the delimiter${width === 1 ? ONE_COLUMN_REMEDY : ''}. ` +
+          (hasHeader ? WIDE_ROW_REMEDY : "If every row has these fields, add columns or give each column's position.")
+        : SHORT_ROW_REMEDY;
     const message = `The row has ${count === 1 ? '1 field' : `${count} fields`}, but ${expected}. ${remedy}`;
     return { code: 'wrong_field_count', message };
   }

@@ -18,10 +18,14 @@ export async function* readCsv(
   const window = new TextWindow(utf8, windowBytes);
   try {
     const layout = await readLayout(window, options);
-    const batcher = new Batcher(window, layout, limits);
+    const batcher = new Batcher(window, layout, options);
     if (layout.columns.length >= WIDE_COLUMNS) window.wantCapacity(3 * windowBytes);
     for (let hasYielded = false; ;) {
       const batch = batcher.nextBatch();
+      if (batcher.isAtFooter) {
+        yield batch;
+        return yield { ...batch, rowCount: 0, misshapen: [], skipped: await window.skipRest() };
+      }
       const isFinal = batcher.needsText && window.isLast;
       if (batch.rowCount > 0 || batch.misshapen.length > 0 || (isFinal && !hasYielded)) {
         hasYielded = true;

@@ -1,7 +1,9 @@
 import { BadFileError } from '../../core/errors.js';
+import type { FormatOptions } from '../../core/format-options.js';
 import { kernels, type Address } from '../../core/kernels.js';
 import { limitSetting, type Limits } from '../../core/limits.js';
-import { copyIn, reserve, wordsAt } from '../../core/workspace.js';
+import { bytesAt, copyIn, reserve, wordsAt } from '../../core/workspace.js';
+import { LF } from '../json/scanner.js';
 
 export interface ScannedRecord {
   /** How many fields it has, and how many up to the last that is not empty. */
@@ -20,20 +22,22 @@ export interface ScannedRecord {
 export class Scanner {
   /** The address that the first of all the bytes would have. */
   readonly origin: Address;
-  private readonly text: Buffer;
   /** Where each field of the last record starts and ends. */
   private readonly offsets: Address;
 
   constructor(
-    bytes: Uint8Array,
+    private readonly bytes: Uint8Array,
     { start, limit }: { start: number; limit: number },
-    delimiter: number,
+    delimiter: string,
+    { quote = '"', escape = '', comment = '', footer = '', padsShortRows = false }: FormatOptions,
     private readonly maxFields: number,
   ) {
-    this.text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     this.origin = copyIn(bytes.subarray(start, limit)) - start;
+    bytesAt(this.origin + start - 1, this.origin + start)[0] = LF;
     this.offsets = reserve(8 * maxFields);
-    kernels.attachText(this.origin, limit, delimiter);
+    kernels.attachText(this.origin, limit);
+    kernels.setDialect(...loadText(delimiter), byteOf(quote), escape === quote ? -1 : byteOf(escape));
+    kernels.setRowRules(...loadText(comment), ...loadText(footer), padsShortRows);
   }
 
   /** Undefined if a quote is still open at the limit. */
@@ -50,13 +54,13 @@ export class Scanner {
     };
   }
 
-  /** Of the record just scanned, as far as there is room for them. */
+  /** Of the record just scanned, as far as there is room for them. It cannot be scanned again afterwards. */
   fieldsOf({ count }: ScannedRecord): string[] {
     const offsets = wordsAt(this.offsets, 2 * Math.min(count, this.maxFields));
     return Array.from({ length: offsets.length / 2 }, (_, field) => {
       const [start, end] = [offsets[2 * field], offsets[2 * field + 1]];
-      if (end >= 0) return this.text.toString('utf8', start, end);
-      return this.text.toString('utf8', start, ~end).replaceAll('""', '"');
+      const first = this.origin + start;
+      return textOf(bytesAt(first, end >= 0 ? this.origin + end : kernels.unescapeField(first, this.origin + ~end)));
     });
   }
 
@@ -65,14 +69,31 @@ export class Scanner {
     const fields = this.fieldsOf(record);
     if (record.count <= this.maxFields) return fields;
     const [lastStart] = wordsAt(this.offsets + 8 * (this.maxFields - 1), 1);
-    return fields.with(-1, this.text.toString('utf8', lastStart, record.next).trimEnd());
+    return fields.with(-1, textOf(this.bytes.subarray(lastStart, record.next)).trimEnd());
   }
 }
 
+function loadText(text: string): [Address, number] {
+  const bytes = Buffer.from(text);
+  return [copyIn(bytes), bytes.length];
+}
+
+function byteOf(character: string): number {
+  return character === '' ? -1 : character.charCodeAt(0);
+}
+
+function textOf(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
+}
+
+/** The settings that would read a quote which does not follow the rules. */
+export const QUOTE_REMEDY =
+  'If quotes are plain text in this file, set format.quote to none. If a backslash stands before them, set ' +
+  'format.escape to "\\\\". Otherwise the value needs quotes around it, and each quote inside it doubled ("").';
+
 export function unclosedQuote(line: number): BadFileError {
   const message =
-    'A quote that opens in this record is not closed, so the lines after it cannot be told apart. ' +
-    'Close the quote, and write a quote inside a value as two ("").';
+    'A quote that opens in this record is not closed, so the lines after it cannot be told apart. ' + QUOTE_REMEDY;
   return new BadFileError('unclosed_quote', message, { line });
 }
 

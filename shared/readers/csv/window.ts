@@ -1,6 +1,7 @@
 import { ByteQueue } from '../byte-queue.js';
 import { countLineEnds, CR, LF, TextFault } from '../lines.js';
 
+const SPACE = 0x20;
 const CTRL_Z = 0x1a;
 
 /** The part of the text that is being read, in a buffer of its own so that quotes can be unescaped in place. */
@@ -47,6 +48,20 @@ export class TextWindow {
   lineEndAfter(size: number): number {
     const found = this.bytes.subarray(0, this.limit).indexOf(LF, this.start + size);
     return found < 0 ? this.limit : found + 1;
+  }
+
+  /** Reads on to the end, since checksums come last, and counts the lines that are not blank. */
+  async skipRest(): Promise<number> {
+    let count = 0;
+    for (let isBlank = true; ; await this.advance()) {
+      for (const byte of this.bytes.subarray(this.start, this.end)) {
+        if (isBlank && byte > SPACE) count++;
+        isBlank = byte === LF || byte === CR || (isBlank && byte <= SPACE);
+      }
+      if (this.isLast) return count;
+      this.line += countLineEnds(this.bytes.subarray(this.start, this.end));
+      this.start = this.end;
+    }
   }
 
   close(): Promise<void> {

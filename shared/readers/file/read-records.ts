@@ -107,16 +107,23 @@ async function* readText(part: Part): Batches {
   const head = part.head.replaceAll('\0', '').replace(/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)+/, '');
   if (head === '') throw emptyFile();
   const detected = detectText(head);
-  checkDeclaredType(options, { name: 'text', types: ['csv', 'json', 'jsonl'] });
-  const batches =
-    (options.format.type ?? detected) === 'csv'
-      ? readCsv(utf8, options)
-      : (await import('../json/read-json.js')).readJson(withFaultLines(utf8), options);
+  checkDeclaredType(options, { name: 'text', types: ['csv', 'json', 'jsonl', 'fixed'] });
+  const batches = await textReader(options.format.type ?? detected, utf8, options);
   for await (const batch of batches) {
     if (isGuessed) refuseForeignValues(batch);
     yield batch;
   }
   if (isGuessed) options.warn(ENCODING_GUESSED);
+}
+
+async function textReader(
+  type: FileType,
+  utf8: AsyncIterable<Uint8Array>,
+  options: ReadOptions,
+): Promise<AsyncIterable<RecordBatch>> {
+  if (type === 'csv') return readCsv(utf8, options);
+  if (type === 'fixed') return (await import('../csv/read-fixed.js')).readFixed(utf8, options);
+  return (await import('../json/read-json.js')).readJson(withFaultLines(utf8), options);
 }
 
 function inMember(batch: RecordBatch, member: string | undefined): RecordBatch {

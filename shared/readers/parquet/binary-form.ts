@@ -6,6 +6,7 @@ import { viewOf } from '../../parquet/byte-buffer.js';
 import { CellKind, type BinaryForm } from '../records.js';
 import { checkDictionary, indexRuns, type Decoder, type Nulls, type SliceReader } from './decoder.js';
 import { formatterOf } from './formatters.js';
+import type { CalendarElement } from './legacy-calendar.js';
 import { meaningOf, type Meaning } from './meaning.js';
 import { section, type Page } from './pages.js';
 import { widthOf, toPlain } from './to-plain.js';
@@ -15,11 +16,12 @@ const MAX_SHIFT = 18;
 
 /** Undefined unless the stored values equal those of `type`, or differ from them only by a power of ten. */
 export function binaryFormOf(
-  element: SchemaElement,
+  element: CalendarElement,
   type: ColumnType,
   timezone: string | undefined,
 ): BinaryForm | undefined {
   const meaning = meaningOf(element);
+  if (element.isJulian && (meaning.kind === 'date' || meaning.kind === 'timestamp')) return undefined;
   const width = widthOf(element);
   const layout = layoutOf(element, meaning, width);
   const shift = shiftTo(type, meaning, timezone);

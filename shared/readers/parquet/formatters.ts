@@ -1,9 +1,9 @@
 // Formats each Parquet type as a cell's text. A 64-bit integer is taken as two words, to make no BigInt per value.
 import { parseFloat16 } from 'hyparquet/src/convert.js';
-import type { SchemaElement } from 'hyparquet/src/types.js';
 import type { TextBuffer } from '../../core/text-buffer.js';
 import { formatDecimal, printValue } from '../../core/value-text.js';
 import { CellKind } from '../records.js';
+import { fromJulianDays, fromJulianSeconds, type CalendarElement } from './legacy-calendar.js';
 import { meaningOf } from './meaning.js';
 
 /** Writes the PLAIN value at `at`, and returns its CellKind. */
@@ -22,8 +22,9 @@ const MAX_DECIMAL_BYTES = 64;
 const EXACT_TYPES_LIMIT = 1e38;
 
 /** Undefined for text, which needs no formatting. */
-export function formatterOf(element: SchemaElement): Formatter | undefined {
+export function formatterOf(element: CalendarElement): Formatter | undefined {
   const meaning = meaningOf(element);
+  const isJulian = element.isJulian ?? false;
   switch (meaning.kind) {
     case 'text':
       return undefined;
@@ -32,12 +33,12 @@ export function formatterOf(element: SchemaElement): Formatter | undefined {
     case 'unsigned':
       return formatUnsigned;
     case 'date':
-      return formatDate;
+      return (out, view, at, length) => formatDate(out, view, at, length, isJulian);
     case 'timestamp':
     case 'time':
-      return momentFormatter(meaning.places, meaning.kind === 'timestamp', meaning.isInstant);
+      return momentFormatter(meaning.places, meaning.kind === 'timestamp', meaning.isInstant, isJulian);
     case 'int96':
-      return formatInt96;
+      return (out, view, at, length) => formatInt96(out, view, at, length, isJulian);
     case 'double':
       return (out, view, at) => formatDouble(out, view.getFloat64(at, true));
     case 'float':
@@ -88,13 +89,14 @@ function formatUnsigned(out: TextBuffer, view: DataView, at: number, length: num
   return CellKind.Number;
 }
 
-function formatDate(out: TextBuffer, view: DataView, at: number, length: number): number {
+function formatDate(out: TextBuffer, view: DataView, at: number, length: number, isJulian: boolean): number {
   if (length !== 4) throw new Error('a date has an impossible length');
-  out.date(view.getInt32(at, true));
+  const days = view.getInt32(at, true);
+  out.date(isJulian ? fromJulianDays(days) : days);
   return CellKind.Temporal;
 }
 
-function momentFormatter(places: number, hasDate: boolean, isInstant: boolean): Formatter {
+function momentFormatter(places: number, hasDate: boolean, isInstant: boolean, isJulian: boolean): Formatter {
   const perSecond = POWERS_OF_TEN[places];
   const firstDivisor = Math.min(perSecond, MILLION);
   const secondDivisor = perSecond / firstDivisor;
@@ -107,7 +109,7 @@ function momentFormatter(places: number, hasDate: boolean, isInstant: boolean): 
     const quotient = highQuotient * WORD + lowQuotient;
     const seconds = Math.floor(quotient / secondDivisor);
     const fraction = (quotient - seconds * secondDivisor) * firstDivisor + (rest - lowQuotient * firstDivisor);
-    if (hasDate) out.timestamp(seconds, fraction, places);
+    if (hasDate) out.timestamp(isJulian ? fromJulianSeconds(seconds) : seconds, fraction, places);
     else if (seconds >= 0 && seconds <= SECONDS_PER_DAY) out.time(seconds, fraction, places);
     else return unreadable('time outside the day')(out, view, at, length);
     if (isInstant) out.byte(0x5a);
@@ -116,13 +118,14 @@ function momentFormatter(places: number, hasDate: boolean, isInstant: boolean): 
 }
 
 /** Nanoseconds of the day, then a Julian day. It has no zone: writers disagree on whether it is UTC. */
-function formatInt96(out: TextBuffer, view: DataView, at: number, length: number): number {
+function formatInt96(out: TextBuffer, view: DataView, at: number, length: number, isJulian: boolean): number {
   const nanos = view.getInt32(at + 4, true) * WORD + view.getUint32(at, true);
   if (!Number.isSafeInteger(nanos)) return unreadable('time outside the day')(out, view, at, length);
   const seconds = Math.floor(nanos / 1e9);
   const days = view.getInt32(at + 8, true) - JULIAN_DAY_OF_1970;
-  if (days > FIRST_MICROSECOND_DAY) out.timestamp(days * SECONDS_PER_DAY + seconds, nanos - seconds * 1e9, 9);
-  else {
+  if (days > FIRST_MICROSECOND_DAY) {
+    out.timestamp((isJulian ? fromJulianDays(days) : days) * SECONDS_PER_DAY + seconds, nanos - seconds * 1e9, 9);
+  } else {
     // Spark lets its 64 bits of microseconds overflow as it writes a far date, and undoes that as it reads one.
     const micros = BigInt.asIntN(64, BigInt(days) * 86_400_000_000n + BigInt(Math.floor(nanos / 1000)));
     const fraction = ((micros % 1_000_000n) + 1_000_000n) % 1_000_000n;

@@ -5,6 +5,7 @@ import type { RandomAccess } from '../../core/ports/bytes.js';
 import { readFooter, type Footer } from '../../parquet/read/footer.js';
 import { SizeBudget } from '../containers/size-budget.js';
 import { checkColumnCount } from '../header.js';
+import { markLegacyCalendar } from './legacy-calendar.js';
 
 export interface SchemaNode {
   element: SchemaElement;
@@ -29,6 +30,7 @@ const MAX_LEVEL = 255;
 /** Reads a vendor's footer, and checks its chunks against its schema and the limits. */
 export async function readSchemaTree(file: RandomAccess, limits: Limits): Promise<SchemaTree> {
   const footer = await readFooter(file, MAX_FOOTER_BYTES);
+  markLegacyCalendar(footer);
   const { columns, leaves } = buildSchema(footer.schema, limits);
   let size = 0;
   for (const { rowCount, chunks } of footer.rowGroups) {

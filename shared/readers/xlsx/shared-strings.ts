@@ -2,7 +2,7 @@ import { BadFileError } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
 import type { ScratchFile } from '../../core/ports/bytes.js';
 import { TextBuffer } from '../../core/text-buffer.js';
-import { checkRecordSize, type ReadOptions, type ZipArchive } from '../records.js';
+import { checkRecordSize, type ReadOptions, type Archive } from '../records.js';
 import { StringItem, trimFrom } from './cell-text.js';
 import { nameCode, Token, XmlScanner } from './xml-scanner.js';
 
@@ -29,7 +29,7 @@ export class SharedStrings {
     private readonly residentBytes: number = 32 * MB,
   ) {}
 
-  async load(zip: ZipArchive, part: string): Promise<void> {
+  async load(zip: Archive, part: string): Promise<void> {
     const chunks = zip.stream(part)[Symbol.asyncIterator]();
     const xml = new XmlScanner(chunks, part, this.options.limits);
     const item = new StringItem();

@@ -1,6 +1,6 @@
 import { MB, type Limits } from '../../core/limits.js';
 import { TextBuffer } from '../../core/text-buffer.js';
-import { checkRecordSize, CellKind, type ZipArchive } from '../records.js';
+import { checkRecordSize, CellKind, type Archive } from '../records.js';
 import { reformatNumber, GENERAL, type NumberFormat } from './cell-number.js';
 import { StringItem, trimFrom, writeText } from './cell-text.js';
 import type { SharedStrings } from './shared-strings.js';
@@ -8,7 +8,7 @@ import type { Sheet, Workbook } from './workbook.js';
 import { damagedWorkbook, nameCode, Token, XmlScanner } from './xml-scanner.js';
 
 export interface OpenWorkbook extends Workbook {
-  zip: ZipArchive;
+  zip: Archive;
   strings: SharedStrings;
   limits: Limits;
 }

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { SaxesParser } from 'saxes';
 import { BadFileError, messageOf } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
-import type { ZipArchive } from '../records.js';
+import type { Archive } from '../records.js';
 import { builtInFormat, parseFormat, type DateSystem, type NumberFormat } from './cell-number.js';
 import { damagedWorkbook } from './xml-scanner.js';
 
@@ -35,7 +35,7 @@ type Attributes = Partial<Record<string, string>>;
 const MAX_PART_BYTES = 64 * MB;
 const MAX_DEPTH = 100;
 
-export async function readWorkbook(zip: ZipArchive): Promise<Workbook> {
+export async function readWorkbook(zip: Archive): Promise<Workbook> {
   const main = partOfType(await relationshipsOf(zip, ''), 'officeDocument') ?? findPart(zip, 'xl/workbook.xml');
   if (main === undefined) throw damagedWorkbook('it has no xl/workbook.xml');
   const related = await relationshipsOf(zip, main);
@@ -63,7 +63,7 @@ export async function readWorkbook(zip: ZipArchive): Promise<Workbook> {
   return workbook;
 }
 
-async function readFormats(zip: ZipArchive, part: string | undefined): Promise<NumberFormat[]> {
+async function readFormats(zip: Archive, part: string | undefined): Promise<NumberFormat[]> {
   if (part === undefined) return [];
   const custom = new Map<number, NumberFormat>();
   const ids: number[] = [];
@@ -74,7 +74,19 @@ async function readFormats(zip: ZipArchive, part: string | undefined): Promise<N
   return ids.map((id) => custom.get(id) ?? builtInFormat(id));
 }
 
-async function relationshipsOf(zip: ZipArchive, owner: string): Promise<Relationship[]> {
+/** The ranges, such as A9:C9, of the totals rows that Excel adds below a sheet's tables. */
+export async function totalsRowsOf(zip: Archive, sheet: Sheet): Promise<string[]> {
+  const ranges: string[] = [];
+  for (const { type, part } of await relationshipsOf(zip, sheet.part)) {
+    if (type !== 'table' || part === undefined) continue;
+    await forEachElement(zip, part, (path, { ref = '', totalsRowCount = '0' }) => {
+      if (path === 'table' && Number(totalsRowCount) > 0) ranges.push(ref.replace(/\d+(:\D+)(\d+)$/, '$2$1$2'));
+    });
+  }
+  return ranges;
+}
+
+async function relationshipsOf(zip: Archive, owner: string): Promise<Relationship[]> {
   const folder = posix.dirname(owner);
   const part = findPart(zip, posix.join(folder, '_rels', `${posix.basename(owner)}.rels`));
   const found: Relationship[] = [];
@@ -95,7 +107,7 @@ function partOfType(relationships: Relationship[], type: string): string | undef
   return found?.part;
 }
 
-function findPart(zip: ZipArchive, name: string): string | undefined {
+function findPart(zip: Archive, name: string): string | undefined {
   return zip.names.find((candidate) => partKey(candidate) === partKey(name));
 }
 
@@ -109,7 +121,7 @@ function isTrue(value: string | undefined): boolean {
 
 /** Visits each element of a small part, named as `parent/element`. */
 async function forEachElement(
-  zip: ZipArchive,
+  zip: Archive,
   part: string,
   visit: (path: string, attributes: Attributes) => void,
 ): Promise<void> {

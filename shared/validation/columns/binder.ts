@@ -5,29 +5,43 @@ import type { ColumnType } from '../../core/column-type.js';
 import type { NewColumn } from '../../core/layout.js';
 import { vectorOf } from '../../core/vectors.js';
 import { normalizeName } from '../../readers/names.js';
-import { CellKind, type CellColumn, type RecordBatch, type WantedColumn } from '../../readers/records.js';
-import { withoutFacts } from './facts.js';
+import {
+  CellKind,
+  type CellColumn,
+  type RecordBatch,
+  type WantedColumn,
+  type ReadOptions,
+} from '../../readers/records.js';
 import { cutValue, type Findings } from '../report/findings.js';
 import type { Rejections } from '../report/rejections.js';
 import { cellText, Fault } from '../values/cells.js';
+import { withoutFacts } from './facts.js';
 
 const PAST_THE_HEADER = new Fault(
   "lies past the header's last name, so the row's values may have shifted. " +
-    'Quote values that contain the delimiter, or name the column.',
+    'Quote values that contain the delimiter, or add a column with this position to the contract.',
   'unnamed_column',
 );
 
 export function wantedColumns(contract: Contract): WantedColumn[] {
-  return withoutFacts(contract).columns.map(({ name, aliases, renamedFrom, path }) => ({
+  return withoutFacts(contract).columns.map(({ name, type, aliases, renamedFrom, path, position }) => ({
     names: [name, ...aliases, ...(renamedFrom === undefined ? [] : [renamedFrom])],
     path,
+    position,
+    isText: type.kind === 'string',
   }));
 }
 
-/** Numbers are needed as text to find a trailer, to match a word such as -999, and for `scale` and `parse`. */
+/** What the readers need to know of a contract. */
+export function readOptionsOf(contract: Contract): Pick<ReadOptions, 'wanted' | 'format' | 'allowsOtherColumns'> {
+  const allowsOtherColumns = contract.newColumns === 'ignore';
+  return { wanted: wantedColumns(contract), format: contract.format, allowsOtherColumns };
+}
+
+/** Numbers are needed as text to find a trailer or rows to skip, to match a word such as -999, and for `scale` and `parse`. */
 export function binaryTypes(contract: Contract): ColumnType[] | undefined {
   const { columns, format } = withoutFacts(contract);
-  if (format.trailer !== undefined) return undefined;
+  if (format.trailer ?? format.skipWhen) return undefined;
   return columns.map(({ type, nulls = format.nulls, map, scale, parse }) => {
     const needsText = map ?? scale ?? parse ?? nulls?.find((word) => /\d|NaN|Infinity/.test(word));
     return needsText === undefined ? type : { kind: 'string' };
@@ -40,6 +54,7 @@ export class ColumnBinder {
   private readonly seen = new Set<number>();
   private readonly unknown = new Set<string>();
   private readonly unnamed = new Set<number>();
+  private isGrid = false;
   private firstLine: number | undefined;
   private readonly contract: Contract;
   private readonly factColumns: ContractColumn[];
@@ -58,6 +73,7 @@ export class ColumnBinder {
   bind(batch: RecordBatch, rejections: Rejections, hasHeader: boolean): (CellColumn | undefined)[] {
     const bound = new Array<CellColumn | undefined>(this.contract.columns.length).fill(undefined);
     const others = new Map<string, CellColumn>();
+    this.isGrid = batch.isGrid ?? false;
     this.firstLine ??= batch.columns.at(0)?.firstLine ?? (batch.rowCount > 0 ? batch.lines[0] : undefined);
     for (const cells of batch.columns) {
       if (cells.wanted < 0) continue;
@@ -66,7 +82,7 @@ export class ColumnBinder {
       this.seen.add(cells.wanted);
     }
     batch.columns.forEach((cells, position) => {
-      if (cells.wanted >= 0) return;
+      if (cells.wanted >= 0 || cells.isIgnored) return;
       if (cells.name === '') return this.checkUnnamed(batch, position, rejections);
       others.set(cells.name, cells);
       this.meetUnknown(cells, batch.rowCount);
@@ -86,14 +102,15 @@ export class ColumnBinder {
   /** Call at the table's end: in JSON, a column is missing only when no record has it. */
   reportMissing(): void {
     if (this.firstLine === undefined) return;
-    this.contract.columns.forEach(({ name, mayBeAbsent, required }, index) => {
+    this.contract.columns.forEach(({ name, mayBeAbsent, required, position }, index) => {
       if (mayBeAbsent || this.seen.has(index)) return;
       const remedy =
         this.unknown.size > 0
           ? `The nearest name in the file is "${cutValue(nearest(name, [...this.unknown]))}": if that is the same ` +
             "column, rename it or add that name to the column's aliases in the contract."
           : `Add it to the file${required ? '' : ', or set may_be_absent on the column in the contract'}.`;
-      const message = `The file has no column ${name}. ${remedy}`;
+      const place = this.isGrid && typeof position === 'number' ? ` at position ${position}` : '';
+      const message = `The file has no column ${name}${place}. ${remedy}${this.layoutRemedy()}`;
       this.findings.quarantine({
         code: 'missing_column',
         line: this.firstLine,
@@ -102,6 +119,14 @@ export class ColumnBinder {
         message,
       });
     });
+  }
+
+  /** When no name at all was found, the fault is more likely in the contract's `format` than in the names. */
+  private layoutRemedy(): string {
+    if (!this.isGrid || this.seen.size > 0) return '';
+    return this.unknown.size > 1
+      ? ' No name was found: if the file has no header, set format.header to false, or if it has several rows, to their number.'
+      : ' The lines did not split into fields: set format.delimiter, or format.type to fixed if the columns are aligned.';
   }
 
   private meetUnknown(cells: CellColumn, rowCount: number): void {
@@ -155,7 +180,10 @@ export class ColumnBinder {
     if (this.contract.newColumns === 'ignore') {
       this.findings.warn({ ...problem, message: `${cause}, and is not loaded.` });
     } else {
-      this.findings.quarantine({ ...problem, message: `${cause}. Name it, remove it, or set new_columns to ignore.` });
+      this.findings.quarantine({
+        ...problem,
+        message: `${cause}. Add a column with position: ${position + 1} to the contract, or set new_columns to ignore.`,
+      });
     }
   }
 }

@@ -5,12 +5,14 @@ import { cellText, fieldsOf, withoutRows } from '../values/cells.js';
 
 const REPEATED = {
   code: 'repeated_header',
-  message: 'The header is repeated. Remove it, or send each table as a file.',
+  message:
+    'The header is repeated. To skip such lines, set format.skip_when to match the name in one column. ' +
+    'If this is the only header, remove format.header.',
 };
 const REORDERED = {
   code: 'reordered_header',
   message:
-    'A header here has its columns in another order, so the rows below would be misread. Send each table as a file.',
+    'A header here has its columns in another order, so the rows below would be misread. Send each table as a file, or set format.footer.starts_with to read only the first.',
 };
 
 /** Finds the header lines, in any spelling or order, that joined files and paged reports repeat among their rows. */
@@ -86,7 +88,7 @@ function rowsOpeningWith(openings: Uint8Array, { bytes, starts, ends }: CellColu
 }
 
 function namedColumns(columns: CellColumn[]): CellColumn[] {
-  return columns.filter(({ name }) => name !== '');
+  return columns.filter(({ name, isIgnored }) => name !== '' && !isIgnored);
 }
 
 function keyOf(name: string): string {

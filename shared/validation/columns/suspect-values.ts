@@ -1,10 +1,9 @@
 import { CellKind, type RecordBatch } from '../../readers/records.js';
 import type { Findings } from '../report/findings.js';
-import { cellText, fieldsOf } from '../values/cells.js';
+import { cellText } from '../values/cells.js';
 
 /** How a closing total starts, in a file whose contract may not know of one. */
 export const TRAILER_WORD = /^((grand )?totals?|trailer|trl|footer|eof|summe|gesamt(summe)?)(?=$|:| \d)/i;
-const ROW_COUNT_LINE = /^\(\d+ rows?( affected)?\)$/i;
 
 /** These come from the exporting program, so they show in the first rows if they show at all. */
 const ROWS_EXAMINED = 50;
@@ -16,8 +15,12 @@ const SIGNS: [sign: RegExp, message: string][] = [
     'This is how Excel shortens a long number when it saves text. If it is an id, its last digits are lost: ask for an export that did not pass through Excel.',
   ],
   [/^=".*"$/, 'This is a spreadsheet formula around a value, and is read as it stands. Ask for the bare value.'],
-  [/^-{3,}$/, 'This looks like a line under the header, and is read as a value. Ask for an export without it.'],
-  [/^'.+'$/, 'Single quotes are read as part of the value. If they are meant as quoting, ask for double quotes.'],
+  [
+    /^-{3,}$/,
+    'This looks like a line under the header, and is read as a value. To skip it, set format.comment to "---".',
+  ],
+  [/^'.+'$/, 'Single quotes are read as part of the value. If they are meant as quoting, set format.quote to "\'".'],
+  [/^([~^]).+\1$/, 'The signs around it are read as part of the value. If they are quotes, set format.quote.'],
   [/\ufffd|\p{L}Ã[¡-¿Ÿ]/u, 'This text was garbled by a change of encoding before it was sent. Ask for a fresh export.'],
 ];
 
@@ -25,7 +28,6 @@ const SIGNS: [sign: RegExp, message: string][] = [
 export class SuspectValues {
   private examined = 0;
   private readonly unseen = new Set(SIGNS);
-  private last: { line: number; value: string } | undefined;
 
   constructor(
     private readonly findings: Findings,
@@ -33,20 +35,8 @@ export class SuspectValues {
   ) {}
 
   add(batch: RecordBatch): void {
-    const { rowCount, lines } = batch;
+    const { rowCount } = batch;
     for (let row = 0; row < rowCount && this.examined < ROWS_EXAMINED; row++, this.examined++) this.examine(batch, row);
-    if (rowCount === 0 || batch.columns.length === 0) return;
-    const value = fieldsOf(batch, rowCount - 1).find((field) => field !== '') ?? '';
-    this.last =
-      TRAILER_WORD.test(value) || ROW_COUNT_LINE.test(value) ? { line: lines[rowCount - 1], value } : undefined;
-  }
-
-  /** Call at the end of a table that has no declared trailer. */
-  reportLastRow(): void {
-    if (!this.last) return;
-    const message =
-      'The last row looks like a closing total, but is read as data. If it is one, declare format.trailer.';
-    this.findings.warn({ code: 'possible_trailer', ...this.last, member: this.member, message });
   }
 
   private examine({ columns, lines }: RecordBatch, row: number): void {

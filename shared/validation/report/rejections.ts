@@ -68,9 +68,16 @@ export class Rejections {
 }
 
 function valuesOf({ columns }: RecordBatch, row: number): Record<string, string | null> {
+  const names = new Set(['']);
+  // A name that is absent or repeated would lose its value.
+  const keyOf = (name: string, position: number): string => {
+    const key = names.has(name) ? `${name} field ${position + 1}`.trim() : name;
+    names.add(name);
+    return key;
+  };
   return Object.fromEntries(
     columns.map((cells, position) => [
-      cells.name || `field ${position + 1}`,
+      keyOf(cells.name, position),
       cells.kinds?.[row] === CellKind.Null ? null : cellText(cells, row),
     ]),
   );

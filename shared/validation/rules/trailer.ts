@@ -1,15 +1,16 @@
 import type { Contract } from '../../contract/model.js';
+import type { Spelling } from '../../contract/spelling.js';
 import type { Vector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
-import type { TrailerOptions } from '../../core/format-options.js';
+import { fieldAt, type TrailerOptions, type Position } from '../../core/format-options.js';
 import { formatDecimal, printValue } from '../../core/value-text.js';
 import { valueAt } from '../../core/vectors.js';
 import { CellKind, type MisshapenRecord, type RecordBatch } from '../../readers/records.js';
 import { cutValue, type Findings } from '../report/findings.js';
 import { fieldsOf, withoutRows, Fault } from '../values/cells.js';
-import type { Dialect } from '../values/dialect.js';
-import { readNumber, readPlainNumber, unscaled, type ExactNumber } from '../values/numbers.js';
 import type { CheckedColumn } from '../values/column-parser.js';
+import type { Dialect } from '../values/dialect.js';
+import { readNumber, readPlainNumber, unscaled, shifted, type ExactNumber } from '../values/numbers.js';
 
 export interface Trailer {
   line: number;
@@ -28,16 +29,19 @@ export class TrailerCheck {
   wasMistaken = false;
   private rowCount = 0;
   private lastLine = 0;
-  private readonly sums: { name: string; index: number; position: number; sum: ExactSum }[];
+  private readonly sums: { name: string; index: number; position: Position; spelling: Spelling; sum: ExactSum }[];
+  /** Among typed records, and in fixed width, the trailer has already been told from the rows. */
+  private readonly mayBeRow: boolean;
 
   constructor(
     private readonly options: TrailerOptions,
-    { columns }: Contract,
+    { columns, format }: Contract,
     private readonly known: Trailer | undefined,
   ) {
+    this.mayBeRow = format.records === undefined && format.type !== 'fixed';
     this.sums = Object.entries(options.sums).map(([name, position]) => {
       const index = columns.findIndex((column) => column.name === name);
-      return { name, index, position, sum: new ExactSum(columns[index].type) };
+      return { name, index, position, spelling: columns[index], sum: new ExactSum(columns[index].type) };
     });
   }
 
@@ -48,7 +52,7 @@ export class TrailerCheck {
       ({ problem, fields }) => !(isMarked(fields) && this.take({ line: problem.line, fields, typed: [] })),
     );
     const dropped = new Set<number>();
-    for (const row of this.candidates(batch)) {
+    for (const row of this.mayBeRow ? this.candidates(batch) : []) {
       const fields = fieldsOf(batch, row);
       if (!isMarked(fields)) continue;
       const line = batch.lines[row];
@@ -84,21 +88,24 @@ export class TrailerCheck {
     if (this.lastLine > found.line) {
       report(
         'rows_after_trailer',
-        `Rows follow the trailer, up to line ${this.lastLine}. Make the trailer the last line.`,
+        `Rows follow the trailer, up to line ${this.lastLine}. Make the trailer the last line, or declare what follows it in format.footer or format.records.skip.`,
       );
     }
     const compare = (
-      position: number,
+      position: Position,
       actual: string,
       agrees: (total: ExactNumber) => boolean,
       column?: string,
+      spelling: Spelling = {},
     ): void => {
-      const value = found.fields.at(position - 1)?.trim() ?? '';
-      const total = found.typed.includes(position - 1) ? readPlainNumber(value) : readNumber(value, dialect.decimal);
-      const field = `Field ${position} of the trailer, "${cutValue(value)}",`;
+      const value = fieldAt(found.fields, position);
+      const isTyped = typeof position === 'number' && found.typed.includes(position - 1);
+      const total = isTyped ? readPlainNumber(value) : readNumber(value, dialect.decimal, undefined, spelling);
+      const place = typeof position === 'number' ? `Field ${position}` : `The field at ${position.join(' to ')}`;
+      const field = `${place} of the trailer, "${cutValue(value)}",`;
       if (total instanceof Fault) {
         report('invalid_trailer', `${field} ${total.reason}`, { column, value });
-      } else if (!agrees(total)) {
+      } else if (!agrees(shifted(total, -(spelling.scale ?? 0)))) {
         const message = `${field} disagrees with the file: ${actual}. Rows may be lost or changed: send the file again.`;
         report(column === undefined ? 'trailer_row_count' : 'trailer_sum', message, { column, value });
       }
@@ -106,8 +113,8 @@ export class TrailerCheck {
     if (options.rowCount !== undefined) {
       compare(options.rowCount, `it has ${this.rowCount} rows`, (total) => isCount(total, this.rowCount));
     }
-    for (const { name, position, sum } of this.sums) {
-      compare(position, `${name} adds up to ${sum.toString()}`, (total) => sum.equals(total), name);
+    for (const { name, position, spelling, sum } of this.sums) {
+      compare(position, `${name} adds up to ${sum.toString()}`, (total) => sum.equals(total), name, spelling);
     }
   }
 
@@ -135,7 +142,7 @@ function isCount({ negative, digits, exponent }: ExactNumber, count: number): bo
 }
 
 function earlyTrailer(line: number, fields: string[]): MisshapenRecord {
-  const message = 'This line is a trailer, but is not the last one. Send one trailer, as the last line.';
+  const message = 'This line is a trailer, but is not the last one. If it is a subtotal, set format.skip_when.';
   return { problem: { code: 'repeated_trailer', line, message }, fields };
 }
 

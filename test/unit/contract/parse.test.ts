@@ -166,7 +166,7 @@ describe('a faulty contract', () => {
     ['source: { business_date: "yyyy-MM-dd" }', 'does not give a date'],
     ['format: { timezone: Berlin }', 'Europe/Berlin'],
     ['format: { encoding: klingon }', 'not a known encoding'],
-    ['format: { delimiter: "||" }', 'cannot separate fields'],
+    ['format: { delimiter: "a\\nb" }', 'cannot separate fields'],
     ["format: { delimiter: '\\t' }", 'double quotes'],
     ['format: { date_order: ymd }', '"dmy" or "mdy"'],
     ['format: { trailer: { starts_with: T, sums: { day: 2 } } }', 'does not fit "day"'],

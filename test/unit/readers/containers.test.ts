@@ -217,7 +217,7 @@ describe('other kinds of file', () => {
     ['empty', zipArchive({})],
     ['encrypted', zipArchive({ a: CSV }, { flags: 1 })],
     ['encrypted', zipArchive({ a: CSV }, { flags: 0x41 })],
-    ['Deflate64', zipArchive({ a: CSV }, { method: 9 })],
+    ['LZMA', zipArchive({ a: CSV }, { method: 14 })],
     ['Word', zipArchive({ 'word/document.xml': '<a/>' })],
     ['PDF', '%PDF-1.4\n'],
     ['HTML', '\ufeff\n<!DOCTYPE html><p>Sign in'],

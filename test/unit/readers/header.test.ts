@@ -50,7 +50,7 @@ describe('finding the header', () => {
     expect(table).toMatchObject({ bound: [1, 0], lines: [5], warnings: [{ code: 'title_rows_skipped', line: 1 }] });
   });
 
-  it('looks as far as line 50', async () => {
+  it('looks as far as line 510', async () => {
     const content = (titles: number) => `${'Title\n'.repeat(titles)}sku,qty\nK1,4\n`;
     expect((await readTable(content(49))).bound).toEqual([0, 1]);
     expect((await readTable(content(50))).bound).toEqual([-1]);

@@ -5,8 +5,10 @@ import { parseContract } from '../../../shared/contract/parse.js';
 import { sourceOf } from '../../support/bytes.js';
 import { run } from './run.js';
 
-const FOLDER = join(import.meta.dirname, '../../fixtures/vendor-cases');
-const cases = readdirSync(FOLDER).filter((name) => name !== 'README.md');
+const FOLDER = join(import.meta.dirname, '../../fixtures');
+const cases = ['vendor-cases', 'layout-cases'].flatMap((set) =>
+  readdirSync(join(FOLDER, set)).flatMap((name) => (name === 'README.md' ? [] : `${set}/${name}`)),
+);
 
 test.each(cases)('%s', async (name) => {
   const read = (file) => readFileSync(join(FOLDER, name, file));
