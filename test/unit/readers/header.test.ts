@@ -52,8 +52,8 @@ describe('finding the header', () => {
 
   it('looks as far as line 510', async () => {
     const content = (titles: number) => `${'Title\n'.repeat(titles)}sku,qty\nK1,4\n`;
-    expect((await readTable(content(49))).bound).toEqual([0, 1]);
-    expect((await readTable(content(50))).bound).toEqual([-1]);
+    expect((await readTable(content(509))).bound).toEqual([0, 1]);
+    expect((await readTable(content(510))).bound).toEqual([-1]);
   });
 
   it('yields a header that lacks some or all of the wanted columns', async () => {
