@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { addBatchCommands } from './commands/batches.js';
 import {
   addConsoleCommand,
   addDeadLetterCommands,
@@ -44,6 +45,7 @@ export function createProgram(): Command {
   addStatusCommand(program);
   addConsoleCommand(program);
   addDeliveryCommands(program);
+  addBatchCommands(program);
   addQuarantineCommands(program);
   addDeadLetterCommands(program);
   addTableCommands(program);

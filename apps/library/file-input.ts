@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { access, constants, stat } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { access, constants, readdir, stat } from 'node:fs/promises';
+import { basename, join, resolve, sep } from 'node:path';
 import { InfraError, messageOf, UsageError } from '../../shared/core/errors.js';
 import { MB } from '../../shared/core/limits.js';
 import type { FileSource } from '../../shared/core/ports/bytes.js';
@@ -70,4 +70,39 @@ export function pathFault(error: unknown): UsageError | undefined {
   const { code = '', path } = (error ?? {}) as NodeJS.ErrnoException;
   if (path === undefined || !(code in PATH_FAULTS)) return undefined;
   return new UsageError('bad_path', `${path} ${PATH_FAULTS[code]}.`, { cause: error });
+}
+
+/**
+ * A file, or every file in and below a folder, in name order. `within` is the path from the folder, with `/`.
+ */
+async function filesAt(path: string): Promise<{ path: string; within?: string }[]> {
+  if (!(await stat(path)).isDirectory()) return [{ path }];
+  const names = (await readdir(path, { recursive: true })).sort();
+  const areFiles = await Promise.all(names.map(async (name) => !(await stat(join(path, name))).isDirectory()));
+  const files = names.filter((_, index) => areFiles[index]);
+  if (files.length === 0) throw new UsageError('bad_path', `${path} is a folder with no files. Check the path.`);
+  return files.map((name) => ({ path: join(path, name), within: name.replaceAll(sep, '/') }));
+}
+
+/**
+ * What each file is called in a key. A folder's own name is kept, since it often has the date.
+ * @internal
+ */
+export async function namedFilesAt(paths: string[]): Promise<{ path: string; name: string; within?: string }[]> {
+  const lists = paths.map(async (root) =>
+    (await filesAt(root)).map((file) => ({
+      ...file,
+      name: [basename(resolve(root)), ...(file.within === undefined ? [] : [file.within])].join('/'),
+    })),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+/**
+ * The key that `--key` gives a file. A folder's contents go below it, as do files when it ends with `/`.
+ * @internal
+ */
+export function keyUnder(key: string, { name, within }: { name: string; within?: string }): string {
+  if (within !== undefined) return `${key.replace(/\/$/, '')}/${within}`;
+  return key.endsWith('/') ? key + name : key;
 }

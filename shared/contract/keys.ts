@@ -24,6 +24,12 @@ function matchesName(key: string, glob: string): boolean {
   return matchesGlob(glob, glob.includes('/') ? key : fileNameOf(key));
 }
 
+/** The folder that all of a source's keys are in or below. */
+export function baseFolderOf({ match }: Source): string {
+  const { base, isGlob } = picomatch.scan(match);
+  return folderOf(isGlob && base !== '' ? `${base}/` : base);
+}
+
 export function matchesSource(source: Source, key: string): boolean {
   return matchesGlob(source.match, key);
 }
@@ -43,10 +49,9 @@ export function isMarkerKey(source: Source, key: string): boolean {
   if (glob === undefined || !matchesName(key, glob) || WORK_FOLDER.test(key)) return false;
   if (source.ignore.some((ignored) => ignored.includes('/') && matchesGlob(ignored, key))) return false;
   if (matchesSource(source, key)) return true;
-  const { base, isGlob } = picomatch.scan(source.match);
   const steps = source.match.split('/');
   const folders = steps.map((_, count) => [...steps.slice(0, count), '*'].join('/'));
-  return key.startsWith(isGlob ? base : folderOf(base)) && folders.some((folder) => matchesGlob(folder, key));
+  return key.startsWith(baseFolderOf(source)) && folders.some((folder) => matchesGlob(folder, key));
 }
 
 export function isDataKey(source: Source, key: string): boolean {

@@ -7,7 +7,7 @@ it('kills a process at each stage, reads every total, and leaves nothing behind'
   const scratch = temporaryFolder();
   onTestFinished(() => rmSync(scratch, { recursive: true }));
   const result = await lakegate(['drill', '--json', '--port', String(await freePort())], { TMPDIR: scratch });
-  const { passed, old_total: before, new_total: after, stages } = result.json();
+  const { passed, old_total: before, new_total: after, stages, batch } = result.json();
   expect([result.status, passed, readdirSync(scratch)]).toEqual([0, true, []]);
   expect(new Set(stages.map(({ killed_pid: pid }) => pid)).size).toBe(7);
 
@@ -24,6 +24,8 @@ it('kills a process at each stage, reads every total, and leaves nothing behind'
     ['before_acknowledgement', 'loaded', 10, after],
   ]);
   for (const { after_retry: totals } of stages) expect(Object.values(totals)).toEqual([after, after, after]);
+
+  expect(batch.map(({ lakegate: total }) => total)).toEqual([before, before, before, before, after]);
 
   const cents = (total: string) => Number(total.replace('.', ''));
   const [halfWritten, written] = stages.map(({ after_kill: totals }) => totals);

@@ -35,6 +35,7 @@ export async function backfill(target: string, options: BackfillOptions): Promis
   if (dryRun || plan.files.length === 0) return;
   const steps: Step[] = [['verify', 'confirm that everything agrees']];
   if (quarantined > 0) steps.unshift(['quarantine list', 'see the files that were quarantined']);
+  if (states.waiting) steps.unshift(['batch list', 'see what the incomplete batches lack']);
   if (failed > 0) steps.unshift(['dlq list', 'see why files failed']);
   print(`\nFinished: ${formatStateCounts(states)}.`, formatNextSteps(steps, stack));
 }

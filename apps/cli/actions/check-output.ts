@@ -1,5 +1,5 @@
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { open, readdir, rename, rm, type FileHandle } from 'node:fs/promises';
+import { createReadStream, existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { open, readdir, rename, rm, writeFile, type FileHandle } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { UsageError } from '../../../shared/core/errors.js';
 import type { NewColumn } from '../../../shared/core/layout.js';
@@ -28,28 +28,39 @@ export interface OutFolder {
 }
 
 /** Files are written to a hidden folder first, so that a run which fails leaves no partial output. */
-export function openOutFolder(dir: string, input: string): OutFolder {
-  if (ownPathsIn(dir, [basename(input)]).some((path) => resolve(path) === resolve(input))) {
+export function openOutFolder(dir: string, inputs: string[]): OutFolder {
+  const input = inputs.find((each) =>
+    ownPathsIn(dir, [basename(each)]).some((path) => resolve(path) === resolve(each)),
+  );
+  if (input !== undefined) {
     throw new UsageError('bad_path', `The output in ${dir} would replace ${input}. Give --out another folder.`);
   }
   mkdirSync(dir, { recursive: true });
   const drafts = mkdtempSync(join(dir, '.lakegate-'));
   removeAtExit(drafts);
   let opened = 0;
+  const rejected: string[] = [];
   return {
     openFile() {
       const location = join(drafts, String(opened++));
       return { location, sink: fileSink(location) };
     },
-    openRejects: () => fileSink(join(drafts, REJECTS)),
+    openRejects() {
+      const path = join(drafts, `rejected-${opened++}`);
+      rejected.push(path);
+      return fileSink(path);
+    },
     async publish(locations) {
       for (const path of ownPathsIn(dir, await readdir(dir))) await rm(path);
       const dataFiles = locations.map((_, index) =>
         join(dir, `lakegate-${String(index + 1).padStart(5, '0')}.parquet`),
       );
       await Promise.all(locations.map((location, index) => rename(location, dataFiles[index])));
-      if (!(await readdir(drafts)).includes(REJECTS)) return { dataFiles };
-      await rename(join(drafts, REJECTS), join(dir, REJECTS));
+      // One for each part of a batch. That of a reading which was given up is gone.
+      const [first, ...rest] = rejected.filter((path) => existsSync(path));
+      if (first === undefined) return { dataFiles };
+      for (const path of rest) await writeFile(first, createReadStream(path), { flag: 'a' });
+      await rename(first, join(dir, REJECTS));
       return { dataFiles, rejects: join(dir, REJECTS) };
     },
   };
@@ -83,7 +94,7 @@ function fileSink(path: string): ByteSink {
   };
 }
 
-interface RowSpool {
+export interface RowSpool {
   /** An output that also keeps its rows here. */
   copying<T>(output: RowOutput<T>, newColumns: NewColumn[]): RowOutput<T>;
   print(): Promise<void>;

@@ -1,18 +1,20 @@
+import { basename } from 'node:path';
 import type { DataFile } from '../../../shared/core/data-file.js';
+import { UsageError } from '../../../shared/core/errors.js';
 import type { NewColumn } from '../../../shared/core/layout.js';
 import type { FileSource } from '../../../shared/core/ports/bytes.js';
-import type { Report } from '../../../shared/core/report.js';
+import { quarantineReport } from '../../../shared/core/report.js';
 import { harmless, plural } from '../../../shared/core/wording.js';
-import { tableOutput, type ConvertOptions } from '../../../shared/ingest/convert.js';
+import { tableOutput, type ConvertOptions, type Conversion } from '../../../shared/ingest/convert.js';
 import { collectingBuffers } from '../../../shared/runtime/buffer-collection.js';
 import type { RowOutput } from '../../../shared/validation/outputs.js';
 import { validateFile } from '../../../shared/validation/validate-file.js';
-import { conversionOf } from '../../library/check.js';
-import { openLocalFile } from '../../library/file-input.js';
+import { conversionOf, underKey } from '../../library/check.js';
+import { keyUnder, namedFilesAt, openLocalFile } from '../../library/file-input.js';
 import { EXIT, jsonLine, warn } from '../terminal/output.js';
 import { startProgress } from '../terminal/progress.js';
 import { formatReport } from '../terminal/report.js';
-import { createRowSpool, openOutFolder, type Published } from './check-output.js';
+import { createRowSpool, openOutFolder, type Published, type RowSpool } from './check-output.js';
 import { readContractFile } from './contract-files.js';
 import type { OutputOptions } from './options.js';
 
@@ -21,22 +23,55 @@ export interface CheckOptions extends OutputOptions {
   out?: string;
   rows?: boolean;
   lineage?: boolean;
+  key?: string;
 }
 
-export async function check(path: string, options: CheckOptions): Promise<void> {
+export async function check(paths: string[], options: CheckOptions): Promise<void> {
   const { contract, warnings } = await readContractFile(options.contract);
   if (!options.json) warnings.forEach(warn);
-  const source = await openLocalFile(path);
-  const folder = options.out === undefined ? undefined : openOutFolder(options.out, path);
+  const files = await namedFilesAt(paths);
+  if (
+    files.length > 1 &&
+    options.key !== undefined &&
+    files.some(({ within }) => within === undefined) &&
+    !options.key.endsWith('/')
+  ) {
+    throw new UsageError('wrong_usage', 'Several files cannot have one key. End --key with / to name their folder.');
+  }
+  const keyed = files.map((file) => ({
+    path: file.path,
+    key: options.key === undefined ? file.path : keyUnder(options.key, file),
+  }));
+  const folder =
+    options.out === undefined
+      ? undefined
+      : openOutFolder(
+          options.out,
+          keyed.map(({ path }) => path),
+        );
   const conversion = conversionOf(contract, folder);
-  const spool = options.rows ? createRowSpool(conversion, { lineage: options.lineage }) : undefined;
-  const { report, output } = await validateWithProgress(source, conversion, (newColumns) => {
-    const table = tableOutput(conversion, newColumns);
-    return spool ? spool.copying(table, newColumns) : table;
-  });
+  const spools: RowSpool[] = [];
+  const convert = async (path: string, how: ConvertOptions): Promise<Conversion> => {
+    const spool = options.rows ? createRowSpool(how, { lineage: options.lineage }) : undefined;
+    if (spool) spools.push(spool);
+    return validateWithProgress(await openLocalFile(path), how, (newColumns) => {
+      const table = tableOutput(how, newColumns);
+      return spool ? spool.copying(table, newColumns) : table;
+    });
+  };
+  const checkOne = async ({ path, key }: (typeof keyed)[number]): Promise<Pick<Conversion, 'report' | 'output'>> => {
+    const how = underKey(conversion, key, options.key !== undefined);
+    return how.problem
+      ? { report: quarantineReport(basename(path), how.problem), output: undefined }
+      : convert(path, how);
+  };
+  const { report, output } =
+    files.length === 1
+      ? await checkOne(keyed[0])
+      : await (await import('./check-batch.js')).checkBatch(keyed, options.key !== undefined, conversion, convert);
   const published = await folder?.publish((output ?? []).map(({ location }) => location));
   if (report.verdict !== 'accepted') process.exitCode = EXIT.negative;
-  else await spool?.print();
+  else for (const spool of spools) await spool.print();
   const stream = options.rows ? process.stderr : process.stdout;
   stream.write(options.json ? jsonLine(report) : `${formatReport(report, stream)}\n${formatPublished(published)}`);
 }
@@ -45,7 +80,7 @@ async function validateWithProgress(
   source: FileSource,
   conversion: ConvertOptions,
   openOutput: (newColumns: NewColumn[]) => RowOutput<DataFile[]>,
-): Promise<{ report: Report; output: DataFile[] | undefined }> {
+): Promise<Conversion> {
   const progress = startProgress(source.name, source.size);
   const onProgress = (bytes: number, rows: number): void => progress.update(bytes, plural(rows, 'row'));
   try {

@@ -87,6 +87,8 @@ export function stepsAfter({ id, state, dataset }: Delivery): Step[] {
       return [[`quarantine show ${shortId(id)}`, 'see what is wrong with the file']];
     case 'failed':
       return [[`dlq replay ${shortId(id)}`, 'try again, once the fault is mended']];
+    case 'waiting':
+      return [[`batch show ${shortId(id)}`, 'see what its batch lacks']];
     case 'duplicate':
       return [[`quarantine release ${shortId(id)}`, 'load the repeat after all']];
     case 'loaded':
@@ -106,6 +108,8 @@ export function reportOutcomes(deliveries: Delivery[], { json, ...stack }: Stack
   const reasons = troubled.map(({ id, reason, lastError }) =>
     harmless(`${shortId(id)}: ${reason?.message ?? lastError}`),
   );
-  const steps = [...troubled, ...deliveries].slice(0, 1).flatMap(stepsAfter);
+  const steps = [...troubled, ...deliveries.filter(({ state }) => state === 'waiting'), ...deliveries]
+    .slice(0, 1)
+    .flatMap(stepsAfter);
   print(formatDeliveries(deliveries), reasons.join('\n'), formatNextSteps(steps, stack));
 }

@@ -6,12 +6,19 @@ import { plural } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { listDatasets } from '../../../shared/ledger/datasets.js';
 import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
-import { keysIn, awaitDeliveries, awaitDrop, dropFile } from '../../../shared/operations/deliveries/drop.js';
+import {
+  keysIn,
+  awaitDeliveries,
+  dropFile,
+  markersLast,
+  awaitDrops,
+  type Drop,
+} from '../../../shared/operations/deliveries/drop.js';
 import { showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
 import { describeTable } from '../../../shared/table/read/describe.js';
 import { scanTable } from '../../../shared/table/read/scan.js';
 import { WAIT_SECONDS } from '../../library/context.js';
-import { openLocalFile } from '../../library/file-input.js';
+import { namedFilesAt, openLocalFile } from '../../library/file-input.js';
 import { formatDeliveries } from '../terminal/deliveries.js';
 import { shellWord, type Step } from '../terminal/next-steps.js';
 import { paint } from '../terminal/output.js';
@@ -32,17 +39,30 @@ export async function dropExamples(ctx: Context, folder: string): Promise<Delive
   const deliveries: Delivery[] = [];
   for (const { name: dataset } of await listDatasets(ctx)) {
     const names = subfolders.includes(dataset) ? (await readdir(join(folder, dataset))).sort() : [];
-    const keys = await keysIn(ctx, dataset, names);
-    for (const [index, key] of keys.entries())
-      deliveries.push(await dropOnce(ctx, key, join(folder, dataset, names[index])));
+    for (const name of names) deliveries.push(...(await dropOnce(ctx, dataset, join(folder, dataset, name))));
   }
   return deliveries;
 }
 
-async function dropOnce(ctx: Context, key: string, path: string): Promise<Delivery> {
-  const [earlier] = await listDeliveries(ctx, { key, limit: 1 });
-  if (earlier) return (await awaitDeliveries(ctx, [earlier.id], WAIT))[0];
-  return awaitDrop(ctx, await dropFile(ctx, key, (await openLocalFile(path)).stream()), WAIT);
+/** A file, or a folder that is one batch. */
+async function dropOnce(ctx: Context, dataset: string, root: string): Promise<Delivery[]> {
+  const named = await namedFilesAt([root]);
+  const keys = await keysIn(
+    ctx,
+    dataset,
+    named.map(({ name }) => name),
+  );
+  const [known, drops]: [string[], Drop[]] = [[], []];
+  for (const { key, path } of await markersLast(
+    ctx,
+    named.map(({ path }, index) => ({ path, key: keys[index] })),
+  )) {
+    const [earlier] = await listDeliveries(ctx, { key, limit: 1 });
+    if (earlier) known.push(earlier.id);
+    else drops.push(await dropFile(ctx, key, (await openLocalFile(path)).stream()));
+  }
+  const dropped = await awaitDrops(ctx, drops, WAIT);
+  return [...(await awaitDeliveries(ctx, known, WAIT)), ...dropped];
 }
 
 /** What became of each file, why any is quarantined, and the tables' first rows. */

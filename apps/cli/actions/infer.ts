@@ -1,11 +1,14 @@
+import { resolve, sep } from 'node:path';
 import { delimiterFault, encodingFault } from '../../../shared/contract/format.js';
 import { contractSchema } from '../../../shared/contract/schema.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import { plural } from '../../../shared/core/wording.js';
 import { limitsFromEnvironment } from '../../../shared/runtime/limits.js';
 import { diskScratch } from '../../../shared/runtime/scratch.js';
+import { datasetNameOf } from '../../../shared/validation/infer/file-names.js';
+import { readFolderLayout, withFolder } from '../../../shared/validation/infer/folder.js';
 import { inferContract, type InferOptions } from '../../../shared/validation/infer/infer-contract.js';
-import { openLocalFile } from '../../library/file-input.js';
+import { namedFilesAt, openLocalFile } from '../../library/file-input.js';
 import { EXIT, note, printChunk, printJson, warn } from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
 import { formatReport } from '../terminal/report.js';
@@ -25,9 +28,18 @@ const FLAG_FAULTS = {
 export async function infer(paths: string[], options: InferCommandOptions): Promise<void> {
   checkFlags(options);
   const { json, dataset, ...format } = options;
-  const samples = (await Promise.all(paths.map(openLocalFile))).map(withProgress);
-  const settings = { dataset, format, limits: limitsFromEnvironment(), scratch: diskScratch() };
-  const inference = await inferContract(samples, settings);
+  const named = await namedFilesAt(paths);
+  const files = await Promise.all(named.map(async ({ path, name }) => ({ ...(await openLocalFile(path)), name })));
+  const layout = named.some(({ within }) => within !== undefined) ? await readFolderLayout(files) : undefined;
+  const samples = (layout?.samples ?? files).map(withProgress);
+  const settings = {
+    dataset: dataset ?? (layout && datasetOfFolder(paths[0])),
+    format,
+    limits: limitsFromEnvironment(),
+    scratch: diskScratch(),
+  };
+  const drafted = await inferContract(samples, settings);
+  const inference = layout && 'contract' in drafted ? withFolder(drafted, layout) : drafted;
   if ('refusal' in inference) {
     process.exitCode = EXIT.negative;
     if (json) return printJson(inference.refusal);
@@ -39,6 +51,15 @@ export async function infer(paths: string[], options: InferCommandOptions): Prom
   await printChunk(inference.contract);
   const { length } = inference.doubts;
   if (length > 0) warn(`The samples leave ${plural(length, 'question')} open. Look for CHECK in the contract.`);
+}
+
+/** The nearest folder that is not named for a date or a field. */
+function datasetOfFolder(path: string): string {
+  return datasetNameOf(
+    resolve(path)
+      .split(sep)
+      .findLast((name) => /[a-z]/i.test(name) && !name.includes('=')) ?? '',
+  );
 }
 
 function checkFlags(options: InferCommandOptions): void {

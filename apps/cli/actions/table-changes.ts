@@ -54,15 +54,15 @@ export async function rollback(name: string, options: RollbackOptions): Promise<
 
 export async function unload(name: string, id: string, options: OperatorOptions): Promise<void> {
   const ctx = await connect(options);
-  const describe = ({ rows, key }: { rows: number; key: string }): string =>
-    `${plural(rows, 'row')} of ${key} from ${name}`;
+  const describe = ({ rows, key, batch }: Awaited<ReturnType<typeof unloadDelivery>>): string =>
+    `${plural(rows, 'row')} of ${batch ? `the batch ${batch.name} (${plural(batch.parts, 'part')})` : key} from ${name}`;
   const result = await confirmed(
     (dryRun) => unloadDelivery(ctx, name, id, { ...operatorOf(options), dryRun }),
     (plan) => `remove ${describe(plan)}`,
     options,
   );
-  const { delivery, key, rows, changed } = result;
-  if (options.json) return printJson({ ...changeJson(result, options), delivery, key, rows });
+  const { delivery, key, rows, changed, batch } = result;
+  if (options.json) return printJson({ ...changeJson(result, options), delivery, key, rows, batch });
   if (!changed) return print(`Nothing to do: ${shortId(delivery)} is already unloaded.`);
   print(
     harmless(`${options.dryRun ? 'Would remove' : 'Removed'} ${describe(result)}.`),

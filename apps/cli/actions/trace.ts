@@ -28,9 +28,9 @@ export async function trace(table: string, options: TraceOptions): Promise<void>
     );
   }
   if (rows.length === 0) return print('No row matches.');
-  const origins = rows.map(({ values, line, delivery: { id, key, eventTime } }) => {
+  const origins = rows.map(({ values, line, delivery: { id, key, eventTime, batch } }) => {
     const origin = paint('bold', `${harmless(key)}, line ${line}`);
-    return `${origin} (delivery ${shortId(id)}, arrived ${formatTime(eventTime)})\n  ${format(values)}`;
+    return `${origin} (delivery ${shortId(id)}, arrived ${formatTime(eventTime)}${batch ? `, in the batch ${harmless(batch.name)}` : ''})\n  ${format(values)}`;
   });
   const step = `deliveries show ${shortId(rows[0].delivery.id)}`;
   print(origins.join('\n'), formatNextSteps([[step, "see the file's checksum and timeline"]], options));

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
-import type { CheckOptions } from '../actions/check.js';
 import type * as Contracts from '../actions/contract.js';
+import type { CheckOptions } from '../actions/check.js';
 import type { DeployOptions } from '../actions/deploy.js';
 import type { DevOptions } from '../actions/dev.js';
 import type { InferCommandOptions } from '../actions/infer.js';
@@ -58,21 +58,24 @@ export function addDeployCommand(program: Command): void {
 
 export function addCheckCommand(program: Command): void {
   addCommand(program, {
-    usage: 'check <file>',
-    description: 'Validate a file as the pipeline would, with no stack',
+    usage: 'check <file...>',
+    description: 'Validate a file, or several as one batch, as the pipeline would, with no stack',
     example: 'check examples/orders/orders_2026-10-07.csv --contract contracts/orders.yaml',
   })
     .requiredOption('-c, --contract <file>', 'the contract to check it against')
+    .option('--key <key>', "its key in the raw zone, or its folder if that ends with / (default: the file's path)")
     .option('--out <dir>', "write the Parquet and the rejected rows there, in place of an earlier run's")
     .option('--rows', 'print the accepted rows as JSON Lines, and the report on stderr')
     .option('--lineage', 'with --rows, print the lineage columns too')
-    .action(async (file: string, options: CheckOptions) => (await import('../actions/check.js')).check(file, options));
+    .action(async (files: string[], options: CheckOptions) =>
+      (await import('../actions/check.js')).check(files, options),
+    );
 }
 
 export function addInferCommand(program: Command): void {
   addCommand(program, {
     usage: 'infer <files...>',
-    description: 'Print a contract that accepts sample files',
+    description: 'Print a contract that accepts sample files, or a folder of them',
     example: 'infer examples/orders/orders_2026-10-07.csv --dataset orders > orders.yaml',
   })
     .option('--dataset <name>', "the dataset's name (default: from the first file's name)")

@@ -2,6 +2,7 @@ import { formatDecimal } from '../../../shared/core/value-text.js';
 import { formatCount, plural } from '../../../shared/core/wording.js';
 import { paint } from '../terminal/output.js';
 import { formatDetails, formatTable, type Cell } from '../terminal/table.js';
+import type { BatchMoment } from './batch-day.js';
 import { FOLDER_JOBS } from './plain-folder.js';
 import type { Rehearsal, Totals } from './rehearse.js';
 import { CORRECTION, DAY, ORIGINAL, REGIONS, type SalesFile } from './sales.js';
@@ -41,11 +42,30 @@ export function formatFindings(rehearsals: Rehearsal[]): string {
   return [table, paint('dim', method), `${formatFolders(rehearsals)}\n${formatVerdict(rehearsals)}`].join('\n\n');
 }
 
-export function findingsJson(rehearsals: Rehearsal[]): object {
+export function batchPassed(moments: BatchMoment[]): boolean {
+  return moments.every(({ lakegate, expected }) => lakegate === expected);
+}
+
+export function formatBatchDay(moments: BatchMoment[]): string {
+  const rows = moments.map(({ label, lakegate, partByPart, expected }) => [
+    label,
+    totalCell(lakegate, lakegate === expected),
+    totalCell(partByPart),
+  ]);
+  return [
+    paint('bold', 'And when the day comes in three parts?'),
+    formatTable(['WHAT HAS COME', 'LAKEGATE', 'THE PARTS SO FAR'], rows),
+    batchPassed(moments)
+      ? paint('green', 'Lakegate showed the old day until all of the new one was there.')
+      : paint('red', 'FAILED: Lakegate showed a wrong total while the parts were coming.'),
+  ].join('\n\n');
+}
+
+export function findingsJson(rehearsals: Rehearsal[], moments: BatchMoment[]): object {
   const amounts = (totals: Totals): object =>
     Object.fromEntries(Object.entries(totals).map(([name, cents]) => [name, formatDecimal(cents, 2)]));
   return {
-    passed: rehearsals.every(lakegatePassed),
+    passed: rehearsals.every(lakegatePassed) && batchPassed(moments),
     day: DAY,
     old_total: formatDecimal(ORIGINAL.total, 2),
     new_total: formatDecimal(CORRECTION.total, 2),
@@ -55,6 +75,11 @@ export function findingsJson(rehearsals: Rehearsal[]): object {
       left_behind: leftBehind,
       after_kill: amounts(afterKill),
       after_retry: amounts(afterRetry),
+    })),
+    batch: moments.map(({ moment, lakegate, partByPart }) => ({
+      moment,
+      lakegate: formatDecimal(lakegate, 2),
+      parts_so_far: formatDecimal(partByPart, 2),
     })),
   };
 }

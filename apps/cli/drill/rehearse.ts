@@ -3,13 +3,14 @@ import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { DeliveryState } from '../../../shared/core/delivery.js';
 import { InfraError } from '../../../shared/core/errors.js';
+import type { QueueMessage } from '../../../shared/core/ports/queues.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
 import { listLakeObjects } from '../../../shared/ledger/lake-objects.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
 import { scanTable } from '../../../shared/table/read/scan.js';
 import { FUNCTIONS } from '../../local/resources.js';
-import { drain, nextMessage, queueOf } from './invocations.js';
+import { drain, nextMessage, queueOf, type DrilledFunction } from './invocations.js';
 import { FOLDER_JOBS, folderTotal, runFolderJob, type FolderJob } from './plain-folder.js';
 import { CORRECTION, DAY, ORIGINAL, salesContract, totalOf, type SalesFile } from './sales.js';
 import { STAGES, type StageName } from './stages.js';
@@ -46,11 +47,14 @@ export async function rehearse(ctx: Context, dir: string, stage: StageName): Pro
   const [{ state }] = await listDeliveries(ctx, { key });
   const leftBehind = { state, files: (await countFiles(ctx, stage)) - filesBefore };
 
-  // The retry is an ordinary one. Only the wait for it is skipped, by showing the message and setting the clock on.
-  await ctx.queues.setVisibility(queueOf(ctx, during), message.receipt, 0);
-  const clock = { ...ctx.clock, now: () => ctx.clock.now() + RETRY_AFTER_MS };
-  await finishAll({ ...ctx, clock }, stage, CORRECTION);
+  await finishAll(await afterRetryWait(ctx, during, message), stage, CORRECTION);
   return { stage, pid, leftBehind, afterKill, afterRetry: await readTotals(ctx, stage) };
+}
+
+/** The retry is an ordinary one. Only the wait for it is skipped, by showing the message and setting the clock on. */
+export async function afterRetryWait(ctx: Context, name: DrilledFunction, message: QueueMessage): Promise<Context> {
+  await ctx.queues.setVisibility(queueOf(ctx, name), message.receipt, 0);
+  return { ...ctx, clock: { ...ctx.clock, now: () => ctx.clock.now() + RETRY_AFTER_MS } };
 }
 
 async function upload(ctx: Context, dataset: string, { name, content }: SalesFile): Promise<string> {
@@ -65,7 +69,7 @@ async function finishAll(ctx: Context, name: string, file: SalesFile): Promise<v
 }
 
 /** Gives the process's id. Any end but SIGKILL means that the stage was never reached. */
-function runUntilKilled(assignment: Assignment): Promise<number> {
+export function runUntilKilled(assignment: Assignment): Promise<number> {
   // The build puts the worker beside the command line, and this code in a chunk of its own choosing.
   const worker = join(dirname(realpathSync(process.argv[1])), 'drill-worker.js');
   return new Promise((resolve, reject) => {
@@ -77,10 +81,14 @@ function runUntilKilled(assignment: Assignment): Promise<number> {
   });
 }
 
-async function readTotals(ctx: Context, name: string): Promise<Totals> {
+export async function lakegateTotal(ctx: Context, name: string): Promise<bigint> {
   const { batches } = await scanTable(ctx, name, { columns: ['amount'], where: `order_date = '${DAY}'` });
+  return totalOf(batches);
+}
+
+async function readTotals(ctx: Context, name: string): Promise<Totals> {
   return {
-    lakegate: await totalOf(batches),
+    lakegate: await lakegateTotal(ctx, name),
     write_then_delete: await folderTotal(ctx, { name, job: 'write_then_delete' }),
     delete_then_write: await folderTotal(ctx, { name, job: 'delete_then_write' }),
   };

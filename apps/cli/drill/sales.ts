@@ -37,11 +37,22 @@ export async function totalOf(batches: AsyncIterable<ColumnBatch>): Promise<bigi
   return total;
 }
 
-function salesFile(name: string, rows: number): SalesFile {
-  const amounts = Array.from({ length: rows }, (_, row) => BigInt(500 + ((row * 7919) % 9001)));
-  const lines = amounts.map(
-    (cents, row) => `${row + 1},${DAY},${REGIONS[row % REGIONS.length]},${formatDecimal(cents, 2)}\n`,
+/** The same orders, in parts of about equal size. */
+export function partsOf({ rows }: SalesFile, count: number): SalesFile[] {
+  const startOf = (part: number): number => Math.floor((part * rows) / count);
+  return Array.from({ length: count }, (_, part) =>
+    salesFile(`part-0000${part}.csv`, startOf(part + 1) - startOf(part), startOf(part)),
+  );
+}
+
+function salesFile(name: string, rows: number, first = 0): SalesFile {
+  const orders = Array.from({ length: rows }, (_, index) => first + index).map((row) => ({
+    row,
+    cents: BigInt(500 + ((row * 7919) % 9001)),
+  }));
+  const lines = orders.map(
+    ({ row, cents }) => `${row + 1},${DAY},${REGIONS[row % REGIONS.length]},${formatDecimal(cents, 2)}\n`,
   );
   const content = Buffer.from(`order_id,order_date,region,amount\n${lines.join('')}`);
-  return { name, content, rows, total: amounts.reduce((sum, cents) => sum + cents, 0n) };
+  return { name, content, rows, total: orders.reduce((sum, { cents }) => sum + cents, 0n) };
 }

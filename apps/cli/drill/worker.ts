@@ -10,9 +10,10 @@ export interface Assignment {
   dir: string;
   stage: StageName;
   message: QueueMessage;
+  hasNoFolders?: boolean;
 }
 
-const { dir, stage, message } = JSON.parse(process.argv[2]) as Assignment;
+const { dir, stage, message, hasNoFolders } = JSON.parse(process.argv[2]) as Assignment;
 
 /** The process kills itself, because a signal from the parent would arrive a little after the stage. */
 function dieAt(reached: StageName): void {
@@ -20,6 +21,7 @@ function dieAt(reached: StageName): void {
 }
 
 const ctx = await connectLocal(dir);
-for (const job of FOLDER_JOBS) await runFolderJob(ctx, { name: stage, job }, CORRECTION, STAGES[stage].folder);
+for (const job of hasNoFolders ? [] : FOLDER_JOBS)
+  await runFolderJob(ctx, { name: stage, job }, CORRECTION, STAGES[stage].folder);
 const outcome = await invoke(watchPorts(ctx, dieAt), STAGES[stage].during, message);
 if (outcome === 'done') dieAt('before_acknowledgement');

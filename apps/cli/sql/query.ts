@@ -13,6 +13,7 @@ import { describeTable } from '../../../shared/table/read/describe.js';
 import { scanTable, type Scan } from '../../../shared/table/read/scan.js';
 import { selectorOf } from '../../../shared/table/read/version.js';
 import { invalidQuery, openDatabase, tableNamesIn, type Database } from './database.js';
+import { createDeliveriesView, DELIVERIES_TABLE } from './deliveries.js';
 import { resultColumn, type ResultColumn } from './values.js';
 import { createView, download } from './views.js';
 
@@ -41,7 +42,10 @@ export async function runQuery<T>(
   try {
     database = await openDatabase(folder);
     const lineage = options.lineage || sql.split(/\W+/).some((word) => isLineageColumn(word.toLowerCase()));
-    const scans = await planScans(ctx, await tableNamesIn(database, sql), { ...options, lineage });
+    const names = await tableNamesIn(database, sql);
+    if (names.some((name) => name.toLowerCase() === DELIVERIES_TABLE))
+      await createDeliveriesView(ctx, database, folder);
+    const scans = await planScans(ctx, names, { ...options, lineage });
     const paths = await download(
       ctx,
       [...scans.values()].flatMap(({ files }) => files),

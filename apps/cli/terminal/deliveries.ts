@@ -11,6 +11,7 @@ import { formatDetails, formatTable, type Cell } from './table.js';
 const STATE_STYLES: Partial<Record<DeliveryState, Style>> = {
   validating: 'cyan',
   staged: 'cyan',
+  waiting: 'cyan',
   loaded: 'green',
   duplicate: 'yellow',
   quarantined: 'red',
@@ -30,6 +31,9 @@ export function deliveryJson(delivery: Delivery): object {
     reason: delivery.reason,
     rules: delivery.state === 'quarantined' ? delivery.rules : undefined,
     business_date: delivery.businessDate,
+    source: delivery.source,
+    fields: delivery.fields,
+    batch: delivery.batch?.name,
     arrived_at: new Date(delivery.eventTime).toISOString(),
     bucket: delivery.bucket,
     version_id: delivery.versionId,
@@ -70,6 +74,13 @@ export function formatDelivery(delivery: Delivery): string {
     Key: delivery.key,
     Dataset: delivery.dataset,
     'Business date': delivery.businessDate,
+    Source: delivery.source,
+    Fields:
+      delivery.fields &&
+      Object.entries(delivery.fields)
+        .map(([name, value]) => `${name}=${value}`)
+        .join(', '),
+    Batch: delivery.batch?.name,
     Arrived: formatTime(delivery.eventTime),
     Size: formatBytes(delivery.size),
     'SHA-256': delivery.sha256,

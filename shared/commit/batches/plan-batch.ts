@@ -205,7 +205,7 @@ class BatchPlan {
     const problem =
       columnProblem ??
       totalsProblem(contract, version.layout.fields, totals, isWaived) ??
-      (isWaived ? undefined : await uniqueProblem(tx, contract, files.flat(), kept, parts));
+      (isWaived ? undefined : await uniqueProblem(tx, contract, files.flat(), parts));
     const name = this.nameOf(kept);
     const load = { name, contract, source: this.batch.source!, batch: ready, staged, isWaived, isReleased };
     const result = problem ? { problem } : await loadBatch(tx, load);

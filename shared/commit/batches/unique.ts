@@ -1,9 +1,11 @@
 // Checks `unique` across a batch's parts. Each part has already been checked within itself.
 import type { Contract } from '../../contract/model.js';
+import type { ColumnBatch } from '../../core/batch.js';
 import type { Field } from '../../core/column-type.js';
 import { rowCountOf, type DataFile } from '../../core/data-file.js';
 import type { Delivery } from '../../core/delivery.js';
 import { DELIVERY_ID, SOURCE_LINE } from '../../core/lineage.js';
+import type { Scratch } from '../../core/ports/bytes.js';
 import type { Problem } from '../../core/report.js';
 import { valueAt } from '../../core/vectors.js';
 import { plural } from '../../core/wording.js';
@@ -15,58 +17,53 @@ import type { TableTransaction } from '../../table/transaction.js';
 import { runSpilledContest, runContest, type Contender, type ContestOptions } from '../upsert/contest.js';
 import { MEMORY_ROWS } from '../upsert/merge.js';
 
-/** `files` are the new parts'. The rows of the `kept` ones are read from the table. */
+/** The Parquet of a batch's parts. */
+export interface BatchRows {
+  /** In key order. */
+  parts: { id: string; key: string }[];
+  fields: Field[];
+  /** At least as many as the parts have. */
+  rowCount: number;
+  /** It may give other deliveries' rows too. */
+  read: (fields: Field[]) => AsyncIterable<ColumnBatch>;
+  scratch: Scratch;
+}
+
+/** `files` are the new parts'. The rows of those that are loaded already are read from the table. */
 export async function uniqueProblem(
   tx: TableTransaction,
   contract: Contract,
   files: DataFile[],
-  kept: Delivery[],
   parts: Delivery[],
 ): Promise<Problem | undefined> {
-  const columns = parts.length > 1 ? contract.columns.filter(({ unique }) => unique) : [];
-  if (columns.length === 0) return undefined;
+  if (!contract.columns.some(({ unique }) => unique)) return undefined;
   const { fields } = layoutOf(tx.metadata);
-  const lineage = [DELIVERY_ID, SOURCE_LINE].map((name) => fieldNamed(fields, name));
-  const indexOf = new Map(parts.map(({ id }, index) => [id, index]));
-  const keptFiles =
-    kept.length === 0
-      ? []
-      : await tx.draft.liveFiles(
-          isIn(
-            lineage[0].id,
-            kept.map(({ id }) => id),
-          ),
-        );
-  const all = [...keptFiles, ...files];
-
-  async function* valuesOf(field: Field): AsyncIterable<Contender[]> {
-    for await (const { rowCount, columns } of readFilesBatches(tx.ctx, all, [
-      { ...field, required: false },
-      ...lineage,
-    ])) {
+  const kept = parts.filter(({ state }) => state === 'loaded').map(({ id }) => id);
+  const all = [
+    ...(kept.length === 0 ? [] : await tx.draft.liveFiles(isIn(fieldNamed(fields, DELIVERY_ID).id, kept))),
+    ...files,
+  ];
+  async function* read(wanted: Field[]): AsyncIterable<ColumnBatch> {
+    for await (const batch of readFilesBatches(tx.ctx, all, wanted)) {
       await tx.heartbeat();
-      const found: Contender[] = [];
-      for (let row = 0; row < rowCount; row++) {
-        const [value, part] = [valueAt(columns[0], row), indexOf.get(String(valueAt(columns[1], row)))];
-        // The earlier part wins, so the row that loses is the repeat.
-        if (value !== null && part !== undefined)
-          found.push([String(value), null, -part, part, Number(valueAt(columns[2], row))]);
-      }
-      yield found;
+      yield batch;
     }
   }
+  return repeatProblem(contract, { parts, fields, rowCount: rowCountOf(all), read, scratch: tx.ctx.scratch });
+}
 
-  for (const { name } of columns) {
+export async function repeatProblem({ columns }: Contract, rows: BatchRows): Promise<Problem | undefined> {
+  for (const { name } of rows.parts.length > 1 ? columns.filter(({ unique }) => unique) : []) {
     let [count, place] = [0, ''];
     const contest: ContestOptions = {
-      incoming: valuesOf(fieldNamed(fields, name)),
+      incoming: valuesOf(name, rows),
       standing: async function* () {},
       lose(part, line) {
-        if (count++ === 0) place = `line ${line} of ${parts[part].key}`;
+        if (count++ === 0) place = `line ${line} of ${rows.parts[part].key}`;
       },
     };
-    const shares = Math.ceil(rowCountOf(all) / MEMORY_ROWS);
-    await (shares > 1 ? runSpilledContest(contest, tx.ctx.scratch, shares) : runContest(contest));
+    const shares = Math.ceil(rows.rowCount / MEMORY_ROWS);
+    await (shares > 1 ? runSpilledContest(contest, rows.scratch, shares) : runContest(contest));
     if (count === 0) continue;
     const message =
       `${name} must be unique, and ${plural(count, 'row repeats', 'rows repeat')} a value that an earlier part has, as ` +
@@ -74,4 +71,22 @@ export async function uniqueProblem(
     return { code: 'unique', column: name, message };
   }
   return undefined;
+}
+
+async function* valuesOf(column: string, { parts, fields, read }: BatchRows): AsyncIterable<Contender[]> {
+  const indexOf = new Map(parts.map(({ id }, index) => [id, index]));
+  const wanted = [column, DELIVERY_ID, SOURCE_LINE].map((name) => ({ ...fieldNamed(fields, name), required: false }));
+  for await (const {
+    rowCount,
+    columns: [values, ids, lines],
+  } of read(wanted)) {
+    const found: Contender[] = [];
+    for (let row = 0; row < rowCount; row++) {
+      const [value, part] = [valueAt(values, row), indexOf.get(String(valueAt(ids, row)))];
+      // The earlier part wins, so the row that loses is the repeat.
+      if (value !== null && part !== undefined)
+        found.push([String(value), null, -part, part, Number(valueAt(lines, row))]);
+    }
+    yield found;
+  }
 }

@@ -7,6 +7,7 @@ import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { enqueue } from '../../ledger/messages.js';
 import { rawPages, type RawObject } from '../../ledger/raw-zone.js';
+import { awaitDeliveries } from './drop.js';
 
 type StateCounts = Partial<Record<DeliveryState, number>>;
 
@@ -83,6 +84,7 @@ export async function runBackfill(
 ): Promise<BackfillProgress> {
   const progress: BackfillProgress = { total: files.length, finished: 0, states: {} };
   const underWay = new Set<string>();
+  const parts: string[] = [];
   const interval = 1000 / options.filesPerSecond;
   let [sent, nextSendAt, lastProgressAt] = [0, ctx.clock.now(), ctx.clock.now()];
   while (progress.finished < files.length) {
@@ -96,21 +98,30 @@ export async function runBackfill(
     sent += batch.length;
     nextSendAt += batch.length * interval;
     await ctx.clock.sleep(POLL_MS);
-    if ((await collectVerdicts(ctx, underWay, progress)) > 0) options.onProgress?.(progress);
+    if ((await collectVerdicts(ctx, underWay, progress, parts)) > 0) options.onProgress?.(progress);
     else if (underWay.size > 0 && batch.length === 0) {
       if (now - lastProgressAt > STALL_MS) throw stalled();
       continue;
     }
     lastProgressAt = now;
   }
+  // Parts count as finished once they wait, or a batch larger than `inFlight` could never be sent whole.
+  if (parts.length > 0) delete progress.states.waiting;
+  for (const { state } of await awaitDeliveries(ctx, parts, { timeoutMs: STALL_MS })) count(progress.states, state);
   return progress;
 }
 
-/** Gives how many finished. */
-async function collectVerdicts(ctx: Context, underWay: Set<string>, progress: BackfillProgress): Promise<number> {
+/** Gives how many finished, and adds those that wait for their batch to `parts`. */
+async function collectVerdicts(
+  ctx: Context,
+  underWay: Set<string>,
+  progress: BackfillProgress,
+  parts: string[],
+): Promise<number> {
   const finished = [...(await getDeliveries(ctx, underWay)).values()].filter(({ state }) => !isInFlight(state));
   for (const { id, state } of finished) {
     underWay.delete(id);
+    if (state === 'waiting') parts.push(id);
     count(progress.states, state);
   }
   progress.finished += finished.length;

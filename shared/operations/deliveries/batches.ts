@@ -1,7 +1,7 @@
 // What an operator can see of incomplete batches, and do with them.
 import { advanceBatch } from '../../commit/batches/look.js';
 import { inspectBatch } from '../../commit/batches/plan-batch.js';
-import { businessDateOf } from '../../contract/keys.js';
+import { businessDateOf, isMarkerKey } from '../../contract/keys.js';
 import { compareText } from '../../core/column-type.js';
 import { mapConcurrent } from '../../core/concurrent.js';
 import { moved, type Delivery, type Operator, type Move } from '../../core/delivery.js';
@@ -13,6 +13,7 @@ import type { Lack } from '../../ingest/batches/readiness.js';
 import type { Context } from '../../ledger/context.js';
 import { requireDataset, listDatasets, type Dataset } from '../../ledger/datasets.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
+import { listDeliveries } from '../../ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { newColumnProblem } from '../../mirrors/refusals.js';
 import { changeTable } from '../../table/change-table.js';
@@ -127,6 +128,27 @@ async function describe(ctx: Context, { dataset, batch }: Found): Promise<BatchD
   };
 }
 
+/** Whether a batch of any of these parts will go on by this time, with nothing more from the vendor or an operator. */
+export async function willBatchMove(ctx: Context, parts: Delivery[], until: number): Promise<boolean> {
+  const ids = new Set(parts.map(({ id }) => id));
+  for (const dataset of new Set(parts.map((part) => part.dataset))) {
+    for (const found of await findAll(ctx, dataset)) {
+      if (!found.batch.rows.some((row) => ids.has(row.delivery))) continue;
+      const { lacks, quietAt = 0, members } = await describe(ctx, found);
+      const isOnItsWay = ({ state }: Lack): boolean => state === 'unseen' || state === 'validating';
+      // A manifest that is being read does not yet show which parts it lists.
+      const awaitsManifest = found.batch.kind === 'unlisted' && (await hasManifestInFlight(ctx, found));
+      if (awaitsManifest || (lacks.every(isOnItsWay) && quietAt < until && members.length > 0)) return true;
+    }
+  }
+  return false;
+}
+
+async function hasManifestInFlight(ctx: Context, { batch: { dataset, source } }: Found): Promise<boolean> {
+  const validating = await listDeliveries(ctx, { dataset, states: ['validating'] });
+  return validating.some(({ key }) => source && isMarkerKey(source, key));
+}
+
 async function waitingIn(ctx: Context, { rows }: OpenBatch): Promise<Delivery[]> {
   const known = await getDeliveries(
     ctx,
@@ -193,4 +215,11 @@ export async function discardBatch(
     return dryRun ? open : open.map((delivery) => moved(delivery, move, ctx.clock.now()));
   };
   return { batch: batchSummaryOf(batch), deliveries: (await changeTable(ctx, batch.dataset, plan, { dryRun })).result };
+}
+
+/** For people. It may hold a vendor's text. */
+export function describeLack({ key, state }: Lack): string {
+  if (state === 'absent') return `${key} has not come`;
+  if (state === 'unseen') return `${key} is there, and its event has not been handled`;
+  return `${key} is ${state.replace('_', ' ')}`;
 }
