@@ -6,6 +6,7 @@ import type { Report } from '../../shared/core/report.js';
 import type { PrintedValue } from '../../shared/core/value-text.js';
 import type { DeliveryPage } from '../../shared/ledger/delivery-lists.js';
 import type { ContractPlan } from '../../shared/operations/contracts/apply.js';
+import type { BatchDetail, BatchSummary } from '../../shared/operations/deliveries/batches.js';
 import type { DeadLetter } from '../../shared/operations/deliveries/dead-letters.js';
 import type { Drop } from '../../shared/operations/deliveries/drop.js';
 import type { ActionResult } from '../../shared/operations/deliveries/quarantine.js';
@@ -37,6 +38,7 @@ export const INPUTS = {
     cursor: text.optional(),
   }),
   delivery: byId,
+  batches: z.object({ dataset: text, part: text }),
   excerpts: byId.extend({ lines: count(1, 100) }),
   deadLetters: nothing,
   tables: nothing,
@@ -52,6 +54,7 @@ export const INPUTS = {
   export: byId,
   resolveQuarantined: z.object({ action: z.enum(['retry', 'release', 'discard']), ...resolution }),
   resolveDeadLetters: z.object({ action: z.enum(['replay', 'discard']), ...resolution }),
+  resolveBatch: byId.extend({ action: z.enum(['close', 'discard']), reason: resolution.reason }),
   diffContract: contractText,
   applyContract: contractText,
   drop: z.object({ dataset: text, name: text }),
@@ -64,6 +67,8 @@ export interface Reads {
   status: Status;
   deliveries: DeliveryPage;
   delivery: { delivery: Delivery; report?: Report };
+  /** Those that one part waits in. Two manifests may list it. */
+  batches: BatchDetail[];
   excerpts: Excerpt[];
   deadLetters: { letters: DeadLetter[]; more: boolean };
   tables: TableSummary[];
@@ -76,6 +81,7 @@ export interface Reads {
 export interface Changes {
   resolveQuarantined: ActionResult[];
   resolveDeadLetters: DeadLetter[];
+  resolveBatch: BatchSummary;
   diffContract: ContractPlan;
   applyContract: ContractPlan;
 }

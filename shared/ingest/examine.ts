@@ -1,4 +1,4 @@
-import { columnFacts } from '../contract/keys.js';
+import { columnFacts, keyProblem } from '../contract/keys.js';
 import { contractFor } from '../contract/model.js';
 import { OBJECT_GONE, type Delivery, type Move } from '../core/delivery.js';
 import { BadFileError } from '../core/errors.js';
@@ -43,7 +43,7 @@ interface Watch {
 
 const WAITING: Move = {
   state: 'waiting',
-  reason: { code: 'batch_incomplete', message: 'It waits for the rest of its batch. See: lakegate batch list' },
+  reason: { code: 'batch_incomplete', message: 'None of its batch is loaded until all of it can be.' },
 };
 
 /** What reading an object gave. Without `staged` it is to be quarantined. */
@@ -91,6 +91,11 @@ async function validate(
 ): Promise<Outcome> {
   const version = await readContractVersion(ctx, dataset.contract);
   const contract = contractFor(contractInForce(version), source);
+  // A part is converted before its manifest is known, so a column can take only what the part's own key says.
+  const problem =
+    contract.columns.some(({ from }) => /^(business_date|fields\.)/.test(from ?? '')) &&
+    keyProblem(source, delivery.key);
+  if (problem) return { report: quarantineReport(delivery.key, problem) };
   const rejects = evidenceAddress(ctx, delivery, 'rejected.jsonl');
   const conversion = await convertFile(file, {
     ...watch,

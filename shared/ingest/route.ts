@@ -60,7 +60,8 @@ function routeWithin(claims: Claim[], key: string): Route {
     return { kind: 'quarantine', dataset, problem: { code: 'ambiguous_source', message } };
   }
   const facts = factsOf(source, key);
-  const problem = isMarker ? undefined : keyProblem(source, key);
+  // The parts that a manifest lists may leave the date and the fields to its key, as S3 Inventory's do.
+  const problem = isMarker || source.batch?.manifest !== undefined ? undefined : keyProblem(source, key);
   return problem
     ? { kind: 'quarantine', dataset, facts, problem }
     : { kind: isMarker ? 'marker' : 'data', dataset, source, facts };

@@ -92,7 +92,7 @@ test('control sequences in names, headers and values stay text', async () => {
 
 test.each([
   [['check', 'missing.csv', ...ORDERS], 'missing.csv does not exist'],
-  [['check', 'examples', ...ORDERS], 'examples is a folder'],
+  [['check', 'examples/orders/orders_2026-10-05.csv', '--contract', 'examples'], 'examples is a folder'],
   [['check', GOOD], "Required option '-c, --contract <file>'"],
   [['check', GOOD, ...ORDERS, '--out', GOOD], 'is a file. Name a folder'],
   [

@@ -20,6 +20,7 @@ test('npm start -- --once shows the examples, and the same again on a second run
     /05.csv +loaded.*\n.*resent.csv +duplicate.*\n.*06.csv +loaded.*\n.*07.csv +quarantined/,
   );
   expect(first.stdout).toMatch(/Table customers \(4 rows\)[^]*Table orders \(9 rows\)[^]* 2049\.00/);
+  expect(first.stdout).toMatch(/(part-0000\d.csv +loaded.*\n.*){3}_SUCCESS +ignored[^]*Table store_sales \(5 rows\)/);
   const second = await start(await freePort(), '--once').finished;
   expect([second.status, tourOf(second)]).toEqual([0, tourOf(first)]);
 });

@@ -1,10 +1,10 @@
 import { folderOf } from '../../../shared/contract/keys.js';
 import { UsageError } from '../../../shared/core/errors.js';
+import { describeLack } from '../../../shared/core/lack.js';
 import { shortId, clip, harmless, formatCount, plural } from '../../../shared/core/wording.js';
 import {
   listBatches,
   showBatch,
-  describeLack,
   closeBatch,
   discardBatch,
   type BatchDetail,

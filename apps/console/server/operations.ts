@@ -8,6 +8,7 @@ import { clip } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { DEFAULT_PAGE_SIZE, pageDeliveries } from '../../../shared/ledger/delivery-lists.js';
 import { applyContract, diffContract, type ContractFile } from '../../../shared/operations/contracts/apply.js';
+import { listBatches, closeBatch, discardBatch } from '../../../shared/operations/deliveries/batches.js';
 import {
   discardDeadLetters,
   replayDeadLetters,
@@ -34,6 +35,7 @@ export const READS: Readers = {
   deliveries: (ctx, { state, date, cursor, ...filter }) =>
     pageDeliveries(ctx, { ...filter, states: state && [state], businessDate: date }, cursor),
   delivery: (ctx, { id }) => showDelivery(ctx, id),
+  batches: (ctx, { dataset, part }) => listBatches(ctx, dataset, part),
   excerpts: async (ctx, { id, lines }) => readExcerpts(ctx, await showDelivery(ctx, id), { lines }),
   deadLetters: (ctx) => inTurn(() => sampleDeadLetters(ctx, DEFAULT_PAGE_SIZE)),
   tables: (ctx) => listTables(ctx),
@@ -65,6 +67,8 @@ export const CHANGES: Changers = {
     const operator = operatorFor(input, session);
     return inTurn(() => resolve(ctx, input.ids, operator));
   },
+  resolveBatch: async (ctx, input, session) =>
+    (await (input.action === 'close' ? closeBatch : discardBatch)(ctx, input.id, operatorFor(input, session))).batch,
   diffContract: (ctx, input) => diffContract(ctx, contractFileOf(input)),
   applyContract: (ctx, input) => applyContract(ctx, contractFileOf(input)),
 };
@@ -73,7 +77,7 @@ const PAGE_ROWS = 100;
 const CELL_LENGTH = 500;
 
 function operatorFor({ action, reason }: { action: string; reason?: string }, { actor }: Session): Operator {
-  if (!reason && (action === 'discard' || action === 'release')) {
+  if (!reason && ['discard', 'release', 'close'].includes(action)) {
     throw new UsageError('reason_needed', `Give a reason to ${action} it. The delivery's timeline keeps it.`);
   }
   return { actor, note: reason || undefined };

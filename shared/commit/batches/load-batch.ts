@@ -61,6 +61,10 @@ const MAX_UNITS = 2000;
 
 /** With a problem, the transaction is left as it was. */
 export async function loadBatch(tx: TableTransaction, load: BatchLoad): Promise<BatchResult> {
+  const { source, batch } = load;
+  const markerKey = batch.marker?.key;
+  const lacking = batch.parts.map(({ key }) => keyProblem(source, key)).find(Boolean);
+  if (lacking && (markerKey === undefined || keyProblem(source, markerKey))) return { problem: lacking };
   const units = unitsOf(load);
   if (units.length > MAX_UNITS) {
     const message = `Its parts are of ${units.length} dates and scopes, and a batch may span ${MAX_UNITS}. Have it sent as several.`;
@@ -125,7 +129,7 @@ function unitNameOf(contract: Contract, facts: KeyFacts): string {
 function unitsOf(load: BatchLoad): Unit[] {
   const { source, batch, staged } = load;
   const contract = { ...load.contract, write: { ...load.contract.write, resend: resendOf(load) } };
-  const described = batch.parts.map((part) => ({ part, ...factsOf(source, part.key) }));
+  const described = batch.parts.map((part) => ({ part, ...factsOfPart(load, part) }));
   const groups = [...groupBy(described, (facts) => unitNameOf(contract, facts)).values()];
   // With no parts, the marker's key must say what it is that has no rows.
   if (groups.length === 0 && !keyProblem(source, batch.lead.key)) groups.push([]);
@@ -149,6 +153,11 @@ function unitsOf(load: BatchLoad): Unit[] {
     };
     return { parts, candidate };
   });
+}
+
+/** What a part's key says or, if it lacks a date or a field, what its manifest's does. */
+export function factsOfPart({ source, batch }: BatchLoad, { key }: Delivery): KeyFacts {
+  return factsOf(source, batch.marker && keyProblem(source, key) ? batch.marker.key : key);
 }
 
 /** The latest date, and the fields that all agree on. */

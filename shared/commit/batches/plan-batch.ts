@@ -29,7 +29,7 @@ import {
 } from '../../table/contract-versions.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { REVALIDATE, crashedMove, type ColumnCheck } from '../modes/decide.js';
-import { loadBatch } from './load-batch.js';
+import { loadBatch, factsOfPart } from './load-batch.js';
 import { uniqueProblem } from './unique.js';
 
 export interface BatchOptions {
@@ -219,7 +219,8 @@ class BatchPlan {
       (marker ? marker !== lead : kept.length > 0 && !load.source.batch?.earlierParts);
     const run = marker?.id ?? (this.batch.kind === 'quiet' ? lead.id : undefined);
     const set = { batch: { name, marker: run, late: isLate || undefined } };
-    for (const part of fresh) this.move(part, { ...result.moves.get(part.id)!, ...options.closedBy }, set);
+    for (const part of fresh)
+      this.move(part, { ...result.moves.get(part.id)!, ...options.closedBy }, { ...factsOfPart(load, part), ...set });
     if (marker === lead) {
       const reason = {
         code: 'batch_marker',

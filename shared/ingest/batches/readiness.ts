@@ -1,18 +1,11 @@
 // Decides what is next for a batch, from its members' states. It does no I/O.
 import { isInFlight, type DeliveryState, type Delivery } from '../../core/delivery.js';
 import { digest } from '../../core/digest.js';
+import type { Lack } from '../../core/lack.js';
 import type { Problem } from '../../core/report.js';
 import { MAX_PARTS, tooManyParts } from './manifest.js';
 import type { Members } from './members.js';
 import type { Member } from './versions.js';
-
-/** Something that keeps a batch from loading. */
-export interface Lack {
-  key: string;
-  /** `absent`: the vendor has not sent it. `unseen`: it is there, and its event has not been handled. */
-  state: 'absent' | 'unseen' | DeliveryState;
-  delivery?: string;
-}
 
 export interface ReadyBatch {
   marker?: Delivery;

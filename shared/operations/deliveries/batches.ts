@@ -7,9 +7,9 @@ import { mapConcurrent } from '../../core/concurrent.js';
 import { moved, type Delivery, type Operator, type Move } from '../../core/delivery.js';
 import { digest } from '../../core/digest.js';
 import { UsageError, InfraError } from '../../core/errors.js';
+import type { Lack } from '../../core/lack.js';
 import { shortId } from '../../core/wording.js';
 import { openBatches, type OpenBatch } from '../../ingest/batches/open-batches.js';
-import type { Lack } from '../../ingest/batches/readiness.js';
 import type { Context } from '../../ledger/context.js';
 import { requireDataset, listDatasets, type Dataset } from '../../ledger/datasets.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
@@ -102,8 +102,11 @@ async function findBatch(ctx: Context, wanted: string, dataset?: string): Promis
 }
 
 /** Each with what it lacks, which takes a listing of its folder. Oldest first within a dataset. */
-export async function listBatches(ctx: Context, dataset?: string): Promise<BatchDetail[]> {
-  return mapConcurrent(await findAll(ctx, dataset), REQUEST_CONCURRENCY, (found) => describe(ctx, found));
+export async function listBatches(ctx: Context, dataset?: string, part?: string): Promise<BatchDetail[]> {
+  const hasPart = ({ batch }: Found): boolean => part === undefined || batch.rows.some((row) => row.delivery === part);
+  return mapConcurrent((await findAll(ctx, dataset)).filter(hasPart), REQUEST_CONCURRENCY, (found) =>
+    describe(ctx, found),
+  );
 }
 
 export async function showBatch(ctx: Context, wanted: string, dataset?: string): Promise<BatchDetail> {
@@ -215,11 +218,4 @@ export async function discardBatch(
     return dryRun ? open : open.map((delivery) => moved(delivery, move, ctx.clock.now()));
   };
   return { batch: batchSummaryOf(batch), deliveries: (await changeTable(ctx, batch.dataset, plan, { dryRun })).result };
-}
-
-/** For people. It may hold a vendor's text. */
-export function describeLack({ key, state }: Lack): string {
-  if (state === 'absent') return `${key} has not come`;
-  if (state === 'unseen') return `${key} is there, and its event has not been handled`;
-  return `${key} is ${state.replace('_', ' ')}`;
 }

@@ -301,6 +301,26 @@ describe('by manifest', () => {
     await lake.expectTidy();
   });
 
+  test("S3 Inventory's parts lie in one folder for all days, and take their date from their manifest", async () => {
+    const batch = "batch: { manifest: manifest.json, files: 'files.*.key' }";
+    const lake = await feed(contractOf(`source: { business_date: '{yyyy}-{MM}-{dd}T', ${batch} }`, MODES.replace_date));
+    for (const [day, name] of [
+      ['07', 'b1.csv'],
+      ['08', 'a7.csv'],
+    ]) {
+      const body = csv(1, Number(day));
+      const manifest = JSON.stringify({ files: [{ key: `sales/data/${name}`, size: body.length }] });
+      const [part] = await lake.send(
+        { [`data/${name}`]: body, [`2026-10-${day}T01-00Z/manifest.json`]: manifest },
+        'sales/',
+      );
+      expect((await lake.delivery(part)).businessDate).toBe(`2026-10-${day}`);
+    }
+    expect(await lake.totals()).toEqual([7, 15]);
+    await lake.send({ 'data/c.csv': csv(1, 1), 'manifest.json': '{"files":[{"key":"sales/data/c.csv"}]}' }, 'sales/');
+    expect((await lake.quarantined())[0].reason?.code).toBe('no_business_date');
+  });
+
   test('a second manifest of the same parts changes nothing, and may be the one that is restated', async () => {
     const lake = await feed(batched(REDSHIFT, MODES.append));
     await lake.send({ a: csv(1, 5), 'copy-manifest': listing('a') });

@@ -9,6 +9,7 @@ import { isBusy, STATE_LOOKS } from '../../data/states.js';
 import { Card, Facts, Heading } from '../../parts/layout.js';
 import { Loaded } from '../../parts/notice.js';
 import { Badge, Text } from '../../parts/text.js';
+import { Batches } from './batch.js';
 import { Evidence } from './evidence.js';
 import { Outcome, Remedies } from './outcome.js';
 
@@ -32,6 +33,9 @@ export function DeliveryScreen({ id, section }: { id: string; section: string })
             <Outcome delivery={delivery} />
             {report && stillApplies(report, delivery) && <Evidence delivery={delivery} report={report} />}
             {delivery.state === 'quarantined' && <Remedies delivery={delivery} />}
+            {delivery.state === 'waiting' && delivery.dataset && (
+              <Batches dataset={delivery.dataset} part={delivery.id} />
+            )}
             <div class="columns">
               <Card title="Timeline">
                 <Timeline entries={delivery.timeline} />
@@ -59,6 +63,15 @@ function FileFacts({ delivery }: { delivery: Delivery }): VNode {
       of={{
         Dataset: dataset && <a href={tableLink(dataset)}>{dataset}</a>,
         'Business date': delivery.businessDate,
+        Source: delivery.source && <Text>{delivery.source}</Text>,
+        Fields: delivery.fields && (
+          <Text>
+            {Object.entries(delivery.fields)
+              .map((field) => field.join('='))
+              .join(', ')}
+          </Text>
+        ),
+        Batch: delivery.batch && <Text>{delivery.batch.name}</Text>,
         Arrived: formatTime(delivery.eventTime),
         Size: formatSize(delivery.size),
         Rows:

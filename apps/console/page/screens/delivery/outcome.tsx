@@ -49,6 +49,8 @@ export function headlineOf({ state, rows, dataset }: Delivery): string {
       return 'Checking the file against its contract';
     case 'staged':
       return 'The file is valid, and waits for its commit';
+    case 'waiting':
+      return 'The file is valid, and waits for the rest of its batch';
     case 'loaded':
       return `${plural(rows?.accepted ?? 0, 'row')} loaded into ${dataset}`;
     case 'quarantined':
