@@ -8,7 +8,7 @@ import { UsageError } from '../../shared/core/errors.js';
 import type { Alerting } from '../../shared/core/ports/alerts.js';
 import type { Logger } from '../../shared/core/ports/system.js';
 import type { Context } from '../../shared/ledger/context.js';
-import { forgetInterruptedWork } from '../../shared/operations/sweep/stalled.js';
+import { forgetInterruptedWork } from '../../shared/operations/sweep/nudges.js';
 import { createContext } from '../../shared/runtime/context.js';
 import { serveHttp } from '../../shared/runtime/loopback.js';
 import { userName } from '../../shared/runtime/system.js';

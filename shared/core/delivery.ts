@@ -88,6 +88,8 @@ export interface Delivery extends Arrival, KeyFacts {
   /** The latest attempt, until it ends. One still here after `until` has crashed. */
   attempt?: { id: string; until: number };
   crashes: number;
+  /** How many commits have failed since it was staged. */
+  commitFailures?: number;
   lastError?: string;
   /** Set when that error was a service's. The text of any other may quote the file. */
   lastErrorCode?: string;
@@ -134,7 +136,12 @@ export function moved(delivery: Delivery, move: Move, now: number): Delivery {
   const [first, ...rest] = [...delivery.timeline, entry];
   const timeline = [first, ...rest.slice(1 - MAX_TIMELINE_ENTRIES)];
   while (timeline.length > 2 && storedBytes(timeline) > MAX_TIMELINE_BYTES) timeline.splice(1, 1);
-  return { ...delivery, state: move.state, reason: entry.reason, attempt: undefined, timeline };
+  const mended = delivery.commitFailures && {
+    commitFailures: undefined,
+    lastError: undefined,
+    lastErrorCode: undefined,
+  };
+  return { ...delivery, ...(mended || {}), state: move.state, reason: entry.reason, attempt: undefined, timeline };
 }
 
 function shortened(text: string, length = MAX_TEXT_BYTES): string {

@@ -15,6 +15,8 @@ export interface Pointer {
   location: string;
   previousLocation?: string;
   createdAt: string;
+  /** When it was last swapped, in epoch milliseconds. */
+  updatedAt: number;
 }
 
 export interface Table extends Pointer {
@@ -34,6 +36,7 @@ export async function readPointer(ctx: Context, name: string): Promise<Pointer |
     location: String(item['p.metadata_location']),
     previousLocation: item['p.previous_metadata_location']?.toString(),
     createdAt: String(item.created_at),
+    updatedAt: Number(item.updated_at),
   };
 }
 
@@ -61,7 +64,7 @@ export function pointerCreation(ctx: Context, name: string, location: string): W
   ];
 }
 
-function pointerPut(ctx: Context, pointer: Omit<Pointer, 'version'>): Write & { kind: 'put' } {
+function pointerPut(ctx: Context, pointer: Omit<Pointer, 'version' | 'updatedAt'>): Write & { kind: 'put' } {
   const item = {
     ...keyOf(pointer.name),
     v: ctx.ids.uuid(),

@@ -6,6 +6,7 @@ import { openBatches, type OpenBatch } from '../../ingest/batches/open-batches.j
 import type { Context } from '../../ledger/context.js';
 import { listDatasets, type Dataset } from '../../ledger/datasets.js';
 import { reportSettled } from '../../ledger/deliveries.js';
+import type { Fault } from '../../ledger/faults.js';
 import { getBody, putItem, deleteItem, type LedgerKey } from '../../ledger/items.js';
 import { enqueue, type WakeUp } from '../../ledger/messages.js';
 import type { Heartbeat } from '../../ledger/time-limit.js';
@@ -21,6 +22,8 @@ interface LastLook {
   restUntil: number;
   /** The delivery whose wake-up was kept, to come back when a batch's quiet time ends. */
   timer?: string;
+  /** Why it failed, and on which batch. */
+  fault?: Fault & { batch?: string; delivery?: string };
 }
 
 /** How far the clocks of two functions may differ before a wake-up is dropped unseen, and left to the sweep. */
@@ -34,13 +37,17 @@ function lookKey(dataset: string): LedgerKey {
   return { pk: `table#${dataset}`, sk: 'batch-look' };
 }
 
+export function readLastLook(ctx: Context, dataset: string): Promise<LastLook | undefined> {
+  return getBody<LastLook>(ctx, lookKey(dataset));
+}
+
 /** The wake-ups that no look has answered yet, and the earliest time for the next. */
 export async function unanswered<W extends WakeUp>(
   ctx: Context,
   dataset: string,
   wakeUps: W[],
 ): Promise<{ open: W[]; notBefore: number }> {
-  const last = wakeUps.length > 0 ? await getBody<LastLook>(ctx, lookKey(dataset)) : undefined;
+  const last = wakeUps.length > 0 ? await readLastLook(ctx, dataset) : undefined;
   const open = wakeUps.filter(
     ({ at = 0, delivery }) => !last || at + CLOCK_SKEW_MS > last.at || delivery === last.timer,
   );

@@ -5,7 +5,7 @@ import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { enqueue } from '../../ledger/messages.js';
 import { rawPages, type RawPage } from '../../ledger/raw-zone.js';
-import { PATIENCE_MS, resendStalled, unpauseTable, wakeInbox, wakeWaiting, type NudgeOptions } from './stalled.js';
+import { PATIENCE_MS, resendStalled, unpauseTable, wakeInbox, wakeWaiting, type NudgeOptions } from './nudges.js';
 
 interface Nudges {
   /** Being validated by nobody. Their events were sent again. */

@@ -1,81 +1,144 @@
-// Work that the pipeline began and that no message will bring it back to. Every nudge here is safe to repeat.
-import type { Delivery } from '../../core/delivery.js';
+// Finds work that has stopped moving, for `status`, the alerts and the alarm. It only reads.
+import { readLastLook } from '../../commit/batches/look.js';
+import { compareText } from '../../core/column-type.js';
+import { mapConcurrent } from '../../core/concurrent.js';
+import { isInFlight, type Delivery } from '../../core/delivery.js';
+import { groupBy } from '../../core/group-by.js';
+import { plural, shortId } from '../../core/wording.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
-import { getDeliveries, updateDelivery } from '../../ledger/deliveries.js';
-import { listDeliveries } from '../../ledger/delivery-lists.js';
+import { getDeliveries, getDelivery } from '../../ledger/deliveries.js';
 import { readInbox, readWaiting } from '../../ledger/inbox.js';
-import { forgetLease } from '../../ledger/lease.js';
-import { enqueue, sendWakeUps, wakeBatches } from '../../ledger/messages.js';
+import { queryBodies } from '../../ledger/items.js';
+import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { readUnfinished } from '../../ledger/undo-log.js';
-import { loadSettledTable } from '../../table/change-table.js';
+import { readPointer } from '../../table/catalog.js';
+import { readUnpauseFault } from './nudges.js';
 
-export interface NudgeOptions {
-  /** Anything more recent may still have a message on its way. */
-  patienceMs: number;
-  dryRun?: boolean;
+export interface Stall {
+  kind: 'validating' | 'staged' | 'batch' | 'paused';
+  /** Undefined for a file that has not been routed to one. */
+  dataset?: string;
+  /** The oldest such file or, for a batch, one of its parts. */
+  delivery?: string;
+  /** That file's key, or the batch's name. */
+  key?: string;
+  businessDate?: string;
+  /** Epoch milliseconds. It stays the same for as long as this stall lasts. */
+  since: number;
+  ageMs: number;
+  lastError?: string;
+  /** Set when that error was a service's. The text of any other may quote a file. */
+  lastErrorCode?: string;
+  /** One sentence, without the error. It may hold a vendor's key. */
+  summary: string;
+  /** The arguments of the next `lakegate` command. */
+  command: string;
 }
 
-/** How long the scheduled sweep waits for a message before it takes it to be lost. */
-export const PATIENCE_MS = 15 * 60_000;
-
-/** A committer that is woken for these goes on through the rest. */
-const INBOX_ROWS = 100;
-
-export function hasStalled({ attempt, timeline }: Delivery, now: number, patienceMs: number): boolean {
-  if (attempt) return attempt.until < now;
-  return (timeline.at(-1)?.at ?? 0) + patienceMs <= now;
+export interface StalledWork {
+  /** At most one of each kind for a dataset, oldest first. */
+  stalls: Stall[];
+  /** How long the oldest file that is `validating` or `staged` has been under way. 0 when there is none. */
+  oldestInFlightMs: number;
 }
 
-export async function resendStalled(ctx: Context, { patienceMs, dryRun }: NudgeOptions): Promise<Delivery[]> {
-  const validating = await listDeliveries(ctx, { states: ['validating'] });
-  const stalled = validating.filter((delivery) => hasStalled(delivery, ctx.clock.now(), patienceMs));
-  if (!dryRun && stalled.length > 0) await enqueue(ctx, stalled);
-  return stalled;
-}
+/** Longer than any function runs, and than the sweep takes to send a lost message again. */
+export const STALLED_AFTER_MS = 25 * 60_000;
 
-export async function wakeInbox(
-  ctx: Context,
-  dataset: string,
-  { patienceMs, dryRun }: NudgeOptions,
-): Promise<Delivery[]> {
-  const ids = (await readInbox(ctx, dataset, INBOX_ROWS)).map((row) => row.delivery);
-  const waiting = [...(await getDeliveries(ctx, ids)).values()].filter((delivery) =>
-    hasStalled(delivery, ctx.clock.now(), patienceMs),
+/** This many failures in a row are a stall at once. */
+export const STALLED_AFTER_FAILURES = 3;
+
+/** How many of the earliest arrivals in each state are looked at, and how many of each inbox's first rows. */
+const OLDEST_FILES = 200;
+const INBOX_ROWS = 10;
+
+type Found = Omit<Stall, 'ageMs'>;
+
+/** Its cost grows with the number of datasets, and not with the number of files. */
+export async function stalledWork(ctx: Context, dataset?: string): Promise<StalledWork> {
+  const names = dataset === undefined ? (await listDatasets(ctx)).map(({ name }) => name) : [dataset];
+  const inFlight = (await oldestInFlight(ctx, names)).filter(
+    (file) => dataset === undefined || file.dataset === dataset,
   );
-  if (!dryRun && waiting.length > 0)
-    await sendWakeUps(
-      ctx,
-      waiting.map(({ id }) => ({ dataset, delivery: id })),
-    );
-  return waiting;
+  const tables = await mapConcurrent(names, REQUEST_CONCURRENCY, async (name) => [
+    await batchStall(ctx, name),
+    await pauseStall(ctx, name),
+  ]);
+  const now = ctx.clock.now();
+  const late = inFlight.filter((file) => isStalled(inFlightSince(file), file.commitFailures, now));
+  const files = [...groupBy(late, (file) => `${file.state} ${file.dataset}`).values()].map(([oldest]) =>
+    fileStall(oldest, now),
+  );
+  const stalls = [...files, ...tables.flat()]
+    .filter((stall) => stall !== undefined)
+    .map((stall) => ({ ...stall, ageMs: Math.max(0, now - stall.since) }))
+    .sort((a, b) => a.since - b.since);
+  return { stalls, oldestInFlightMs: inFlight.length === 0 ? 0 : Math.max(0, now - inFlightSince(inFlight[0])) };
 }
 
-/** A deletion has no event, and a long quiet time has no timer, so a table with waiting parts gets a look each time. */
-export async function wakeWaiting(ctx: Context, dataset: string, { dryRun }: NudgeOptions): Promise<void> {
+/** Longest under way first. The index lags, so what it names is read again. */
+async function oldestInFlight(ctx: Context, datasets: string[]): Promise<Delivery[]> {
+  const indexed = await mapConcurrent(['validating', 'staged'], 2, (hash) =>
+    queryBodies<Delivery>(ctx, { index: 'by-state', hash, limit: OLDEST_FILES }),
+  );
+  const rows = await mapConcurrent(datasets, REQUEST_CONCURRENCY, (name) => readInbox(ctx, name, INBOX_ROWS));
+  const ids = [...indexed.flat().map(({ id }) => id), ...rows.flat().map((row) => row.delivery)];
+  return [...(await getDeliveries(ctx, ids)).values()]
+    .filter(({ state }) => isInFlight(state))
+    .sort((a, b) => inFlightSince(a) - inFlightSince(b) || compareText(a.id, b.id));
+}
+
+/** Not its arrival: a file that is backfilled or retried may have come long before. */
+function inFlightSince({ timeline }: Delivery): number {
+  return timeline[timeline.findLastIndex(({ state }) => !isInFlight(state)) + 1].at;
+}
+
+function isStalled(since: number, failures = 0, now: number): boolean {
+  return failures >= STALLED_AFTER_FAILURES || now - since >= STALLED_AFTER_MS;
+}
+
+function minutesSince(since: number, now: number): string {
+  return plural(Math.floor((now - since) / 60_000), 'minute');
+}
+
+function fileStall(file: Delivery, now: number): Found {
+  const { id, dataset, key, businessDate, commitFailures, lastError, lastErrorCode } = file;
+  const kind = file.state === 'staged' ? 'staged' : 'validating';
+  const since = inFlightSince(file);
+  const summary = commitFailures
+    ? `${key} cannot be committed: ${plural(commitFailures, 'attempt')} failed.`
+    : `${key} is still ${kind} after ${minutesSince(since, now)}.`;
+  const command = `deliveries show ${shortId(id)}`;
+  return { kind, dataset, delivery: id, key, businessDate, since, lastError, lastErrorCode, summary, command };
+}
+
+/** The sweep asks for a look at any table with waiting parts, so a long time without one is a stall too. */
+async function batchStall(ctx: Context, dataset: string): Promise<Found | undefined> {
   const [row] = await readWaiting(ctx, dataset, 1);
-  if (row && !dryRun) await wakeBatches(ctx, dataset, row.delivery);
-}
-
-/** Finishes the ledger changes of a large commit or rollback whose process died. Says whether there were any. */
-export async function unpauseTable(ctx: Context, dataset: string, { dryRun }: NudgeOptions): Promise<boolean> {
-  const paused = (await readUnfinished(ctx, dataset)) !== undefined;
-  if (paused && !dryRun) await loadSettledTable(ctx, dataset);
-  return paused;
-}
-
-/**
- * For a host that knows that all its functions were stopped together. Left in the ledger, their leases would be waited
- * out, and their attempts would count as crashes of files that did nothing wrong. Safety rests on neither, so this
- * is harmless even if a worker has survived.
- */
-export async function forgetInterruptedWork(ctx: Context): Promise<void> {
-  for (const { name } of await listDatasets(ctx)) await forgetLease(ctx, name);
-  for (const { id, key, attempt, attempts } of await listDeliveries(ctx, { states: ['validating'] })) {
-    if (!attempt) continue;
-    await updateDelivery(ctx, id, (current) =>
-      current?.attempt?.id === attempt.id ? { ...current, attempt: undefined } : undefined,
-    );
-    ctx.log.warn('The last run ended while this file was being checked', { delivery: id, key, attempts });
+  if (!row) return undefined;
+  const look = await readLastLook(ctx, dataset);
+  const now = ctx.clock.now();
+  const about = { kind: 'batch', dataset, command: 'batch list' } as const;
+  if (look?.fault && isStalled(look.fault.since, look.fault.failures, now)) {
+    const { batch, delivery, failures, ...fault } = look.fault;
+    const summary = `${batch === undefined ? 'Its batches' : `The batch ${batch}`} cannot be loaded: ${plural(failures, 'attempt')} failed.`;
+    return { ...about, ...fault, delivery, key: batch, summary };
   }
+  const since = Math.max(look?.at ?? 0, (await getDelivery(ctx, row.delivery))?.timeline.at(-1)?.at ?? now);
+  if (!isStalled(since, 0, now)) return undefined;
+  const summary = `No committer has looked at its waiting parts for ${minutesSince(since, now)}.`;
+  return { ...about, delivery: row.delivery, key: row.key, since, summary };
+}
+
+/** Each step of the unfinished change swaps the pointer, so the pointer's time is that of the last progress. */
+async function pauseStall(ctx: Context, dataset: string): Promise<Found | undefined> {
+  const unfinished = await readUnfinished(ctx, dataset);
+  if (!unfinished) return undefined;
+  const now = ctx.clock.now();
+  const since = (await readPointer(ctx, dataset))?.updatedAt ?? now;
+  const { failures, lastError, lastErrorCode } = (await readUnpauseFault(ctx, dataset, unfinished)) ?? {};
+  if (!isStalled(since, failures, now)) return undefined;
+  const summary = 'The table is paused: its last commit is not fully recorded, and it takes no other until then.';
+  return { kind: 'paused', dataset, since, lastError, lastErrorCode, summary, command: 'reconcile' };
 }

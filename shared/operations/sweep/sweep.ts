@@ -4,8 +4,8 @@ import type { Context, Deadline } from '../../ledger/context.js';
 import { getBody, putItem } from '../../ledger/items.js';
 import { requestAllMirrors } from '../../ledger/messages.js';
 import { rawPages } from '../../ledger/raw-zone.js';
+import { PATIENCE_MS } from './nudges.js';
 import { nudge, resendLost } from './reconcile.js';
-import { PATIENCE_MS } from './stalled.js';
 
 interface SweepPosition {
   /** Objects from before the stack are not lost, only not loaded: that is for a backfill to do, at its own pace. */

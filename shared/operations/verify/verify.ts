@@ -4,8 +4,8 @@ import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
 import { rawPages } from '../../ledger/raw-zone.js';
+import { hasStalled, PATIENCE_MS } from '../sweep/nudges.js';
 import { currentPatience, isOverdue } from '../sweep/reconcile.js';
-import { hasStalled, PATIENCE_MS } from '../sweep/stalled.js';
 import { verifyTable, type Difference, type TableAudit } from './verify-table.js';
 
 export interface Verification {
