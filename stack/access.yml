@@ -53,6 +53,10 @@ Resources:
           - Effect: Allow
             Action: sqs:GetQueueAttributes
             Resource: [!GetAtt IngestQueue.Arn, !GetAtt WakeUpQueue.Arn]
+          # "load" and the excerpts of "quarantine show" decrypt files.
+          - Effect: Allow
+            Action: [secretsmanager:CreateSecret, secretsmanager:PutSecretValue, secretsmanager:GetSecretValue]
+            Resource: ${self:custom.iam.secrets}
           - ${self:custom.iam.swapPointers}
           - ${self:custom.iam.keepLedger}
           - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/*' }

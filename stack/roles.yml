@@ -33,6 +33,7 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
                 Resource: !GetAtt LedgerTable.Arn
+              - { Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: '${self:custom.iam.secrets}' }
               - ${self:custom.iam.useKey}
               - ${self:custom.iam.readWithRawBucketKey}
 

@@ -27,6 +27,7 @@ keepLedger:
   Effect: Allow
   Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem]
   Resource: !GetAtt LedgerTable.Arn
+secrets: !Sub 'arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/*'
 findStack: { Effect: Allow, Action: cloudformation:DescribeStacks, Resource: !Ref AWS::StackId }
 
 # The key serves only through the services that hold the data, so these grant nothing beyond the other statements.

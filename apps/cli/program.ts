@@ -17,6 +17,7 @@ import {
   addDevCommand,
   addInferCommand,
   addInitCommand,
+  addSecretCommands,
 } from './commands/setup.js';
 import { addSqlCommand, addTableCommands, addTraceCommand } from './commands/table.js';
 
@@ -41,6 +42,7 @@ export function createProgram(): Command {
   addCheckCommand(program);
   addInferCommand(program);
   addContractCommands(program);
+  addSecretCommands(program);
   addDropCommand(program);
   addStatusCommand(program);
   addConsoleCommand(program);

@@ -11,7 +11,7 @@ import { LOOPBACK, requestLocal, requireFreePort } from '../../shared/runtime/lo
 import { logFilePath } from './log-file.js';
 import { PORT_OFFSETS } from './resources.js';
 import type { Runner } from './runner.js';
-import { connectionOf, LOCAL_CREDENTIALS, type StackInfo } from './stack-file.js';
+import { connectionOf, LOCAL_CREDENTIALS, secretsPath, type StackInfo } from './stack-file.js';
 import type { StackOptions } from './stack.js';
 
 const STAGE = 'local';
@@ -48,7 +48,7 @@ function forkOffline(root: string, dir: string, port: number, info: StackInfo): 
   const log = openSync(logFilePath(dir), 'a');
   const child = fork(serverless, ['offline', 'start', ...options, ...httpPort], {
     cwd: root,
-    env: offlineEnvironment(info),
+    env: { ...offlineEnvironment(info), LAKEGATE_SECRETS_DIR: secretsPath(dir) },
     execArgv: ['--import', pathToFileURL(join(root, 'dist', 'offline-preload.js')).href],
     stdio: ['ignore', log, log, 'ipc'],
     // Out of reach of Ctrl-C, so that running invocations can end before the stack stops it.

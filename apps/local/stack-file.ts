@@ -7,6 +7,7 @@ import type { Context } from '../../shared/ledger/context.js';
 import type { Connection } from '../../shared/runtime/context.js';
 import { limitsFromEnvironment } from '../../shared/runtime/limits.js';
 import { IDENTITY_PATH, requestLocal } from '../../shared/runtime/loopback.js';
+import { folderSecrets } from '../../shared/runtime/secrets.js';
 
 export const STACK_FILE_FORMAT = 1;
 
@@ -30,6 +31,10 @@ export function stackFilePath(dir: string): string {
   return join(dir, 'stack.json');
 }
 
+export function secretsPath(dir: string): string {
+  return resolve(dir, 'secrets');
+}
+
 export function connectionOf({ region, endpoints, tables, buckets, queues, retry, graceMs }: StackInfo): Connection {
   const settings = { buckets, queues, retry, graceMs, limits: limitsFromEnvironment() };
   const { s3, sqs, dynamodb } = endpoints;
@@ -38,7 +43,7 @@ export function connectionOf({ region, endpoints, tables, buckets, queues, retry
 
 export async function connectLocal(dir: string): Promise<Context> {
   const [info, { createContext }] = await Promise.all([runningStack(dir), import('../../shared/runtime/context.js')]);
-  if (info) return createContext(connectionOf(info));
+  if (info) return { ...createContext(connectionOf(info)), secrets: folderSecrets(secretsPath(dir)) };
   throw new UsageError(
     'no_stack',
     `No local stack is running in ${resolve(dir)}. Start one with "lakegate dev --dir ${dir}", or name another folder with --dir.`,

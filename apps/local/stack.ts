@@ -11,6 +11,7 @@ import type { Context } from '../../shared/ledger/context.js';
 import { forgetInterruptedWork } from '../../shared/operations/sweep/nudges.js';
 import { createContext } from '../../shared/runtime/context.js';
 import { serveHttp } from '../../shared/runtime/loopback.js';
+import { folderSecrets } from '../../shared/runtime/secrets.js';
 import { userName } from '../../shared/runtime/system.js';
 import { serveConsole } from '../console/server/console.js';
 import { prepareDataFolder, replaceFile, upgradeDataFolder } from './emulators/data-folder.js';
@@ -29,7 +30,7 @@ import {
 } from './resources.js';
 import type { Runner } from './runner.js';
 import { startS3AndSqs } from './s3-and-sqs.js';
-import { connectionOf, stackFilePath, type StackInfo } from './stack-file.js';
+import { connectionOf, secretsPath, stackFilePath, type StackInfo } from './stack-file.js';
 
 interface StackPlace {
   dir: string;
@@ -111,7 +112,11 @@ async function bringUp(options: StackOptions, onStop: (undo: Undo) => void): Pro
   onStop(() => dynamoDb.stop());
   onStop(() => stopped.abort(new Error('the local stack has stopped')));
 
-  const context = { ...createContext(connection, fileLogger(dir, options.log)), alerting: options.alerting };
+  const context = {
+    ...createContext(connection, fileLogger(dir, options.log)),
+    alerting: options.alerting,
+    secrets: folderSecrets(secretsPath(dir)),
+  };
   // This process has the folder's lock, so no function of the last run can still be working.
   await forgetInterruptedWork(context);
   await options.prepare?.(context);

@@ -12,6 +12,7 @@ import { withNewColumns } from '../iceberg/evolution/evolve.js';
 import { TableWriter } from '../iceberg/writer/table-writer.js';
 import { wordsOf } from '../parquet/byte-buffer.js';
 import type { Facts } from '../validation/columns/facts.js';
+import type { Decryption } from '../readers/records.js';
 import type { RowOutput } from '../validation/outputs.js';
 import { validateFile } from '../validation/validate-file.js';
 
@@ -22,6 +23,7 @@ export interface ConvertOptions {
   deliveryId: string;
   limits: Limits;
   scratch: Scratch;
+  decryption?: Decryption;
   signal?: AbortSignal;
   waiveQuality?: boolean;
   facts?: Facts;

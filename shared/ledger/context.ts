@@ -5,6 +5,7 @@ import type { ItemStore } from '../core/ports/items.js';
 import type { Metrics } from '../core/ports/metrics.js';
 import type { ObjectStore } from '../core/ports/objects.js';
 import type { Queues } from '../core/ports/queues.js';
+import type { Secrets } from '../core/ports/secrets.js';
 import type { Clock, Ids, Logger } from '../core/ports/system.js';
 import type { Settings } from '../core/settings.js';
 
@@ -15,6 +16,8 @@ export interface Context {
   items: ItemStore;
   /** Only where mirrors are synced, and only on a stack that has Glue. */
   glue?: GlueCatalog;
+  /** Only where files are read. */
+  secrets?: Secrets;
   /** Only where alerts are sent. */
   alerting?: Alerting;
   /** Only in Lambda. */

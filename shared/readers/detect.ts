@@ -25,7 +25,6 @@ const STUMP = /^(\x1f|PK?|PK\x03|\x28\xb5?|\x28\xb5\x2f)$/;
 const ENCRYPTED: [RegExp, string][] = [
   [/^\xd0\xcf\x11\xe0.*E\x00n\x00c\x00r\x00y\x00p\x00t\x00/s, 'an encrypted Office document'],
   [/^PARE.{0,64}[\x00-\x08]/s, 'an encrypted Parquet file'],
-  [/^(-----BEGIN PGP MESSAGE|[\x84\xc1].\x03|\x85..\x03|\x8c.\x04)/s, 'encrypted with PGP'],
   [/^age-encryption\.org\/v1\n/, 'encrypted with age'],
 ];
 

@@ -3,6 +3,7 @@ import { BadFileError } from '../core/errors.js';
 import type { FormatOptions, Position } from '../core/format-options.js';
 import { limitSetting, type Limits } from '../core/limits.js';
 import type { Scratch } from '../core/ports/bytes.js';
+import type { Secrets } from '../core/ports/secrets.js';
 import type { Problem } from '../core/report.js';
 import type { ByteQueue } from './byte-queue.js';
 
@@ -21,6 +22,15 @@ export interface WantedColumn {
 /** The code of a BadFileError that is no verdict: the file is to be read again, in the next of its encodings. */
 export const NEXT_ENCODING = 'next_encoding';
 
+/** A source's `decrypt`, which names secrets, and where to find them. */
+export interface Decryption {
+  pgpKey: string;
+  signedBy?: string;
+  secrets?: Pick<Secrets, 'get'>;
+  /** Set by the reader, if the whole file was one message: the hash of what it held. */
+  contentSha256?: string;
+}
+
 export interface ReadOptions {
   /** Empty when a contract is being inferred: the reader then finds the header by its shape. */
   wanted: WantedColumn[];
@@ -33,6 +43,7 @@ export interface ReadOptions {
   allowsOtherColumns?: boolean;
   limits: Limits;
   scratch: Scratch;
+  decryption?: Decryption;
   /**
    * By member, how many of the encodings to try have failed. The readers add to it and throw NEXT_ENCODING, and the
    * caller starts again with the same map. A caller that cannot start again leaves it out, at the cost of one more read.

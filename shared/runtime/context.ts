@@ -12,9 +12,12 @@ import { silentLogger, systemClock, systemIds } from './system.js';
 /** How to reach one stack. */
 export interface Connection extends Omit<ClientOptions, 'endpoint'> {
   /** Default: AWS's own for the region. */
-  endpoints?: { s3?: string; sqs?: string; dynamodb?: string; glue?: string };
+  endpoints?: { s3?: string; sqs?: string; dynamodb?: string; glue?: string; secrets?: string };
   /** Of the Iceberg tables. `withGlue` connects to it. */
   glueDatabase?: string;
+  /** `withSecrets` uses this folder if there is one, and else the stage's secrets in Secrets Manager. */
+  secretsDir?: string;
+  stage?: string;
   tables: Record<TableName, string>;
   settings: Settings;
 }

@@ -21,8 +21,11 @@ export function connectionFromEnvironment(environment: NodeJS.ProcessEnv = proce
       sqs: environment.AWS_ENDPOINT_URL_SQS,
       dynamodb: environment.AWS_ENDPOINT_URL_DYNAMODB,
       glue: environment.AWS_ENDPOINT_URL_GLUE,
+      secrets: environment.AWS_ENDPOINT_URL_SECRETS_MANAGER,
     },
     glueDatabase: environment.LAKEGATE_GLUE_DATABASE,
+    secretsDir: environment.LAKEGATE_SECRETS_DIR,
+    stage: environment.LAKEGATE_STAGE,
     tables: { catalog: text('LAKEGATE_CATALOG_TABLE'), ledger: text('LAKEGATE_LEDGER_TABLE') },
     settings: {
       buckets: {

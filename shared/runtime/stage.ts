@@ -5,6 +5,7 @@ import type { Context } from '../ledger/context.js';
 import { createContext } from './context.js';
 import { connectionFromEnvironment } from './environment.js';
 import { withGlue } from './glue.js';
+import { withSecrets } from './secrets.js';
 
 /** The output of the stack that holds what each variable holds in a function. */
 const OUTPUTS = {
@@ -60,7 +61,9 @@ export function stageContext({ name, stackName, region, stack }: Stage): Context
   const connection = connectionFromEnvironment({
     ...process.env,
     AWS_REGION: region,
+    LAKEGATE_STAGE: name,
+    LAKEGATE_SECRETS_DIR: undefined,
     ...Object.fromEntries(variables),
   });
-  return withGlue(createContext(connection), connection);
+  return withSecrets(withGlue(createContext(connection), connection), connection);
 }

@@ -4,6 +4,7 @@ import type { NewColumn } from '../core/layout.js';
 import type { FileSource } from '../core/ports/bytes.js';
 import { REPORT_FORMAT_VERSION, type Problem, type Report } from '../core/report.js';
 import { needsNextEncoding, readRecords } from '../readers/file/read-records.js';
+import type { Decryption } from '../readers/records.js';
 import { binaryTypes, readOptionsOf } from './columns/binder.js';
 import { HashedSource } from './hashed-source.js';
 import { ValidationPass, type Hints, type PassOptions } from './validation-pass.js';
@@ -11,13 +12,14 @@ import { ValidationPass, type Hints, type PassOptions } from './validation-pass.
 interface ValidateOptions<T> extends PassOptions<T> {
   /** A glob for the members of an archive that are read. */
   member?: string;
+  decryption?: Decryption;
   /** Both numbers start again when the file is read again. */
   onProgress?(bytesRead: number, rowsRead: number): void;
 }
 
 interface Validation<T> {
   report: Report;
-  /** Of the raw bytes. Empty when a limit refused the file, which is then not read to its end. */
+  /** Of the raw bytes, or of the decrypted ones. Empty when a limit refused the file, which is then not read to its end. */
   sha256: string;
   newColumns: NewColumn[];
   /** Only when the file is accepted. */
@@ -56,7 +58,11 @@ export async function validateFile<T>(
     try {
       const outcome = await readThrough(pass, source, contract, options, failedEncodings);
       if (outcome && !(outcome instanceof BadFileError)) [hints, count] = [outcome, count + 1];
-      else if (!needsNextEncoding(outcome)) return await settle(pass, source, contract, outcome);
+      else if (!needsNextEncoding(outcome)) {
+        const validation = await settle(pass, source, contract, outcome);
+        // Encrypting a file twice gives different bytes, and it must still be known as a duplicate.
+        return { ...validation, sha256: options.decryption?.contentSha256 ?? validation.sha256 };
+      }
       await pass.outputs.abort();
     } catch (error) {
       await pass.outputs.abort();
@@ -75,12 +81,12 @@ async function readThrough<T>(
   options: ValidateOptions<T>,
   failedEncodings: Map<string | undefined, number>,
 ): Promise<Hints | BadFileError | undefined> {
-  const { limits, scratch, signal, member } = options;
+  const { limits, scratch, signal, member, decryption } = options;
   const warn = (warning: Problem): void => pass.findings.warn(warning);
   const readOptions = { ...readOptionsOf(contract), types: binaryTypes(contract), member, limits, scratch, warn };
   try {
     signal?.throwIfAborted();
-    for await (const batch of readRecords(source, { ...readOptions, failedEncodings })) {
+    for await (const batch of readRecords(source, { ...readOptions, failedEncodings, decryption })) {
       signal?.throwIfAborted();
       await pass.take(batch);
       options.onProgress?.(source.position, pass.counts.accepted + pass.counts.rejected);

@@ -1,4 +1,5 @@
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { SECRET_NAME, SECRET_NAME_ADVICE } from '../../../shared/core/ports/secrets.js';
 import type * as Contracts from '../actions/contract.js';
 import type { CheckOptions } from '../actions/check.js';
 import type { DeployOptions } from '../actions/deploy.js';
@@ -6,6 +7,7 @@ import type { DevOptions } from '../actions/dev.js';
 import type { InferCommandOptions } from '../actions/infer.js';
 import type { InitOptions } from '../actions/init.js';
 import type { ChangeOptions, StackOptions } from '../actions/options.js';
+import type { SecretOptions } from '../actions/secret.js';
 import {
   addChangeCommand,
   addCommand,
@@ -67,6 +69,12 @@ export function addCheckCommand(program: Command): void {
     .option('--out <dir>', "write the Parquet and the rejected rows there, in place of an earlier run's")
     .option('--rows', 'print the accepted rows as JSON Lines, and the report on stderr')
     .option('--lineage', 'with --rows, print the lineage columns too')
+    .option(
+      '--secret <name=file>',
+      'a secret that the contract names, such as a PGP key; may be repeated',
+      addSecretFile,
+    )
+    .option('--passphrase-file <file>', 'the passphrase of a PGP key that is locked')
     .action(async (files: string[], options: CheckOptions) =>
       (await import('../actions/check.js')).check(files, options),
     );
@@ -109,4 +117,28 @@ export function addContractCommands(program: Command): void {
     description: 'Show what applying would change, and exit with 1 if it would be refused',
     example: 'contract diff contracts/orders.yaml',
   }).action(async (path: string, options: StackOptions) => (await contracts()).diff(path, options));
+}
+
+export function addSecretCommands(program: Command): void {
+  const example = 'secret set vendor-key --file private.asc';
+  const group = addGroup(program, { usage: 'secret', description: 'Store the keys that contracts name', example });
+  addStackCommand(group, { usage: 'set', description: 'Store a secret, from a file or standard input', example })
+    .argument('<name>', 'the name by which a contract refers to it', secretName)
+    .option('--file <file>', 'read it from this file')
+    .option('--passphrase-file <file>', 'the passphrase of a PGP key that is locked, which is then stored unlocked')
+    .action(async (name: string, options: SecretOptions) =>
+      (await import('../actions/secret.js')).setSecret(name, options),
+    );
+}
+
+function secretName(text: string): string {
+  if (SECRET_NAME.test(text)) return text;
+  throw new InvalidArgumentError(`${SECRET_NAME_ADVICE}.`);
+}
+
+function addSecretFile(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, file] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (file === undefined)
+    throw new InvalidArgumentError('Write it as NAME=FILE, with the name that the contract uses.');
+  return { ...earlier, [secretName(name)]: file };
 }

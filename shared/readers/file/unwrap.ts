@@ -4,6 +4,7 @@ import type { FileSource, RandomAccess, Scratch } from '../../core/ports/bytes.j
 import type { Problem } from '../../core/report.js';
 import { ByteQueue } from '../byte-queue.js';
 import { dataMembers, isWorkbook, refuseDocument, isPicked } from '../containers/members.js';
+import { openPgp, PGP_SIGNATURE, refuseUnsigned } from '../containers/pgp.js';
 import { SizeBudget } from '../containers/size-budget.js';
 import { HEAD_BYTES } from '../detect.js';
 import { namingMember, type Part, type ReadOptions, type Archive } from '../records.js';
@@ -21,7 +22,12 @@ interface Container {
   /** Matched against the first bytes, as Latin-1 text. */
   signature: RegExp;
   /** Imports its library on demand. It gives one content, and cleans up when asked for another or stopped. */
-  open(chunks: AsyncIterable<Uint8Array>, options: ReadOptions, budget: SizeBudget): AsyncIterable<Content>;
+  open(
+    chunks: AsyncIterable<Uint8Array>,
+    options: ReadOptions,
+    budget: SizeBudget,
+    member?: string,
+  ): AsyncIterable<Content>;
 }
 
 type Decompress = (packed: AsyncIterable<Uint8Array>) => AsyncIterable<Uint8Array>;
@@ -31,6 +37,7 @@ const CONTAINERS: Container[] = [
   compressed(/^\x1f\x8b/, async () => (await import('../containers/inflate.js')).gunzip),
   compressed(/^(\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)/, async () => (await import('../containers/zstd.js')).unzstd),
   { signature: /^PK(\x03\x04|\x05\x06|\x07\x08)/, open: zipContents },
+  { signature: PGP_SIGNATURE, open: openPgp },
   compressed(/^BZh[1-9](1AY&SY|\x17rE8P)/, async () => (await import('../containers/bzip2.js')).bunzip2),
   { signature: /^.{257}ustar(\x00| {2}\x00)/s, open: tarContents },
 ];
@@ -105,7 +112,8 @@ export async function* unwrap<T>(
     try {
       const head = (await input.peek(HEAD_BYTES)).toString('latin1');
       const container = CONTAINERS.find(({ signature }) => signature.test(head));
-      for await (const content of container?.open(input.rest(), options, budget) ?? [NO_WORKBOOK]) {
+      if (depth === 0 && container?.open !== openPgp) refuseUnsigned(options);
+      for await (const content of container?.open(input.rest(), options, budget, member) ?? [NO_WORKBOOK]) {
         if (depth === MAX_NESTING && ('chunks' in content || 'archive' in content)) throw nestedTooDeeply();
         if ('chunks' in content) {
           yield* visit(content.chunks, member, glob, depth + 1);

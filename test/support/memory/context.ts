@@ -6,6 +6,7 @@ import { MemoryItems } from './items.js';
 import { MemoryObjects } from './objects.js';
 import { MemoryQueues } from './queues.js';
 import { memoryScratch } from './scratch.js';
+import { memorySecrets } from './secrets.js';
 import { ManualClock, seededIds } from './system.js';
 
 /** A whole stack in memory. A put in the raw bucket sends its event to the ingest queue. */
@@ -30,5 +31,15 @@ export function memoryContext({ seed = 1, versioned = true, settings: overrides 
   const log = { info() {}, warn() {}, error() {} };
   const items = new MemoryItems(clock);
   const ids = seededIds(seed);
-  return { objects, queues, items, scratch: memoryScratch(), clock, ids, log, settings } satisfies Context;
+  return {
+    objects,
+    queues,
+    items,
+    secrets: memorySecrets(),
+    scratch: memoryScratch(),
+    clock,
+    ids,
+    log,
+    settings,
+  } satisfies Context;
 }

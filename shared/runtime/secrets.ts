@@ -1,0 +1,48 @@
+// Kept out of context.ts, so that only the bundles that read files hold the Secrets Manager SDK.
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { InfraError, messageOf } from '../core/errors.js';
+import type { Secrets } from '../core/ports/secrets.js';
+import type { Context } from '../ledger/context.js';
+import type { Connection } from './context.js';
+
+/** A local stack keeps its secrets in a folder, and must not reach the real Secrets Manager. */
+export function withSecrets(ctx: Context, { secretsDir, stage, endpoints, ...client }: Connection): Context {
+  if (secretsDir !== undefined) return { ...ctx, secrets: folderSecrets(secretsDir) };
+  if (stage === undefined || (endpoints?.s3 && !endpoints.secrets)) return ctx;
+  // Loaded on first use, since most files need no secret.
+  const open = async (): Promise<Secrets> => {
+    const { ManagedSecrets } = await import('../aws/secrets-manager.js');
+    return new ManagedSecrets({ ...client, endpoint: endpoints?.secrets }, `lakegate-${stage}/`);
+  };
+  const secrets: Secrets = {
+    get: async (name) => (await open()).get(name),
+    set: async (name, value) => (await open()).set(name, value),
+  };
+  return { ...ctx, secrets };
+}
+
+/** One file for each secret, which only its owner may read. */
+export function folderSecrets(folder: string): Secrets {
+  const fault = (action: string, cause: unknown): InfraError =>
+    new InfraError('secrets_failed', `Cannot ${action} in ${folder}: ${messageOf(cause)}.`, { cause });
+  return {
+    get: (name) =>
+      readFile(join(folder, name), 'utf8').catch((error: NodeJS.ErrnoException) => {
+        if (error.code === 'ENOENT') return undefined;
+        throw fault(`read the secret ${name}`, error);
+      }),
+    async set(name, value) {
+      const draft = join(folder, `.${randomUUID()}`);
+      try {
+        await mkdir(folder, { recursive: true });
+        await writeFile(draft, value, { mode: 0o600 });
+        await rename(draft, join(folder, name));
+      } catch (error) {
+        await rm(draft, { force: true }).catch(() => {});
+        throw fault(`write the secret ${name}`, error);
+      }
+    },
+  };
+}
