@@ -1,4 +1,5 @@
-import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import process from 'node:process';
 import { build } from 'esbuild';
@@ -14,6 +15,23 @@ const COMPILED_KERNELS = {
   setup(plugin) {
     const contents = `export default Buffer.from('${kernels.toString('base64')}', 'base64');`;
     plugin.onLoad({ filter: /scripts[\\/]kernels\.js$/ }, () => ({ contents }));
+  },
+};
+
+/**
+ * A function is one file, and V8 parses all of it at each cold start. OpenPGP is large and seldom needed, so it is kept
+ * as text until it is imported.
+ * @type {import('esbuild').Plugin}
+ */
+const OPENPGP_AS_TEXT = {
+  name: 'openpgp',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^openpgp$/ }, () => ({ path: createRequire(import.meta.url).resolve('openpgp') }));
+    plugin.onLoad({ filter: /openpgp\.min\.cjs$/ }, async ({ path }) => {
+      const source = JSON.stringify(await readFile(path, 'utf8'));
+      const run = `new Function('exports', 'require', '__filename', ${source})`;
+      return { contents: `${run}(exports, process.getBuiltinModule, process.execPath);` };
+    });
   },
 };
 
@@ -34,7 +52,7 @@ const COMMON = {
 };
 
 /** @type {import('esbuild').BuildOptions} */
-export const FUNCTION_OPTIONS = { ...COMMON };
+export const FUNCTION_OPTIONS = { ...COMMON, plugins: [COMPILED_KERNELS, OPENPGP_AS_TEXT, ASCII_ONLY] };
 
 /** @type {import('esbuild').BuildOptions} */
 const CONSOLE_PAGE_OPTIONS = {

@@ -22,7 +22,7 @@ it('checks a file without loading the AWS SDK or an emulator', async () => {
   const loaded = stderr.split('\n').filter((line) => line.startsWith('file:'));
   const packages = loaded.flatMap((url) => [url, ...packagesIn(new URL(url))]);
   expect(packages).toContain('commander');
-  expect(packages.filter((name) => /@aws-|@smithy|fauxqs|dynalite|duckdb|string-width/.test(name))).toEqual([]);
+  expect(packages.filter((name) => /@aws-|@smithy|fauxqs|dynalite|duckdb|string-width|openpgp/.test(name))).toEqual([]);
 });
 
 it.each(['validate', 'commit'])('bundles the AWS SDK into %s, and no local tool', (name) => {
