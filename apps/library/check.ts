@@ -8,6 +8,8 @@ import { quarantineReport, type Report, type Problem } from '../../shared/core/r
 import { createTable } from '../../shared/iceberg/evolution/evolve.js';
 import { layoutOf } from '../../shared/iceberg/metadata.js';
 import { convertFile, type ConvertOptions } from '../../shared/ingest/convert.js';
+import { decrypting } from '../../shared/readers/containers/pgp.js';
+import type { Decryption } from '../../shared/readers/records.js';
 import { limitsFromEnvironment } from '../../shared/runtime/limits.js';
 import { diskScratch } from '../../shared/runtime/scratch.js';
 import type { Contract } from './contract.js';
@@ -23,11 +25,12 @@ const NOWHERE: ByteSink = { write: async () => {}, close: async () => {}, abort:
 export async function checkFile(
   file: FileInput,
   { text, name }: Contract,
-  options: { key?: string } = {},
+  options: { key?: string; secrets?: Record<string, string> } = {},
 ): Promise<Report> {
   const source = await openInput(file);
+  const secrets = new Map(Object.entries(options.secrets ?? {}));
   const { problem, ...keyed } = underKey(
-    conversionOf(parseContract(text, name)),
+    { ...conversionOf(parseContract(text, name)), secrets: { get: (secret) => Promise.resolve(secrets.get(secret)) } },
     options.key ?? (typeof file === 'string' ? file : file.name),
     options.key !== undefined,
   );
@@ -40,7 +43,7 @@ export async function checkFile(
  * @internal
  */
 export function underKey(
-  conversion: ConvertOptions,
+  conversion: ConvertOptions & Pick<Decryption, 'secrets'>,
   path: string,
   isGiven: boolean,
 ): ConvertOptions & { source: Source; problem?: Problem } {
@@ -68,7 +71,14 @@ export function underKey(
     lacking &&
     (isGiven ? lacking : { ...lacking, message: `${lacking.message} To check it under another key, give --key.` });
   const facts = columnFacts(factsOf(source, key), key, Date.now());
-  return { ...conversion, contract: contractFor(contract, source), facts, source, problem };
+  return {
+    ...conversion,
+    ...decrypting(source.decrypt, conversion),
+    contract: contractFor(contract, source),
+    facts,
+    source,
+    problem,
+  };
 }
 
 /** @internal */

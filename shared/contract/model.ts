@@ -72,6 +72,8 @@ export interface Source {
   member?: string;
   shared?: boolean;
   full?: boolean;
+  /** The names of secrets. */
+  decrypt?: { pgpKey: string; signedBy?: string };
 }
 
 export type Weekday = 'mon' | 'tue' | 'wed' | 'thu' | 'fri' | 'sat' | 'sun';

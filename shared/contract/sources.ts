@@ -1,5 +1,6 @@
 // The `source` and `sources` sections: which keys of the raw zone feed a dataset, and what those keys say.
 import * as z from 'zod/mini';
+import { SECRET_NAME, SECRET_NAME_ADVICE } from '../core/ports/secrets.js';
 import type { ColumnEntry } from './columns.js';
 import type { Path, Finding } from './finding.js';
 import { formatSchema, formatOf, checkFormat, type FormatEntry } from './format.js';
@@ -31,6 +32,13 @@ const batch = z.strictObject({
   ),
 });
 
+const secretName = z.string().check(z.regex(SECRET_NAME, `cannot name a secret. ${SECRET_NAME_ADVICE}`));
+
+const decrypt = z.strictObject({
+  pgp_key: secretName.check(z.describe('The secret with your private key, as "lakegate secret set" stored it.')),
+  signed_by: optional("The secret with the vendor's public key. Every file must then be signed with it.", secretName),
+});
+
 export const sourceSchema = z.strictObject({
   name: optional('What write.scope, `from: source` and messages call this source.', name),
   match: optional('A glob for the keys that belong to this dataset. Default: <dataset>/**', checked(globFault)),
@@ -48,6 +56,7 @@ export const sourceSchema = z.strictObject({
   ),
   batch: optional('For a vendor that sends one file as several objects: how to tell that all have come.', batch),
   format: optional("How this source's files are written, where that differs from the contract's format.", formatSchema),
+  decrypt: optional('For files that are encrypted with PGP.', decrypt),
   member: optional('A glob for the members of an archive that belong to this dataset.', checked(globFault)),
   shared: optional('Its keys may also feed other datasets that say so.', z.boolean()),
   full: optional(
@@ -89,6 +98,7 @@ export function sourceOf(entry: SourceEntry, file: SourcedFile): Source {
     member: entry.member,
     shared: entry.shared,
     full: entry.full,
+    decrypt: entry.decrypt && { pgpKey: entry.decrypt.pgp_key, signedBy: entry.decrypt.signed_by },
   };
 }
 

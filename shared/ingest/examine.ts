@@ -9,6 +9,7 @@ import type { Context } from '../ledger/context.js';
 import { writeStaged, type InboxRow, type WaitingRow, type Staged } from '../ledger/inbox.js';
 import { positionOf } from '../ledger/order.js';
 import { evidenceAddress, quarantineFile, storeReport, locate } from '../ledger/quarantine.js';
+import { decrypting } from '../readers/containers/pgp.js';
 import { contractInForce, readContractVersion } from '../table/contract-versions.js';
 import { openDataFile } from '../table/data-files.js';
 import { partContract } from './batches/checks.js';
@@ -96,7 +97,8 @@ async function validate(
     contract.columns.some(({ from }) => /^(business_date|fields\.)/.test(from ?? '')) &&
     keyProblem(source, delivery.key);
   if (problem) return { report: quarantineReport(delivery.key, problem) };
-  const rejects = evidenceAddress(ctx, delivery, 'rejected.jsonl');
+  // Rejected rows could amount to a plain copy of an encrypted file.
+  const rejects = source.decrypt ? undefined : evidenceAddress(ctx, delivery, 'rejected.jsonl');
   const conversion = await convertFile(file, {
     ...watch,
     contract: source.batch ? partContract(contract) : contract,
@@ -104,17 +106,17 @@ async function validate(
     layout: version.layout,
     deliveryId: delivery.id,
     limits: ctx.settings.limits,
-    scratch: ctx.scratch,
+    ...decrypting(source.decrypt, ctx),
     waiveQuality: delivery.released,
     openFile: () => openDataFile(ctx, { dataset: dataset.name }),
-    openRejects: (): ByteSink => ctx.objects.upload(rejects),
+    openRejects: rejects && ((): ByteSink => ctx.objects.upload(rejects)),
   });
   const { report, sha256, newColumns, output } = source.batch ? asPart(conversion) : conversion;
   const found = {
     contract: dataset.contract,
     sha256: sha256 || undefined,
     rows: { read: report.rows_read, accepted: report.rows_accepted, rejected: report.rows_rejected },
-    rejectedRows: report.rows_rejected > 0 ? locationOf(rejects) : undefined,
+    rejectedRows: rejects && report.rows_rejected > 0 ? locationOf(rejects) : undefined,
   };
   return { found, report: withLoadCommand(report, delivery), staged: output && { files: output, newColumns, report } };
 }

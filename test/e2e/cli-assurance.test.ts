@@ -35,7 +35,9 @@ test('verify lists an object that the ledger has not heard of, and reconcile loa
   const before = await run('verify --dataset lost');
   expect(before).toMatchObject({ status: 1, stdout: expect.stringMatching(/unaccounted_object +lost\/a.csv\n/) });
   expect(before.stdout).toContain('Found 1 difference.');
-  expect((await run('reconcile --prefix lost/ --dry-run --json')).json().lost).toEqual([{ key: 'lost/a.csv' }]);
+  expect((await run('reconcile --prefix lost/ --dry-run --json')).json().lost).toEqual([
+    { key: 'lost/a.csv', version_id: expect.any(String) },
+  ]);
   expect(await listDeliveries(ctx)).toEqual([]);
 
   expect((await run('reconcile --prefix lost/')).stdout).toMatch(/lost\/a.csv +its event was lost/);

@@ -1,11 +1,13 @@
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { offlineRunner } from '../../apps/local/offline-runner.js';
 import { PORT_OFFSETS } from '../../apps/local/resources.js';
 import { inProcessRunner } from '../../apps/local/runner.js';
-import { connectionOf } from '../../apps/local/stack-file.js';
+import { connectionOf, secretsPath } from '../../apps/local/stack-file.js';
 import type { Context } from '../../shared/ledger/context.js';
 import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
+import { applyContract } from '../../shared/operations/contracts/apply.js';
 import {
   discardDeadLetters,
   listDeadLetters,
@@ -14,6 +16,7 @@ import {
 import { awaitDeliveries } from '../../shared/operations/deliveries/drop.js';
 import { resolveQuarantined, showDelivery } from '../../shared/operations/deliveries/quarantine.js';
 import { createContext } from '../../shared/runtime/context.js';
+import { folderSecrets } from '../../shared/runtime/secrets.js';
 import { startFaultyS3 } from '../support/faulty-s3.js';
 import { startTestStack, type TestStack } from '../support/stack.js';
 import { applyTable, csvOf, deliver, idsIn, quiet, range, stageAnHourAgo, WAIT } from './harness.js';
@@ -21,7 +24,11 @@ import { applyTable, csvOf, deliver, idsIn, quiet, range, stageAnHourAgo, WAIT }
 const OPERATOR = { actor: 'test' };
 
 const MODES = [
-  { name: 'in process', start: async ({ info }) => inProcessRunner(createContext(connectionOf(info))) },
+  {
+    name: 'in process',
+    start: async ({ info, dir }) =>
+      inProcessRunner({ ...createContext(connectionOf(info)), secrets: folderSecrets(secretsPath(dir)) }),
+  },
   { name: 'under serverless-offline', start: offlineRunner(process.cwd()), hasInvokeApi: true },
 ];
 
@@ -66,6 +73,15 @@ describe.each(MODES)('$name', (mode) => {
     const again = await deliver(ctx, 'loads/again.csv', csvOf([1, 2, 3]));
     expect(again).toMatchObject({ state: 'duplicate', reason: { delivery: first.id } });
     expect(await idsIn(ctx, 'loads')).toEqual([1, 2, 3, 4]);
+  });
+
+  it('decrypts a file with a key from the data folder', async () => {
+    const text =
+      'dataset: pgp\nsource: { decrypt: { pgp_key: ours } }\ncolumns: [{ name: sku, type: string }, { name: qty, type: int }]';
+    await applyContract(ctx, { name: 'pgp.yaml', text });
+    await ctx.secrets.set('ours', readFileSync('test/fixtures/pgp/lake.key', 'utf8'));
+    const delivery = await deliver(ctx, 'pgp/a.pgp', readFileSync('test/fixtures/pgp/zlib.pgp'));
+    expect(delivery).toMatchObject({ state: 'loaded', rows: { accepted: 2 } });
   });
 
   it('quarantines a bad file, and loads it on retry once the contract is fixed', async () => {

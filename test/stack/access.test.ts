@@ -1,6 +1,6 @@
 // One history that takes every function and command down its rare paths too, and then the policies against its calls.
 import { createHash } from 'node:crypto';
-import { rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DeleteObjectCommand } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
@@ -19,6 +19,7 @@ import { chunksOf } from '../support/bytes.js';
 import { copyProject, packageProject } from '../support/package.js';
 import { resolveTemplate } from '../support/template.js';
 import { grantsOf, isAllowed, matches } from './iam.js';
+import { loadOpenPgp } from '../../shared/readers/containers/pgp-keys.js';
 import { startRecordedStack } from './recorded-stack.js';
 
 vi.mock('../../apps/library/context.js');
@@ -191,6 +192,20 @@ describe('the history', () => {
     await deliver('mirrored/wider.csv', 'id,name,extra\n21,x,y\n');
     await aws.invoke('alert');
     expect(await idsIn(aws.admin, 'mirrored')).toEqual(range(0, 22));
+  });
+
+  it("stores a key, decrypts with it, and shows a bad file's lines", async () => {
+    await apply('sealed', 'source: { decrypt: { pgp_key: ours } }');
+    const pgp = await loadOpenPgp();
+    const encryptionKeys = await pgp.readKeys({ armoredKeys: readFileSync('test/fixtures/pgp/lake.key', 'utf8') });
+    const sealed = async (text: string) => pgp.encrypt({ message: await pgp.createMessage({ text }), encryptionKeys });
+    expect((await deliver('sealed/a.asc', await sealed(csvOf([1])))).reason.code).toBe('missing_secret');
+    for (const key of ['vendor.pub', 'lake.key'])
+      await operate(`secret set ours --stage dev --file test/fixtures/pgp/${key}`);
+    expect((await deliver('sealed/b.asc', await sealed(csvOf([2])))).state).toBe('loaded');
+    const bad = await deliver('sealed/c.asc', await sealed('id,name\nx,neighbour\n'));
+    expect(await operate('quarantine show', bad.id)).toContain('neighbour');
+    await operate('quarantine discard --dataset sealed --yes');
   });
 
   it('serves the REST catalog', async () => {

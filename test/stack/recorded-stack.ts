@@ -5,6 +5,7 @@ import { vi } from 'vitest';
 import { inProcessRunner } from '../../apps/local/runner.js';
 import { connectionOf, LOCAL_CREDENTIALS } from '../../apps/local/stack-file.js';
 import { S3Objects } from '../../shared/aws/s3.js';
+import { ManagedSecrets } from '../../shared/aws/secrets-manager.js';
 import { SnsChannel } from '../../shared/aws/sns.js';
 import { MB } from '../../shared/core/limits.js';
 import type { Context } from '../../shared/ledger/context.js';
@@ -43,11 +44,12 @@ export async function startRecordedStack() {
     const ctx = withGlue({ ...createContext(connection), clock }, connection);
     const options = { region: info.region, endpoint, credentials: LOCAL_CREDENTIALS };
     const sns = new SnsChannel(options, arnOf('sns', 'AlertTopic'));
+    const secrets = new ManagedSecrets(options, 'lakegate-dev/');
     calls[who] = [];
-    for (const adapter of [ctx.objects, ctx.queues, ctx.items, ctx.glue, sns]) {
+    for (const adapter of [ctx.objects, ctx.queues, ctx.items, ctx.glue, secrets, sns]) {
       record(adapter, calls[who], failIfDoomed);
     }
-    return { ...ctx, alerting: { channels: [sns], showValues: false } };
+    return { ...ctx, secrets, alerting: { channels: [sns], showValues: false } };
   }
 
   /** A new object each time, as after a cold start, so that no cache hides a read. */

@@ -21,6 +21,11 @@ const onTable =
   (action: string): Needs =>
   (input) => [[action, tableArn(input)]];
 
+/** AWS ends a secret's ARN with six characters of its own. */
+const onSecret =
+  (action: string): Needs =>
+  ({ SecretId, Name }) => [[action, arnOf('secretsmanager', `secret:${SecretId ?? Name}-a1b2c3`)]];
+
 /** Glue asks about the catalog and the database too. */
 const onGlue =
   (action: string): Needs =>
@@ -69,6 +74,9 @@ const NEEDS: Record<string, Needs> = {
   CreateTable: onGlue('glue:CreateTable'),
   UpdateTable: onGlue('glue:UpdateTable'),
   DeleteTable: onGlue('glue:DeleteTable'),
+  GetSecretValue: onSecret('secretsmanager:GetSecretValue'),
+  PutSecretValue: onSecret('secretsmanager:PutSecretValue'),
+  CreateSecret: onSecret('secretsmanager:CreateSecret'),
   Publish: ({ TopicArn }) => [['sns:Publish', TopicArn]],
 };
 

@@ -24,6 +24,8 @@ export interface CheckOptions extends OutputOptions {
   rows?: boolean;
   lineage?: boolean;
   key?: string;
+  secret?: Record<string, string>;
+  passphraseFile?: string;
 }
 
 export async function check(paths: string[], options: CheckOptions): Promise<void> {
@@ -49,7 +51,9 @@ export async function check(paths: string[], options: CheckOptions): Promise<voi
           options.out,
           keyed.map(({ path }) => path),
         );
-  const conversion = conversionOf(contract, folder);
+  const secrets =
+    options.secret && (await (await import('./secret.js')).secretsInFiles(options.secret, options.passphraseFile));
+  const conversion = { ...conversionOf(contract, folder), secrets };
   const spools: RowSpool[] = [];
   const convert = async (path: string, how: ConvertOptions): Promise<Conversion> => {
     const spool = options.rows ? createRowSpool(how, { lineage: options.lineage }) : undefined;

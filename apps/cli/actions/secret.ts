@@ -32,8 +32,13 @@ export async function setSecret(name: string, options: SecretOptions): Promise<v
 }
 
 /** The secrets that `check` is given, as files by name. */
-export function secretsInFiles(files: Record<string, string>, passphraseFile?: string): Pick<Secrets, 'get'> {
-  return { get: async (name) => (Object.hasOwn(files, name) ? readSecret(files[name], passphraseFile) : undefined) };
+export async function secretsInFiles(
+  files: Record<string, string>,
+  passphraseFile?: string,
+): Promise<Pick<Secrets, 'get'>> {
+  const values = new Map<string, string>();
+  for (const [name, path] of Object.entries(files)) values.set(name, await readSecret(path, passphraseFile));
+  return { get: (name) => Promise.resolve(values.get(name)) };
 }
 
 /** From a file or standard input. An OpenPGP key is checked, and anything else loses its last line break. */

@@ -1,5 +1,5 @@
 // The offending lines of a file in their context. The file is read again for them, up to a fixed size.
-import type { Contract } from '../../contract/model.js';
+import { sourcesOf, type Contract } from '../../contract/model.js';
 import type { Delivery } from '../../core/delivery.js';
 import { BadFileError } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
@@ -7,6 +7,7 @@ import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem, Report } from '../../core/report.js';
 import type { Context } from '../../ledger/context.js';
 import { locate } from '../../ledger/quarantine.js';
+import { decrypting } from '../../readers/containers/pgp.js';
 import { needsNextEncoding, readRecords } from '../../readers/file/read-records.js';
 import { withSheetAsMember, type ReadOptions } from '../../readers/records.js';
 import { contractInForce, readContractVersion } from '../../table/contract-versions.js';
@@ -41,7 +42,8 @@ export async function readExcerpts(
   const problems = choose(report?.problems ?? [], lines);
   if (problems.length === 0 || delivery.contract === undefined) return [];
   const contract = contractInForce(await readContractVersion(ctx, delivery.contract));
-  const options = excerptOptionsOf(ctx, contract, maxBytes);
+  const decrypt = sourcesOf(contract).find(({ name }) => name === delivery.source)?.decrypt;
+  const options = { ...excerptOptionsOf(ctx, contract, maxBytes), ...decrypting(decrypt, ctx) };
   const found = await locate(ctx, delivery);
   const source = found && startOf(found.source, maxBytes);
   let records = new RecordExcerpts(problems, withoutFacts(contract));
