@@ -28,7 +28,7 @@ interface LastLook {
 
 /** How far the clocks of two functions may differ before a wake-up is dropped unseen, and left to the sweep. */
 const CLOCK_SKEW_MS = 1000;
-/** The rest after a look, for each waiting part. It holds looks to about ten requests a second. */
+/** The rest after a look, for each part of a batch that is still open. It holds looks to about ten requests a second. */
 const REST_MS_PER_PART = 3;
 /** A longer wait is left to the sweep, so that no message grows old in the queue. */
 const MAX_TIMER_MS = 6 * 60_000;
@@ -76,12 +76,12 @@ export async function lookAtBatches(
   const faults: unknown[] = [];
   let [again, waiting] = [Infinity, 0];
   for (const batch of batches) {
-    const step =
+    const step: BatchStep | undefined =
       ctx.clock.now() < options.lastStart
         ? await advanceBatch(ctx, dataset!, batch, options).catch((error: unknown) => void faults.push(error))
         : { quietAt: at, moved: [] };
     again = Math.min(again, step?.quietAt ?? Infinity);
-    waiting += step?.moved.length ? 0 : batch.rows.length;
+    waiting += step?.moved.length ? 0 : Math.max(batch.rows.length, step?.listed ?? 0);
   }
   const comesBack = again < at + MAX_TIMER_MS;
   const look: LastLook = {

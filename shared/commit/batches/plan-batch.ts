@@ -45,6 +45,8 @@ export interface BatchStep {
   quietAt?: number;
   /** The deliveries that have moved, as they will stand. Those that are `validating` need their events again. */
   moved: Delivery[];
+  /** How many object versions the look had to list. */
+  listed?: number;
   readiness?: Readiness;
 }
 
@@ -75,9 +77,11 @@ export async function inspectBatch(
       readiness: { kind: 'revalidate', deliveries: [...known.values()].filter(({ state }) => state === 'waiting') },
     };
   }
+  // Taken before the listing: a pause after it must not count as quiet time, since more parts may have come in it.
+  const now = ctx.clock.now();
   const members = await findMembers(ctx, batch, source, source.batch);
   const conditions = {
-    now: ctx.clock.now(),
+    now,
     contract: contract.hash,
     mayBeEmpty: contract.minRows === 0 || isClosing,
     isClosing,
@@ -85,7 +89,7 @@ export async function inspectBatch(
   const { marker, parts, quietAt } = members;
   // A marker that the source does not even match, with no parts of the source beside it, is some other job's.
   const isForeign = marker && batch.kind === 'marker' && parts.length === 0 && !matchesSource(source, marker.key);
-  if (isForeign && conditions.now >= quietAt) {
+  if (isForeign && now >= quietAt) {
     return { members: { ...members, others: [...members.others, marker] }, readiness: { kind: 'unchanged' } };
   }
   return { members, readiness: readinessOf(members, conditions) };
@@ -130,7 +134,13 @@ export async function planBatch(
       if (await plan.load(version, readiness)) plan.closeOthers(others);
   }
   await plan.dropSpentRows();
-  return { moved: plan.moved, readiness, quietAt: readiness.kind === 'incomplete' ? readiness.quietAt : undefined };
+  const listed = others.length + (members?.parts.length ?? 0);
+  return {
+    moved: plan.moved,
+    listed,
+    readiness,
+    quietAt: readiness.kind === 'incomplete' ? readiness.quietAt : undefined,
+  };
 }
 
 class BatchPlan {
@@ -213,20 +223,23 @@ class BatchPlan {
       await this.quarantine(ready, result.problem, staged.get(lead.id)?.report);
       return false;
     }
-    const isLate =
-      result.isReformed &&
-      !options.closedBy &&
-      (marker ? marker !== lead : kept.length > 0 && !load.source.batch?.earlierParts);
+    const hasOldParts = parts.some(({ state, batch }) => state === 'loaded' || (batch && !batch.judged));
+    const followsOthers = marker ? marker !== lead : hasOldParts && !load.source.batch?.earlierParts;
+    const isLate = result.isReformed && followsOthers && !options.closedBy;
     const run = marker?.id ?? (this.batch.kind === 'quiet' ? lead.id : undefined);
-    const set = { batch: { name, marker: run, late: isLate || undefined } };
-    for (const part of fresh)
-      this.move(part, { ...result.moves.get(part.id)!, ...options.closedBy }, { ...factsOfPart(load, part), ...set });
+    for (const part of fresh) {
+      // An operator may close a batch just as the next run begins, so what follows the marker is not known to be of its run.
+      const late =
+        followsOthers || (options.closedBy !== undefined && part.eventTime > (marker?.eventTime ?? Infinity));
+      const set = { ...factsOfPart(load, part), batch: { name, marker: run, late: late || undefined } };
+      this.move(part, { ...result.moves.get(part.id)!, ...options.closedBy }, set);
+    }
     if (marker === lead) {
       const reason = {
         code: 'batch_marker',
         message: `It completed the batch ${name}, of ${plural(parts.length, 'part')}.`,
       };
-      this.move(lead, { state: 'ignored', reason, ...options.closedBy }, set);
+      this.move(lead, { state: 'ignored', reason, ...options.closedBy }, { batch: { name, marker: run } });
     }
     if (isLate) {
       const keys = fresh.slice(0, NAMED_KEYS).map(({ key }) => key);
@@ -245,12 +258,20 @@ class BatchPlan {
       ctx,
       this.batch.rows.map((row) => row.delivery).filter((id) => !ids.has(id)),
     );
-    for (const { id, state, reason, dataset, batch } of rest.values()) {
+    const spent = [...rest.values()].filter(({ id, state, dataset, batch }) => {
       const mayReturn =
         isInFlight(state) || (dataset === table.name && ['waiting', 'quarantined', 'failed'].includes(state));
       // A discarded lead is needed until its batch has been discarded with it.
-      if (mayReturn || (state === 'discarded' && batch?.judged && rest.size > 1) || this.tx.hasMoved(id)) continue;
-      this.tx.move(id, { state, reason, from: state, endsWait: table.name });
+      return !mayReturn && !(state === 'discarded' && batch?.judged && rest.size > 1) && !this.tx.hasMoved(id);
+    });
+    // The rows were read before the pointer, so another commit may have taken them since.
+    const rows = await getWaiting(
+      ctx,
+      table.name,
+      spent.map(({ id }) => id),
+    );
+    for (const { id, state, reason } of spent) {
+      if (rows.has(id)) this.tx.move(id, { state, reason, from: state, endsWait: table.name });
     }
   }
 

@@ -10,8 +10,8 @@ import type { Context } from '../../ledger/context.js';
 import { readStaged, type ListedPart } from '../../ledger/inbox.js';
 import { MAX_PARTS } from './manifest.js';
 import type { OpenBatch } from './open-batches.js';
-import { partsOfLatestRun } from './runs.js';
-import { listVersions, isSettled, type Member, type Versions } from './versions.js';
+import { isMarkerSpent, partsOfLatestRun } from './runs.js';
+import { listVersions, isSettled, lastMoment, type Member, type Versions } from './versions.js';
 
 export interface Members {
   /** Or the manifest. */
@@ -31,7 +31,7 @@ export interface Members {
 
 type Chosen = Omit<Members, 'others'>;
 
-/** How long a batch with only some of its numbered parts sent again waits for the others. */
+/** How long a batch waits, once one of its numbered parts has been sent again, for the others to follow. */
 const RESEND_WAIT_MS = 60_000;
 
 export async function findMembers(ctx: Context, batch: OpenBatch, source: Source, rule: BatchRule): Promise<Members> {
@@ -55,7 +55,7 @@ export async function findMembers(ctx: Context, batch: OpenBatch, source: Source
   const members = { parts, absent: [], quietAt: latestTime(current) + rule.settleMs };
   const found: Chosen =
     kind === 'count'
-      ? byCount(members, batch, rule)
+      ? byCount(members, all, batch, rule)
       : kind === 'unlisted'
         ? unlisted(members, batch)
         : await byFolder(ctx, members, versions, batch, source, rule);
@@ -71,7 +71,7 @@ function latestTime(members: Member[]): number {
   return members.reduce((latest, { time }) => Math.max(latest, time), 0);
 }
 
-function byCount(members: Chosen, { name, rows }: OpenBatch, { count = '' }: BatchRule): Chosen {
+function byCount(members: Chosen, all: Member[], { name, rows }: OpenBatch, { count = '' }: BatchRule): Chosen {
   const { parts, quietAt } = members;
   const total = findCount(count, rows[0].key)?.total ?? 0;
   const numbers = new Set(parts.map(({ key }) => findCount(count, key)?.n));
@@ -80,12 +80,12 @@ function byCount(members: Chosen, { name, rows }: OpenBatch, { count = '' }: Bat
   const absent = expected.filter((n) => !numbers.has(n)).map((n) => name.replace('{n}', String(n)));
   const message = `It has ${parts.length} parts, and their keys say ${total}. Delete those that do not belong, then retry.`;
   const problem = parts.length > total && absent.length === 0 ? { code: 'part_count', message } : undefined;
-  const isPartlyResent = parts.some(isSettled) && !parts.every(isSettled);
+  const isResent = (all.length > parts.length || parts.some(isSettled)) && !parts.every(isSettled);
   return {
     parts,
     absent,
     problem,
-    quietAt: isPartlyResent ? Math.max(quietAt, latestTime(parts) + RESEND_WAIT_MS) : quietAt,
+    quietAt: isResent ? Math.max(quietAt, latestTime(parts) + RESEND_WAIT_MS) : quietAt,
   };
 }
 
@@ -99,7 +99,8 @@ function unlisted(members: Chosen, batch: OpenBatch): Chosen {
   const keys = new Set(batch.rows.map(({ key }) => key));
   const isLoaded = ({ delivery }: Member): boolean => delivery?.state === 'loaded';
   const parts = members.parts.filter((part) => isLoaded(part) || keys.has(part.key));
-  return { ...members, parts, absent: parts.every(isLoaded) ? [] : ['a manifest that lists these parts'] };
+  const isDealtWith = (part: Member): boolean => isSettled(part) && part.delivery?.state !== 'waiting';
+  return { ...members, parts, absent: parts.every(isDealtWith) ? [] : ['a manifest that lists these parts'] };
 }
 
 async function byFolder(
@@ -117,15 +118,16 @@ async function byFolder(
   const marker = markers.find(({ isCurrent }) => isCurrent);
   // A job that runs again deletes its marker first, and may have begun while the folder was being listed.
   const isThere = marker && (await ctx.objects.head({ bucket: ctx.settings.buckets.raw, key: marker.key }));
-  if (rule.complete !== undefined && (!marker || isThere?.lastModified !== marker.lastModified))
-    return { ...members, absent: [batch.name + rule.complete] };
-  const earlierMarker = markers.find((other) => other !== marker && other.key === marker?.key);
-  const isNewName = (part: Member): boolean => versions.get(part.key)?.length === 1;
-  return {
-    ...members,
+  const folder = {
+    batch: batch.name,
+    rule,
     marker,
-    ...partsOfLatestRun(members.parts, { batch: batch.name, rule, marker, earlierMarker, isNewName }),
+    earlierMarkers: markers.filter((other) => other !== marker && other.key === marker?.key),
+    versions: new Map([...versions].filter(([key]) => isDataKey(source, key))),
   };
+  const isUnmarked = !marker || isThere?.lastModified !== marker.lastModified || isMarkerSpent(members.parts, folder);
+  if (rule.complete !== undefined && isUnmarked) return { ...members, absent: [batch.name + rule.complete] };
+  return { ...members, marker, ...partsOfLatestRun(members.parts, folder) };
 }
 
 /** A manifest fixes the versions that had come when it did. Those that follow wait for the next manifest. */
@@ -142,19 +144,11 @@ async function byManifest(ctx: Context, batch: OpenBatch, { settleMs }: BatchRul
   if (!marker) return { parts: [], others: [], absent: [batch.name], quietAt: 0 };
   const listed = lists.get(marker.delivery?.id ?? '');
   const end = marker.time + settleMs;
-  const cameAfter = (member: Member): boolean =>
-    // A time in whole seconds may have been cut short, so within that second the part counts as first.
-    member.time > end && (end % 1000 !== 0 || member.time >= end + 1000);
+  const cameAfter = ({ time }: Member): boolean => time > lastMoment({ time: end });
   const chosen = (listed ?? []).map(({ key, bytes }) => {
-    const usable = (versions.get(key) ?? []).filter(
-      (member) =>
-        (bytes ?? member.size) === member.size &&
-        (member.isCurrent || !isSettled(member) || member.delivery?.state === 'loaded'),
-    );
-    const inTurn = [
-      ...usable.filter((member) => !cameAfter(member)).slice(0, 1),
-      ...usable.filter(cameAfter).reverse(),
-    ];
+    const sized = (versions.get(key) ?? []).filter(({ size }) => (bytes ?? size) === size);
+    // Only the last version before the manifest can be meant, even if an older one is what the table holds.
+    const inTurn = [...sized.filter((member) => !cameAfter(member)).slice(0, 1), ...sized.filter(cameAfter).reverse()];
     const part = inTurn.find((member) => !isBad(member)) ?? inTurn.at(-1);
     return part ?? (bytes !== undefined && versions.has(key) ? `${key} with ${plural(bytes, 'byte')}` : key);
   });
@@ -172,11 +166,11 @@ async function byManifest(ctx: Context, batch: OpenBatch, { settleMs }: BatchRul
   return withOthers(found, [...versions.values()].flat().filter(isPast));
 }
 
-/** A later version of such a part mends it. */
+/** A later version of such a part mends it. One that only ran out of retries is sound, and must be replayed. */
 function isBad({ delivery }: Member): boolean {
-  return (
-    delivery !== undefined && ['quarantined', 'failed', 'discarded'].includes(delivery.state) && !delivery.batch?.judged
-  );
+  if (!delivery || delivery.batch?.judged) return false;
+  const { state, reason } = delivery;
+  return state === 'quarantined' || state === 'discarded' || (state === 'failed' && reason?.code === 'crashed');
 }
 
 function commonPrefix(keys: string[]): string {

@@ -1,21 +1,26 @@
-// Tells the parts of a job's latest run from those that an earlier run left in the same folder.
+// Tells the parts of a job's latest run from those that an earlier run left in the same folder. It goes by when the
+// objects came, so that the answer is the same whether or not the earlier run was ever loaded.
 import type { BatchRule } from '../../contract/model.js';
 import type { BatchRef } from '../../core/delivery.js';
+import { groupBy } from '../../core/group-by.js';
 import type { Problem } from '../../core/report.js';
-import { isSettled, type Member } from './versions.js';
+import { isSettled, lastMoment, type Member, type Versions } from './versions.js';
 
-interface Folder {
+export interface Folder {
   batch: string;
   rule: BatchRule;
   marker?: Member;
-  /** The version that the marker overwrote. */
-  earlierMarker?: Member;
-  /** Whether a part overwrote nothing. */
-  isNewName: (part: Member) => boolean;
+  /** The versions that the marker overwrote, newest first. */
+  earlierMarkers: Member[];
+  /** Of its data keys. */
+  versions: Versions;
 }
 
 /** Spark puts its job's id after the part's number, and Databricks its transaction's. */
 const SPARK_PART = /^(.*\bpart-\d+)-(tid-\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/s;
+
+/** The pause that ends a run when the contract has no quiet time. */
+const DEFAULT_PAUSE_MS = 60_000;
 
 const KEEP_OR_DROP =
   'Set batch.earlier_parts to keep if each run adds to the folder, or to drop if each run replaces the last. Or delete ' +
@@ -29,12 +34,10 @@ export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Memb
       parts: parts.filter(({ delivery }) => delivery?.state !== 'unloaded' && delivery?.state !== 'rolled_back'),
     };
   }
-  const { earlier, isCertain } = earlierRun(parts, folder);
-  const latest = parts.filter((part) => !earlier.has(part));
-  if (earlierParts === 'drop' && latest.length === 0) return { parts: ofLastRun(parts) };
-  const hasBoth = earlier.size > 0 && latest.length > 0;
+  const { earlier, latest, isCertain } = splitRuns(parts, folder);
+  const hasBoth = earlier.length > 0;
   const chosen = hasBoth && earlierParts === 'drop' && isCertain ? latest : parts;
-  const example = hasBoth && chosen === parts ? [[...earlier][0], latest[0]] : rivalSparkParts(chosen);
+  const example = hasBoth && chosen === parts ? [earlier[0], latest[0]] : rivalSparkParts(chosen);
   if (!example) return { parts: chosen };
   const remedy =
     earlierParts === 'drop'
@@ -44,35 +47,130 @@ export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Memb
   return { parts, problem: { code: 'earlier_parts', message } };
 }
 
-/** With nothing new, as when only the marker is sent again, what the last run dropped stays dropped. */
-function ofLastRun(parts: Member[]): Member[] {
-  const runOf = (part: Member | undefined): string | undefined => part?.delivery?.batch?.marker;
-  const last = runOf(parts.toSorted((a, b) => a.time - b.time).at(-1));
-  return parts.filter((part) => runOf(part) === last);
+/**
+ * Whether the marker has outlived its run: the job has deleted those parts, and what the folder now holds is the start
+ * of another run, which needs a marker of its own.
+ */
+export function isMarkerSpent(parts: Member[], folder: Folder): boolean {
+  const { marker, earlierMarkers, versions } = folder;
+  if (!marker) return false;
+  const times = arrivalTimes(folder);
+  const from = earlierMarkers.length > 0 ? endsOfRun(earlierMarkers[0], marker, times, folder)[0] : 0;
+  const until = quietAfter(lastMoment(marker), times, folder);
+  const isOfRun = ({ time }: Member): boolean => time > from && time <= until;
+  if (parts.length === 0 || parts.some(isOfRun)) return false;
+  // A bucket without versions forgets the deleted parts, but the marker shows that it has completed a batch.
+  if (marker.versionId === undefined && isSettled(marker)) return true;
+  return [...versions.values()].some((ofKey) => !ofKey[0].isCurrent && ofKey.some(isOfRun) && !wasBad(ofKey[0]));
 }
 
-function earlierRun(
-  parts: Member[],
-  { batch, rule, marker, earlierMarker, isNewName }: Folder,
-): { earlier: Set<Member>; isCertain: boolean } {
-  const ownRef = (part: Member): BatchRef | undefined =>
-    part.delivery?.batch?.name === batch ? part.delivery.batch : undefined;
+function splitRuns(parts: Member[], folder: Folder): { earlier: Member[]; latest: Member[]; isCertain: boolean } {
+  const { marker, versions } = folder;
+  for (const end of endsOfEarlierRuns(parts, folder)) {
+    const isLatest = (part: Member): boolean =>
+      part.time > end || (marker?.delivery !== undefined && refIn(folder, part)?.marker === marker.delivery.id);
+    const [latest, earlier] = [parts.filter(isLatest), parts.filter((part) => !isLatest(part))];
+    const overwritten = latest.map(({ key }) => versions.get(key)?.find(({ time }) => time <= end));
+    // A marker that is only sent again, and parts that only mend bad ones, start no new run.
+    if (overwritten.every(wasBad)) continue;
+    // To overwrite a part that never loaded may be to mend it, and a bucket without versions would not even show that.
+    const mayMend =
+      overwritten.some((part) => part && !isSettled(part)) ||
+      (latest[0].versionId === undefined && !earlier.every(isSettled));
+    const isDoubtful = !wasFormed(latest, folder) && (mayMend || hasStragglers(latest, end, folder));
+    return { earlier, latest, isCertain: !isDoubtful || isOneSparkJob(latest, earlier) };
+  }
+  return { earlier: [], latest: parts, isCertain: true };
+}
+
+/** The times after which a new run may have begun, latest first. */
+function endsOfEarlierRuns(parts: Member[], folder: Folder): number[] {
+  const { marker, earlierMarkers, rule } = folder;
+  const times = arrivalTimes(folder);
   if (!marker) {
     // With no marker to start a new run, a new part is a late one unless the contract says that runs replace each other.
-    return { earlier: new Set(rule.earlierParts === 'drop' ? parts.filter(isSettled) : []), isCertain: true };
+    const beforePauses = times.filter((time, at) => times[at + 1] - time >= pauseOf(folder));
+    return rule.earlierParts === 'drop' ? beforePauses.reverse() : [];
   }
-  const before = parts.filter((part) => ![undefined, marker.delivery?.id].includes(ownRef(part)?.marker));
-  // A part that came after its batch had loaded may have been the start of this run, sent slowly.
-  const late = before.filter((part) => ownRef(part)?.late);
-  if (before.length > late.length) return { earlier: new Set(before), isCertain: late.length === 0 };
-  if (!earlierMarker || isSettled(earlierMarker) || parts.some(isSettled))
-    return { earlier: new Set(), isCertain: true };
-  // The earlier run never loaded, so only the times can tell. A marker is either the last of its run or the first.
-  const isFirst = parts.every(({ time }) => time >= earlierMarker.time) && parts.some(({ time }) => time > marker.time);
-  const earlier = parts.filter(({ time }) => (isFirst ? time < marker.time : time <= earlierMarker.time));
-  const hasNewNames = parts.some((part) => !earlier.includes(part) && isNewName(part));
-  // Parts that only overwrite others mend the earlier run.
-  return { earlier: new Set(hasNewNames ? earlier : []), isCertain: parts.every(({ time }) => time <= marker.time) };
+  const byMarkers = earlierMarkers.flatMap((each, at) =>
+    endsOfRun(each, earlierMarkers[at - 1] ?? marker, times, folder),
+  );
+  // A part that came after its batch had loaded may have been the start of the next run, sent slowly.
+  const judged = parts.filter((part) => isOfOtherRun(part, folder) && !refIn(folder, part)?.late);
+  const byLedger = [...groupBy(judged, (part) => refIn(folder, part)?.marker).values()].map((run) =>
+    run.reduce((last, { time }) => Math.max(last, time), 0),
+  );
+  return [...byMarkers, ...byLedger].sort((a, b) => b - a);
+}
+
+/**
+ * A run ends at the first pause after its marker. If the next marker came before any pause, the parts between the two
+ * are the next run's, unless that marker too has parts close behind it: this vendor may then send its markers first.
+ */
+function endsOfRun(marker: Member, next: Member, times: number[], folder: Folder): number[] {
+  const end = quietAfter(lastMoment(marker), times, folder);
+  if (end + pauseOf(folder) <= next.time) return [end];
+  const mayBeFirst = quietAfter(lastMoment(next), times, folder) > lastMoment(next);
+  return mayBeFirst ? [next.time - 1, lastMoment(marker)] : [lastMoment(marker)];
+}
+
+/** When the last of the parts came that follow `start` with no pause. */
+function quietAfter(start: number, times: number[], folder: Folder): number {
+  return times.reduce((end, time) => (time > end && time - end < pauseOf(folder) ? time : end), start);
+}
+
+/** Parts that came between two runs, which may be late ones of the first or early ones of the second. */
+function hasStragglers(latest: Member[], end: number, folder: Folder): boolean {
+  if (!folder.marker) return false;
+  const markers = [folder.marker, ...folder.earlierMarkers];
+  const own = Math.max(
+    0,
+    markers.findLastIndex(({ time }) => time > end),
+  );
+  const [marker, previous] = [markers[own], markers.at(own + 1)];
+  const times = arrivalTimes(folder);
+  const first = latest.reduce((earliest, { time }) => Math.min(earliest, time), marker.time);
+  const hasPause = quietAfter(first, times, folder) + pauseOf(folder) <= marker.time;
+  const mayBeEither = previous !== undefined && endsOfRun(previous, marker, times, folder).length > 1;
+  return hasPause || mayBeEither || latest.some((part) => refIn(folder, part)?.late && isOfOtherRun(part, folder));
+}
+
+/** Whether a commit has already taken these parts for one run. */
+function wasFormed(parts: Member[], folder: Folder): boolean {
+  const run = refIn(folder, parts[0])?.marker;
+  const isInRun = (part: Member): boolean => isSettled(part) && refIn(folder, part)?.marker === run;
+  return run !== undefined && parts.every(isInRun) && parts.some((part) => !refIn(folder, part)?.late);
+}
+
+/** Of every version, in order. */
+function arrivalTimes({ versions }: Folder): number[] {
+  return [...versions.values()].flatMap((ofKey) => ofKey.map(({ time }) => time)).sort((a, b) => a - b);
+}
+
+function pauseOf({ rule }: Folder): number {
+  return rule.settleMs || DEFAULT_PAUSE_MS;
+}
+
+function refIn({ batch }: Folder, { delivery }: Member): BatchRef | undefined {
+  return delivery?.batch?.name === batch ? delivery.batch : undefined;
+}
+
+function isOfOtherRun(part: Member, folder: Folder): boolean {
+  return ![undefined, folder.marker?.delivery?.id].includes(refIn(folder, part)?.marker);
+}
+
+/** Whether it was ever held for a fault of its own. Only a part that its validator has passed can be held for its batch. */
+function wasBad(member: Member | undefined): boolean {
+  const timeline = member?.delivery?.timeline ?? [];
+  return timeline.some(({ state }, at) => state === 'quarantined' && timeline[at - 1].state !== 'waiting');
+}
+
+function isOneSparkJob(latest: Member[], earlier: Member[]): boolean {
+  const jobOf = ({ key }: Member): string | undefined => SPARK_PART.exec(key)?.[2];
+  const job = jobOf(latest[0]);
+  return (
+    job !== undefined && latest.every((part) => jobOf(part) === job) && !earlier.some((part) => jobOf(part) === job)
+  );
 }
 
 /** Two parts with one number and different job ids. They show a second run even when no marker does. */

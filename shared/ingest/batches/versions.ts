@@ -13,6 +13,8 @@ import type { OpenBatch } from './open-batches.js';
 /** One version of an object, and its delivery to the batch's dataset if the ledger has heard of it. */
 export interface Member {
   key: string;
+  /** Undefined in a bucket without versions. */
+  versionId?: string;
   size: number;
   lastModified: number;
   /** When it had arrived, as exactly as is known. */
@@ -24,6 +26,11 @@ export interface Member {
 
 /** Each key's versions, newest first. */
 export type Versions = Map<string, Member[]>;
+
+/** The latest that it can have arrived. A time in whole seconds may have been cut short. */
+export function lastMoment({ time }: Pick<Member, 'time'>): number {
+  return time % 1000 === 0 ? time + 999 : time;
+}
 
 /** Whether a batch has already been committed with it, whatever became of it there. */
 export function isSettled({ delivery }: Member): boolean {
@@ -57,7 +64,7 @@ export async function listVersions(
   };
   const infos = await list('listVersions');
   const current = new Map((await list('list')).map((info) => [info.key, info]));
-  const matched = await matchToLedger(ctx, infos, batch.dataset);
+  const matched = await upToDate(ctx, await matchToLedger(ctx, infos, batch.dataset));
   const listedIds = new Set(matched.map(({ delivery }) => delivery?.id));
   const unlistedIds = batch.rows.map((row) => row.delivery).filter((id) => !listedIds.has(id));
   const forgotten = groupBy((await getDeliveries(ctx, unlistedIds)).values(), ({ key }) => key);
@@ -66,6 +73,13 @@ export async function listVersions(
   return new Map(
     keys.map((key) => [key, versionsOfKey(versions.get(key) ?? [], current.get(key), forgotten.get(key) ?? [])]),
   );
+}
+
+/** Without a version id a delivery is found through an index, whose copy of it may be out of date. */
+async function upToDate(ctx: Context, matched: RawObject[]): Promise<RawObject[]> {
+  const ids = matched.flatMap(({ info, delivery }) => (info.versionId === undefined && delivery ? delivery.id : []));
+  const current = await getDeliveries(ctx, ids);
+  return matched.map((object) => ({ ...object, delivery: current.get(object.delivery?.id ?? '') ?? object.delivery }));
 }
 
 function versionsOfKey(listed: RawObject[], current: ObjectInfo | undefined, forgotten: Delivery[]): Member[] {

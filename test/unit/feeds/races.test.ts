@@ -1,0 +1,188 @@
+// Batches that the committer meets late, or while their vendor is still at work.
+import { describe, expect, test } from 'vitest';
+import { queryBodies } from '../../../shared/ledger/items.js';
+import { closeBatch, listBatches } from '../../../shared/operations/deliveries/batches.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { OPERATOR, patched } from '../../support/memory/lake.js';
+import { contractOf, csv, DATED, DAY, feed } from './feed.js';
+
+const MINUTES = 60_000;
+const DROPPING = 'complete: _SUCCESS, earlier_parts: drop';
+const DONE = { _SUCCESS: '' };
+
+const batched = (batch: string, options?: Parameters<typeof feed>[1]) =>
+  feed(contractOf(`source: { ${DATED}, batch: { ${batch} } }`, 'write: { mode: replace_date }'), options);
+
+/** Uploads files after a pause, and keeps their events back. */
+async function unseen(lake: Awaited<ReturnType<typeof feed>>, files: Record<string, string>, pauseMs = 10 * MINUTES) {
+  lake.ctx.clock.advance(pauseMs);
+  const uploads = [];
+  for (const [name, body] of Object.entries(files)) uploads.push(await lake.upload(DAY + name, body));
+  return uploads;
+}
+
+describe('a run is told from those before it, whether or not they loaded', () => {
+  test('when the one before it never loaded, and an older one did', async () => {
+    const lake = await batched(DROPPING);
+    await lake.send({ a: csv(1, 100), ...DONE });
+    const second = await unseen(lake, { b: csv(1, 110), ...DONE });
+    await lake.process(...(await unseen(lake, { c: csv(1, 120), ...DONE })), ...second);
+    expect(await lake.totals()).toEqual([100, 120]);
+    await lake.expectTidy();
+  });
+
+  test('when an operator closed the one before it ahead of its marker', async () => {
+    const lake = await batched(DROPPING);
+    await lake.send({ a: csv(1, 100) });
+    await closeBatch(lake.ctx, DAY, OPERATOR);
+    await lake.send(DONE);
+    await lake.process(...(await unseen(lake, { b: csv(1, 110), ...DONE })));
+    expect(await lake.totals()).toEqual([100, 110]);
+  });
+
+  test('when the one before it sent its marker first', async () => {
+    const lake = await batched(DROPPING);
+    const first = await unseen(lake, { ...DONE, a: csv(1, 100) });
+    await lake.process(...(await unseen(lake, { b: csv(1, 110), ...DONE })), ...first);
+    expect(await lake.totals()).toEqual([110]);
+  });
+
+  test('by quiet time alone', async () => {
+    const lake = await batched('settle: 1m, earlier_parts: drop');
+    const first = await unseen(lake, { a: csv(1, 100), b: csv(2, 100) });
+    await lake.process(...(await unseen(lake, { c: csv(1, 110), d: csv(2, 110) })), ...first);
+    expect(await lake.totals()).toEqual([220]);
+    await lake.expectTidy();
+  });
+
+  test('unless a part came between the two, which is quarantined', async () => {
+    const lake = await batched(DROPPING);
+    const first = [...(await unseen(lake, { a: csv(1, 100), ...DONE })), ...(await unseen(lake, { late: csv(2, 5) }))];
+    await lake.process(...(await unseen(lake, { b: csv(1, 110), ...DONE })), ...first);
+    expect(await lake.totals()).toEqual([]);
+    expect((await lake.quarantined())[0].reason?.code).toBe('earlier_parts');
+  });
+
+  test('and a mended part with a new marker is not taken for a whole run in a bucket without versions', async () => {
+    const lake = await batched(DROPPING, { versioned: false });
+    await lake.send({ a: csv(1, 100), b: 'id,amount\nx,1\n', ...DONE });
+    await lake.process(...(await unseen(lake, { b: csv(2, 200), ...DONE })));
+    expect(await lake.totals()).toEqual([]);
+  });
+});
+
+test.each([true, false])(
+  'a slow run that deletes the last parts but not their marker waits for its own (versioned: %s)',
+  async (versioned) => {
+    const lake = await batched('complete: _SUCCESS', { versioned });
+    await lake.send({ a: csv(1, 100), b: csv(2, 100), ...DONE });
+    await lake.remove(['a', 'b']);
+    await lake.process(...(await unseen(lake, { c: csv(1, 110) })));
+    expect((await listBatches(lake.ctx))[0].lacks).toEqual([{ key: `${DAY}_SUCCESS`, state: 'absent' }]);
+    await lake.process(...(await unseen(lake, { d: csv(2, 110), ...DONE })));
+    expect(await lake.totals()).toEqual([200, 220]);
+    await lake.expectTidy();
+  },
+);
+
+test('a pause after the listing does not count as quiet time', async () => {
+  const lake = await batched('complete: _SUCCESS');
+  await lake.stage(...(await unseen(lake, { ...DONE, a: csv(1, 100) })));
+  let rest = [];
+  await lake.commit(
+    patched(lake.ctx, 'objects', 'head', async (head, ref) => {
+      rest = await unseen(lake, { b: csv(2, 200) }, 0);
+      lake.ctx.clock.advance(2 * MINUTES);
+      return head(ref);
+    }),
+  );
+  await lake.process(...rest);
+  expect(await lake.totals()).toEqual([300]);
+});
+
+test('without versions, an index that lags does not hold up a batch', async () => {
+  const lake = await batched("count: '{n}of{total}'", { versioned: false });
+  await lake.stage(...(await unseen(lake, { '1of2': csv(1, 1), '2of2': csv(2, 2) })));
+  await lake.commit(
+    patched(lake.ctx, 'items', 'query', async (query, request) => {
+      const page = await query(request);
+      const outdated = (item) => ({ ...item, body: JSON.stringify({ ...JSON.parse(item.body), state: 'validating' }) });
+      return request.index ? { ...page, items: page.items.map(outdated) } : page;
+    }),
+  );
+  expect(await lake.totals()).toEqual([3]);
+});
+
+describe('numbered parts', () => {
+  test('that are sent again before the first ones have loaded never show mixed', async () => {
+    const lake = await batched("count: '{n}of{total}'");
+    const first = await unseen(lake, { '1of2': csv(1, 1), '2of2': csv(2, 2) });
+    await lake.stage(...first, ...(await unseen(lake, { '1of2': csv(1, 10) })));
+    await lake.commit();
+    await lake.send({ '2of2': csv(2, 20) });
+    expect(await lake.totals()).toEqual([30]);
+  });
+
+  test('are alerted when one that is sent again brings back a batch that had been restated', async () => {
+    const lake = await batched("count: '{n}of{total}'");
+    await lake.send({ '1of2': csv(1, 1), '2of2': csv(2, 2) });
+    await lake.send({ '1of1': csv(1, 5) });
+    await lake.send({ '1of2': csv(1, 10) });
+    expect(await lake.totals()).toEqual([3, 5, 12]);
+    expect(await queryBodies(lake.ctx, { hash: 'notices' })).toMatchObject([{ kind: 'late_part' }]);
+  });
+});
+
+describe('a manifest', () => {
+  const LISTING = { MANIFEST: 'a\nb\n' };
+
+  test('keeps a part that an earlier one left out, even once the next restatement has overwritten it', async () => {
+    const lake = await batched('manifest: MANIFEST');
+    await lake.send({ a: csv(1, 1), b: csv(2, 2), ...LISTING });
+    await lake.send({ MANIFEST: 'b\n' });
+    const third = await unseen(lake, LISTING);
+    await lake.process(...(await unseen(lake, { a: csv(1, 10) })), ...third);
+    expect(await lake.totals()).toEqual([3, 2, 3]);
+  });
+
+  test('does not fall back on an older version than the one that was rolled back', async () => {
+    const lake = await batched('manifest: MANIFEST');
+    await lake.send({ a: csv(1, 1), b: csv(2, 2), ...LISTING });
+    const [second] = await lake.send({ a: csv(1, 10), b: csv(2, 20), ...LISTING });
+    await rollBack(lake.ctx, 'sales', { before: (await lake.delivery(second)).snapshotId }, OPERATOR);
+    const third = await unseen(lake, { b: csv(2, 200), ...LISTING });
+    await lake.process(...(await unseen(lake, { a: csv(1, 1000) })), ...third);
+    expect(await lake.totals()).toEqual([3, 30, 3]);
+  });
+
+  test('does not take the next version of a sound part that only ran out of retries', async () => {
+    const lake = await batched('manifest: MANIFEST');
+    const [a, ...others] = await unseen(lake, { a: csv(1, 1), b: csv(2, 2), ...LISTING });
+    await lake.announce(a);
+    await lake.settle(patched(lake.ctx, 'objects', 'head', () => Promise.reject(new Error('S3 is down'))));
+    expect(await lake.states(a)).toEqual(['failed']);
+    await lake.process(...others, ...(await unseen(lake, { a: csv(1, 10) })));
+    expect(await lake.totals()).toEqual([]);
+  });
+
+  test('leaves no overwritten part waiting whose event comes after a duplicate batch', async () => {
+    const lake = await batched('manifest: MANIFEST');
+    await lake.send({ a: csv(1, 1), b: csv(2, 2), ...LISTING });
+    const old = await unseen(lake, { a: csv(1, 7) });
+    await lake.send({ a: csv(1, 1), ...LISTING });
+    await lake.process(...old);
+    await lake.expectTidy();
+  });
+});
+
+test('looks at a large batch are spaced out even while few of its parts have been validated', async () => {
+  const lake = await batched('complete: _SUCCESS');
+  const uploads = await unseen(lake, Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`p${n}`, csv(n, 1)])));
+  let listings = 0;
+  const counted = patched(lake.ctx, 'objects', 'listVersions', (list, ...args) => (listings++, list(...args)));
+  for (const upload of uploads.slice(0, 5)) {
+    await lake.stage(upload);
+    await lake.commit(counted);
+  }
+  expect(listings).toBe(1);
+});
