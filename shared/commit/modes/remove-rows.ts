@@ -4,6 +4,7 @@ import { rowCountOf, partitionName, type DataFile } from '../../core/data-file.j
 import { DELIVERY_ID } from '../../core/lineage.js';
 import { takeRows } from '../../core/vectors.js';
 import { clip } from '../../core/wording.js';
+import { withHiddenColumns } from '../../iceberg/evolution/hidden-columns.js';
 import { layoutOf } from '../../iceberg/metadata.js';
 import { isIn, matchingRows, not, type Predicate } from '../../iceberg/predicate.js';
 import { deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
@@ -44,10 +45,11 @@ export async function removeRows(tx: TableTransaction, { ids, rows, partitions }
     if (missing <= 0) break;
     const matches = await countMatches(tx, file, idField, theirs);
     if (matches === 0) continue;
-    const others = filtered(readFileBatches(ctx, file, layout.fields), layout.fields, not(theirs));
+    const whole = withHiddenColumns(layout, tx.metadata, [file]);
+    const others = filtered(readFileBatches(ctx, file, whole.fields), whole.fields, not(theirs));
     draft.remove([file]);
     if (matches < file.rowCount)
-      draft.add(await writeDataFiles(ctx, { dataset: table.name, layout, heartbeat }, others));
+      draft.add(await writeDataFiles(ctx, { dataset: table.name, layout: whole, heartbeat }, others));
     missing -= matches;
   }
   if (missing !== 0)

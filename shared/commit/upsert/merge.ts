@@ -6,6 +6,7 @@ import { groupBy } from '../../core/group-by.js';
 import type { Layout } from '../../core/layout.js';
 import { DELIVERY_ORDER, SOURCE_LINE, DELIVERY_ID } from '../../core/lineage.js';
 import { takeRows, constantVector } from '../../core/vectors.js';
+import { withHiddenColumns } from '../../iceberg/evolution/hidden-columns.js';
 import { layoutOf } from '../../iceberg/metadata.js';
 import { equalTo, isNull, matchingRows, not, or, ALWAYS, type Predicate } from '../../iceberg/predicate.js';
 import { writeDataFiles } from '../../table/data-files.js';
@@ -57,8 +58,9 @@ export async function mergeUpsert(
   // One partition at a time, so that the writer never has to buffer the table on disk.
   const groups = groupBy([...outdated, ...upsert.incoming], (file) => `${file.specId} ${partitionName(file)}`);
   for (const files of groups.values()) {
-    const rows = survivors(merge, files, layout.fields, merge.deletes?.others);
-    draft.add(await writeDataFiles(ctx, { dataset: table.name, layout, heartbeat }, rows));
+    const whole = withHiddenColumns(layout, tx.metadata, files);
+    const rows = survivors(merge, files, whole.fields, merge.deletes?.others);
+    draft.add(await writeDataFiles(ctx, { dataset: table.name, layout: whole, heartbeat }, rows));
   }
   await setTombstones(tx.state, table.name, await mergeTombstones(merge, layout, tombstones));
 }

@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { bytesOf, type DataFile } from '../../core/data-file.js';
 import { UsageError } from '../../core/errors.js';
 import type { Layout } from '../../core/layout.js';
+import { withHiddenColumns } from '../../iceberg/evolution/hidden-columns.js';
 import { FileIndex } from '../../iceberg/manifests/file-index.js';
-import { currentSnapshot, layoutOf } from '../../iceberg/metadata.js';
+import { currentSnapshot, layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
 import { TARGET_FILE_BYTES } from '../../iceberg/writer/table-writer.js';
 import type { Context, Deadline } from '../../ledger/context.js';
 import { readLakeObject } from '../../ledger/lake-objects.js';
@@ -60,9 +61,9 @@ export async function compactTable(
   const tally = { filesRewritten: 0, bytesRewritten: 0, filesWritten: 0, filesAbandoned: 0, manifestsSaved: 0 };
   const job: Job = { ctx, name, targetBytes, tally, ...timeLimit(ctx, deadline) };
   const finished = await finishes(async () => {
-    const { layout, groups } = await planRewrites(job);
+    const { metadata, groups } = await planRewrites(job);
     if (dryRun) for (const inputs of groups) count(job, inputs, 1);
-    else for (const round of roundsOf(groups, targetBytes)) await compactRound(job, layout, round);
+    else for (const round of roundsOf(groups, targetBytes)) await compactRound(job, metadata, round);
     tally.manifestsSaved += (await changeTable(ctx, name, mergeManifests, { dryRun, heartbeat: job.heartbeat })).result;
   });
   return { ...tally, finished };
@@ -73,7 +74,7 @@ async function planRewrites({
   name,
   targetBytes,
   heartbeat,
-}: Job): Promise<{ layout: Layout; groups: DataFile[][] }> {
+}: Job): Promise<{ metadata: TableMetadata; groups: DataFile[][] }> {
   await heartbeat();
   const { metadata } = await loadTable(ctx, name);
   const layout = layoutOf(metadata);
@@ -81,7 +82,7 @@ async function planRewrites({
   const keyFieldId = write.mode === 'upsert' ? fieldNamed(layout.fields, write.key[0]).id : undefined;
   const index = new FileIndex(metadata, (location) => heartbeat().then(() => readLakeObject(ctx, location)));
   const files = await index.liveFiles(currentSnapshot(metadata));
-  return { layout, groups: planCompaction(files, { targetBytes, specId: layout.specId, keyFieldId }) };
+  return { metadata, groups: planCompaction(files, { targetBytes, specId: layout.specId, keyFieldId }) };
 }
 
 /** Small merges share a snapshot, since one for each partition would crowd the loads out of the table's history. */
@@ -99,16 +100,19 @@ function* roundsOf(groups: DataFile[][], targetBytes: number): Iterable<DataFile
 }
 
 /** The rows are rewritten before the transaction begins, so a commit that gets in first costs only another swap. */
-async function compactRound(job: Job, layout: Layout, groups: DataFile[][]): Promise<void> {
+async function compactRound(job: Job, metadata: TableMetadata, groups: DataFile[][]): Promise<void> {
+  const layout = layoutOf(metadata);
   const { ctx, name, heartbeat, tally } = job;
   const startedAt = ctx.clock.now();
   const rewrites: Rewrite[] = [];
   // A group is about one file's worth, and a second file for the last few rows would only be merged again.
-  const destination = { dataset: name, layout, heartbeat, targetFileBytes: Infinity };
+  const destination = { dataset: name, heartbeat, targetFileBytes: Infinity };
   const complete = await finishes(async () => {
     for (const inputs of groups) {
       await heartbeat();
-      const outputs = await writeDataFiles(ctx, destination, readFilesBatches(ctx, inputs, layout.fields));
+      const whole = withHiddenColumns(layout, metadata, inputs);
+      const rows = readFilesBatches(ctx, inputs, whole.fields);
+      const outputs = await writeDataFiles(ctx, { ...destination, layout: whole }, rows);
       rewrites.push({ inputs, outputs });
     }
   });
