@@ -5,7 +5,7 @@ import { offlineRunner } from '../local/offline-runner.js';
 import { DEFAULT_PORT } from '../local/resources.js';
 import { startStack } from '../local/stack.js';
 import { readContractFiles } from './actions/contract-files.js';
-import { applyAll } from './actions/contract.js';
+import { applyAtStart, formatPlans } from './actions/contract.js';
 import { wholeNumber } from './commands/options.js';
 import { reportFailure } from './failure.js';
 import { note } from './terminal/output.js';
@@ -23,7 +23,7 @@ async function runOffline({ dir, port, contracts, schedules }: OfflineOptions): 
     dir,
     port,
     schedules,
-    prepare: async (ctx) => void (await applyAll(ctx, await readContractFiles(contracts))),
+    prepare: async (ctx) => note(formatPlans(await applyAtStart(ctx, await readContractFiles(contracts)), 'applied')),
     startRunner: offlineRunner(process.cwd()),
   });
   const interrupted = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));

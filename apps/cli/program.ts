@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { addBatchCommands } from './commands/batches.js';
+import { addContractCommands } from './commands/contract.js';
 import {
   addConsoleCommand,
   addDeadLetterCommands,
@@ -12,7 +13,6 @@ import {
 import { addAssuranceCommands, addBulkCommands } from './commands/recovery.js';
 import {
   addCheckCommand,
-  addContractCommands,
   addDeployCommand,
   addDevCommand,
   addInferCommand,

@@ -6,6 +6,7 @@ import type { Report } from '../../shared/core/report.js';
 import type { PrintedValue } from '../../shared/core/value-text.js';
 import type { DeliveryPage } from '../../shared/ledger/delivery-lists.js';
 import type { ContractPlan } from '../../shared/operations/contracts/apply.js';
+import type { ContractStep, ShownContract } from '../../shared/operations/contracts/history.js';
 import type { BatchDetail, BatchSummary } from '../../shared/operations/deliveries/batches.js';
 import type { DeadLetter } from '../../shared/operations/deliveries/dead-letters.js';
 import type { Drop } from '../../shared/operations/deliveries/drop.js';
@@ -24,7 +25,8 @@ const nothing = z.object({});
 const byId = z.object({ id: text });
 const byName = z.object({ name: text });
 const resolution = { ids: z.array(text).min(1), reason: z.string().trim().max(500).optional() };
-const contractText = z.object({ name: text, text });
+const reviewed = byName.extend({ ifVersion: z.int().min(0).optional(), noDrop: z.boolean().optional() });
+const contractText = reviewed.extend({ text });
 
 export const INPUTS = {
   session: nothing,
@@ -45,6 +47,7 @@ export const INPUTS = {
   table: byName,
   history: byName,
   contract: byName,
+  contractHistory: byName,
   rows: byName.extend({
     snapshot: text.optional(),
     where: text.optional(),
@@ -57,6 +60,7 @@ export const INPUTS = {
   resolveBatch: byId.extend({ action: z.enum(['close', 'discard']), reason: resolution.reason }),
   diffContract: contractText,
   applyContract: contractText,
+  revertContract: reviewed.extend({ to: z.int().min(1), dryRun: z.boolean().optional() }),
   drop: z.object({ dataset: text, name: text }),
 };
 
@@ -74,7 +78,8 @@ export interface Reads {
   tables: TableSummary[];
   table: TableDescription;
   history: HistoryEntry[];
-  contract: { text: string };
+  contract: ShownContract;
+  contractHistory: ContractStep[];
   rows: RowPage;
 }
 
@@ -84,6 +89,7 @@ export interface Changes {
   resolveBatch: BatchSummary;
   diffContract: ContractPlan;
   applyContract: ContractPlan;
+  revertContract: ContractPlan;
 }
 
 /** The answer to POST /api/drop?input, whose body is the file. */

@@ -5,4 +5,13 @@ export { checkFile } from './check.js';
 export { connect } from './stack.js';
 export { parseContract, type Contract } from './contract.js';
 export type { FileInput } from './file-input.js';
-export type { AppliedContract, ConnectOptions, Delivery, DropOptions, ReadOptions, Row, Stack } from './stack.js';
+export type {
+  AppliedContract,
+  ApplyOptions,
+  ConnectOptions,
+  Delivery,
+  DropOptions,
+  ReadOptions,
+  Row,
+  Stack,
+} from './stack.js';

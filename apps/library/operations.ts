@@ -3,24 +3,38 @@ import { printValue } from '../../shared/core/value-text.js';
 import { rowsOf } from '../../shared/core/vectors.js';
 import type { Context } from '../../shared/ledger/context.js';
 import { applyContract } from '../../shared/operations/contracts/apply.js';
+import { showContract } from '../../shared/operations/contracts/history.js';
 import { checkKeys, keysIn, awaitDrop, dropFile } from '../../shared/operations/deliveries/drop.js';
+import { userName } from '../../shared/runtime/system.js';
 import { scanTable } from '../../shared/table/read/scan.js';
 import { WAIT_SECONDS } from './context.js';
 import type { Contract } from './contract.js';
 import { openInput, type FileInput } from './file-input.js';
-import type { AppliedContract, Delivery, DropOptions, ReadOptions, Row, Stack } from './stack.js';
+import type { AppliedContract, ApplyOptions, Delivery, DropOptions, ReadOptions, Row, Stack } from './stack.js';
 
 export function stackOver(ctx: Context): Stack {
   return {
-    applyContract: (contract) => apply(ctx, contract),
+    applyContract: (contract, options) => apply(ctx, contract, options),
+    showContract: (name) => showContract(ctx, name).then(({ version, text }) => ({ version, text })),
     drop: (file, options) => drop(ctx, file, options),
     readTable: (name, options) => readTable(ctx, name, options),
   };
 }
 
-async function apply(ctx: Context, contract: Contract): Promise<AppliedContract> {
-  const { dataset, action, changes, warnings } = await applyContract(ctx, contract);
-  return { dataset, action, changes: changes.map(({ description }) => description), warnings };
+async function apply(
+  ctx: Context,
+  contract: Contract,
+  { ifVersion, noDrop }: ApplyOptions = {},
+): Promise<AppliedContract> {
+  if (ifVersion !== undefined && !Number.isInteger(ifVersion)) {
+    throw new UsageError('wrong_usage', 'ifVersion is not a whole number. Give the version that showContract gave.');
+  }
+  const { dataset, version, action, changes, warnings } = await applyContract(ctx, contract, {
+    ifVersion,
+    noDrop,
+    actor: userName(),
+  });
+  return { dataset, version, action, changes: changes.map(({ description }) => description), warnings };
 }
 
 async function drop(ctx: Context, file: FileInput, options: DropOptions): Promise<Delivery> {

@@ -7,15 +7,26 @@ export type ConnectOptions = { dir?: string; stage?: never } | { stage: string; 
 
 export interface Stack {
   /** Creates the dataset's table or evolves it. An unsafe change throws a UsageError, and changes nothing. */
-  applyContract(contract: Contract): Promise<AppliedContract>;
+  applyContract(contract: Contract, options?: ApplyOptions): Promise<AppliedContract>;
+  /** The contract that is in force, with the version to give as `ifVersion`. */
+  showContract(name: string): Promise<{ version: number; text: string }>;
   /** Uploads a file to the raw zone and waits for its outcome. A bad file is an outcome, not an error. */
   drop(file: FileInput, options: DropOptions): Promise<Delivery>;
   /** Streams the rows of one version of a table. */
   readTable(name: string, options?: ReadOptions): AsyncIterable<Row>;
 }
 
+export interface ApplyOptions {
+  /** The version that the change was reviewed against, or 0 for no table. If another is in force, it is refused. */
+  ifVersion?: number;
+  /** Refuses a change that would hide stored values. */
+  noDrop?: boolean;
+}
+
 export interface AppliedContract {
   dataset: string;
+  /** The version of the contract that is now in force. */
+  version: number;
   action: 'create' | 'update' | 'unchanged';
   changes: string[];
   warnings: string[];

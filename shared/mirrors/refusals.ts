@@ -63,7 +63,8 @@ async function realHazards(tx: TableTransaction, hazards: Hazard[]): Promise<Haz
   return hazards.filter((hazard) => real.has(hazard));
 }
 
-async function retainedFiles({ ctx, metadata, heartbeat }: TableTransaction): Promise<DataFile[]> {
+/** The data files of every snapshot that the table keeps. */
+export async function retainedFiles({ ctx, metadata, heartbeat }: TableTransaction): Promise<DataFile[]> {
   const index = new FileIndex(metadata, (location) => heartbeat().then(() => readLakeObject(ctx, location)));
   const listed = (await readEach(metadata.snapshots, (snapshot) => index.manifestsOf(snapshot))).flat();
   const manifests = new Map(listed.map((manifest) => [manifest.manifest_path, manifest]));

@@ -16,19 +16,24 @@ export interface ContractVersion {
   text: string;
   contract: Contract;
   layout: Layout;
+  /** Release 1 kept no history, and wrote its versions without this. It is no part of the hash. */
+  hasHistory?: true;
 }
 
 /** What puts a contract version in force, all in the transaction that swaps the pointer. */
 export interface Activation {
   metadata: TableMetadata;
-  object: LakeObject;
+  objects: LakeObject[];
   write: LedgerWrite;
 }
 
+/** Of all tables. The collector never looks there. */
+export const CONTRACTS_FOLDER = '_contracts/';
+
 const PROPERTY = 'lakegate.contract';
 
-function contractLocation(ctx: Context, hash: string): string {
-  return lakeLocation(ctx, `_contracts/${hash}.json`);
+export function contractLocation(ctx: Context, hash: string): string {
+  return lakeLocation(ctx, `${CONTRACTS_FOLDER}${hash}.json`);
 }
 
 export function contractHashOf(metadata: TableMetadata): string {
@@ -49,15 +54,20 @@ export function activate(
   const hash = digest(JSON.stringify(version));
   return {
     metadata: { ...metadata, properties: { ...metadata.properties, [PROPERTY]: hash } },
-    object: { location: contractLocation(ctx, hash), body: encodeDocument(version) },
+    objects: [{ location: contractLocation(ctx, hash), body: encodeDocument({ ...version, hasHistory: true }) }],
     write: datasetWrite({ name: contract.dataset, source: contract.source, sources: contract.sources, contract: hash }),
   };
 }
 
 /** The contract that files are held to: as written, plus the columns that earlier files added to the table. */
-export function contractInForce({ contract, layout }: ContractVersion): Contract {
-  const added = layout.fields.slice(contract.columns.length).filter(({ name }) => !isLineageColumn(name));
-  return { ...contract, columns: [...contract.columns, ...added.map(addedColumn)] };
+export function contractInForce(version: ContractVersion): Contract {
+  const { contract } = version;
+  return { ...contract, columns: [...contract.columns, ...addedFields(version).map(addedColumn)] };
+}
+
+/** The columns that files brought, and that the contract does not name. */
+export function addedFields({ contract, layout }: ContractVersion): Field[] {
+  return layout.fields.slice(contract.columns.length).filter(({ name }) => !isLineageColumn(name));
 }
 
 function addedColumn({ name, type }: Field): ContractColumn {

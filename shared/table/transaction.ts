@@ -84,9 +84,9 @@ export class TableTransaction {
     this.base = next;
   }
 
-  activate({ metadata, object, write }: Activation): void {
+  activate({ metadata, objects, write }: Activation): void {
     this.updateMetadata(metadata);
-    this.objects.push(object);
+    this.objects.push(...objects);
     this.writes.push(write);
   }
 

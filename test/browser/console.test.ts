@@ -71,7 +71,7 @@ test('drop a bad file, find its line, fix the contract, retry, and see the rows'
   await link('Edit contract').click();
   await page.getByRole('textbox', { name: 'Contract' }).fill(ORDERS.replace('paid]', 'paid, refunded]'));
   await button('Review changes…').click();
-  await see('Change the rules of status');
+  await see('Change columns.status.one_of from [placed, paid] to [placed, paid, refunded]');
   await button('Apply').click();
   await link('Back to the quarantined file').click();
   await button('Retry').click();

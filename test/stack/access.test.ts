@@ -16,6 +16,7 @@ import { undoLogObject, readUnfinished, unfinishedWrite } from '../../shared/led
 import { awaitDrop, dropFile } from '../../shared/operations/deliveries/drop.js';
 import { csvOf, idsIn, range, stageAnHourAgo, uploadUnannounced, WAIT } from '../e2e/harness.js';
 import { chunksOf } from '../support/bytes.js';
+import { forgetContractHistory } from '../support/contract-history.js';
 import { copyProject, packageProject } from '../support/package.js';
 import { resolveTemplate } from '../support/template.js';
 import { grantsOf, isAllowed, matches } from './iam.js';
@@ -266,6 +267,19 @@ describe('the history', () => {
     await operate('reconcile');
     await aws.settle();
     expect(await idsIn(aws.admin, 'swept')).toEqual([1, 10]);
+  });
+
+  it('shows, lists and reverts contracts, also where release 1 kept no history', async () => {
+    await apply('reverted', 'publish: [glue, delta]');
+    await deliver('reverted/a.csv', csvOf([1]));
+    await forgetContractHistory(aws.admin, 'reverted');
+    expect(await lakegate('reader', 'contract history reverted')).toContain('"version":1');
+    const narrow = fileOf('contract.yaml', 'dataset: reverted\ncolumns: [{ name: id, type: int, required: true }]');
+    expect(await operate('contract apply --if-version 1 --yes', narrow)).toContain('hides 1 stored value');
+    expect(await lakegate('reader', 'contract show reverted --at 1')).toContain('publish');
+    expect(await operate('contract history reverted')).toContain('Drop column name');
+    expect(await operate('contract revert reverted --yes')).toContain('brings back 1 stored value');
+    await aws.settle();
   });
 
   it('has an operator publish, update and remove mirrors', async () => {

@@ -13,7 +13,7 @@ import { formatNextSteps, type Step } from '../terminal/next-steps.js';
 import { formatTime, paint, print, printJson, type Style } from '../terminal/output.js';
 import { formatDetails } from '../terminal/table.js';
 import { readContractFiles } from './contract-files.js';
-import { applyAll, formatPlans } from './contract.js';
+import { applyAtStart, formatPlans } from './contract.js';
 import { dropExamples, formatTour, tourSteps } from './examples.js';
 import type { StackOptions } from './options.js';
 
@@ -45,7 +45,7 @@ export async function dev(options: DevOptions): Promise<void> {
     log: terminalLogger(() => isWatching, options),
     alerting: alertingWith([terminalChannel(options)]),
     scheduleSeconds: { alert: ALERT_SECONDS },
-    prepare: async (ctx) => void (plans = await applyAll(ctx, contracts)),
+    prepare: async (ctx) => void (plans = await applyAtStart(ctx, contracts)),
   });
   try {
     await Promise.race([introduce(stack, plans, options), interrupted]);

@@ -1,15 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { SECRET_NAME, SECRET_NAME_ADVICE } from '../../../shared/core/ports/secrets.js';
-import type * as Contracts from '../actions/contract.js';
 import type { CheckOptions } from '../actions/check.js';
 import type { DeployOptions } from '../actions/deploy.js';
 import type { DevOptions } from '../actions/dev.js';
 import type { InferCommandOptions } from '../actions/infer.js';
 import type { InitOptions } from '../actions/init.js';
-import type { ChangeOptions, StackOptions } from '../actions/options.js';
 import type { SecretOptions } from '../actions/secret.js';
 import {
-  addChangeCommand,
   addCommand,
   addGroup,
   addLocalCommand,
@@ -18,8 +15,6 @@ import {
   stageOption,
   wholeNumber,
 } from './options.js';
-
-const contracts = (): Promise<typeof Contracts> => import('../actions/contract.js');
 
 export function addInitCommand(program: Command): void {
   addCommand(program, {
@@ -38,7 +33,7 @@ export function addDevCommand(program: Command): void {
     example: 'dev --contracts contracts',
   })
     .option('--port <port>', 'the first of the loopback ports to use (default: 4600)', wholeNumber(1))
-    .option('--contracts <dir>', 'apply these contracts at the start')
+    .option('--contracts <dir>', 'apply these contracts at the start, but no unchanged file over a newer contract')
     .option('--examples <dir>', 'drop the files in <dir>/<dataset>/ that were never dropped, and show the outcome')
     .option('--no-schedules', 'never run the scheduled functions: alert, sweep and maintain')
     .option('--once', 'stop after that')
@@ -95,28 +90,6 @@ export function addInferCommand(program: Command): void {
     .action(async (files: string[], options: InferCommandOptions) =>
       (await import('../actions/infer.js')).infer(files, options),
     );
-}
-
-export function addContractCommands(program: Command): void {
-  const group = addGroup(program, {
-    usage: 'contract',
-    description: 'Create or evolve tables from their contracts',
-    example: 'contract apply contracts',
-  });
-
-  addChangeCommand(group, {
-    usage: 'apply <path>',
-    description: 'Put a contract in force, or every contract in a folder',
-    example: 'contract apply contracts/orders.yaml',
-  }).action(async (path: string, options: ChangeOptions) =>
-    (await contracts())[options.dryRun ? 'diff' : 'apply'](path, options),
-  );
-
-  addStackCommand(group, {
-    usage: 'diff <path>',
-    description: 'Show what applying would change, and exit with 1 if it would be refused',
-    example: 'contract diff contracts/orders.yaml',
-  }).action(async (path: string, options: StackOptions) => (await contracts()).diff(path, options));
 }
 
 export function addSecretCommands(program: Command): void {

@@ -36,7 +36,11 @@ function projectManifest(): string {
     private: true,
     type: 'module',
     engines: manifest.engines,
-    scripts: { dev: 'lakegate dev --contracts contracts', deploy: 'lakegate deploy' },
+    scripts: {
+      dev: 'lakegate dev --contracts contracts',
+      lint: 'lakegate contract lint contracts --samples examples',
+      deploy: 'lakegate deploy',
+    },
     dependencies: { lakegate: `file:${TARBALL}` },
     devDependencies: { serverless: SERVERLESS },
   };

@@ -7,7 +7,13 @@ import { valueAt } from '../../../shared/core/vectors.js';
 import { clip } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { DEFAULT_PAGE_SIZE, pageDeliveries } from '../../../shared/ledger/delivery-lists.js';
-import { applyContract, diffContract, type ContractFile } from '../../../shared/operations/contracts/apply.js';
+import {
+  applyContract,
+  diffContract,
+  revertContract,
+  type ContractFile,
+} from '../../../shared/operations/contracts/apply.js';
+import { contractHistory, showContract } from '../../../shared/operations/contracts/history.js';
 import { listBatches, closeBatch, discardBatch } from '../../../shared/operations/deliveries/batches.js';
 import {
   discardDeadLetters,
@@ -21,8 +27,6 @@ import {
 } from '../../../shared/operations/deliveries/quarantine.js';
 import { readExcerpts } from '../../../shared/operations/evidence/excerpts.js';
 import { readStatus } from '../../../shared/operations/status/status.js';
-import { loadTable } from '../../../shared/table/catalog.js';
-import { contractHashOf, readContractVersion } from '../../../shared/table/contract-versions.js';
 import { describeTable, listTables, tableHistory } from '../../../shared/table/read/describe.js';
 import { scanTable } from '../../../shared/table/read/scan.js';
 import type { Changes, Input, Reads, RowPage, Session } from '../api.js';
@@ -41,10 +45,8 @@ export const READS: Readers = {
   tables: (ctx) => listTables(ctx),
   table: (ctx, { name }) => describeTable(ctx, name),
   history: (ctx, { name }) => tableHistory(ctx, name),
-  contract: async (ctx, { name }) => {
-    const { metadata } = await loadTable(ctx, name);
-    return { text: (await readContractVersion(ctx, contractHashOf(metadata))).text };
-  },
+  contract: (ctx, { name }) => showContract(ctx, name),
+  contractHistory: (ctx, { name }) => contractHistory(ctx, name),
   rows: readRowPage,
 };
 
@@ -69,8 +71,9 @@ export const CHANGES: Changers = {
   },
   resolveBatch: async (ctx, input, session) =>
     (await (input.action === 'close' ? closeBatch : discardBatch)(ctx, input.id, operatorFor(input, session))).batch,
-  diffContract: (ctx, input) => diffContract(ctx, contractFileOf(input)),
-  applyContract: (ctx, input) => applyContract(ctx, contractFileOf(input)),
+  diffContract: (ctx, input) => diffContract(ctx, contractFileOf(input), input),
+  applyContract: (ctx, input, { actor }) => applyContract(ctx, contractFileOf(input), { ...input, actor }),
+  revertContract: (ctx, { name, ...options }, { actor }) => revertContract(ctx, name, { ...options, actor }),
 };
 
 const PAGE_ROWS = 100;

@@ -18,6 +18,7 @@ const USAGE_STATUSES: Record<string, number> = {
   unknown_delivery: 404,
   unknown_table: 404,
   wrong_state: 409,
+  contract_changed: 409,
 };
 
 const TYPES: Record<string, string> = {

@@ -3,6 +3,18 @@ import { formatColumnType, type ColumnType, type Field } from '../../core/column
 import { DELIVERY_ORDER, isLineageColumn, LINEAGE_COLUMNS } from '../../core/lineage.js';
 import { tableFields, type TableMetadata } from '../metadata.js';
 import { addedColumnIds } from '../properties.js';
+import { hiddenFields } from './hidden-columns.js';
+
+/** What a contract's text does not say about the columns that it continues. */
+export interface Continuity {
+  /** An earlier version's columns, and those of them that files added. A column of such a name takes that field id again. */
+  restore?: { fields: Field[]; added: Field[] };
+  /**
+   * By field id, for a column that the contract may require although the table has data: whether every row has a value.
+   * If not, files must have one, and the table's column stays optional.
+   */
+  isFilled?: ReadonlyMap<number, boolean>;
+}
 
 interface ColumnPlan extends Findings {
   fields: Field[];
@@ -12,29 +24,36 @@ interface ColumnPlan extends Findings {
 
 type WantedColumn = Omit<Field, 'id'>;
 
-interface Planning extends Findings {
+interface Planning extends Findings, Continuity {
   metadata: TableMetadata;
+  hidden: Field[];
   /** True if any snapshot ever had rows, even if the table is now empty, since old snapshots can be restored. */
   hadData: boolean;
   lastColumnId: number;
 }
 
 /** The columns that the table must have under this contract: the contract's, those that files added, then lineage. */
-export function planColumns(metadata: TableMetadata, contract: Contract): ColumnPlan {
-  const hadData = metadata['last-sequence-number'] > 0;
-  const planning: Planning = { metadata, hadData, lastColumnId: metadata['last-column-id'], changes: [], refusals: [] };
+export function planColumns(metadata: TableMetadata, contract: Contract, continuity: Continuity = {}): ColumnPlan {
+  const planning: Planning = {
+    ...continuity,
+    metadata,
+    hidden: hiddenFields(metadata),
+    hadData: metadata['last-sequence-number'] > 0,
+    lastColumnId: metadata['last-column-id'],
+    changes: [],
+    refusals: [],
+  };
   const before = tableFields(metadata);
-  const matches = matchColumns(before, contract.columns);
+  const matches = matchColumns(planning, before, contract.columns);
   const named = contract.columns.map((column) => planColumn(planning, column, matches.get(column.name)));
+  const added = planAddedColumns(planning, before, named, [...matches.values()]);
 
-  const claimed = new Set(matches.values());
-  const unnamed = before.filter((field) => !claimed.has(field));
-  const addedIds = addedColumnIds(metadata);
-  const added = unnamed.filter((field) => addedIds.includes(field.id));
+  const claimed = new Set([...matches.values(), ...added].map(({ id }) => id));
+  const unnamed = before.filter(({ id }) => !claimed.has(id));
   const lineage = lineageColumns(contract).map(
     (column) => before.find((field) => field.name === column.name) ?? addColumn(planning, column),
   );
-  const dropped = unnamed.filter((field) => !added.includes(field) && !lineage.includes(field));
+  const dropped = unnamed.filter((field) => !lineage.includes(field));
   const fields = [...named, ...added, ...lineage];
 
   for (const field of dropped) dropColumn(planning, field);
@@ -46,14 +65,35 @@ export function planColumns(metadata: TableMetadata, contract: Contract): Column
 }
 
 /** The table column that each contract column continues. Once a rename is done, its `renamed_from` is ignored. */
-function matchColumns(fields: Field[], columns: ContractColumn[]): Map<string, Field> {
-  const byName = new Map<string | undefined, Field>(fields.map((field) => [field.name, field]));
+function matchColumns({ restore, hidden }: Planning, before: Field[], columns: ContractColumn[]): Map<string, Field> {
+  const byId = new Map([...hidden, ...before].map((field) => [field.id, field]));
   const matches = new Map<string, Field>();
-  for (const { name, renamedFrom } of columns) {
-    const field = byName.get(name) ?? byName.get(renamedFrom);
-    if (field) matches.set(name, field);
+  for (const fields of [restore?.fields ?? [], before]) {
+    const claimed = new Set([...matches.values()].map(({ id }) => id));
+    const free = fields.filter(({ id }) => !claimed.has(id));
+    const byName = new Map<string | undefined, Field | undefined>(free.map(({ name, id }) => [name, byId.get(id)]));
+    for (const { name, renamedFrom } of columns) {
+      const field = matches.get(name) ?? byName.get(name) ?? byName.get(renamedFrom);
+      if (field) matches.set(name, field);
+    }
   }
   return matches;
+}
+
+/** The columns that files brought stay without being named. In a revert, one gives way to a restored namesake. */
+function planAddedColumns(planning: Planning, before: Field[], named: Field[], matched: Field[]): Field[] {
+  const { metadata, restore, hidden } = planning;
+  const addedIds = addedColumnIds(metadata);
+  const present = before.filter((field) => addedIds.includes(field.id) && !matched.includes(field));
+  if (!restore) return present;
+  const added: Field[] = [];
+  for (const { id, name } of [...restore.added, ...present]) {
+    const isRival = (other: Field): boolean => other.id === id || other.name.toLowerCase() === name.toLowerCase();
+    const old = [...before, ...hidden].find((field) => field.id === id);
+    if (!old || matched.includes(old) || [...named, ...added].some(isRival)) continue;
+    added.push(planColumn(planning, { name, type: old.type, required: false }, old));
+  }
+  return added;
 }
 
 function lineageColumns(contract: Contract): WantedColumn[] {
@@ -63,17 +103,28 @@ function lineageColumns(contract: Contract): WantedColumn[] {
 }
 
 function planColumn(planning: Planning, wanted: WantedColumn, old: Field | undefined): Field {
-  const { name, type, required, description } = wanted;
-  if (!old) return addColumn(planning, { name, type, required, description });
+  const { name, type, description } = wanted;
+  if (!old) return addColumn(planning, { name, type, required: wanted.required, description });
+  const required = wanted.required && planning.isFilled?.get(old.id) !== false;
+  const field = { id: old.id, name, type, required, description };
+  if (planning.hidden.includes(old)) {
+    const description = `Restore column ${name} (${formatColumnType(type)})`;
+    planning.changes.push({ kind: 'restore_column', column: name, description });
+  } else {
+    changeColumn(planning, old, field);
+  }
+  return formatColumnType(old.type) === formatColumnType(type) ? field : changeType(planning, field, old.type);
+}
+
+function changeColumn(planning: Planning, old: Field, field: Field): void {
+  const { name, required, description } = field;
   if (old.description !== description) {
     planning.changes.push({ kind: 'description', column: name, description: `Change the description of ${name}` });
   }
   if (old.name !== name) {
     planning.changes.push({ kind: 'rename_column', column: name, description: `Rename column ${old.name} to ${name}` });
   }
-  const field = { id: old.id, name, type, required, description };
   if (old.required !== required) changeRequired(planning, field);
-  return formatColumnType(old.type) === formatColumnType(type) ? field : changeType(planning, field, old.type);
 }
 
 function addColumn(planning: Planning, column: WantedColumn): Field {
@@ -92,10 +143,10 @@ function addColumn(planning: Planning, column: WantedColumn): Field {
   return { id: ++planning.lastColumnId, ...column };
 }
 
-function changeRequired(planning: Planning, { name, required }: Field): void {
+function changeRequired(planning: Planning, { id, name, required }: Field): void {
   if (!required) {
     planning.changes.push({ kind: 'relax_column', column: name, description: `Make column ${name} optional` });
-  } else if (!planning.hadData) {
+  } else if (!planning.hadData || planning.isFilled?.get(id)) {
     planning.changes.push({ kind: 'require_column', column: name, description: `Make column ${name} required` });
   } else {
     planning.refusals.push(
@@ -151,7 +202,8 @@ function isPartitionSource(metadata: TableMetadata, fieldId: number): boolean {
 /** A `renamed_from` that did not take effect must not quietly cost a column its values. */
 function checkRename(planning: Planning, column: ContractColumn, matches: Map<string, Field>, dropped: Field[]): void {
   const { name, renamedFrom } = column;
-  if (renamedFrom === undefined || !planning.hadData) return;
+  const isRestored = planning.restore?.fields.some((field) => field.name === name || field.name === renamedFrom);
+  if (renamedFrom === undefined || !planning.hadData || isRestored) return;
   const lost = dropped.map((field) => field.name).filter((droppedName) => !isLineageColumn(droppedName));
   if (lost.includes(renamedFrom)) {
     planning.refusals.push(
@@ -190,6 +242,7 @@ export interface TableChange {
     | 'add_column'
     | 'rename_column'
     | 'drop_column'
+    | 'restore_column'
     | 'reorder_columns'
     | 'widen_column'
     | 'retype_column'

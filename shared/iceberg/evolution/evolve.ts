@@ -14,7 +14,7 @@ import {
   retentionProperty,
 } from '../properties.js';
 import { schemaOf } from '../schema.js';
-import { planColumns, type Findings, type TableChange } from './columns.js';
+import { planColumns, type Continuity, type Findings, type TableChange } from './columns.js';
 import { clashFreeName, formatPartitionTerm, planPartitioning, withoutNameClashes } from './partitioning.js';
 
 export type { TableChange };
@@ -49,8 +49,12 @@ export function createTable(
 }
 
 /** The table under a new contract. If anything is refused, or nothing differs, `metadata` is the object passed in. */
-export function evolveTable(metadata: TableMetadata, contract: Contract): Findings & { metadata: TableMetadata } {
-  const { fields, lastColumnId, addedIds, changes, refusals } = planColumns(metadata, contract);
+export function evolveTable(
+  metadata: TableMetadata,
+  contract: Contract,
+  continuity: Continuity = {},
+): Findings & { metadata: TableMetadata } {
+  const { fields, lastColumnId, addedIds, changes, refusals } = planColumns(metadata, contract, continuity);
   if (refusals.length > 0) return { metadata, changes, refusals };
   const next: TableMetadata = {
     ...withSchema(metadata, fields, identifierIds(contract, fields)),

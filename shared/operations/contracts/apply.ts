@@ -1,21 +1,39 @@
 import { parseContract } from '../../contract/parse.js';
+import { rowCountOf } from '../../core/data-file.js';
 import { InfraError, UsageError } from '../../core/errors.js';
-import type { TableChange } from '../../iceberg/evolution/columns.js';
+import type { Continuity } from '../../iceberg/evolution/columns.js';
 import { createTable, evolveTable } from '../../iceberg/evolution/evolve.js';
-import { partitionWarnings } from '../../iceberg/evolution/partitioning.js';
+import { valueCount } from '../../iceberg/evolution/hidden-columns.js';
 import { layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
 import { nextVersion } from '../../iceberg/version.js';
 import type { Context } from '../../ledger/context.js';
 import { backOff, transact } from '../../ledger/items.js';
 import { lakeLocation, writeLakeObjects } from '../../ledger/lake-objects.js';
 import { requestMirrors } from '../../ledger/messages.js';
-import { nameRefusals, mirrorWarnings, mirrorRefusals } from '../../mirrors/refusals.js';
+import { nameRefusals, mirrorWarnings, mirrorRefusals, retainedFiles } from '../../mirrors/refusals.js';
 import { pointerCreation, readPointer } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
-import { activate, contractHashOf, readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
+import {
+  readContractHistory,
+  recorded,
+  recordOf,
+  type ContractOrigin,
+  type ContractRecord,
+} from '../../table/contract-history.js';
+import {
+  activate,
+  addedFields,
+  contractHashOf,
+  contractInForce,
+  readContractVersion,
+  type ContractVersion,
+} from '../../table/contract-versions.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { checkLiterals } from '../../validation/values/literals.js';
-import { ruleChanges, writeRuleRefusals, type RuleChange } from './rule-changes.js';
+import { contractChanges, type ContractChange } from './changes.js';
+import { valueEffects } from './stored-values.js';
+import { contractWarnings } from './warnings.js';
+import { writeRuleRefusals } from './write-refusals.js';
 
 export interface ContractFile {
   /** For messages. */
@@ -23,87 +41,219 @@ export interface ContractFile {
   text: string;
 }
 
+export interface ApplyOptions extends Pick<ContractOrigin, 'actor' | 'devFile'> {
+  /** The version that the change was reviewed against, or 0 for no table. If another is in force, it is refused. */
+  ifVersion?: number;
+  /** Refuses a change that would hide stored values. */
+  noDrop?: boolean;
+}
+
+export interface RevertOptions extends ApplyOptions {
+  /** Default: the version before the one in force. */
+  to?: number;
+  /** An edited copy of that version, for a table that can no longer take all of it. */
+  edited?: ContractFile;
+  dryRun?: boolean;
+}
+
 export interface ContractPlan {
   dataset: string;
   action: 'create' | 'update' | 'unchanged';
-  changes: (TableChange | RuleChange)[];
+  /** The version in force afterwards. After a dry run that is still the old one, or 0 where there is no table. */
+  version: number;
+  changes: ContractChange[];
   /** Each gives a reason and a remedy. With any, nothing is applied. */
   refusals: string[];
   warnings: string[];
+  /** Only when it hides stored values: the arguments of the command that brings them back. */
+  undo?: string;
+}
+
+type Source = Pick<ContractVersion, 'text' | 'contract'>;
+
+interface Request extends ApplyOptions {
+  source: Source;
+  dryRun?: boolean;
+  /** In a revert, the version whose field ids the columns take. */
+  target?: { version: number; stored: ContractVersion };
 }
 
 const CREATE_ATTEMPTS = 5;
 
 /** What applying a contract would do. */
-export function diffContract(ctx: Context, file: ContractFile): Promise<ContractPlan> {
-  return putInForce(ctx, file, true);
+export function diffContract(ctx: Context, file: ContractFile, options: ApplyOptions = {}): Promise<ContractPlan> {
+  return putInForce(ctx, file, { ...options, dryRun: true });
 }
 
 /** Creates the dataset's table or evolves it, and puts the contract in force, all in one swap of the pointer. */
-export async function applyContract(ctx: Context, file: ContractFile): Promise<ContractPlan> {
-  const plan = await putInForce(ctx, file, false);
-  if (plan.refusals.length === 0) return plan;
-  const reasons = plan.refusals.map((refusal) => `\n  ${refusal}`).join('');
-  throw new UsageError('unsafe_change', `${file.name} was not applied:${reasons}`);
+export async function applyContract(
+  ctx: Context,
+  file: ContractFile,
+  options: ApplyOptions = {},
+): Promise<ContractPlan> {
+  return unlessRefused(await putInForce(ctx, file, { ...options, dryRun: false }), `${file.name} was not applied`);
 }
 
-async function putInForce(ctx: Context, { name, text }: ContractFile, dryRun: boolean): Promise<ContractPlan> {
+/** Puts an earlier contract in force as a new version. Its columns get their field ids back, and so their values. */
+export async function revertContract(
+  ctx: Context,
+  dataset: string,
+  { to, edited, ...options }: RevertOptions = {},
+): Promise<ContractPlan> {
+  const plan = async (tx: TableTransaction): Promise<ContractPlan> => {
+    const history = await readContractHistory(ctx, tx.metadata);
+    if (to === undefined && history.length === 1) {
+      throw new UsageError(
+        'unknown_version',
+        `The contract of ${dataset} has never changed, so there is none to revert to.`,
+      );
+    }
+    const { version, hash } = recordOf(history, dataset, to ?? history.length - 1);
+    const stored = await readContractVersion(ctx, hash);
+    const source = sourceOf(edited ?? { name: `Version ${version} of ${dataset}`, text: stored.text });
+    if (source.contract.dataset !== dataset) {
+      const message = `${edited?.name} is the contract of ${source.contract.dataset}. Name one that says "dataset: ${dataset}".`;
+      throw new UsageError('other_dataset', message);
+    }
+    const result = await evolve(tx, history, { ...options, source, target: { version, stored } });
+    if (result.refusals.length === 0 || edited) return result;
+    const remedy =
+      `To restore only part of version ${version}, save it with "lakegate contract show ${dataset} --at ${version}", ` +
+      `edit it, and run "lakegate contract revert ${dataset} --to ${version} --contract FILE".`;
+    return { ...result, refusals: [...result.refusals, remedy] };
+  };
+  const { result } = await changeTable(ctx, dataset, plan, { dryRun: options.dryRun });
+  return options.dryRun ? result : unlessRefused(result, `The contract of ${dataset} was not reverted`);
+}
+
+function unlessRefused(plan: ContractPlan, outcome: string): ContractPlan {
+  if (plan.refusals.length === 0) return plan;
+  throw new UsageError('unsafe_change', `${outcome}:${plan.refusals.map((refusal) => `\n  ${refusal}`).join('')}`);
+}
+
+function sourceOf({ name, text }: ContractFile): Source {
   const contract = parseContract(text, name);
   checkLiterals(contract, name);
-  const { dataset } = contract;
+  return { text, contract };
+}
+
+async function putInForce(ctx: Context, file: ContractFile, options: Omit<Request, 'source'>): Promise<ContractPlan> {
+  const request = { ...options, source: sourceOf(file) };
+  const { dryRun, source } = request;
+  const { dataset, columns, publish } = source.contract;
   for (let attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
     if (await readPointer(ctx, dataset)) {
-      return (await changeTable(ctx, dataset, (tx) => evolve(tx, { text, contract }), { dryRun })).result;
+      const plan = async (tx: TableTransaction): Promise<ContractPlan> =>
+        evolve(tx, await readContractHistory(ctx, tx.metadata), request);
+      return (await changeTable(ctx, dataset, plan, { dryRun })).result;
     }
-    const refusals = nameRefusals(contract.columns, contract.publish);
-    if (dryRun || refusals.length > 0 || (await create(ctx, { text, contract }))) {
-      const warnings = [...partitionWarnings(contract), ...mirrorWarnings([], contract.publish, dataset)];
-      return { dataset, action: 'create', changes: [], refusals, warnings };
+    assertReviewed(request, []);
+    const refusals = nameRefusals(columns, publish);
+    const isCreated = !dryRun && refusals.length === 0 && (await create(ctx, request));
+    if (dryRun || refusals.length > 0 || isCreated) {
+      const warnings = [...contractWarnings(source.contract), ...mirrorWarnings([], publish, dataset)];
+      return { dataset, action: 'create', version: isCreated ? 1 : 0, changes: [], refusals, warnings };
     }
     await backOff(ctx, attempt);
   }
   throw new InfraError('contention', `The table ${dataset} could not be created while others were. Try again.`);
 }
 
-async function create(ctx: Context, source: Omit<ContractVersion, 'layout'>): Promise<boolean> {
+function assertReviewed({ ifVersion, source }: Request, history: ContractRecord[]): void {
+  if (ifVersion === undefined || ifVersion === history.length) return;
+  const { dataset } = source.contract;
+  const last = history.at(-1);
+  const state = last
+    ? `version ${last.version} is in force${last.actor ? `, which ${last.actor} applied` : ''}`
+    : 'there is no such table';
+  throw new UsageError(
+    'contract_changed',
+    `This change to ${dataset} was reviewed against version ${ifVersion} of its contract, and ${state}. Nothing was ` +
+      `changed. See what has happened with "lakegate contract history ${dataset}", and review it again.`,
+  );
+}
+
+async function create(ctx: Context, { source, actor, devFile }: Request): Promise<boolean> {
   const { dataset } = source.contract;
   const now = ctx.clock.now();
   const blank = createTable(source.contract, { location: lakeLocation(ctx, dataset), uuid: ctx.ids.uuid(), now });
-  const { metadata, object, write } = activate(ctx, blank, source);
+  const { metadata, objects, write } = recorded(ctx, activate(ctx, blank, source), [], { actor, devFile });
   const version = nextVersion(undefined, metadata, { now, ids: ctx.ids });
-  await writeLakeObjects(ctx, [object, version]);
+  await writeLakeObjects(ctx, [...objects, version]);
   const created = (await transact(ctx, [...pointerCreation(ctx, dataset, version.location), write])) === 'written';
   if (created) await requestMirrors(ctx, dataset);
   return created;
 }
 
-async function evolve(tx: TableTransaction, source: Omit<ContractVersion, 'layout'>): Promise<ContractPlan> {
+async function evolve(tx: TableTransaction, history: ContractRecord[], request: Request): Promise<ContractPlan> {
+  assertReviewed(request, history);
   const { ctx, metadata: before } = tx;
+  const { source, target, actor, devFile } = request;
   const { contract } = source;
   const inForce = await readContractVersion(ctx, contractHashOf(before));
-  const evolved = evolveTable(before, contract);
+  const evolved = evolveTable(before, contract, await continuityOf(tx, inForce, target?.stored));
   const next = { ...source, layout: layoutOf(evolved.metadata) };
-  const checksRules = hasHadRows(before) && evolved.refusals.length === 0;
-  const refusals = [...evolved.refusals];
-  if (checksRules) refusals.push(...(await writeRuleRefusals(inForce, next, tx.loaded)));
   const publish = { before: inForce.contract.publish, after: contract.publish };
-  if (evolved.refusals.length === 0) refusals.push(...(await mirrorRefusals(tx, next.layout.fields, publish)));
+  const refusals = [...evolved.refusals];
+  if (evolved.refusals.length === 0) {
+    if (hasHadRows(before)) refusals.push(...(await writeRuleRefusals(inForce, next, tx.loaded)));
+    refusals.push(...(await mirrorRefusals(tx, next.layout.fields, publish)));
+  }
+  const { changes, losses, warnings } = await valueEffects(
+    tx,
+    history,
+    next,
+    contractChanges(inForce, next, evolved.changes),
+  );
+  if (request.noDrop) refusals.push(...losses.map((loss) => `${loss} Keep the column, or go without --no-drop.`));
+
   const activation = activate(ctx, evolved.metadata, source);
   const unchanged = contractHashOf(activation.metadata) === contractHashOf(before);
-  if (!unchanged && refusals.length === 0) {
-    tx.activate(activation);
+  const isApplied = !unchanged && refusals.length === 0;
+  if (isApplied) {
+    tx.activate(recorded(ctx, activation, history, { actor, devFile, revertedTo: target?.version }));
     if (hasHadRows(before) && evolved.changes.some(({ kind }) => kind === 'widen_column')) {
       tx.draft.rewriteManifests();
       tx.makeSnapshot({ operation: 'replace' });
     }
   }
+  const undo =
+    isApplied && losses.length > 0 ? `contract revert ${contract.dataset} --to ${history.length}` : undefined;
   return {
     dataset: contract.dataset,
     action: unchanged ? 'unchanged' : 'update',
-    changes: [...evolved.changes, ...ruleChanges(inForce.contract, contract)],
+    version: history.length + (isApplied && !request.dryRun ? 1 : 0),
+    changes,
     refusals,
-    warnings: [...partitionWarnings(contract), ...mirrorWarnings(publish.before, publish.after, contract.dataset)],
+    warnings: [
+      ...(request.noDrop ? [] : losses.map((loss) => (undo ? `${loss} To undo the drop: lakegate ${undo}` : loss))),
+      ...warnings,
+      ...contractWarnings(evolved.refusals.length > 0 ? contract : contractInForce(next)),
+      ...mirrorWarnings(publish.before, publish.after, contract.dataset),
+    ],
+    ...(undo && { undo }),
   };
+}
+
+/**
+ * A revert may require a column in which rows loaded meanwhile have no value. The table's column then stays optional,
+ * also under later contracts. Every kept snapshot counts, since a rollback can bring its rows back.
+ */
+async function continuityOf(
+  tx: TableTransaction,
+  inForce: ContractVersion,
+  target: ContractVersion | undefined,
+): Promise<Continuity> {
+  const isRequiredBy = ({ contract }: ContractVersion, name: string): boolean =>
+    contract.columns.some((column) => column.name === name && column.required);
+  const lenient = inForce.layout.fields.filter(({ name, required }) => !required && isRequiredBy(inForce, name));
+  const isFilled = new Map(lenient.map(({ id }) => [id, false]));
+  if (!target) return { isFilled };
+  const files = await retainedFiles(tx);
+  for (const { id, name } of target.layout.fields) {
+    if (isRequiredBy(target, name)) isFilled.set(id, valueCount(files, id) === rowCountOf(files));
+  }
+  return { isFilled, restore: { fields: target.layout.fields, added: addedFields(target) } };
 }
 
 /** A table that was emptied counts, since a rollback can bring its rows back. */

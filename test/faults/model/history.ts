@@ -1,5 +1,6 @@
 // One random history, played on the real use cases and on the model side by side.
 import { expect } from 'vitest';
+import { revertContract } from '../../../shared/operations/contracts/apply.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
@@ -104,6 +105,7 @@ class History {
       this.tag,
       this.evolve,
       this.evolve,
+      this.revert,
       this.compact,
       this.expire,
       this.collect,
@@ -142,7 +144,22 @@ class History {
   private async evolve() {
     const kind = this.schema.change();
     this.steps.push(`  ${kind}`);
-    if ((await this.lake.apply(this.schema.contract())).action === 'update') this.effects.add(kind);
+    const { action, version } = await this.lake.apply(this.schema.contract());
+    if (action === 'unchanged') return;
+    this.effects.add(kind);
+    expect(version).toBe(this.schema.recordVersion());
+  }
+
+  /** The model keeps a dropped column's cells, so the table must too, through every rewrite since the drop. */
+  private async revert() {
+    const { to, isEdited, restored } = this.schema.revert();
+    this.steps.push(`  to version ${to}`);
+    const edited = isEdited ? { name: 'edited.yml', text: this.schema.contract() } : undefined;
+    const { action, version, changes } = await revertContract(this.lake.ctx, TABLE, { to, edited });
+    if (action === 'update') expect(version).toBe(this.schema.recordVersion());
+    const counts = restored.map((identity) => this.model.rows.filter(({ cells }) => cells[identity]).length);
+    expect(changes.filter(({ kind }) => kind === 'restore_column').map(({ values }) => values)).toEqual(counts);
+    if (counts.some(Boolean)) this.effects.add('revert');
   }
 
   private async compact() {

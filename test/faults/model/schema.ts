@@ -32,12 +32,34 @@ export class ModelSchema {
   }));
   private partitioning: string[];
   private serial = 0;
+  /** The contract's versions, oldest first. */
+  private versions: { columns: Column[]; partitioning: string[] }[] = [];
 
   constructor(
     private rules: Rules,
     private dice: Dice,
   ) {
     this.partitioning = rules.mode === 'replace_partitions' ? ['shop'] : dice.pick(PARTITIONINGS);
+    this.recordVersion();
+  }
+
+  recordVersion() {
+    return this.versions.push(structuredClone({ columns: this.columns, partitioning: this.partitioning }));
+  }
+
+  /** Goes back to an earlier version, if possible one with a dropped column. A column that was widened stays wide. */
+  revert() {
+    const isShown = ({ identity }: Column) => this.columns.some((column) => column.identity === identity);
+    const restoring = this.versions.filter(({ columns }) => !columns.every(isShown));
+    const version = this.dice.pick(restoring.length > 0 ? restoring : this.versions);
+    const restored = version.columns.filter((column) => !isShown(column)).map(({ identity }) => identity);
+    const all = this.versions.flatMap(({ columns }) => columns);
+    const typeOf = (column: Column) =>
+      all.find(({ identity, type }) => identity === column.identity && type === 'long')?.type ?? column.type;
+    this.columns = version.columns.map((column) => ({ ...structuredClone(column), type: typeOf(column) }));
+    this.partitioning = version.partitioning;
+    const isEdited = version.columns.some((column) => typeOf(column) !== column.type);
+    return { to: this.versions.indexOf(version) + 1, isEdited, restored };
   }
 
   contract() {
@@ -66,7 +88,7 @@ export class ModelSchema {
   /** Says what it changed. An added column may take the name of a dropped one, and must not show its values. */
   change() {
     const { dice, columns } = this;
-    const kind = dice.pick(['add', 'rename', 'drop', 'widen', 'repartition']);
+    const kind = dice.pick(['add', 'rename', 'drop', 'drop', 'widen', 'repartition']);
     const free = dice.pick(columns.filter(({ identity }) => !FIXED.includes(identity))) as Column | undefined;
     const narrow = dice.pick(columns.filter(({ type }) => type === 'int')) as Column | undefined;
     const unused = ['qty', 'note', 'size'].filter((name) => !columns.some(({ names }) => names.includes(name)));

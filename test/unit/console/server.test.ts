@@ -69,7 +69,13 @@ describe('guards', () => {
     const earlier = token;
     await stop();
     await start();
-    for (const name of ['resolveQuarantined', 'resolveDeadLetters', 'applyContract', 'drop?dataset=t&name=a.csv']) {
+    for (const name of [
+      'resolveQuarantined',
+      'resolveDeadLetters',
+      'applyContract',
+      'revertContract',
+      'drop?dataset=t&name=a.csv',
+    ]) {
       for (const headers of [{}, { 'x-lakegate-token': '' }, { 'x-lakegate-token': earlier }]) {
         expect(refusalOf(await post(name, {}, headers))).toEqual([403, 'forbidden']);
       }
@@ -144,6 +150,20 @@ describe('routes', () => {
     expect(refusalOf(await post('applyContract', other))).toEqual([400, 'other_dataset']);
     await post('applyContract', wider);
     expect((await get('contract?name=t')).json.text).toBe(wider.text);
+  });
+
+  it('refuses an edit of a contract that has moved, and reverts one', async () => {
+    const { version } = (await get('contract?name=t')).json;
+    const edit = (max: string) => ({ name: 't', text: CONTRACT.replace('1000', max), ifVersion: version });
+    expect((await post('applyContract', edit('2000'))).json.version).toBe(version + 1);
+    for (const route of ['diffContract', 'applyContract']) {
+      expect(refusalOf(await post(route, edit('3000')))).toEqual([409, 'contract_changed']);
+    }
+    const revert = { name: 't', to: version, ifVersion: version + 1 };
+    await post('revertContract', { ...revert, dryRun: true });
+    expect((await get('contract?name=t')).json.text).toBe(edit('2000').text);
+    await post('revertContract', revert);
+    expect((await get('contractHistory?name=t')).json[0]).toMatchObject({ version: version + 2, revertedTo: version });
   });
 
   it('shows every dead letter to two readers at once, and discards the chosen one', async () => {

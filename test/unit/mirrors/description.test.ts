@@ -45,8 +45,8 @@ it('carries descriptions to Iceberg and Glue as they are added, changed and remo
   // These words mark a json column, and must not turn a string column into one.
   const changed = contract('Stock at closing.', 'JSON text', 'The rest');
   expect((await lake.apply(changed)).changes.map(({ description }) => description)).toEqual([
-    'Change the description of sku',
-    'Change the description of the table',
+    expect.stringContaining('columns.sku.description'),
+    expect.stringMatching(/^\w+ description/),
   ]);
   expect((await commentsOf(lake)).shown).toEqual(['Stock at closing.', 'JSON text', undefined, 'The rest']);
   expect(await lake.apply(changed)).toMatchObject({ action: 'unchanged', changes: [] });

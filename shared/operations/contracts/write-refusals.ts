@@ -1,4 +1,4 @@
-// Compares two contracts' rules. The table's shape is compared in iceberg/evolve.ts.
+// The changes of `write` and `source` that a table with data cannot take. Its shape is judged in iceberg/evolution.
 import { isDeepStrictEqual } from 'node:util';
 import { currentFacts } from '../../commit/modes/decision.js';
 import { businessDateOf, sourceOfKey, factsOf } from '../../contract/keys.js';
@@ -7,12 +7,6 @@ import { fieldNamesOf } from '../../contract/sources.js';
 import type { KeyFacts } from '../../core/delivery.js';
 import type { LoadedDeliveries } from '../../ledger/loaded-deliveries.js';
 import type { ContractVersion } from '../../table/contract-versions.js';
-
-export interface RuleChange {
-  kind: 'rules';
-  column?: string;
-  description: string;
-}
 
 const NEW_DATASET = 'Load the files into a new dataset instead.';
 
@@ -102,60 +96,4 @@ async function scopeRefusal(before: Contract, after: Contract, loaded: LoadedDel
 
 function keyIds({ contract, layout }: ContractVersion): string {
   return contract.write.key.map((name) => layout.fields.find((field) => field.name === name)?.id).join();
-}
-
-/** The parts of a contract that change how files are judged and loaded, but not the table's shape. */
-export function ruleChanges(before: Contract, after: Contract): RuleChange[] {
-  const settings = ({
-    owner,
-    source,
-    sources,
-    format,
-    newColumns,
-    checks,
-    write,
-    publish,
-    expect,
-  }: Contract): object => {
-    return {
-      owner,
-      source: sources ?? source,
-      format,
-      new_columns: newColumns,
-      checks,
-      write: { ...write, partitionBy: undefined },
-      publish,
-      expect,
-    };
-  };
-  const columnRules = ({ columns }: Contract): object =>
-    Object.fromEntries(
-      columns.map((column) => {
-        const rules = {
-          ...column,
-          type: undefined,
-          description: undefined,
-          required: undefined,
-          renamedFrom: undefined,
-        };
-        return [column.name, rules];
-      }),
-    );
-  return [
-    ...differing(settings(before), settings(after)).map((name) => ({ description: `Change ${name}` })),
-    ...differing(columnRules(before), columnRules(after)).map((column) => ({
-      column,
-      description: `Change the rules of ${column}`,
-    })),
-  ].map((change) => ({ kind: 'rules', ...change }));
-}
-
-/** The keys that both have, with different values. */
-function differing(before: object, after: object): string[] {
-  const earlier = new Map(Object.entries(before));
-  const changed = ([key, value]: [string, unknown]): boolean =>
-    earlier.has(key) && JSON.stringify(earlier.get(key)) !== JSON.stringify(value);
-  return Object.entries(after)
-    .filter(changed)
-    .map(([key]) => key);
 }

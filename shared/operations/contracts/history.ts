@@ -1,0 +1,94 @@
+// Reads the contracts that a table has had.
+import { isDeepStrictEqual } from 'node:util';
+import { readYaml } from '../../contract/yaml-file.js';
+import { formatColumnType } from '../../core/column-type.js';
+import { mapConcurrent } from '../../core/concurrent.js';
+import { isLineageColumn } from '../../core/lineage.js';
+import type { TableChange } from '../../iceberg/evolution/columns.js';
+import type { Context } from '../../ledger/context.js';
+import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { loadTable, readPointer } from '../../table/catalog.js';
+import { readContractHistory, recordOf, type ContractRecord } from '../../table/contract-history.js';
+import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
+import { contractChanges, type ContractChange } from './changes.js';
+
+export interface ContractEntry extends Omit<ContractRecord, 'hash' | 'devFile'> {
+  dataset: string;
+  current: boolean;
+}
+
+export interface ShownContract extends ContractEntry {
+  text: string;
+}
+
+export interface ContractStep extends ContractEntry {
+  /** From the version before. */
+  changes: ContractChange[];
+}
+
+/** By default, the version in force. */
+export async function showContract(ctx: Context, dataset: string, version?: number): Promise<ShownContract> {
+  const history = await historyOf(ctx, dataset);
+  const record = recordOf(history, dataset, version ?? history.length);
+  return { ...entryOf(dataset, record, history), text: (await readContractVersion(ctx, record.hash)).text };
+}
+
+/** Newest first. */
+export async function contractHistory(ctx: Context, dataset: string): Promise<ContractStep[]> {
+  const history = await historyOf(ctx, dataset);
+  const versions = await versionsOf(ctx, history);
+  const steps = history.map((record, at): ContractStep => {
+    const [before, after] = [versions[at - 1], versions[at]];
+    const changes = at === 0 ? [] : contractChanges(before, after, columnChanges(before, after));
+    return { ...entryOf(dataset, record, history), changes };
+  });
+  return steps.reverse();
+}
+
+/**
+ * Whether a file says what an earlier version said, and `dev` has not found other settings in it since. Then it has not
+ * changed, and the contract in force is the newer one. Comments and layout do not count as a change.
+ */
+export async function outdatedBy(
+  ctx: Context,
+  { dataset, devFile, text }: { dataset: string; devFile: string; text: string },
+): Promise<{ was: number; inForce: number } | undefined> {
+  if (!(await readPointer(ctx, dataset))) return undefined;
+  const history = await historyOf(ctx, dataset);
+  const { data } = readYaml(text);
+  const versions = await versionsOf(ctx, history);
+  const was = 1 + versions.findLastIndex((version) => isDeepStrictEqual(readYaml(version.text).data, data));
+  const later = history.slice(was);
+  const isOutdated = was > 0 && later.length > 0 && later.every((record) => record.devFile !== devFile);
+  return isOutdated ? { was, inForce: history.length } : undefined;
+}
+
+function entryOf(dataset: string, record: ContractRecord, history: ContractRecord[]): ContractEntry {
+  const { version, appliedAt, actor, revertedTo } = record;
+  return { dataset, version, appliedAt, actor, revertedTo, current: version === history.length };
+}
+
+async function historyOf(ctx: Context, dataset: string): Promise<ContractRecord[]> {
+  return readContractHistory(ctx, (await loadTable(ctx, dataset)).metadata);
+}
+
+function versionsOf(ctx: Context, history: ContractRecord[]): Promise<ContractVersion[]> {
+  return mapConcurrent(history, REQUEST_CONCURRENCY, ({ hash }) => readContractVersion(ctx, hash));
+}
+
+function columnChanges({ layout: before }: ContractVersion, { layout: after }: ContractVersion): TableChange[] {
+  const changes = after.fields.flatMap(({ id, name, type }): TableChange[] => {
+    const old = before.fields.find((field) => field.id === id);
+    if (old?.name === name || isLineageColumn(name)) return [];
+    if (old) return [{ kind: 'rename_column', column: name, description: `Rename column ${old.name} to ${name}` }];
+    const column = `column ${name} (${formatColumnType(type)})`;
+    return id > before.lastColumnId
+      ? [{ kind: 'add_column', column: name, description: `Add ${column}` }]
+      : [{ kind: 'restore_column', column: name, description: `Restore ${column}` }];
+  });
+  const dropped = before.fields.filter(({ id }) => !after.fields.some((field) => field.id === id));
+  return [
+    ...changes,
+    ...dropped.map(({ name }) => ({ kind: 'drop_column' as const, column: name, description: `Drop column ${name}` })),
+  ];
+}

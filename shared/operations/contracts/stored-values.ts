@@ -1,0 +1,108 @@
+// What a change of contract does to the values in a table: those that it hides, and those that it brings back.
+import type { Contract } from '../../contract/model.js';
+import { formatColumnType, type Field } from '../../core/column-type.js';
+import { rowCountOf, type DataFile } from '../../core/data-file.js';
+import { formatCount, plural } from '../../core/wording.js';
+import { hiddenFields, valueCount } from '../../iceberg/evolution/hidden-columns.js';
+import { FileIndex } from '../../iceberg/manifests/file-index.js';
+import { currentSnapshot, schemaById, tableFields, type TableMetadata } from '../../iceberg/metadata.js';
+import { readLakeObject } from '../../ledger/lake-objects.js';
+import type { ContractRecord } from '../../table/contract-history.js';
+import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
+import type { TableTransaction } from '../../table/transaction.js';
+import type { ContractChange } from './changes.js';
+
+interface ValueEffects {
+  /** With the counts added. */
+  changes: ContractChange[];
+  /** A sentence for each column whose values would be hidden. */
+  losses: string[];
+  warnings: string[];
+}
+
+interface Comparison {
+  tx: TableTransaction;
+  index: FileIndex;
+  files: DataFile[];
+  history: ContractRecord[];
+  contract: Contract;
+}
+
+/** Counts come from the manifests, so no data file is read. */
+export async function valueEffects(
+  tx: TableTransaction,
+  history: ContractRecord[],
+  { contract, layout }: ContractVersion,
+  changes: ContractChange[],
+): Promise<ValueEffects> {
+  const { ctx, metadata } = tx;
+  const effects: ValueEffects = { changes: [], losses: [], warnings: [] };
+  const isCounted = ({ kind }: ContractChange): boolean => /^(add|drop|restore)_column$/.test(kind);
+  if (!changes.some(isCounted)) return { ...effects, changes };
+  const index = new FileIndex(metadata, (location) => readLakeObject(ctx, location));
+  const files = await index.liveFiles(currentSnapshot(metadata));
+  const comparison = { tx, index, files, history, contract };
+  const added = layout.fields.filter(({ id }) => id > metadata['last-column-id']);
+  for (const change of changes) {
+    const fields = change.kind === 'drop_column' ? tableFields(metadata) : layout.fields;
+    const field = isCounted(change) ? fields.find(({ name }) => name === change.column) : undefined;
+    if (field && change.kind === 'add_column') effects.warnings.push(...(await namesakeWarnings(comparison, field)));
+    if (!field || change.kind === 'add_column') {
+      effects.changes.push(change);
+      continue;
+    }
+    const values = valueCount(files, field.id);
+    const effect = change.kind === 'drop_column' ? 'hides' : 'brings back';
+    const description = `${change.description}, which ${effect} ${plural(values, 'stored value')}`;
+    effects.changes.push({ ...change, description, values });
+    if (change.kind === 'restore_column') effects.warnings.push(...(await gapWarnings(comparison, field)));
+    else if (values > 0) effects.losses.push(describeLoss(contract, field, values, added));
+  }
+  return effects;
+}
+
+function describeLoss({ publish }: Contract, dropped: Field, values: number, added: Field[]): string {
+  const loss = `Dropping ${dropped.name} hides ${plural(values, 'stored value')}.`;
+  if (added.length === 0) return loss;
+  const alike = added.filter(({ type }) => formatColumnType(type) === formatColumnType(dropped.type));
+  const heirs = (alike.length > 0 ? alike : added).map(({ name }) => name).join(' or ');
+  const remedy = publish.some((mirror) => mirror === 'delta' || mirror === 'hudi')
+    ? `keep the name ${dropped.name} and put the new one in its \`aliases\`, since Delta and Hudi cannot follow \`renamed_from\``
+    : `give that column \`renamed_from: ${dropped.name}\`, which keeps them`;
+  return `${loss} If ${heirs} is its new name, ${remedy}.`;
+}
+
+/** Someone who applies the old file again expects the old values. */
+async function namesakeWarnings({ tx, files, history, contract }: Comparison, { name }: Field): Promise<string[]> {
+  const earlier = hiddenFields(tx.metadata).find((field) => field.name === name && valueCount(files, field.id) > 0);
+  if (!earlier) return [];
+  for (const { version, hash } of history.toReversed()) {
+    if (!(await readContractVersion(tx.ctx, hash)).layout.fields.some(({ id }) => id === earlier.id)) continue;
+    const values = plural(valueCount(files, earlier.id), 'value');
+    return [
+      `Column ${name} starts empty, and a dropped column of that name still has ${values}. ` +
+        `For that one in its place: lakegate contract revert ${contract.dataset} --to ${version}`,
+    ];
+  }
+  return [];
+}
+
+/** Rewrites keep a dropped column, but those of release 1 did not, and an upsert replaces the whole row. */
+async function gapWarnings({ tx, index, files, contract }: Comparison, { id, name }: Field): Promise<string[]> {
+  const [rows, values] = [rowCountOf(files), valueCount(files, id)];
+  const last = lastSnapshotWith(tx.metadata, id);
+  if (values === rows || (last && last === currentSnapshot(tx.metadata))) return [];
+  const gap =
+    `${formatCount(rows - values)} of ${plural(rows, 'row')} will be null in ${name}. That includes any that were ` +
+    'loaded while it was dropped, or that release 1 rewrote in that time. Their files in the raw zone have the values.';
+  const had = last ? valueCount(await index.liveFiles(last), id) : 0;
+  if (had <= values) return [gap];
+  const command = `lakegate table read ${contract.dataset} --snapshot ${last?.['snapshot-id']}`;
+  return [`${gap} An earlier version of the table has ${plural(had, 'value')}: ${command}`];
+}
+
+function lastSnapshotWith(metadata: TableMetadata, id: number): TableMetadata['snapshots'][number] | undefined {
+  return metadata.snapshots.findLast((snapshot) =>
+    schemaById(metadata, snapshot['schema-id']).fields.some((field) => field.id === id),
+  );
+}
