@@ -2,7 +2,6 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ContractPlan } from '../../../../../shared/operations/contracts/apply.js';
 import type { ContractStep, ShownContract } from '../../../../../shared/operations/contracts/history.js';
-import { section } from '../../../../../shared/readers/parquet/pages.js';
 import { change } from '../../data/client.js';
 import { formatTime } from '../../data/format.js';
 import { useAction, useRead } from '../../data/hooks.js';
