@@ -4,6 +4,7 @@ import type { SQSEvent } from 'aws-lambda';
 import type { Context } from '../shared/ledger/context.js';
 import { consumeMirrorRequests } from '../shared/mirrors/consume.js';
 import { connectionFromEnvironment } from '../shared/runtime/environment.js';
+import { withEventBridge } from '../shared/runtime/eventbridge.js';
 import { withGlue } from '../shared/runtime/glue.js';
 import { deployedContext, logEscapedError, settleRecords, type QueueHandler } from '../shared/runtime/lambda.js';
 
@@ -16,4 +17,6 @@ export function mirrorHandler(contextOf: () => Context): QueueHandler {
 
 let context: Context | undefined;
 
-export const handler = mirrorHandler(() => (context ??= withGlue(deployedContext(), connectionFromEnvironment())));
+export const handler = mirrorHandler(
+  () => (context ??= withGlue(withEventBridge(deployedContext()), connectionFromEnvironment())),
+);

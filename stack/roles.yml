@@ -95,6 +95,15 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
                 Resource: !GetAtt LedgerTable.Arn
+              # It sends a table's events once the mirrors have caught up, and then takes them out of the outbox.
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub 'arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default'
+                Condition: { 'ForAllValues:StringEquals': { 'events:source': lakegate } }
+              - Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt LedgerTable.Arn
+                Condition: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': 'outbox#*' } }
               - ${self:custom.iam.useKey}
 
   MaintainRole:

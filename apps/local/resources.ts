@@ -10,7 +10,7 @@ const ACCOUNT = '000000000000';
 export const PORT_OFFSETS = { s3: 0, dynamodb: 1, api: 2, catalog: 3, lambda: 4 };
 export const DEFAULT_PORT = 4600;
 
-export type QueueName = keyof StackInfo['queues'];
+export type QueueName = Exclude<keyof StackInfo['queues'], 'events'>;
 
 interface QueueSpec {
   name: string;
@@ -25,6 +25,9 @@ export const QUEUES: Record<QueueName, QueueSpec> = {
   wakeUp: { name: 'lakegate-wake-up', visibilitySeconds: 5400, deadLetters: false },
   mirror: { name: 'lakegate-mirror', visibilitySeconds: 1800, deadLetters: false },
 };
+
+/** It stands in for EventBridge. Nothing need read it, so it keeps only the latest messages. */
+export const EVENTS_QUEUE = { name: 'lakegate-events', maxMessages: 5000 };
 
 interface FunctionSpec {
   queue: QueueName;
@@ -50,8 +53,8 @@ export const SCHEDULED_FUNCTIONS = {
 
 export type ScheduledName = keyof typeof SCHEDULED_FUNCTIONS;
 
-export function queueArn(queue: QueueName): string {
-  return `arn:aws:sqs:${REGION}:${ACCOUNT}:${QUEUES[queue].name}`;
+export function queueArn(queue: QueueName | 'events'): string {
+  return `arn:aws:sqs:${REGION}:${ACCOUNT}:${(queue === 'events' ? EVENTS_QUEUE : QUEUES[queue]).name}`;
 }
 
 /** The default backoff is far shorter than on AWS, so that a poison message is a dead letter within seconds. */
@@ -66,7 +69,13 @@ export function describeStack(port: number, runId: string, retryBaseSeconds = 0.
     region: REGION,
     endpoints: { s3, sqs: s3, dynamodb: endpoint('dynamodb'), api: endpoint('api'), catalog: endpoint('catalog') },
     buckets: { raw: 'lakegate-raw', quarantine: 'lakegate-quarantine', lake: 'lakegate-lake' },
-    queues: { ingest: url('ingest'), deadLetter: url('deadLetter'), wakeUp: url('wakeUp'), mirror: url('mirror') },
+    queues: {
+      ingest: url('ingest'),
+      deadLetter: url('deadLetter'),
+      wakeUp: url('wakeUp'),
+      mirror: url('mirror'),
+      events: `${s3}/${ACCOUNT}/${EVENTS_QUEUE.name}`,
+    },
     tables: { catalog: 'lakegate-catalog', ledger: 'lakegate-ledger' },
     retry: { maxReceives: 5, baseSeconds: retryBaseSeconds },
     graceMs: 24 * 60 * 60 * 1000,

@@ -7,8 +7,8 @@ import { createFauxqs, type SqsQueue, type SqsStore } from './emulators/fauxqs.j
 import { keepPartsOnDisk } from './emulators/s3-multipart.js';
 import { ObjectFiles, type Version } from './emulators/s3-objects.js';
 import { addS3Front } from './emulators/s3-requests.js';
-import { dropAbandonedPolls, keepMessagesInFiles } from './emulators/sqs.js';
-import { queueArn, QUEUES, type QueueName } from './resources.js';
+import { dropAbandonedPolls, keepLatest, keepMessagesInFiles } from './emulators/sqs.js';
+import { EVENTS_QUEUE, queueArn, QUEUES, type QueueName } from './resources.js';
 import type { StackInfo } from './stack-file.js';
 
 /** Serves the stack's buckets and queues, with what `dir` holds of them. */
@@ -19,7 +19,9 @@ export async function startS3AndSqs(
   const fauxqs = await createFauxqs(info.region);
   const { app, s3Store, sqsStore } = fauxqs;
   const queues = (Object.keys(QUEUES) as QueueName[]).map((queue) => createQueue(sqsStore, queue, info));
-  keepMessagesInFiles(join(dir, 'queues'), queues);
+  const events = sqsStore.createQueue(EVENTS_QUEUE.name, info.queues.events!, queueArn('events'), {});
+  keepMessagesInFiles(join(dir, 'queues'), [...queues, events]);
+  keepLatest(events, EVENTS_QUEUE.maxMessages);
   for (const bucket of Object.values(info.buckets)) s3Store.createBucket(bucket);
   const ingest = sqsStore.getQueueByName(QUEUES.ingest.name)!;
   const files = new ObjectFiles(join(dir, 'objects'), s3Store, {

@@ -39,6 +39,9 @@ export function readContract(text: string, fileName: string): ParsedContract {
   };
 }
 
+/** A date's record counts each value in one ledger item. This is about 10,000 short ones. */
+const MAX_EACH_LENGTH = 190_000;
+
 function checkExpect(file: ContractFile): Finding[] {
   const { lag_days: lagDays, each = {} } = file.expect ?? {};
   const entries = sourceEntriesOf(file).map(({ entry }) => entry);
@@ -53,6 +56,11 @@ function checkExpect(file: ContractFile): Finding[] {
       ? []
       : [{ path, message: `No source is named "${unknown}". Name one so, or remove it.` }];
   });
+  const length = Object.entries(each).reduce((sum, [fact, values]) => sum + values.join(` ${fact}="":10,`).length, 0);
+  if (length > MAX_EACH_LENGTH) {
+    const message = 'expect.each lists too many values to keep count of. Use expect.files, or split the dataset.';
+    findings.push({ path: ['expect', 'each'], message });
+  }
   if (!lagDays || entries.every((entry) => entry.business_date !== undefined)) return findings;
   const message = 'expect.lag_days counts from the business date. Add source.business_date, or remove it.';
   return [...findings, { path: ['expect', 'lag_days'], message }];

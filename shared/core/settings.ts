@@ -3,8 +3,8 @@ import type { Limits } from './limits.js';
 /** Where one stack's resources are, and how it is tuned. */
 export interface Settings {
   buckets: { raw: string; quarantine: string; lake: string };
-  /** Queue URLs. */
-  queues: { ingest: string; deadLetter: string; wakeUp: string; mirror: string };
+  /** Queue URLs. Only a local stack has `events`, in place of EventBridge. */
+  queues: { ingest: string; deadLetter: string; wakeUp: string; mirror: string; events?: string };
   limits: Limits;
   retry: {
     /** The ingest queue's maxReceiveCount: a message that fails this often goes to the dead-letter queue. */

@@ -1,5 +1,6 @@
 import type { Alerting } from '../core/ports/alerts.js';
 import type { Scratch } from '../core/ports/bytes.js';
+import type { EventBus } from '../core/ports/event-bus.js';
 import type { GlueCatalog } from '../core/ports/glue.js';
 import type { ItemStore } from '../core/ports/items.js';
 import type { Metrics } from '../core/ports/metrics.js';
@@ -18,6 +19,8 @@ export interface Context {
   glue?: GlueCatalog;
   /** Only where files are read. */
   secrets?: Secrets;
+  /** Only where mirrors are synced. Elsewhere events stay in the outbox. */
+  events?: EventBus;
   /** Only where alerts are sent. */
   alerting?: Alerting;
   /** Only in Lambda. */

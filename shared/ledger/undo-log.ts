@@ -88,6 +88,11 @@ export function stepCount({ edits, moves }: UndoLog): number {
   return edits.length + moves.length;
 }
 
+/** A transaction also has a limit of 4 MB, so a large item counts as several. */
+export function itemsOfEdit({ after = null }: StateEdit): number {
+  return Math.ceil(Buffer.byteLength(JSON.stringify(after)) / 40_000);
+}
+
 /** The most items that a move writes: the delivery, its waiting row and a notice. */
 export function itemsOfMove({ state, endsWait }: DeliveryMove): number {
   return 1 + Number(endsWait !== undefined) + Number(state === 'quarantined' || state === 'failed');
@@ -98,7 +103,7 @@ export function endOfSteps(undoLog: UndoLog, from: number, items: number): numbe
   const { edits, moves } = undoLog;
   let end = from;
   for (let room = items; end < stepCount(undoLog); end++) {
-    room -= end < edits.length ? 1 : itemsOfMove(moves[end - edits.length]);
+    room -= end < edits.length ? itemsOfEdit(edits[end]) : itemsOfMove(moves[end - edits.length]);
     if (room < 0) break;
   }
   return end;

@@ -40,7 +40,7 @@ async function serve(ctx: Context, message: QueueMessage, deadline: Deadline): P
     const states = (await syncMirrors(ctx, dataset, deadline)).map(({ state }) => state);
     return states.includes('unfinished') ? 'unfinished' : states.includes('failed') ? 'failed' : 'done';
   } catch (error) {
-    logFailure(ctx, 'The mirrors could not be synced', message, error);
+    logFailure(ctx, 'The mirrors could not be synced, or the events sent', message, error);
     return 'failed';
   }
 }

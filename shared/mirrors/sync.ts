@@ -23,6 +23,7 @@ import { deltaMirror } from './delta/sync.js';
 import { glueMirror } from './glue.js';
 import { hintMirror } from './hint.js';
 import { hudiMirror } from './hudi/sync.js';
+import { sendEvents } from './send-events.js';
 
 export const MIRRORS: Record<MirrorName, Mirror> = {
   hint: hintMirror,
@@ -41,19 +42,21 @@ const MAX_ROUNDS = 8;
 /** Keeps the record far below the size limit of an item. */
 const MAX_ERROR_LENGTH = 2000;
 
-/** One mirror's failure is recorded in its status, and does not hold up another. */
+/** One mirror's failure is recorded in its status, and does not hold up another. Then the events go out. */
 export async function syncMirrors(ctx: Context, name: string, deadline: Deadline): Promise<SyncOutcome[]> {
   const run = startRun(ctx, name, deadline);
   // The mirrors first: a table read after them is never behind them.
   const records = await readRecords(ctx, name);
   const table = await loadTable(ctx, name);
   const enabled = await enabledMirrors(ctx, table.metadata);
-  return Promise.all(
+  const outcomes = await Promise.all(
     enabled.map(async (mirror) => {
       const record = records.find((each) => each.mirror === mirror) ?? { mirror };
       return { mirror, state: await attend(run, record, table) };
     }),
   );
+  await finishes(() => sendEvents(run, table));
+  return outcomes;
 }
 
 export function startRun(ctx: Context, table: string, deadline: Deadline): Run {

@@ -6,6 +6,7 @@ import type { TableName } from '../core/ports/items.js';
 import type { Logger } from '../core/ports/system.js';
 import type { Settings } from '../core/settings.js';
 import type { Context } from '../ledger/context.js';
+import { queueBus } from './queue-bus.js';
 import { diskScratch } from './scratch.js';
 import { silentLogger, systemClock, systemIds } from './system.js';
 
@@ -26,9 +27,11 @@ export function createContext(connection: Connection, log: Logger = silentLogger
   const { endpoints, tables, settings, ...client } = connection;
   // The SDK warns on Node 20 about its own future releases, which a pinned version makes moot.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+  const queues = new SqsQueues({ ...client, endpoint: endpoints?.sqs });
   return {
     objects: new S3Objects({ ...client, endpoint: endpoints?.s3 }),
-    queues: new SqsQueues({ ...client, endpoint: endpoints?.sqs }),
+    queues,
+    events: settings.queues.events ? queueBus(queues, settings.queues.events, client.region) : undefined,
     items: new DynamoItems({ ...client, endpoint: endpoints?.dynamodb }, tables),
     scratch: diskScratch(),
     clock: systemClock,

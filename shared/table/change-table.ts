@@ -48,9 +48,9 @@ export async function changeTable<T>(
       continue;
     }
     if (dryRun) return { result };
-    const { outcome, snapshot, unfinished, isNewVersion } = await tx.commit();
+    const { outcome, snapshot, unfinished, needsMirrors } = await tx.commit();
     if (unfinished) await loadSettledTable(ctx, name, heartbeat);
-    if (outcome === 'written' && isNewVersion && !deferMirrors) await requestMirrors(ctx, name);
+    if (outcome === 'written' && needsMirrors && !deferMirrors) await requestMirrors(ctx, name);
     if (outcome === 'written') return { result, snapshot };
     await backOff(ctx, conflicts);
   }

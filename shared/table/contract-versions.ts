@@ -22,6 +22,7 @@ export interface ContractVersion {
 
 /** What puts a contract version in force, all in the transaction that swaps the pointer. */
 export interface Activation {
+  contract: Contract;
   metadata: TableMetadata;
   objects: LakeObject[];
   write: LedgerWrite;
@@ -53,6 +54,7 @@ export function activate(
   const version: ContractVersion = { text, contract, layout: layoutOf(metadata) };
   const hash = digest(JSON.stringify(version));
   return {
+    contract,
     metadata: { ...metadata, properties: { ...metadata.properties, [PROPERTY]: hash } },
     objects: [{ location: contractLocation(ctx, hash), body: encodeDocument({ ...version, hasHistory: true }) }],
     write: datasetWrite({ name: contract.dataset, source: contract.source, sources: contract.sources, contract: hash }),

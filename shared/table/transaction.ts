@@ -1,15 +1,19 @@
+import type { Contract } from '../contract/model.js';
 import { moved, type Delivery, type Move } from '../core/delivery.js';
+import type { TableEvent } from '../core/ports/event-bus.js';
 import { MAX_TRANSACTION_ITEMS, type WriteOutcome } from '../core/ports/items.js';
 import { SnapshotDraft } from '../iceberg/manifests/draft.js';
 import { currentSnapshot, type TableMetadata, type Snapshot } from '../iceberg/metadata.js';
-import { nextVersion } from '../iceberg/version.js';
+import { nextVersion, versionNumber } from '../iceberg/version.js';
 import type { Context } from '../ledger/context.js';
+import { followChange } from '../ledger/dates/follow.js';
 import { deliveryWrite } from '../ledger/deliveries.js';
 import { inboxDelete, type InboxRow } from '../ledger/inbox.js';
 import { transact, type LedgerWrite } from '../ledger/items.js';
 import { readLakeObject, writeLakeObjects, type LakeObject } from '../ledger/lake-objects.js';
 import { LoadedDeliveries, deliveryIdsOf, type LoadedDelivery } from '../ledger/loaded-deliveries.js';
 import { noticeWrites } from '../ledger/notices.js';
+import { outboxPuts } from '../ledger/outbox.js';
 import { TableState } from '../ledger/table-state.js';
 import { assertWithinGrace, type Heartbeat } from '../ledger/time-limit.js';
 import {
@@ -18,11 +22,12 @@ import {
   stepCount,
   stepWrites,
   unfinishedWrite,
+  itemsOfEdit,
   itemsOfMove,
   type DeliveryMove,
 } from '../ledger/undo-log.js';
 import { pointerSwap, type Table } from './catalog.js';
-import type { Activation } from './contract-versions.js';
+import { contractHashOf, readContractVersion, type Activation } from './contract-versions.js';
 
 /** A delivery that leaves the inbox, as it will be stored. */
 interface Settlement {
@@ -40,8 +45,8 @@ interface SnapshotPlan {
 interface Commit {
   outcome: WriteOutcome;
   snapshot?: Snapshot;
-  /** The table has new metadata, which its mirrors must follow. */
-  isNewVersion: boolean;
+  /** The table has new metadata or new events, which the mirror function must see to. */
+  needsMirrors: boolean;
   /** The ledger changes did not fit in one DynamoDB transaction, and the table is paused until they are applied. */
   unfinished: boolean;
 }
@@ -53,6 +58,7 @@ export class TableTransaction {
   /** No file that it commits is older. */
   private startedAt: number;
   private base: TableMetadata;
+  private activated: Contract | undefined;
   private openDraft: SnapshotDraft | undefined;
   private snapshotPlan: SnapshotPlan | undefined;
   private readonly objects: LakeObject[] = [];
@@ -84,7 +90,8 @@ export class TableTransaction {
     this.base = next;
   }
 
-  activate({ metadata, objects, write }: Activation): void {
+  activate({ contract, metadata, objects, write }: Activation): void {
+    this.activated = contract;
     this.updateMetadata(metadata);
     this.objects.push(...objects);
     this.writes.push(write);
@@ -140,7 +147,13 @@ export class TableTransaction {
   itemCount(): number {
     const settling = 2 * this.settlements.size + this.settled().flatMap(noticeWrites).length;
     const moving = this.moves.reduce((items, move) => items + itemsOfMove(move), 0);
-    return 2 + this.writes.length + settling + this.state.edits().length + moving;
+    return (
+      2 +
+      this.writes.length +
+      settling +
+      this.state.edits().reduce((items, edit) => items + itemsOfEdit(edit), 0) +
+      moving
+    );
   }
 
   /** Gives a function that takes back the ledger changes made from now on. */
@@ -157,9 +170,15 @@ export class TableTransaction {
   async commit(): Promise<Commit> {
     const { ctx, table } = this;
     const { location, objects, snapshot } = await this.nextTableVersion();
+    const events = await this.followDates(location, snapshot);
+    this.writes.push(...outboxPuts(table.name, versionNumber(location), events));
     const ledger = await this.ledgerChanges(snapshot);
-    const result = { snapshot, isNewVersion: location !== table.location, unfinished: ledger.unfinished };
-    if (!result.isNewVersion && ledger.writes.length === 0) return { ...result, outcome: 'written' };
+    const result = {
+      snapshot,
+      needsMirrors: location !== table.location || events.length > 0,
+      unfinished: ledger.unfinished,
+    };
+    if (!result.needsMirrors && ledger.writes.length === 0) return { ...result, outcome: 'written' };
     await writeLakeObjects(ctx, [...this.objects, ...objects, ...ledger.objects]);
     assertWithinGrace(ctx, this.startedAt);
     return { ...result, outcome: await transact(ctx, [pointerSwap(ctx, table, location), ...ledger.writes]) };
@@ -174,6 +193,30 @@ export class TableTransaction {
     const { location, body } = nextVersion(table, metadata, stamp);
     const objects = [...(drafted?.objects ?? []), { location, body }];
     return { location, objects, snapshot: drafted && currentSnapshot(metadata) };
+  }
+
+  private async followDates(location: string, snapshot: Snapshot | undefined): Promise<TableEvent[]> {
+    const { ctx, table, state } = this;
+    const outcomes = [
+      ...[...this.settlements.values()].map(({ delivery, hasRows }) => ({ ...delivery, isNew: true, hasRows })),
+      ...this.moves.map((move) => {
+        const isNew = move.from === 'waiting';
+        return { ...move, batch: move.set?.batch, isNew, hasRows: isNew && move.state === 'loaded' };
+      }),
+    ];
+    if (outcomes.length === 0 && !this.activated && state.edits().length === 0) return [];
+    const earlier = (await readContractVersion(ctx, contractHashOf(table.metadata))).contract;
+    return followChange(ctx, {
+      state,
+      outcomes,
+      known: this.settled(),
+      earlier,
+      contract: this.activated ?? earlier,
+      since: Number(table.createdAt),
+      stamp: table.version,
+      version: versionNumber(location),
+      snapshotId: (snapshot ?? currentSnapshot(this.base))?.['snapshot-id'],
+    });
   }
 
   private async ledgerChanges(

@@ -3,6 +3,8 @@
 export interface Access {
   action: string;
   resource: string;
+  /** The condition keys that the request itself has. */
+  facts?: Facts;
 }
 
 type Facts = Record<string, string>;
@@ -13,6 +15,8 @@ const OPERATORS = {
   Bool: (fact, values) => values.includes(fact),
   StringEquals: (fact, values) => values.includes(fact),
   StringLike: (fact, values, facts) => fact !== undefined && values.some((value) => matches(value, fact, facts)),
+  'ForAllValues:StringEquals': (fact, values) => fact === undefined || values.includes(fact),
+  'ForAllValues:StringLike': (fact, values) => fact === undefined || values.some((value) => matches(value, fact)),
   ArnEquals: (fact, values) => values.includes(fact),
   ArnNotEquals: (fact, values) => !values.includes(fact),
 };
@@ -58,7 +62,7 @@ export function isDeniedByBucket(stack, access: Access, facts: Facts = {}) {
 
 /** For the role with this id, or for an identity that has the policy with this id. */
 export function isAllowed(stack, id: string, access: Access, facts: Facts = {}) {
-  const known = { 'aws:PrincipalArn': `${id}.Arn`, ...facts };
+  const known = { 'aws:PrincipalArn': `${id}.Arn`, ...access.facts, ...facts };
   const effects = statementsOf(stack, id).flatMap((one) => (applies(one, access, known) ? one.Effect : []));
   return effects.includes('Allow') && !effects.includes('Deny') && !isDeniedByBucket(stack, access, known);
 }

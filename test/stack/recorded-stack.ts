@@ -4,6 +4,7 @@ import { CreateTopicCommand } from '@aws-sdk/client-sns';
 import { vi } from 'vitest';
 import { inProcessRunner } from '../../apps/local/runner.js';
 import { connectionOf, LOCAL_CREDENTIALS } from '../../apps/local/stack-file.js';
+import { EventBridgeBus } from '../../shared/aws/eventbridge.js';
 import { S3Objects } from '../../shared/aws/s3.js';
 import { ManagedSecrets } from '../../shared/aws/secrets-manager.js';
 import { SnsChannel } from '../../shared/aws/sns.js';
@@ -45,11 +46,13 @@ export async function startRecordedStack() {
     const options = { region: info.region, endpoint, credentials: LOCAL_CREDENTIALS };
     const sns = new SnsChannel(options, arnOf('sns', 'AlertTopic'));
     const secrets = new ManagedSecrets(options, 'lakegate-dev/');
+    const bus = new EventBridgeBus(options, 'dev');
     calls[who] = [];
-    for (const adapter of [ctx.objects, ctx.queues, ctx.items, ctx.glue, secrets, sns]) {
+    for (const adapter of [ctx.objects, ctx.queues, ctx.items, ctx.glue, secrets, sns, bus]) {
       record(adapter, calls[who], failIfDoomed);
     }
-    return { ...ctx, secrets, alerting: { channels: [sns], showValues: false } };
+    const events = who === 'mirror' ? bus : undefined;
+    return { ...ctx, secrets, events, alerting: { channels: [sns], showValues: false } };
   }
 
   /** A new object each time, as after a cold start, so that no cache hides a read. */

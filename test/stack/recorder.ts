@@ -2,7 +2,7 @@
 import { arnOf } from '../support/template.js';
 import type { Access } from './iam.js';
 
-type Needs = (input) => [action: string, resource: string][];
+type Needs = (input) => [action: string, resource: string, facts?: Access['facts']][];
 
 const objectArn = ({ Bucket, Key }) => arnOf('s3', `${Bucket}/${Key}`);
 const tableArn = ({ TableName, IndexName }) =>
@@ -64,7 +64,7 @@ const NEEDS: Record<string, Needs> = {
   GetQueueAttributes: onQueue('sqs:GetQueueAttributes'),
   GetItem: onTable('dynamodb:GetItem'),
   PutItem: onTable('dynamodb:PutItem'),
-  DeleteItem: onTable('dynamodb:DeleteItem'),
+  DeleteItem: (input) => [['dynamodb:DeleteItem', tableArn(input), { 'dynamodb:LeadingKeys': input.Key.pk?.S }]],
   Query: onTable('dynamodb:Query'),
   BatchGetItem: ({ RequestItems }) =>
     Object.keys(RequestItems).map((TableName) => ['dynamodb:BatchGetItem', tableArn({ TableName })]),
@@ -77,6 +77,12 @@ const NEEDS: Record<string, Needs> = {
   GetSecretValue: onSecret('secretsmanager:GetSecretValue'),
   PutSecretValue: onSecret('secretsmanager:PutSecretValue'),
   CreateSecret: onSecret('secretsmanager:CreateSecret'),
+  PutEvents: ({ Entries }) =>
+    Entries.map(({ Source, EventBusName = 'default' }) => [
+      'events:PutEvents',
+      arnOf('events', `event-bus/${EventBusName}`),
+      { 'events:source': Source },
+    ]),
   Publish: ({ TopicArn }) => [['sns:Publish', TopicArn]],
 };
 
@@ -88,7 +94,8 @@ function needsToLearnOfAbsence(command: string, input): ReturnType<Needs> {
 
 /** Notes every call of an adapter. `before` sees each first, and may throw to make it fail. No policy allows an unknown call. */
 export function record(adapter, calls: Access[], before: (command: string, input) => void) {
-  const note = (needs: ReturnType<Needs>) => calls.push(...needs.map(([action, resource]) => ({ action, resource })));
+  const note = (needs: ReturnType<Needs>) =>
+    calls.push(...needs.map(([action, resource, facts]) => ({ action, resource, facts })));
   const middleware =
     (next, { commandName }) =>
     async (request) => {

@@ -51,6 +51,18 @@ export function keepMessagesInFiles(folder: string, queues: SqsQueue[]): void {
   for (const queue of queues) queue.persistence = persistence as SqsQueue['persistence'];
 }
 
+/** Drops the oldest messages of a queue once it has more than `limit`. */
+export function keepLatest(queue: SqsQueue, limit: number): void {
+  // After a restart they are in the order of their files.
+  queue.messages.sort((a, b) => a.sentTimestamp - b.sentTimestamp);
+  const enqueue = queue.enqueue.bind(queue);
+  queue.enqueue = (message) => {
+    enqueue(message);
+    const dropped = queue.messages.splice(0, queue.messages.length - limit);
+    for (const { messageId } of dropped) queue.persistence?.deleteMessage(messageId);
+  };
+}
+
 function readMessage(path: string): StoredMessage {
   try {
     return JSON.parse(readFileSync(path, 'utf8')) as StoredMessage;

@@ -5,6 +5,7 @@ import { resolveSnapshot, selectsVersion, type VersionSelector } from '../../ice
 import { summaryCount } from '../../iceberg/snapshot.js';
 import { findSnapshot } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
+import { datesPartition } from '../../ledger/dates/date-record.js';
 import { loadedIn, deliveryIdsOf } from '../../ledger/loaded-deliveries.js';
 import { keyText, type StateEdit } from '../../ledger/table-state.js';
 import { editsSince } from '../../ledger/undo-log.js';
@@ -46,11 +47,14 @@ export async function rollBack(
 async function plan(tx: TableTransaction, target: RollbackTarget, operator: Operator): Promise<Rollback> {
   const { snapshot, warning } = resolveTarget(tx.metadata, target);
   await tx.draft.restore(snapshot);
+  const undo = tx.checkpoint();
   await restoreState(tx, snapshot?.['sequence-number'] ?? 0);
   const { rolledBack, reloaded } = loadedChanges(tx);
   const restoredSnapshotId = snapshot?.['snapshot-id'];
-  const changed = tx.draft.changed || tx.state.edits().length > 0;
-  if (changed) {
+  // A date's record also tells of its history, so it can differ where the rows do not.
+  const changed = tx.draft.changed || tx.state.edits().some(({ key }) => key.pk !== datesPartition(tx.table.name));
+  if (!changed) undo();
+  else {
     const message = `The table was rolled back to ${snapshot ? `snapshot ${restoredSnapshotId}` : 'its empty state'}.`;
     const move = { reason: { code: 'rollback', message }, ...operator };
     for (const id of rolledBack) tx.move(id, { state: 'rolled_back', ...move });

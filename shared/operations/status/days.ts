@@ -3,11 +3,11 @@ import { isInFlight, type Delivery } from '../../core/delivery.js';
 import { DAY_MS } from '../../core/durations.js';
 import type { Context } from '../../ledger/context.js';
 import type { Dataset } from '../../ledger/datasets.js';
+import { addDays, Calendar, utcDateOf } from '../../ledger/dates/calendar.js';
 import { queryBodies } from '../../ledger/items.js';
 import { loadedPartition } from '../../ledger/loaded-deliveries.js';
 import { readPointer } from '../../table/catalog.js';
 import { readContractVersion } from '../../table/contract-versions.js';
-import { addDays, Calendar, utcDateOf } from './calendar.js';
 
 /**
  * `held`: a file of that day is quarantined or has failed, whether or not another is loaded. `late`: the deadline has

@@ -6,11 +6,11 @@ import type { QueueDepth } from '../../core/ports/queues.js';
 import { readChannelFaults } from '../../ledger/alert-queues.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
+import { datesEndingAt, utcDateOf } from '../../ledger/dates/calendar.js';
 import { pageDeliveries, type DeliveryPage } from '../../ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { mirrorStatuses, type MirrorStatus } from '../../mirrors/status.js';
 import { attentionOf, type Attention } from './attention.js';
-import { datesEndingAt, utcDateOf } from './calendar.js';
 import { lastDateBefore, readDays, readFeed, type DayStatus, type Feed } from './days.js';
 
 export interface StatusOptions {

@@ -9,7 +9,7 @@ import {
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { vi } from 'vitest';
 import { tableDefinition } from '../../../apps/local/emulators/dynamodb.js';
-import { describeStack, queueArn, QUEUES } from '../../../apps/local/resources.js';
+import { describeStack, EVENTS_QUEUE, queueArn, QUEUES } from '../../../apps/local/resources.js';
 import { connectionOf, LOCAL_CREDENTIALS, type StackInfo } from '../../../apps/local/stack-file.js';
 import { createContext } from '../../../shared/runtime/context.js';
 import { LOOPBACK } from '../../../shared/runtime/loopback.js';
@@ -53,6 +53,7 @@ async function createResources({ region, endpoints, buckets, tables, retry }: St
     QUEUES.ingest,
     QUEUES.wakeUp,
     QUEUES.mirror,
+    { name: EVENTS_QUEUE.name, visibilitySeconds: 30, deadLetters: false },
   ]) {
     const Attributes = {
       VisibilityTimeout: String(visibilitySeconds),

@@ -2,6 +2,7 @@ import { encodeArrival } from '../../../shared/core/events.js';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import type { Settings } from '../../../shared/core/settings.js';
 import type { Context } from '../../../shared/ledger/context.js';
+import { MemoryEvents } from './events.js';
 import { MemoryItems } from './items.js';
 import { MemoryObjects } from './objects.js';
 import { MemoryQueues } from './queues.js';
@@ -35,6 +36,7 @@ export function memoryContext({ seed = 1, versioned = true, settings: overrides 
     objects,
     queues,
     items,
+    events: new MemoryEvents(),
     secrets: memorySecrets(),
     scratch: memoryScratch(),
     clock,

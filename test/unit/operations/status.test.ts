@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { parseContract } from '../../../shared/contract/parse.js';
+import { Calendar } from '../../../shared/ledger/dates/calendar.js';
 import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { listQuarantine } from '../../../shared/operations/deliveries/quarantine.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
-import { Calendar } from '../../../shared/operations/status/calendar.js';
 import { readStatus } from '../../../shared/operations/status/status.js';
 import { memoryLake, OPERATOR, type MemoryLake } from '../../support/memory/lake.js';
 import { csv, stock } from '../pipeline/stock.js';
