@@ -2,6 +2,7 @@
 import { DELIVERY_STATES } from '../../shared/core/delivery.js';
 import { OPERATOR_COMMANDS } from './actors/operator.js';
 import { CALL_FAULTS } from './engine/call.js';
+import { BATCH_KINDS, LAYOUTS } from './feeds.js';
 import { WRITE_MODES } from './scenario.js';
 import type { Outcome } from './simulation.js';
 
@@ -16,7 +17,25 @@ const OTHER_FAULTS = [
   'lost acknowledgement',
 ];
 
+const IN_FEEDS = [
+  ...BATCH_KINDS.flatMap((kind) => [`${kind} loaded, versioned`, `${kind} loaded, unversioned`]),
+  ...WRITE_MODES.map((mode) => `batch loaded in ${mode}`),
+  ...LAYOUTS.map((layout) => `feed ${layout}`),
+  ...['delete', 'leave', 'overwrite', 'slow'].map((how) => `re-run: ${how}`),
+  'marker first',
+  'manifest first',
+  'late part shown',
+  'part mended',
+  'part corrected',
+  'same bytes again',
+  'same bytes from another store',
+  'closed batch shown',
+  'batch held',
+  'last batch found',
+];
+
 const REQUIRED = [
+  ...IN_FEEDS,
   ...[...CALL_FAULTS, ...OTHER_FAULTS].map((fault) => `fault ${fault}`),
   ...DELIVERY_STATES.map((state) => `state ${state}`),
   ...OPERATOR_COMMANDS.map((command) => `command ${command}`),

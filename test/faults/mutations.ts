@@ -1,6 +1,8 @@
 // Each takes one safety rule out of the product, at its ports. A simulation that still passes is not testing that rule.
 import type { Item, ItemStore, Write } from '../../shared/core/ports/items.js';
+import type { ObjectInfo, ObjectStore } from '../../shared/core/ports/objects.js';
 import type { Context } from '../../shared/ledger/context.js';
+import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
 
 export type Mutation = (ctx: Context, role: string) => Context;
 
@@ -13,6 +15,9 @@ export const MUTATIONS = {
   'mirror-roots': (ctx, role) =>
     ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToMirrors(ctx.items) } : ctx,
   'notice-with-verdict': withoutNotices,
+  'whole-batch': (ctx, role) => (role === 'commit' ? loadingWhatIsReady(ctx) : ctx),
+  'waiting-roots': (ctx, role) =>
+    ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToWaitingParts(ctx.items) } : ctx,
 } satisfies Record<string, Mutation>;
 
 export type MutationName = keyof typeof MUTATIONS;
@@ -30,6 +35,33 @@ function withoutNotices({ items, ...ctx }: Context): Context {
     return outcome;
   };
   return { ...ctx, items: { ...items, transact } };
+}
+
+/** A batch does not wait for a part that is bad or not yet validated: the committer's listings leave such a part out. */
+function loadingWhatIsReady({ objects, ...ctx }: Context): Context {
+  const readyOnly =
+    (list: ObjectStore['list']): ObjectStore['list'] =>
+    async (bucket, prefix, options) => {
+      const page = await list(bucket, prefix, options);
+      if (bucket !== ctx.settings.buckets.raw) return page;
+      const known = await listDeliveries({ ...ctx, objects });
+      const isReady = ({ key, etag }: ObjectInfo) =>
+        known.some(
+          (each) => each.key === key && each.etag === etag && !['validating', 'quarantined'].includes(each.state),
+        );
+      return { ...page, objects: page.objects.filter(isReady) };
+    };
+  return {
+    ...ctx,
+    objects: { ...objects, list: readyOnly(objects.list), listVersions: readyOnly(objects.listVersions) },
+  };
+}
+
+function blindToWaitingParts(items: ItemStore): ItemStore {
+  return {
+    ...items,
+    query: (query) => items.query(query.hash.startsWith('waiting#') ? { ...query, hash: 'nothing' } : query),
+  };
 }
 
 function withoutConditionOn(attribute: string): Mutation {

@@ -2,6 +2,7 @@
 import { CALL_FAULTS } from './engine/call.js';
 import type { Random } from './engine/random.js';
 import { MINUTE, SECOND } from './engine/scheduler.js';
+import { feedSettings, planFeed, type FeedPlan } from './feeds.js';
 
 export const WRITE_MODES = ['append', 'replace_date', 'replace_partitions', 'replace_table', 'upsert'] as const;
 
@@ -23,6 +24,7 @@ export interface DatasetPlan {
   wide: boolean;
   /** It is published to every mirror. */
   mirrored?: boolean;
+  feed?: FeedPlan;
 }
 
 /** Everybody acts within the same few seconds, so that they race. Long gaps let the collector's grace run out. */
@@ -34,15 +36,19 @@ export interface Wave {
 export type Scenario = ReturnType<typeof planScenario>;
 
 export function planScenario(seed: number, random: Random, now: number) {
+  const isFeed = seed % 3 === 0;
   const modes = [WRITE_MODES[seed % WRITE_MODES.length], ...(random.chance(0.1) ? [random.pick(WRITE_MODES)] : [])];
-  const waves = planWaves(random, now);
+  const waves = planWaves(random, now, isFeed);
   const outageWave = random.between(0, waves.length - 2);
   // The mirrors make more requests than all the rest, so only some seeds have them.
   const mirrored = seed % 7 === 0;
+  const files = modes.map((mode, index) => ({ ...planDataset(random, ['sales', 'stock'][index], mode), mirrored }));
+  const feed = isFeed ? planFeed(random, files[0]) : undefined;
   return {
+    feed,
     mirrored,
     versioned: seed % 2 === 0,
-    datasets: modes.map((mode, index) => ({ ...planDataset(random, ['sales', 'stock'][index], mode), mirrored })),
+    datasets: feed ? fedDatasets(random, feed, files[0]) : files,
     waves,
     calmAt: waves.at(-1)!.start + waves.at(-1)!.lengthMs + MINUTE,
     /** Nothing commits in this time, so staged files grow older than the grace period. */
@@ -54,7 +60,8 @@ export function planScenario(seed: number, random: Random, now: number) {
     slowShare: random.pick([0.02, 0.15]),
     /** A run without some faults gets deeper with the others. */
     spared: new Set(CALL_FAULTS.filter(() => random.chance(0.2))),
-    maxSkewMs: random.pick([0, 2 * SECOND, 2 * MINUTE]),
+    /** Quiet time assumes clocks that agree to well within it. */
+    maxSkewMs: random.pick([0, 2 * SECOND, isFeed ? 2 * SECOND : 2 * MINUTE]),
     /** A service may end a page early. */
     pageSize: random.pick([3, 1000, 1000]),
   };
@@ -64,13 +71,23 @@ export function momentIn(random: Random, { start, lengthMs }: Wave) {
   return start + random.between(0, lengthMs);
 }
 
-function planWaves(random: Random, now: number) {
+/** A feed's waves are longer, to take in its quiet time and its late parts, and its vendors finish one before the next. */
+function planWaves(random: Random, now: number, isFeed: boolean) {
   const waves: Wave[] = [];
   for (let start = now + MINUTE; waves.length < 3;) {
-    waves.push({ start, lengthMs: random.pick([1, 4, 20]) * SECOND });
-    start += random.chance(0.7) ? GRACE_MS + 5 * MINUTE : random.between(30 * SECOND, 20 * MINUTE);
+    waves.push({ start, lengthMs: random.pick(isFeed ? [40, 140] : [1, 4, 20]) * SECOND });
+    start += random.chance(0.7)
+      ? GRACE_MS + 5 * MINUTE
+      : random.between(isFeed ? 7 * MINUTE : 30 * SECOND, 20 * MINUTE);
   }
   return waves;
+}
+
+function fedDatasets(random: Random, feed: FeedPlan, first: DatasetPlan): DatasetPlan[] {
+  const { dated, mirrored } = first;
+  const modes = WRITE_MODES.filter((mode) => dated || mode !== 'replace_date');
+  const sharers = feed.layout === 'shared' ? [planDataset(random, 'stock', random.pick(modes))] : [];
+  return [first, ...sharers].map((plan) => ({ ...plan, dated, mirrored, feed, sequenced: false, wide: false }));
 }
 
 function planDataset(random: Random, name: string, mode: DatasetPlan['mode']): DatasetPlan {
@@ -100,17 +117,20 @@ export function contractOf(
   plan: DatasetPlan,
   { tolerant, widened, addsColumns, repartitioned, unpublished }: Amendments,
 ) {
-  const { name, mode, resend, sequenced } = plan;
+  const { name, mode, resend, sequenced, feed } = plan;
+  const { sources, scope } = feed ? feedSettings(feed, plan) : { sources: undefined, scope: undefined };
   const partitioned = mode === 'replace_partitions' || plan.partitioned !== Boolean(repartitioned);
-  const upsert = { key: ['id'], order_by: sequenced ? 'seq' : undefined, delete_when: { column: 'op', equals: 'D' } };
+  const changes = { order_by: sequenced ? 'seq' : undefined, delete_when: { column: 'op', equals: 'D' } };
+  const upsert = { key: ['id'], ...(!feed && changes) };
   const contract = {
     dataset: name,
-    source: plan.dated ? { business_date: '{yyyy}-{MM}-{dd}' } : undefined,
+    sources,
+    source: plan.dated && !feed ? { business_date: '{yyyy}-{MM}-{dd}' } : undefined,
     columns: [
       { name: 'id', type: 'int', required: true },
       { name: 'region', type: 'string', required: true },
       { name: 'amount', type: widened ? 'long' : 'int' },
-      ...(mode === 'upsert'
+      ...(mode === 'upsert' && !feed
         ? [
             { name: 'seq', type: 'int', required: true },
             { name: 'op', type: 'string' },
@@ -123,7 +143,13 @@ export function contractOf(
       max_rejected_share: tolerant ? 0.5 : 0,
       max_row_count_change: plan.checksRowCount ? 0.4 : undefined,
     },
-    write: { mode, resend, partition_by: partitioned ? ['region'] : undefined, ...(mode === 'upsert' && upsert) },
+    write: {
+      mode,
+      resend,
+      scope,
+      partition_by: partitioned ? ['region'] : undefined,
+      ...(mode === 'upsert' && upsert),
+    },
     publish: plan.mirrored && !unpublished ? ['glue', 'delta', 'hudi'] : undefined,
     retention: { snapshots: plan.retention },
   };

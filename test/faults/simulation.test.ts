@@ -36,6 +36,8 @@ describe('the fault simulation', () => {
     ['delivery-condition', 3, /history only grows|exactly while it is staged|the ledger agrees/],
     ['pointer-before-inbox', 250, /readers have the grace period|every file that is needed exists/],
     ['notice-with-verdict', 22, /every held delivery is alerted/],
+    ['whole-batch', 12, /readers see whole batches/],
+    ['waiting-roots', 18, /every file that is needed exists/],
     ['mirror-condition', 7, /only another writer stops a mirror|a mirror moves forward/],
     ['mirror-roots', 245, /a mirror can be read|every file that is needed exists/],
   ])('fails with the mutation %s', { timeout: 600_000 }, async ([mutation, pinned, symptom]) => {

@@ -2,6 +2,7 @@
 import { messageOf } from '../../shared/core/errors.js';
 import { verify } from '../../shared/operations/verify/verify.js';
 import type { Actor } from './actors/actor.js';
+import { feedVendors } from './actors/feed-vendors.js';
 import { committers, validators } from './actors/functions.js';
 import { mirrors } from './actors/mirrors.js';
 import { operator } from './actors/operator.js';
@@ -10,6 +11,7 @@ import { vendors } from './actors/vendors.js';
 import { alerted } from './audits/alerts.js';
 import { atRest, unfinishedWork } from './audits/at-rest.js';
 import { demand, type Audit } from './audits/audit.js';
+import { batches } from './audits/batches.js';
 import { files } from './audits/files.js';
 import { mirrorViews } from './audits/mirrors.js';
 import { Observer } from './audits/observer.js';
@@ -21,14 +23,15 @@ import { World } from './engine/world.js';
 import { MUTATIONS, type MutationName } from './mutations.js';
 import { GRACE_MS } from './scenario.js';
 
-const ACTORS: Actor[] = [vendors, validators, committers, operator, sweeper, upkeep, mirrors, alerter];
+const ACTORS: Actor[] = [vendors, feedVendors, validators, committers, operator, sweeper, upkeep, mirrors, alerter];
 
 /** A function, since an audit may remember things during its run. */
-const audits = (): Audit[] => [rows, files(), transitions, atRest, mirrorViews(), alerted];
+const audits = (): Audit[] => [rows, batches(), files(), transitions, atRest, mirrorViews(), alerted];
 
 /** Longer than a message stays hidden, a process frozen, or the sweep patient. */
 const ROUND_MS = 25 * MINUTE;
 const MAX_ROUNDS = 8;
+const BATCH_ROUNDS = 2;
 const MAX_STEPS = 200_000;
 
 export interface Outcome {
@@ -70,7 +73,10 @@ class Run {
     await this.phase('storm', scenario.calmAt - world.now(), (actor) => actor.start(world, seen));
     world.stormy = false;
     await this.advance(GRACE_MS);
-    for (let round = 0; round < MAX_ROUNDS && unfinishedWork(seen, world).length > 0; round++) {
+    // Parts may wait for good, but only after the sweep has had them looked at: a deletion sends no wake-up.
+    const needsRound = (round: number) =>
+      unfinishedWork(seen, world).length > 0 || (round < BATCH_ROUNDS && seen.waiting().length > 0);
+    for (let round = 0; round < MAX_ROUNDS && needsRound(round); round++) {
       await this.phase('recover', ROUND_MS, (actor) => actor.recover?.(world, seen));
     }
     // The first scan may only finish a listing that was cut short. The second notes the garbage, the third deletes it.

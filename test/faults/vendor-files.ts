@@ -2,6 +2,7 @@
 import { gzipSync } from 'node:zlib';
 import type { ObjectInfo } from '../../shared/core/ports/objects.js';
 import type { Random } from './engine/random.js';
+import type { Place } from './feeds.js';
 import type { DatasetPlan } from './scenario.js';
 
 export interface Row {
@@ -15,7 +16,7 @@ export interface Row {
   note?: string;
 }
 
-interface VendorFile {
+export interface VendorFile {
   bytes: Buffer;
   /** The good rows, by the line that each is on. */
   rows: Map<number, Row>;
@@ -30,6 +31,10 @@ export interface Upload extends ObjectInfo {
   /** Undefined for a key that belongs to no dataset. */
   dataset?: DatasetPlan;
   businessDate?: string;
+  /** In a feed: its folder, and which of the runs there sent it. */
+  place?: Place;
+  run?: number;
+  isDeleted?: boolean;
 }
 
 const REGIONS = ['north', 'south', 'east'];
@@ -60,6 +65,31 @@ export function makeFile(random: Random, dataset: DatasetPlan, serial: number, w
     unreadable: false,
     hasNewColumn: flaw === 'new column',
   };
+}
+
+/** A part of a batch, or a feed's whole file, with one row for each region. */
+export function makePart(
+  serial: number,
+  firstId: number,
+  regions: string[],
+  flaw?: 'error page' | 'new column',
+): VendorFile {
+  if (flaw === 'error page') return unreadableFile(`<html><body>Error ${serial}</body></html>`);
+  const note = flaw && { note: `note ${serial}` };
+  const rows = regions.map((region, index): Row => ({
+    id: firstId + index,
+    region,
+    amount: serial * 1000 + index,
+    ...note,
+  }));
+  const bytes = Buffer.from([Object.keys(rows[0]), ...rows.map(Object.values), ''].join('\n'));
+  const byLine = new Map(rows.map((row, index) => [index + 2, row]));
+  return { bytes, rows: byLine, badRows: 0, unreadable: false, hasNewColumn: flaw !== undefined };
+}
+
+/** What Spark writes for a partition with no rows. */
+export function emptyFile(): VendorFile {
+  return { ...unreadableFile(''), unreadable: false };
 }
 
 export function unreadableFile(text: string): VendorFile {

@@ -1,6 +1,7 @@
 import type { DeliveryState } from '../../../shared/core/delivery.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
+import { closeBatch, discardBatch } from '../../../shared/operations/deliveries/batches.js';
 import { discardDeadLetters, replayDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
 import { resolveQuarantined, type QuarantineAction } from '../../../shared/operations/deliveries/quarantine.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
@@ -9,7 +10,7 @@ import { unloadDelivery } from '../../../shared/operations/history/unload.js';
 import { reconcile } from '../../../shared/operations/sweep/reconcile.js';
 import type { Observer } from '../audits/observer.js';
 import { Process } from '../engine/process.js';
-import { MINUTE } from '../engine/scheduler.js';
+import { MINUTE, SECOND } from '../engine/scheduler.js';
 import type { World } from '../engine/world.js';
 import { contractOf, type Amendments, type DatasetPlan } from '../scenario.js';
 import type { Actor } from './actor.js';
@@ -59,7 +60,13 @@ const COMMANDS: Record<string, Command> = {
   },
 };
 
-export const OPERATOR_COMMANDS = Object.keys(COMMANDS);
+const FEED_COMMANDS: Record<string, Command> = {
+  ...COMMANDS,
+  'close batch': onBatch(closeBatch),
+  'discard batch': onBatch(discardBatch),
+};
+
+export const OPERATOR_COMMANDS = Object.keys(FEED_COMMANDS);
 
 /** Runs commands in the thick of each wave, and now and then the same one twice at once. */
 export const operator: Actor = {
@@ -86,8 +93,8 @@ export const operator: Actor = {
 function act(desk: Desk) {
   const { world } = desk;
   for (let tries = 0; tries < 5; tries++) {
-    const name = world.random.pick(OPERATOR_COMMANDS);
-    const work = COMMANDS[name](desk);
+    const name = world.random.pick(Object.keys(world.scenario.feed ? FEED_COMMANDS : COMMANDS));
+    const work = FEED_COMMANDS[name](desk);
     if (!work) continue;
     for (let copies = world.random.chance(0.15) ? 2 : 1; copies > 0; copies--) runCommand(world, name, work);
     return;
@@ -97,13 +104,22 @@ function act(desk: Desk) {
 function runCommand(world: World, name: string, work: Work) {
   const process = new Process(world, 'operator');
   process.trace(() => `runs ${name}`);
-  process.invoke(5 * MINUTE, work, ({ kind }) => kind === 'returned' && world.count(`command ${name}`));
+  // Closing waits for parts that are being validated, and an operator soon interrupts that.
+  const timeoutMs = name === 'close batch' ? 20 * SECOND : 5 * MINUTE;
+  process.invoke(timeoutMs, work, ({ kind }) => kind === 'returned' && world.count(`command ${name}`));
 }
 
 function resolving(action: QuarantineAction, states: DeliveryState[]): Command {
   return (desk) => {
     const id = pickDelivery(desk, states);
     return id === undefined ? undefined : (ctx) => resolveQuarantined(ctx, action, id, OPERATOR);
+  };
+}
+
+function onBatch(action: typeof closeBatch): Command {
+  return (desk) => {
+    const id = pickDelivery(desk, ['waiting']);
+    return id === undefined ? undefined : (ctx) => action(ctx, id, { ...OPERATOR, dataset: desk.dataset.name });
   };
 }
 

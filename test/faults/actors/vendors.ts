@@ -10,13 +10,13 @@ export const POISON = 'This is no event';
 const DATES = ['2026-10-06', '2026-10-07'];
 const STRAY_KEYS = ['sales/_SUCCESS', 'nobody/file.csv'];
 
-type Sending = Pick<Upload, 'key' | 'file' | 'dataset' | 'businessDate'>;
+type Sending = Pick<Upload, 'key' | 'file' | 'dataset' | 'businessDate' | 'place' | 'run'>;
 
 /** New files, corrections, repeats under the same or another key, and re-sends within one second. */
 export const vendors: Actor = {
   start(world) {
     const { random, scenario, scheduler, settings } = world;
-    for (const dataset of scenario.datasets) {
+    for (const dataset of scenario.feed ? [] : scenario.datasets) {
       const wideWave = dataset.wide ? random.pick(scenario.waves) : undefined;
       for (const wave of scenario.waves) {
         for (let files = random.between(1, 3); files > 0; files--) {
@@ -27,7 +27,7 @@ export const vendors: Actor = {
     }
     const sometimes = (act: () => void) =>
       random.chance(0.15) && scheduler.at(momentIn(random, random.pick(scenario.waves)), act);
-    sometimes(() => send(world, { key: random.pick(STRAY_KEYS), file: unreadableFile('stray') }));
+    if (!scenario.feed) sometimes(() => send(world, { key: random.pick(STRAY_KEYS), file: unreadableFile('stray') }));
     sometimes(() => {
       world.count('poison message');
       world.enqueue(settings.queues.ingest, [POISON]);
@@ -50,7 +50,7 @@ function sendBurst(world: World, dataset: DatasetPlan, place: ReturnType<typeof 
   if (random.chance(0.2)) world.scheduler.after(random.spread(SECOND), () => sendBurst(world, dataset, place));
 }
 
-function send(world: World, sending: Sending) {
+export function send(world: World, sending: Sending) {
   const { objects, settings, uploads, scenario } = world;
   world.onUpload = (info) => {
     const tie = uploads.some(({ key, lastModified }) => key === info.key && lastModified === info.lastModified);

@@ -13,7 +13,7 @@ export const atRest: Audit = {
     const undone = unfinishedWork(seen, world);
     demand(undone.length === 0, 'every delivery reaches a final state', () => undone.join(' '));
     for (const delivery of seen.deliveries.values()) checkEvidence(delivery, world);
-    for (const plan of world.scenario.datasets) await checkNewest(seen, plan, world);
+    for (const plan of world.scenario.feed ? [] : world.scenario.datasets) await checkNewest(seen, plan, world);
   },
 };
 
@@ -35,12 +35,12 @@ export function unfinishedWork(seen: Observer, world: World) {
 }
 
 /**
- * Without versions, an upload that was overwritten after its event was lost has left no trace to find. What the key
+ * Without versions, an upload that was overwritten or deleted after its event was lost has left no trace to find. What the key
  * holds in the end must have the last word.
  */
 function isAccountedFor(upload: Upload, all: Sighting[], { uploads, scenario }: World) {
   if (scenario.versioned) return all.some((delivery) => delivery.upload === upload);
-  if (upload !== uploads.findLast(({ key }) => key === upload.key)) return true;
+  if (upload.isDeleted || upload !== uploads.findLast(({ key }) => key === upload.key)) return true;
   const latest = all
     .filter(({ key }) => key === upload.key)
     .sort((a, b) => a.eventTime - b.eventTime)

@@ -23,11 +23,12 @@ export function files(): Audit {
       if (world.scenario.mirrored) mirrored = mirroredFiles(seen);
       for (const { before, after } of swaps) if (before) checkSuccession(before, after);
       if (moves.length > 0 || swaps.length > 0) checkInbox(seen);
-      if (deleted.length === 0 && swaps.length === 0 && !moves.some(({ after }) => after.state === 'staged')) return;
+      const stages = moves.some(({ after }) => after.state === 'staged' || after.state === 'waiting');
+      if (deleted.length === 0 && swaps.length === 0 && !stages) return;
       for (const location of needed) lastNeeded.set(location, world.now());
       needed = [...[...seen.tables.values()].flatMap((table) => tableFiles(seen, table)), ...stagedFiles(seen)];
       for (const location of needed) seen.lake.bytes(location, 'A table or an inbox');
-      for (const location of deleted) {
+      for (const location of deleted.filter((each) => !each.startsWith(`s3://${world.settings.buckets.raw}/`))) {
         world.count(location.includes('/data/') ? 'data file collected' : 'other file collected');
         const idleMs = world.now() - (lastNeeded.get(location) ?? 0);
         const detail = () => `${location} was deleted ${idleMs} ms after it was last needed.`;
@@ -83,7 +84,7 @@ function mirroredFiles(seen: Observer) {
 }
 
 function stagedFiles(seen: Observer) {
-  return seen.inbox().flatMap(({ delivery, staged }) => {
+  return [...seen.inbox(), ...seen.waiting()].flatMap(({ delivery, staged }) => {
     const { files } = seen.lake.json<{ files: FileList }>(staged, `The staged delivery ${delivery}`);
     return [staged, ...files.map(({ location }) => location)];
   });

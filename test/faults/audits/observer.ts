@@ -3,7 +3,8 @@ import type { Delivery } from '../../../shared/core/delivery.js';
 import { locationOf } from '../../../shared/core/location.js';
 import type { Item } from '../../../shared/core/ports/items.js';
 import type { Snapshot, TableMetadata } from '../../../shared/iceberg/metadata.js';
-import type { InboxRow } from '../../../shared/ledger/inbox.js';
+import type { InboxRow, WaitingRow } from '../../../shared/ledger/inbox.js';
+import type { Notice } from '../../../shared/ledger/notices.js';
 import type { Effects, World } from '../engine/world.js';
 import type { DatasetPlan } from '../scenario.js';
 import type { Upload } from '../vendor-files.js';
@@ -46,7 +47,11 @@ export class Observer {
   }
 
   deliveriesOf(dataset: string) {
-    return [...this.deliveries.values()].filter(({ upload }) => upload.dataset?.name === dataset);
+    // Only the ledger can say which of a shared key's deliveries is for which dataset.
+    const isShared = this.world.scenario.feed?.layout === 'shared';
+    return [...this.deliveries.values()].filter(
+      (each) => (isShared ? each.dataset : each.upload.dataset?.name) === dataset,
+    );
   }
 
   body<T>(pk: string, sk: string) {
@@ -60,8 +65,20 @@ export class Observer {
   }
 
   inbox() {
-    const items = [...this.others.values()].filter(({ pk }) => String(pk).startsWith('inbox#'));
-    return items.map(({ body }) => JSON.parse(String(body)) as InboxRow);
+    return this.bodies<InboxRow>('inbox#');
+  }
+
+  waiting() {
+    return this.bodies<WaitingRow>('waiting#');
+  }
+
+  notices() {
+    return this.bodies<Notice>('notices');
+  }
+
+  private bodies<T>(partition: string) {
+    const items = [...this.others.values()].filter(({ pk }) => String(pk).startsWith(partition));
+    return items.map(({ body }) => JSON.parse(String(body)) as T);
   }
 
   follow({ items, deleted }: Effects): Step {

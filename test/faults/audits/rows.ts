@@ -44,6 +44,7 @@ async function checkVersion(seen: Observer, { plan, snapshot }: TableVersion, wo
   if (seen.isPaused(plan.name)) return world.count('paused version');
   for (const { from } of held)
     demand(from.state === 'loaded', 'the ledger agrees', () => `${describe(from)} has rows.`);
+  if (plan.feed) return;
   if (plan.mode === 'upsert') checkKeys(contents, plan.sequenced);
   else if (plan.mode === 'replace_partitions') checkPartitions(contents);
   else checkSlots(contents);

@@ -3,6 +3,7 @@ import type { Contract } from '../../../shared/contract/model.js';
 import type { DeliveryState } from '../../../shared/core/delivery.js';
 import type { Layout } from '../../../shared/core/layout.js';
 import type { World } from '../engine/world.js';
+import { MANIFEST, MARKER } from '../feeds.js';
 import { demand, type Audit } from './audit.js';
 import { describe, type Observer, type Sighting, type Step } from './observer.js';
 import { areRivals, hasBeen, isNewer, withRepeats } from './order.js';
@@ -28,6 +29,18 @@ const BY_AN_OPERATOR: Moves = {
   rolled_back: ['loaded'],
 };
 
+/** A batch takes its parts from `waiting`, and has those that it left behind checked again when it changes. */
+const IN_A_BATCH: Moves = {
+  validating: ['waiting'],
+  waiting: ['loaded', 'duplicate', 'superseded', 'ignored', 'quarantined', 'validating', 'failed'],
+  failed: ['waiting', 'ignored'],
+  quarantined: ['validating', 'superseded', 'ignored'],
+  superseded: ['validating'],
+  duplicate: ['validating'],
+};
+
+const IN_A_BATCH_BY_AN_OPERATOR: Moves = { waiting: ['loaded', 'duplicate', 'superseded', 'ignored', 'discarded'] };
+
 const MIN_ROWS = 2;
 
 export const transitions: Audit = {
@@ -37,8 +50,11 @@ export const transitions: Audit = {
       if (before?.state === after.state) continue;
       world.count(`state ${after.state}`);
       world.trace('ledger', () => describe(after));
-      checkGrounds(seen, before, after, world);
-      if (before?.state === 'staged' && hasBeen(after, 'loaded')) checkEdition(after, step);
+      if (after.upload.place) checkGroundsInFeed(seen, after, world);
+      else checkGrounds(seen, before, after, world);
+      const loads =
+        before?.state === 'waiting' ? after.state === 'loaded' : before?.state === 'staged' && hasBeen(after, 'loaded');
+      if (loads) checkEdition(after, step);
     }
   },
 };
@@ -51,7 +67,11 @@ function checkMove(before: Sighting | undefined, after: Sighting) {
   demand(kept && after.timeline.at(-1)?.state === after.state, "a delivery's history only grows", detail);
   after.timeline.slice(earlier.length).forEach(({ state, actor }, index) => {
     const from = after.timeline[earlier.length + index - 1].state;
-    demand((actor ? BY_AN_OPERATOR : BY_THE_PIPELINE)[from]?.includes(state), 'moves are legal', detail);
+    const allows = (moves: Moves) => moves[from]?.includes(state);
+    const isPart = (after.upload.place?.kind ?? 'file') !== 'file';
+    // Taking a spent row off the list of waiting parts is noted as a move that changes nothing.
+    const inBatch = isPart && (from === state || allows(actor ? IN_A_BATCH_BY_AN_OPERATOR : IN_A_BATCH));
+    demand(inBatch || allows(actor ? BY_AN_OPERATOR : BY_THE_PIPELINE), 'moves are legal', detail);
   });
   const raised = after.generation - (before?.generation ?? 0);
   const byOperator = after.timeline.length > earlier.length && after.timeline.at(-1)?.actor !== undefined;
@@ -89,6 +109,30 @@ function checkGrounds(seen: Observer, before: Sighting | undefined, delivery: Si
     const promise = 'only a newer delivery supersedes';
     demand(rivals.flatMap((other) => withRepeats(other, all)).some(beats), promise, () => describe(delivery));
   }
+}
+
+/** Which parts load, and which give way, is for the audit of batches to judge. */
+function checkGroundsInFeed(seen: Observer, delivery: Sighting, { scenario }: World) {
+  const { state, reason, upload, rows, key } = delivery;
+  const { file, place } = upload;
+  const grounded = (holds: unknown) =>
+    demand(holds, 'every verdict has grounds', () => `${describe(delivery)} has none: ${reason?.message}`);
+  const isMarker = key.endsWith(MARKER) || key.endsWith(MANIFEST);
+  if (state === 'ignored') grounded(isMarker);
+  if ((state === 'staged' || state === 'waiting') && !isMarker) {
+    grounded(!file.unreadable && delivery.businessDate === upload.businessDate && rows?.accepted === file.rows.size);
+  }
+  if (state === 'duplicate') grounded(seen.deliveries.get(reason!.delivery!)?.upload.place === place);
+  if (state !== 'quarantined') return;
+  const { checksRowCount, resend, dated } = scenario.datasets.find(({ name }) => name === delivery.dataset)!;
+  const ofBatch = {
+    earlier_parts: place!.hasLeftovers,
+    undeclared_resend: resend === undefined && !dated,
+    max_row_count_change: checksRowCount,
+    // An operator took out the parts that have the rows.
+    min_rows: seen.deliveriesOf(delivery.dataset!).some((other) => hasBeen(other, 'unloaded', 'rolled_back')),
+  };
+  grounded(file.unreadable || file.hasNewColumn || ofBatch[reason!.code]);
 }
 
 function editionOf(seen: Observer, delivery: Sighting) {
