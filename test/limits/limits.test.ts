@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { afterAll, expect, test } from 'vitest';
 import { DEFAULT_LIMITS, limitSetting, MB } from '../../shared/core/limits.js';
-import { zipArchive, zstdFrame } from '../support/archives.js';
+import { BZIP2, tarArchive, zipArchive, zstdFrame } from '../support/archives.js';
 import { CLI, launch } from '../support/cli.js';
 import { workbookOf, xlsxOf } from '../support/xlsx.js';
 
@@ -65,6 +65,11 @@ const CASES = {
     'gzip in gzip': () => {
       const member = gzipSync(Buffer.alloc(MB, '\n'));
       return gzipSync(Buffer.concat([gzipSync('k,v\n'), ...range(8192, () => member)]));
+    },
+    bzip2: () => Buffer.concat([BZIP2.header, ...range(200, () => BZIP2.blank)]),
+    'tar in gzip'() {
+      const member = gzipSync(Buffer.alloc(64 * MB), { level: 9 });
+      return Buffer.concat([gzipSync(tarArchive({ 'a.csv': 'k,v\n' })), ...range(128, () => member)]);
     },
     zstd: () => zstdFrame(['k,v\n', ...blankBlocks(8 * GB)]),
     zip: () => zipArchive({ 'a.csv': 'k,v\n' }, { declaredSize: 3 * GB }),

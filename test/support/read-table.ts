@@ -12,6 +12,7 @@ import { memoryScratch } from './memory/scratch.js';
 interface TableSettings {
   wanted?: string[];
   format?: FormatOptions;
+  member?: string;
   limits?: Partial<Limits>;
   chunkSize?: number;
   /** Goes straight to the CSV reader, with a window of this size. */
@@ -49,6 +50,7 @@ async function readOnce(content: Content, settings: TableSettings, failedEncodin
   const options = {
     wanted: wanted.map((name) => ({ names: [name] })),
     format,
+    member: settings.member,
     limits: { ...DEFAULT_LIMITS, ...limits },
     scratch: memoryScratch(),
     failedEncodings,

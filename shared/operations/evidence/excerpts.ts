@@ -1,5 +1,5 @@
 // The offending lines of a file in their context. The file is read again for them, up to a fixed size.
-import { sourcesOf, type Contract } from '../../contract/model.js';
+import { contractFor, sourcesOf, type Contract } from '../../contract/model.js';
 import type { Delivery } from '../../core/delivery.js';
 import { BadFileError } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
@@ -41,14 +41,19 @@ export async function readExcerpts(
 ): Promise<Excerpt[]> {
   const problems = choose(report?.problems ?? [], lines);
   if (problems.length === 0 || delivery.contract === undefined) return [];
-  const contract = contractInForce(await readContractVersion(ctx, delivery.contract));
-  const decrypt = sourcesOf(contract).find(({ name }) => name === delivery.source)?.decrypt;
-  const options = { ...excerptOptionsOf(ctx, contract, maxBytes), ...decrypting(decrypt, ctx) };
+  const whole = contractInForce(await readContractVersion(ctx, delivery.contract));
+  const feed = sourcesOf(whole).find(({ name }) => name === delivery.source);
+  const contract = withoutFacts(contractFor(whole, feed));
+  const options = {
+    ...excerptOptionsOf(ctx, contract, maxBytes),
+    ...decrypting(feed?.decrypt, ctx),
+    member: feed?.member,
+  };
   const found = await locate(ctx, delivery);
   const source = found && startOf(found.source, maxBytes);
-  let records = new RecordExcerpts(problems, withoutFacts(contract));
+  let records = new RecordExcerpts(problems, contract);
   while (source && !(await readUntilComplete(source, options, records)))
-    records = new RecordExcerpts(problems, withoutFacts(contract));
+    records = new RecordExcerpts(problems, contract);
   const alone = await fromRejectedRows(ctx, delivery, records.pending, maxBytes);
   const [unread] = records.pending;
   const text = source && unread && (await textExcerpt(source, unread, options));

@@ -195,6 +195,9 @@ function isBetter(a: RatedSample, b: RatedSample): boolean {
   // An unusual delimiter must split the header. It wins a tie with a delimiter that is part of it, as | is of ~|~.
   const isLower = a.header.start > b.header.start && difference[0] === 0 && a.merits[2] < 3;
   if (a.merits[1] === 0 || isLower) return false;
+  // Where it splits the header at the same places, a row that lacks it is a bad row, not proof against it.
+  const isFullForm = a.delimiter.includes(b.delimiter) && a.header.end > 0 && difference[2] === 0;
+  if (isFullForm && difference[0] >= 0) return true;
   return (difference.slice(0, 2).find((each) => each !== 0) ?? Number(a.delimiter.includes(b.delimiter))) > 0;
 }
 

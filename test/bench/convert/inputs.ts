@@ -8,7 +8,7 @@ import { parse } from 'csv-parse/sync';
 import { stringify } from 'yaml';
 import { xlsxOf, type XlsxCell } from '../../support/xlsx.js';
 import { literal, query, scanSql } from './duckdb.js';
-import type { Shape } from './shapes.js';
+import { csvLine, type Shape } from './shapes.js';
 import { TABLES } from './tables.js';
 import { seededRandom, type Column } from './values.js';
 
@@ -32,7 +32,10 @@ export function contractOf(shape: Shape) {
   const { table, moreRules, partitionByDay } = shape;
   const columns = columnsOf(shape).map(({ name, type, rules }) => ({ name, type, ...rules, ...moreRules?.[name] }));
   const write = partitionByDay && { partition_by: [`day(${partitionByDay})`] };
-  return stringify({ dataset: table, columns, write }, { aliasDuplicateObjects: false });
+  return stringify(
+    { dataset: table, format: shape.variant?.layout?.format, columns, write },
+    { aliasDuplicateObjects: false },
+  );
 }
 
 /** The path of the shape's file, which is made on first use. */
@@ -61,9 +64,9 @@ async function writeInput(shape: Shape, path: string) {
 
 function* csvText(columns: Column[], { rows, variant }: Shape) {
   const spelt = (name: string, plain: string) => (plain && variant?.cells[name]?.(plain)) ?? plain;
-  const quoted = (text: string) => (/[",\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
-  const line = (row: number) => `${columns.map(({ name, cell }) => quoted(spelt(name, cell(row)))).join(',')}\n`;
-  yield `${columns.map(({ name }) => name).join(',')}\n`;
+  const join = variant?.layout?.line ?? csvLine;
+  const line = (row: number) => `${join(columns.map(({ name, cell }) => spelt(name, cell(row))))}\n`;
+  if (!variant?.layout) yield `${columns.map(({ name }) => name).join(',')}\n`;
   for (let from = 0; from < rows; from += ROWS_PER_WRITE) {
     yield Array.from({ length: Math.min(ROWS_PER_WRITE, rows - from) }, (_, index) => line(from + index)).join('');
   }

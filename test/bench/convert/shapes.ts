@@ -1,4 +1,5 @@
-import type { TABLES } from './tables.js';
+import { TABLES } from './tables.js';
+import { seededRandom, type Column } from './values.js';
 
 export interface Shape {
   table: keyof typeof TABLES;
@@ -18,6 +19,8 @@ export interface Variant {
   name: string;
   /** By column, how a cell that is not empty is spelt. */
   cells: Record<string, (plain: string) => string>;
+  /** For a layout with no header: its `format`, and how it writes a row. */
+  layout?: { format: Record<string, unknown>; line(cells: string[]): string };
 }
 
 /** The most CPU per byte that a variant may cost, as a multiple of the plain file's. */
@@ -27,6 +30,29 @@ export const VARIANT_TARGET = 1.3;
 function respelt(name: string, columns: Record<string, [Record<string, unknown>, (plain: string) => string]>): Shape {
   const part = (index: 0 | 1) => Object.fromEntries(Object.entries(columns).map(([key, pair]) => [key, pair[index]]));
   return { ...mixed, target: undefined, moreRules: part(0), variant: { name, cells: part(1) } } as Shape;
+}
+
+function laidOut(name: string, layout: Variant['layout'], moreRules?: Shape['moreRules']): Shape {
+  return { ...mixed, target: undefined, moreRules, variant: { name, cells: {}, layout } };
+}
+
+export function csvLine(cells: string[]) {
+  return cells.map((text) => (/[",\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text)).join(',');
+}
+
+function dumpLine(cells: string[]) {
+  return cells.map((text) => text.replace(/[\\,]/g, '\\$&') || '\\N').join(',');
+}
+
+/** Each column is as wide as its longest value among the first rows, and two characters more. */
+function fixedWidth(): Shape {
+  const columns = TABLES[mixed.table](seededRandom(1));
+  const lengthsOf = ({ cell }: Column) => Array.from({ length: 5000 }, (_, row) => cell(row).length);
+  const widths = columns.map((column) => Math.max(...lengthsOf(column)) + 2);
+  let end = 0;
+  const positions = columns.map(({ name }, at) => [name, { position: [end + 1, (end += widths[at])] }]);
+  const line = (cells: string[]) => cells.map((text, at) => text.padEnd(widths[at])).join('');
+  return laidOut('fixed', { format: { type: 'fixed' }, line }, Object.fromEntries(positions));
 }
 
 const MILLION = 1_000_000;
@@ -64,5 +90,8 @@ export const SHAPES: Record<string, Shape> = {
     order_ts: [{ parse: 'epoch_ms' }, (plain) => String(Date.parse(plain))],
     ship_date: [{ parse: 'epoch_s' }, (plain) => String(Date.parse(plain) / 1000)],
   }),
+  headerless: laidOut('headerless', { format: { header: false }, line: csvLine }),
+  escaped: laidOut('escaped', { format: { header: false, quote: 'none', escape: '\\' }, line: dumpLine }),
+  fixed: fixedWidth(),
   'start-up': { table: 'orders', rows: 100, format: 'csv' },
 };

@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
 import { readExcerpts, type ExcerptOptions } from '../../../shared/operations/evidence/excerpts.js';
 import { exportRejected } from '../../../shared/operations/evidence/export.js';
-import { zipArchive } from '../../support/archives.js';
+import { tarArchive, zipArchive } from '../../support/archives.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
-import { xlsxOf } from '../../support/xlsx.js';
+import { workbookOf, xlsxOf } from '../../support/xlsx.js';
 import { csv, stock } from '../pipeline/stock.js';
 
 const ROWS = ['a,1', 'b,2', 'c,3', 'é,x', 'e,5', 'f,6', 'g,7'];
@@ -38,6 +38,51 @@ test.each([
 test('in a zip, the line is that of the right member', async () => {
   const zip = zipArchive({ 'a.csv': csv(...ROWS.map(() => 'z,0')), 'b.csv': gzipSync(csv(...ROWS)) });
   expect(await excerpts(zip)).toEqual([['b.csv', ...AROUND]]);
+});
+
+const laidOut = (settings: string, qty = '', sku = '') =>
+  `dataset: stock\n${settings}\ncolumns: [{ name: sku, type: string${sku} }, { name: qty, type: int${qty} }]`;
+
+test.each([
+  ['no header', 'a~|~1\nb~|~x\n', laidOut('format: { header: false }'), ['1: sku|qty', '1: a|1', '2: b|[x]']],
+  [
+    'fixed width',
+    '#\na 1\nb x\nc\n',
+    laidOut("format: { type: fixed, comment: '#' }", ', position: [3, 3]', ', position: [1, 2]'),
+    ['1: sku|qty', '2: a|1', '3: b|[x]', '4: c!'],
+  ],
+  [
+    'typed records',
+    'H,sku,qty\nD,a,x\nQ,b,2\n',
+    laidOut('format: { records: { position: 1, header: H, keep: [D] } }'),
+    ['1: H|sku|qty', '2: D|a|[x]', '3: Q|b|2!'],
+  ],
+  [
+    'several sheets',
+    workbookOf(
+      [1, 'x'].map((qty) => ({
+        rows: [
+          ['sku', 'qty'],
+          ['a', qty],
+        ],
+      })),
+    ),
+    laidOut('format: { sheets: all }'),
+    ['Sheet2', '1: sku|qty', '2: a|[x]'],
+  ],
+  [
+    "a tar, read by its source's format",
+    tarArchive({ 'a.csv': "sku,qty\n'a,b',x\n" }),
+    laidOut(`source: { match: 'stock/**', format: { quote: "'" } }`),
+    ['a.csv', '1: sku|qty', '2: a,b|[x]'],
+  ],
+])('excerpts and exports show the bad rows of a file with %s', async (_, content, contract, lines) => {
+  expect(await excerpts(content, {}, contract)).toEqual([lines]);
+  const lake = await memoryLake(contract);
+  const { chunks } = await exportRejected(lake.ctx, (await lake.deliver('stock/file', content)).id);
+  let text = '';
+  for await (const chunk of chunks) text += chunk;
+  expect(text).toMatch(/sku,qty.*invalid_value.*,x\b/s);
 });
 
 test('near problems share an excerpt, far ones do not, and a misshapen row is marked whole', async () => {

@@ -1,12 +1,12 @@
 // One table, saved as different people and programs would save it, always gives the same rows.
-import { gzipSync } from 'node:zlib';
+import { constants, deflateRawSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
-import { zipArchive, zstdFrame } from '../../support/archives.js';
+import { tarArchive, zipArchive, zstdFrame } from '../../support/archives.js';
 import { sourceOf } from '../../support/bytes.js';
-import { xlsxOf } from '../../support/xlsx.js';
+import { workbookOf, xlsxOf } from '../../support/xlsx.js';
 import { contractOf, run } from './run.js';
 
 const COLUMNS = {
@@ -79,6 +79,10 @@ const CONTAINERS = {
   twoGzipMembers: (bytes) => Buffer.concat([gzipSync(bytes.subarray(0, 33)), gzipSync(bytes.subarray(33))]),
   zip: (bytes) => zipArchive({ '__MACOSX/._data': 'x', data: bytes }),
   zstd: (bytes) => zstdFrame([bytes]),
+  tarGzip: (bytes) => gzipSync(tarArchive({ 'out/': '', 'out/._data': 'x', 'out/data': bytes })),
+  // Deflate with no matches is Deflate64 too.
+  deflate64: (bytes) =>
+    zipArchive({ data: bytes }, { method: 9, packed: deflateRawSync(bytes, { strategy: constants.Z_HUFFMAN_ONLY }) }),
 };
 
 const oneOf = (...choices) => fc.constantFrom(...choices);
@@ -87,7 +91,7 @@ const styles = fc.record({
   order: fc.shuffledSubarray([...NAMES.keys()], { minLength: NAMES.length }),
   container: oneOf(...Object.keys(CONTAINERS)),
   encoding: oneOf('utf-8', 'utf-8 marked', 'utf-16le marked', 'utf-16be marked', 'utf-16le', 'windows-1252'),
-  delimiter: oneOf(',', ';', '\t', '|'),
+  delimiter: oneOf(',', ';', '\t', '|', '~|~', '||'),
   lineEnd: oneOf('\n', '\r\n', '\r'),
   quotesAll: fc.boolean(),
   pads: fc.boolean(),
@@ -225,4 +229,84 @@ test.each([
     expect(rows).toEqual(TABLE);
   });
   await fc.assert(property, { seed: 3, numRuns });
+});
+
+const linesOf = (rows, style, field) => rows.map((row) => row.map(field).join(style.delimiter));
+const quoted = (quote) => (text) => quote + text.replaceAll(quote, quote + quote) + quote;
+const inPlace = (style, positionOf) =>
+  Object.fromEntries(
+    NAMES.map((name, at) => [name, { type: COLUMNS[name], position: positionOf(style.order.indexOf(at)) }]),
+  );
+
+/** Each gives the file, the `format` that describes it, and the columns where they need positions. */
+const LAYOUTS = {
+  'no header': (style) => [
+    encode(linesOf(rowsOf(style, spell), style, quoted('"')), style),
+    { header: false },
+    inPlace(style, (index) => index + 1),
+  ],
+  'two header rows'(style) {
+    const halves = style.order.map((at) => NAMES[at].split('_'));
+    const header = [0, 1].map((half) => halves.map((words) => words[half] ?? ''));
+    return [
+      encode(linesOf([...header, ...rowsOf(style, spell)], style, quoted("'")), style),
+      { header: 2, quote: "'" },
+    ];
+  },
+  'a dump'(style) {
+    const escaped = (text) =>
+      text === ''
+        ? '\\N'
+        : text
+            .replace(/[\\,;|~]/g, '\\$&')
+            .replace('\n', '\\n')
+            .replace('\t', '\\t');
+    const lines = linesOf([headerOf(style), ...rowsOf(style, spell)], style, escaped);
+    return [encode(lines, style), { quote: 'none', escape: '\\' }];
+  },
+  'a report'(style) {
+    const trimmed = grid(style, spell).map((row) => row.slice(0, row.findLastIndex(Boolean) + 1));
+    const subtotal = style.order.map((at) => (at === 1 ? 'Subtotal' : 'x'));
+    const lines = linesOf([...trimmed, subtotal, ['Note: provisional']], style, quoted('"'));
+    const skip = { column: 'full_name', matches: '^Subtotal' };
+    const format = { comment: '#', short_rows: 'pad', footer: { starts_with: 'Note' }, skip_when: skip };
+    return [encode([...lines.flatMap((line) => ['# a "remark', line]), 'and "more'], style), format];
+  },
+  'typed records'(style) {
+    const rows = rowsOf(style, spell).flatMap((row) => [
+      ['D', ...row],
+      ['A', 'more'],
+    ]);
+    const lines = linesOf([['A'], ['H', ...headerOf(style)], ...rows, ['T', '4'], ['A']], style, quoted('"'));
+    const records = { position: 1, header: 'H', keep: ['D'], skip: ['A'] };
+    return [encode(lines, style), { records, trailer: { starts_with: 'T', row_count: 2 } }];
+  },
+  'fixed width'(style) {
+    const padded = (text) => text.replace('\n', '¶')[style.pads ? 'padStart' : 'padEnd'](40);
+    const columns = inPlace(style, (index) => [40 * index + 1, 40 * index + 40]);
+    columns.full_name.map = { [TABLE[2][1].replace('\n', '¶')]: TABLE[2][1] };
+    return [
+      encode(
+        rowsOf(style, spell).map((row) => row.map(padded).join('')),
+        style,
+      ),
+      { type: 'fixed' },
+      columns,
+    ];
+  },
+  'a sheet for each row': (style) => [
+    workbookOf(rowsOf(style, spell).map((row) => ({ rows: [headerOf(style), row] }))),
+    { sheets: 'all' },
+  ],
+};
+
+test.each(Object.keys(LAYOUTS))('one table gives the same rows however it is saved with %s', async (layout) => {
+  const property = fc.asyncProperty(styles, async (style) => {
+    const [bytes, format, columns = COLUMNS] = LAYOUTS[layout](style);
+    const source = sourceOf(CONTAINERS[style.container](bytes), { chunkSize: style.chunkSize });
+    const { rows, problems } = await run(source, contractOf(columns, { format }));
+    expect(problems).toEqual([]);
+    expect(rows).toEqual(TABLE);
+  });
+  await fc.assert(property, { seed: 3, numRuns: 40 });
 });

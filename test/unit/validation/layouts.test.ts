@@ -1,0 +1,435 @@
+// What `format` can say about a flat file's layout, and the layouts that are read rightly with no setting.
+import { parse } from 'csv-parse/sync';
+import fc from 'fast-check';
+import { parquetWriteBuffer } from 'hyparquet-writer';
+import { describe, expect, test } from 'vitest';
+import { zipArchive } from '../../support/archives.js';
+import { readTable } from '../../support/read-table.js';
+import { workbookOf, workbookParts, xlsxOf } from '../../support/xlsx.js';
+import { contractOf, run } from './run.js';
+
+const STOCK = { sku: 'string', qty: 'int' };
+const TEXT = { k: 'string', v: 'string', w: 'string' };
+const ROWS = [
+  ['K1', 4],
+  ['K2', 5],
+];
+const at = (type, position, more = {}) => ({ type, position, ...more });
+const FIXED = { sku: at('string', [1, 4]), qty: at('int', [5, 7]) };
+const TYPED = { records: { position: 1, header: 'H', keep: ['D'], skip: ['A', 'Z'] } };
+
+const load = (content, format = {}, columns = STOCK, rest = {}) =>
+  run(content, contractOf(columns, { format, ...rest }));
+const saidBy = ({ problems }) => problems.map(({ message }) => message).join('\n');
+const warningsOf = ({ report }) => report.warnings.map(({ code, line }) => `${code}@${line}`);
+
+test.each([
+  ['no header', 'K1;4\nK2;5\n', { header: false }],
+  ['no header, and a delimiter after each row', 'K1|4|\nK2|5|\n', { header: false }],
+  [
+    'no header, and a trailer',
+    'K1,4\nK2,5\nEND,2,9,x\n',
+    { header: false, trailer: { starts_with: 'END', row_count: 2 } },
+  ],
+  [
+    'no header, by position',
+    'x,4,y,K1,z\nx,5,y,K2,z\n',
+    { header: false },
+    { sku: at('string', 4), qty: at('int', 2) },
+  ],
+  ['no header, in a workbook', xlsxOf(ROWS), { header: false }],
+  [
+    'two header rows under a title',
+    'Stock\nItem,\nSku,Qty\nK1,4\nK2,5\n',
+    { header: 2 },
+    { item_sku: 'string', item_qty: 'int' },
+  ],
+  ['a long preamble', `${'Date,today\n'.repeat(120)}sku,qty\nK1,4\nK2,5\n`, {}],
+  ...['||', '::', '|~|', '<|>', '^|^', '|~', '¦', '~'].map((mark) => [
+    mark,
+    `sku${mark}qty\n"K1"${mark}4\nK2${mark}5\n`,
+    {},
+  ]),
+  ['a delimiter of words', 'sku<SEP>qty\nK1<SEP>4\nK2<SEP>5', { delimiter: '<SEP>' }],
+  ['a long delimiter and no header', 'K1~|~4\nK2~|~5\n', { header: false }],
+  ['another quote', "'sku','qty'\n'K1','4'\nK2,5\n", { quote: "'" }],
+  ['comments with quotes', '// it"s\r\nsku,qty\r\n// "open\r\nK1,4\r\nK2,5\r\n//', { comment: '//' }],
+  [
+    'a quoted footer with a stray quote',
+    'sku,qty\nK1,4\nK2,5\n"Note: a, b"\n"open\nK3,6\n',
+    { footer: { starts_with: 'Note' } },
+  ],
+  ['a footer word above the header', 'Note: x\nsku,qty\nK1,4\nK2,5\nNote: y\n', { footer: { starts_with: 'Note' } }],
+  [
+    'a footer in a workbook',
+    xlsxOf([['sku', 'qty'], ['#', 1], ...ROWS, ['Note'], [null, 'x']]),
+    { comment: '#', footer: { starts_with: 'Note' } },
+  ],
+  [
+    'short subtotals',
+    'sku,qty\nK1,4\nSum\nK2,5\n,9\n',
+    {
+      skip_when: [
+        { column: 'sku', matches: '^Sum' },
+        { column: 'sku', matches: '^$' },
+      ],
+    },
+  ],
+  [
+    'subtotals like the trailer',
+    'sku,qty\nK1,4\nTotal,4\nK2,5\nTotal,9\n',
+    { skip_when: { column: 'sku', matches: 'Total' }, trailer: { starts_with: 'Total', sums: { qty: 2 } } },
+  ],
+  ['the header of each page', 'sku,qty\nK1,4\nsku,qty\nK2,5\n', { skip_when: { column: 'sku', matches: '^sku$' } }],
+  ['sections of typed records', 'A,1\nH,sku,qty\nD,K1,4\nZ,1,2\nH,sku,qty\nD,K2,5\nZ\n', TYPED],
+  [
+    'typed records with no header',
+    '01,x\n02,K1,4\n02,K2,5\n99,2\n',
+    { records: { position: 1, keep: ['02'], skip: ['01'] }, trailer: { starts_with: '99', row_count: 2 } },
+    { sku: at('string', 2), qty: 'int' },
+  ],
+  [
+    'typed records in a workbook',
+    xlsxOf([
+      ['H', 'sku', 'qty'],
+      ['D', 'K1', 4],
+      ['Z', 'x'],
+      ['D', 'K2', 5],
+    ]),
+    TYPED,
+  ],
+  ['an unnamed last field', 'sku\nK1,4\nK2,5\n', { delimiter: ',' }, { sku: 'string', qty: at('int', 2) }],
+  ['fixed width', 'K1    4\r\n\r\n  K2005\x1a', { type: 'fixed' }, FIXED],
+  ['fixed width with a header', 'SKU Qty\nK1    4\nK2    5\n', { type: 'fixed' }, FIXED],
+  [
+    'fixed width with notes',
+    'a\nb\nK1    4\n#\nK2    5\nEnd\nx\n',
+    { type: 'fixed', header: 2, comment: '#', footer: { starts_with: 'End' } },
+    FIXED,
+  ],
+  [
+    'fixed rows that start like the trailer',
+    'K1    4\nK2    5\nK 2 9\n',
+    { type: 'fixed', trailer: { starts_with: 'K', row_count: [3, 3], sums: { qty: [4, 5] } } },
+    FIXED,
+  ],
+])('reads %s', async (_, content, format, columns = STOCK) => {
+  const { rows, problems } = await load(content, format, columns);
+  expect({ rows, problems }).toEqual({ rows: ROWS, problems: [] });
+});
+
+test.each([
+  ['K1,4\nK2,5\n', {}, 'format.header'],
+  ['sku,qty\nK1,4\n', { header: false }, 'remove format.header'],
+  ['K1,4,x\nK2,5,y\n', { header: false }, 'position'],
+  ['K1  4\nK2  5\n', {}, 'format.type to fixed'],
+  ['sku,qty\n"5" nail",4\n', {}, 'format.quote'],
+  ['sku,qty\n"a\\"b",4\n', {}, 'format.escape'],
+  ['sku,qty\n"K1,4\n', {}, 'format.quote'],
+  ['sku,qty\nK1,4\nK2\n', {}, 'format.short_rows'],
+  ['sku,qty\nK1,4\nSource: us\n', {}, 'format.footer'],
+  ['sku,qty,sku\nK1,4,x\n', {}, 'position: 3'],
+  ['sku,,qty\nK1,x,4\n', {}, 'position: 2'],
+  ['sku,qty,x,x\nK1,4,a,b\n', {}, 'new_columns'],
+  ['H,sku,qty\nX,K1,4\n', TYPED, 'format.records'],
+  ['D,K1,4\n', TYPED, 'format.records.header'],
+  ['D,K1,4\nH,sku,qty\nD,K2,5\n', TYPED, 'above the header'],
+  ['H,sku,qty\nD,K1,4\nH,qty,sku\nD,5,6\n', TYPED, 'other columns'],
+  ['K1    4\nK2\n', { type: 'fixed' }, 'format.short_rows', FIXED],
+  ['K1  004\nK2  00', { type: 'fixed', short_rows: 'pad' }, 'cut short', FIXED],
+  ['K1  004\nK22  005\n', { type: 'fixed' }, 'shifted', FIXED],
+  [workbookOf([1, 2].map(() => ({ rows: [['sku', 'qty'], ...ROWS] }))), {}, 'format.sheets'],
+])('refuses case %#, and names the cause or the setting', async (content, format, words, columns = STOCK) => {
+  const result = await load(content, format, columns);
+  expect([result.verdict, saidBy(result)]).toEqual(['quarantined', expect.stringContaining(words)]);
+});
+
+test.each([
+  [{ type: 'fixed' }, STOCK, 'needs a position of two numbers'],
+  [{}, FIXED, 'Set format.type to fixed'],
+  [{ type: 'fixed' }, { k: at('int', [3, 1]) }, 'ends before it starts'],
+  [{}, { k: at('int', 'x') }, 'the number of a field'],
+  [{ header: false }, { k: 'int', v: at('int', 1) }, 'takes field 1'],
+  [{ header: 'no' }, STOCK, 'false, or a number'],
+  [{ quote: 'double' }, STOCK, 'or none'],
+  [{ delimiter: '","' }, STOCK, 'holds the quote'],
+  [{ skip_when: { column: 'skus', matches: 'x' } }, STOCK, 'Did you mean "sku"'],
+  [{ skip_when: { column: 'sku', match: 'x' } }, STOCK, 'you mean "matches"'],
+  [{ skip_when: [{ column: 'sku', matches: '(' }] }, STOCK, 'not a regular expression'],
+  [{ sheet: 'a', sheets: 'all' }, STOCK, 'not both'],
+  [{ type: 'json', comment: '#' }, STOCK, 'no meaning'],
+  [{ records: { position: 1, keep: ['D'], skip: ['D'] } }, STOCK, 'listed twice'],
+])('refuses the contract %j', (format, columns, words) => {
+  expect(() => contractOf(columns, { format })).toThrow(words);
+});
+
+test('counts the records that are skipped, apart from those read', async () => {
+  const format = { ...TYPED, skip_when: { column: 'sku', matches: 'Sum' }, footer: { starts_with: '*' } };
+  const { report } = await load('H,sku,qty\nD,K1,4\nD,Sum,4\nZ\n* a\n\nb\n', format);
+  expect(report).toMatchObject({ verdict: 'accepted', rows_read: 1, rows_skipped: 4 });
+});
+
+test('a pattern for rows to skip cannot hang', async () => {
+  const { rows } = await load(`sku,qty\n${'a'.repeat(60)},1\n`, {
+    skip_when: { column: 'sku', matches: '^(\\w+[.]?)+!$' },
+  });
+  expect(rows).toHaveLength(1);
+});
+
+test('a repeated name that no column uses is harmless under new_columns: ignore, and a reject keeps both values', async () => {
+  const rest = { new_columns: 'ignore', checks: { max_rejected_share: 0.5 } };
+  const { rows, rejects } = await load('x,sku,x,qty\na,K1,b,4\nc,K2,d,?\n', {}, STOCK, rest);
+  expect([rows, rejects[0].values]).toEqual([[ROWS[0]], { x: 'c', sku: 'K2', 'x field 3': 'd', qty: '?' }]);
+});
+
+test.each([
+  ['k||w\na|b|c\nd||f\n', ['k', '', 'w']],
+  ['k %,v\n5%,a\n', ['k %', 'v']],
+  ['k\na::b\nc::d\n', ['k']],
+  ['k,v\na::b,1\nc::d,2\n', ['k', 'v']],
+  ['=====\nk~|~v\na~|~1\n', ['k', 'v']],
+])('the signs in %j do not mislead the choice of a delimiter', async (content, names) => {
+  expect((await readTable(content, { wanted: [] })).names).toEqual(names);
+});
+
+test('escapes stand for what a database dump means by them', async () => {
+  const { rows } = await load('a\\,b\\\nc,\\\\N,\\N\n"\\t""\\"",x"" \\ ,\\q\n', { header: false, escape: '\\' }, TEXT);
+  expect(rows).toEqual([
+    ['a,b\nc', '\\N', null],
+    ['\t""', 'x""  ', 'q'],
+  ]);
+});
+
+test('any quote, escape and delimiter give the fields that csv-parse gives', async () => {
+  const dialects = fc.record({
+    delimiter: fc.constantFrom(';', '~|~', '¦'),
+    quote: fc.constantFrom('"', "'"),
+    escape: fc.constantFrom('\\', '?'),
+  });
+  const value = fc.string({ unit: fc.constantFrom(...'aé;~|¦"\'\\?\n#'), minLength: 1, maxLength: 20 });
+  const table = fc.array(fc.tuple(value, value), { minLength: 1, maxLength: 6 });
+  const property = fc.asyncProperty(
+    dialects,
+    table,
+    fc.integer({ min: 8, max: 64 }),
+    async (format, rows, windowBytes) => {
+      const { delimiter, quote, escape } = format;
+      const field = (text) =>
+        quote + [...text].map((each) => (each === quote || each === escape ? escape + each : each)).join('') + quote;
+      const text = [['sku', 'qty'], ...rows]
+        .map((row) => `${row.map(field).join(delimiter)}\n# it's "a note\n`)
+        .join('');
+      const { rows: read } = await readTable(text, { format: { ...format, comment: '#' }, windowBytes });
+      expect(read).toEqual(parse(text, { ...format, comment: '#', comment_no_infix: true }).slice(1));
+    },
+  );
+  await fc.assert(property, { seed: 6, numRuns: 200 });
+});
+
+describe('fixed width', () => {
+  const columns = { qty: at('int', [1, 2]), k: at('string', [3, 5]), v: at('string', [6, 9]) };
+
+  test('counts characters, and lets a line end inside its last text', async () => {
+    const { rows } = await load(' 1é😀xab\n 2   abcd\n', { type: 'fixed' }, columns);
+    expect(rows).toEqual([
+      [1, 'é😀x', 'ab'],
+      [2, null, 'abcd'],
+    ]);
+  });
+
+  test('warns of text that no column takes', async () => {
+    expect(warningsOf(await load('K1    4 xx\nK2    5 yy\n', { type: 'fixed' }, FIXED))).toEqual(['text_ignored@1']);
+  });
+
+  test.each([
+    ['00007N', []],
+    ['00007E', ['trailer_sum@3']],
+  ])("reads the trailer's sum %s as its column is read", async (sum, codes) => {
+    const amount = at('decimal(9,2)', [2, 5], { parse: 'overpunch', scale: 2 });
+    const format = {
+      type: 'fixed',
+      records: { position: 1, keep: ['D'], skip: ['9'] },
+      trailer: { starts_with: 'T', sums: { amount: [2, 7] } },
+    };
+    expect((await load(`D010}\nD002E\nT${sum}\n9999\n`, format, { amount })).codes).toEqual(codes);
+  });
+
+  test('reads a file of many windows', async () => {
+    const format = { type: 'fixed', trailer: { starts_with: 'K', row_count: [2, 7] } };
+    const { rows, problems } = await load(`${`K1    4${' '.repeat(50)}\r\n`.repeat(40_000)}K040000`, format, FIXED);
+    expect([problems, rows.length]).toEqual([[], 40_000]);
+  });
+});
+
+describe('a workbook', () => {
+  function withSheetEnd(rows, xml, more = {}) {
+    const parts = workbookParts([{ rows }]);
+    const name = 'xl/worksheets/sheet1.xml';
+    return zipArchive({ ...parts, [name]: parts[name].replace('</worksheet>', `${xml}$&`), ...more });
+  }
+  const merged = (rows, ...ranges) =>
+    withSheetEnd(rows, `<mergeCells>${ranges.map((range) => `<mergeCell ref="${range}"/>`).join('')}</mergeCells>`);
+  const withTotals = (rows, ref) =>
+    withSheetEnd(rows, '', {
+      'xl/worksheets/_rels/sheet1.xml.rels':
+        '<Relationships><Relationship Id="a" Type="x/table" Target="../tables/t.xml"/></Relationships>',
+      'xl/tables/t.xml': `<table ref="${ref}" totalsRowCount="1"/>`,
+    });
+
+  test('repeats a merged value down and across, but not into a column with no name', async () => {
+    const file = merged(
+      [
+        ['k', 'v', 'w'],
+        ['a', null, 'b'],
+        [null, null, 'c'],
+        [null, 'd', 'e'],
+      ],
+      'A2:B3',
+      'C4:D4',
+    );
+    expect((await load(file, {}, TEXT)).rows).toEqual([
+      ['a', 'a', 'b'],
+      ['a', 'a', 'c'],
+      [null, 'd', 'e'],
+    ]);
+  });
+
+  test('repeats a merged value through thousands of rows', async () => {
+    const rows = Array.from({ length: 4200 }, (_, row) => [row === 0 ? 'K1' : null, row]);
+    const result = await load(merged([['sku', 'qty'], ...rows], 'A2:A4200'));
+    expect(result.rows.slice(-2)).toEqual([
+      ['K1', 4198],
+      [null, 4199],
+    ]);
+  });
+
+  test("skips a table's totals row, unless it is the trailer or lies beside the data", async () => {
+    const rows = [['sku', 'qty'], ...ROWS, ['All', 8]];
+    const result = await load(withTotals(rows, 'A1:B4'));
+    expect([result.rows, warningsOf(result)]).toEqual([ROWS, ['totals_row_skipped@4']]);
+    const trailer = { starts_with: 'All', sums: { qty: 2 } };
+    expect((await load(withTotals(rows, 'A1:B4'), { trailer })).codes).toEqual(['trailer_sum@4']);
+    expect((await load(withTotals(rows, 'D1:E4'))).rows).toHaveLength(3);
+  });
+
+  const months = (qty) =>
+    workbookOf([
+      { name: 'Jan', rows: [['sku', 'qty'], ROWS[0]] },
+      { name: 'About', rows: [['Made by us'], ['today']] },
+      {
+        name: 'Old',
+        hidden: true,
+        rows: [
+          ['sku', 'qty'],
+          ['K0', 0],
+        ],
+      },
+      { name: 'Feb', rows: [['February'], ['qty', 'sku'], [qty, 'K2']] },
+    ]);
+
+  test.each([
+    ['all', ['Jan', 'Feb']],
+    [
+      ['feb', 'Old'],
+      ['Feb', 'Old'],
+    ],
+  ])('reads the sheets %j', async (sheets, names) => {
+    const columns = { ...STOCK, sheet: { type: 'string', from: 'sheet' }, file: { type: 'string', from: 'member' } };
+    const { rows } = await load(zipArchive({ 'a.xlsx': months(5) }), { sheets }, columns);
+    expect(rows.map((row) => row.slice(2))).toEqual(names.map((name) => [name, 'a.xlsx']));
+  });
+
+  test('names the sheet of a bad row', async () => {
+    const { problems, rejects } = await load(months('x'), { sheets: 'all' });
+    expect([...problems, ...rejects]).toMatchObject([1, 2].map(() => ({ member: 'Feb', line: 3 })));
+  });
+});
+
+test.each([
+  ['National Total,3,4', ['possible_trailer@4']],
+  ['Total,3,4\nSource: us,,', ['possible_trailer@4', 'possible_footer@5']],
+  ['Total all regions,3,4\ne,5,6', ['possible_trailer@4']],
+  [',,\nCounts may be revised later,,\nContact,,', ['possible_footer@5', 'possible_footer@6']],
+  ['New York,,\nTotalEnergies,1,2', []],
+])('warns of the closing rows %j', async (end, warnings) => {
+  expect(warningsOf(await load(`k,v,w\na,1,2\nb,2,2\n${end}\n`, {}, TEXT))).toEqual(warnings);
+});
+
+test.each([
+  [{ 'org.apache.spark.version': '3.5.0', 'org.apache.spark.legacyDateTime': '' }, true],
+  [{ 'org.apache.spark.version': '2.4.8' }, true],
+  [{ 'org.apache.spark.version': '3.5.0' }, false],
+])("reads old dates in the calendar that Spark's footer %j declares", async (footer, isJulian) => {
+  // The first day, the leap day that only the Julian year 100 has, and the change of calendar.
+  const days = [-719_164, -682_947, -682_946, -682_945, -141_428, -141_427];
+  const file = parquetWriteBuffer({
+    columnData: [
+      { name: 'd', data: days },
+      { name: 't', data: days.map((day) => BigInt(day) * 86_400_000n + 1000n) },
+    ],
+    schema: [
+      { name: 'root', num_children: 2 },
+      { name: 'd', type: 'INT32', converted_type: 'DATE', repetition_type: 'REQUIRED' },
+      { name: 't', type: 'INT64', converted_type: 'TIMESTAMP_MILLIS', repetition_type: 'REQUIRED' },
+    ],
+    kvMetadata: Object.entries(footer).map(([key, value]) => ({ key, value })),
+  });
+  const { rows } = await load(Buffer.from(file), {}, { d: 'date', t: 'timestamptz' });
+  const dates = isJulian
+    ? ['0001-01-01', '0100-02-28', '0100-03-01', '0100-03-01', '1582-10-04', '1582-10-15']
+    : days.map((day) => new Date(day * 86_400_000).toISOString().slice(0, 10));
+  expect(rows).toEqual(dates.map((date) => [date, `${date}T00:00:01.000000Z`]));
+});
+
+test.each([
+  [
+    'escaped',
+    '#x\n"K\\"1"~|~4\r\nK\\\n2~|~\\N\nEnd\n"',
+    { header: false, escape: '\\', comment: '#', short_rows: 'pad', footer: { starts_with: 'End' } },
+    STOCK,
+  ],
+  [
+    'typed',
+    'A,1\nH,sku,qty\nD,K1,4\nD,Sum,4\nT,1\nZ\n',
+    { ...TYPED, skip_when: { column: 'sku', matches: 'S' }, trailer: { starts_with: 'T', row_count: 2 } },
+    STOCK,
+  ],
+  [
+    'two-row',
+    "Item,\n'Sku',Qty\nK1,4\n'K,2',5\n",
+    { header: 2, quote: "'" },
+    { item_sku: 'string', qty: at('int', 2) },
+  ],
+  [
+    'fixed',
+    'Ké    4\r\n#\nK2    5\nT2\nEnd',
+    { type: 'fixed', comment: '#', footer: { starts_with: 'End' }, trailer: { starts_with: 'T', row_count: [2, 2] } },
+    FIXED,
+  ],
+  [
+    'typed fixed',
+    'A\nDK1   4\nT1\nA',
+    {
+      type: 'fixed',
+      records: { position: 1, keep: ['D'], skip: ['A'] },
+      trailer: { starts_with: 'T', row_count: [2, 2] },
+    },
+    FIXED,
+  ],
+])('a mutated %s file always gets a verdict that accounts for its rows', async (_, seed, format, columns) => {
+  const contract = contractOf(columns, { format });
+  const byte = fc.oneof(fc.constantFrom(...Buffer.from('"\',\\~|#\r\n DHT')), fc.nat(255));
+  const edits = fc.array(fc.tuple(fc.nat(60), fc.nat(12), fc.array(byte, { maxLength: 2 })), { maxLength: 3 });
+  const verdicts = new Set();
+  const property = fc.asyncProperty(edits, async (edits) => {
+    const bytes = [...Buffer.from(seed)];
+    for (const [index, removed, added] of edits) bytes.splice(index % (bytes.length + 1), removed, ...added);
+    const { report, rows, rejects } = await run(Buffer.from(bytes), contract);
+    expect(rejects).toHaveLength(report.rows_rejected);
+    if (report.verdict === 'accepted') expect(rows).toHaveLength(report.rows_read);
+    else expect(report.problems).not.toEqual([]);
+    verdicts.add(report.verdict);
+  });
+  await fc.assert(property, { seed: 7, numRuns: 200 });
+  expect(verdicts.size).toBe(2);
+});
