@@ -74,6 +74,7 @@ export function underKey(
   return {
     ...conversion,
     ...decrypting(source.decrypt, conversion),
+    member: source.member,
     contract: contractFor(contract, source),
     facts,
     source,

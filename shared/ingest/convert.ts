@@ -11,8 +11,8 @@ import { constantVector } from '../core/vectors.js';
 import { withNewColumns } from '../iceberg/evolution/evolve.js';
 import { TableWriter } from '../iceberg/writer/table-writer.js';
 import { wordsOf } from '../parquet/byte-buffer.js';
-import type { Facts } from '../validation/columns/facts.js';
 import type { Decryption } from '../readers/records.js';
+import type { Facts } from '../validation/columns/facts.js';
 import type { RowOutput } from '../validation/outputs.js';
 import { validateFile } from '../validation/validate-file.js';
 
@@ -24,6 +24,8 @@ export interface ConvertOptions {
   limits: Limits;
   scratch: Scratch;
   decryption?: Decryption;
+  /** The source's glob for the members of an archive. */
+  member?: string;
   signal?: AbortSignal;
   waiveQuality?: boolean;
   facts?: Facts;

@@ -107,6 +107,7 @@ async function validate(
     deliveryId: delivery.id,
     limits: ctx.settings.limits,
     ...decrypting(source.decrypt, ctx),
+    member: source.member,
     waiveQuality: delivery.released,
     openFile: () => openDataFile(ctx, { dataset: dataset.name }),
     openRejects: rejects && ((): ByteSink => ctx.objects.upload(rejects)),

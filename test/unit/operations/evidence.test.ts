@@ -71,9 +71,9 @@ test.each([
     ['Sheet2', '1: sku|qty', '2: a|[x]'],
   ],
   [
-    "a tar, read by its source's format",
-    tarArchive({ 'a.csv': "sku,qty\n'a,b',x\n" }),
-    laidOut(`source: { match: 'stock/**', format: { quote: "'" } }`),
+    "a tar, read by its source's format and member",
+    tarArchive({ '0.csv': '%PDF-1', 'a.csv': "sku,qty\n'a,b',x\n" }),
+    laidOut(`source: { match: 'stock/**', member: 'a*', format: { quote: "'" } }`),
     ['a.csv', '1: sku|qty', '2: a,b|[x]'],
   ],
 ])('excerpts and exports show the bad rows of a file with %s', async (_, content, contract, lines) => {
