@@ -57,7 +57,7 @@ export async function readContractHistory(ctx: Context, metadata: TableMetadata)
 /** Adds the contract that is being put in force to the history. */
 export function recorded(
   ctx: Context,
-  { metadata, objects, write }: Activation,
+  { contract, metadata, objects, write }: Activation,
   history: ContractRecord[],
   origin: ContractOrigin,
 ): Activation {
@@ -67,6 +67,7 @@ export function recorded(
   // Writing a contract of release 1 again would change the time by which it is ordered, even if the swap then failed.
   const fresh = history.some(({ hash }) => hash === record.hash) ? [] : objects;
   return {
+    contract,
     metadata: { ...metadata, properties: { ...metadata.properties, [PROPERTY]: name } },
     objects: [...fresh, { location: historyLocation(ctx, name), body: encodeDocument(document) }],
     write,
