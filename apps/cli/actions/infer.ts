@@ -1,6 +1,7 @@
 import { resolve, sep } from 'node:path';
 import { delimiterFault, encodingFault } from '../../../shared/contract/format.js';
 import { contractSchema } from '../../../shared/contract/schema.js';
+import { globFault } from '../../../shared/contract/setting-values.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import { plural } from '../../../shared/core/wording.js';
 import { limitsFromEnvironment } from '../../../shared/runtime/limits.js';
@@ -15,11 +16,12 @@ import { formatReport } from '../terminal/report.js';
 import type { OutputOptions } from './options.js';
 
 export type InferCommandOptions = OutputOptions &
-  Pick<InferOptions, 'dataset'> &
+  Pick<InferOptions, 'dataset' | 'member' | 'header'> &
   NonNullable<InferOptions['format']> & { encoding?: string };
 
 const FLAG_FAULTS = {
   dataset: (name: string) => contractSchema.shape.dataset.safeParse(name).error?.issues[0].message,
+  member: globFault,
   encoding: encodingFault,
   delimiter: delimiterFault,
   sheet: (name: string) => (name === '' ? 'names no sheet' : undefined),
@@ -27,13 +29,15 @@ const FLAG_FAULTS = {
 
 export async function infer(paths: string[], options: InferCommandOptions): Promise<void> {
   checkFlags(options);
-  const { json, dataset, ...format } = options;
+  const { json, dataset, member, header, ...format } = options;
   const named = await namedFilesAt(paths);
   const files = await Promise.all(named.map(async ({ path, name }) => ({ ...(await openLocalFile(path)), name })));
   const layout = named.some(({ within }) => within !== undefined) ? await readFolderLayout(files) : undefined;
   const samples = (layout?.samples ?? files).map(withProgress);
   const settings = {
     dataset: dataset ?? (layout && datasetOfFolder(paths[0])),
+    member,
+    header,
     format,
     limits: limitsFromEnvironment(),
     scratch: diskScratch(),

@@ -87,6 +87,9 @@ export function addInferCommand(program: Command): void {
     .option('--encoding <name>', 'the text encoding, such as windows-1250')
     .option('--delimiter <character>', 'the character between fields')
     .option('--sheet <name>', 'the sheet to read in a workbook')
+    .option('--member <glob>', 'the members to read in an archive')
+    .option('--header', 'the first row is a header, although it looks like data')
+    .option('--no-header', 'the first row is data')
     .action(async (files: string[], options: InferCommandOptions) =>
       (await import('../actions/infer.js')).infer(files, options),
     );

@@ -9,8 +9,8 @@ const LONGEST_LABEL = 60;
 /** A label that starts or ends with a word for a total, as "Total all regions" and "National Total" do. */
 const TOTAL_WORDS =
   '(sub-?|grand )?(totals?|totaal|totale|totaux|totalt)|(gesamt|zwischen|end)?summe|(ins)?gesamt|合計|合计|итого';
-const TOTAL = new RegExp(`^[\\s*(=-]*(${TOTAL_WORDS})($|[\\s:*(])|[\\s(](${TOTAL_WORDS})[\\s:*)\\d]*$`, 'i');
-const COUNT = /^\(?\d+ (rows?|records?)( \w+)?\)?\.?$|^(row|record) ?count\b|^end of (file|report)/i;
+export const TOTAL = new RegExp(`^[\\s*(=-]*(${TOTAL_WORDS})($|[\\s:*(])|[\\s(](${TOTAL_WORDS})[\\s:*)\\d]*$`, 'i');
+export const COUNT = /^\(?\d+ (rows?|records?)( \w+)?\)?\.?$|^(row|record) ?count\b|^end of (file|report)/i;
 const NOTE = /^([*†‡©#]|\(?\d\)|\[\d\]|(foot)?notes?\b|sources?\b|quelle\b|disclaimer\b|copyright\b)|^\S+(\s+\S+){3}/i;
 
 interface Row {

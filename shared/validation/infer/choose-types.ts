@@ -46,7 +46,8 @@ export function chooseTypes(draft: Draft, samples: SampleProfile[], format: Form
           : kind;
     const isFull = valueCount > 0 && valueCount === draft.rowCount;
     const remark = [typing.remark, isFull && 'never empty'].filter(Boolean).join('; ');
-    Object.assign(column, typing, { remark });
+    const doubt = [column.doubt, typing.doubt].filter(Boolean).join(' ') || undefined;
+    Object.assign(column, typing, { remark, doubt });
   });
 
   const needsMark = marks.shown === ',' || numbers.flat().some(({ ambiguous }) => ambiguous !== undefined);

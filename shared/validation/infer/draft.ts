@@ -1,6 +1,9 @@
 // A contract in the making, with the reasons for its settings.
 import { stringify } from 'yaml';
+import { formatOf } from '../../contract/format.js';
 import type { Spelling } from '../../contract/spelling.js';
+import type { Position } from '../../core/format-options.js';
+import type { ReadOptions } from '../../readers/records.js';
 import { cutValue } from '../report/findings.js';
 
 export interface Remarks {
@@ -19,6 +22,7 @@ export interface DraftColumn extends Typing {
   name: string;
   aliases: string[];
   path?: string[];
+  position?: Position;
   mayBeAbsent: boolean;
 }
 
@@ -38,6 +42,40 @@ export interface Draft {
   settings: Setting[];
   /** Doubts that belong to no one column or setting. */
   doubts: string[];
+}
+
+export type Resources = Pick<ReadOptions, 'limits' | 'scratch'>;
+export type SampleOptions = Omit<ReadOptions, 'wanted' | 'warn'>;
+
+/** How the samples are read under the settings so far. */
+export function sampleOptionsOf({ settings }: Draft, { limits, scratch }: Resources): SampleOptions {
+  const entries = settings.filter(({ section }) => section === 'format').map(({ key, value }) => [key, value] as const);
+  const member = settings.find(({ key }) => key === 'member')?.value as string | undefined;
+  return { limits, scratch, member, format: formatOf(Object.fromEntries(entries)) };
+}
+
+/** Replaces `draft.settings` with a new list, so that a caller can go back to the old one. */
+export function setFormat(draft: Draft, key: string, value: unknown, doubt?: string): void {
+  draft.settings = [...draft.settings.filter((other) => other.key !== key), { section: 'format', key, value, doubt }];
+}
+
+export function addSkipRule(draft: Draft, column: string, matches: string, doubt: string): void {
+  const earlier = draft.settings.find(({ key }) => key === 'skip_when');
+  const rules = [earlier?.value ?? []].flat() as { column: string; matches: string }[];
+  if (rules.some((rule) => rule.column === column && rule.matches === matches)) return;
+  const rule = { column, matches };
+  setFormat(draft, 'skip_when', earlier ? [...rules, rule] : rule, earlier ? `${earlier.doubt} ${doubt}` : doubt);
+}
+
+/** The start of a note or a label, up to where the next file's may differ: its first digit, or its colon. */
+export function stableStartOf(text: string): string {
+  return /^[^\d:\r\n]{0,40}:?/u.exec(text)![0].trimEnd();
+}
+
+/** A regular expression for texts that start as this one does, with any numbers in place of its own. */
+export function startPatternOf(text: string): string {
+  const literal = /^.{0,40}/u.exec(text)![0].replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  return `^\\s*${literal.replace(/\d+/g, '\\d+')}`;
 }
 
 /** A value of a sample, for a remark. */
@@ -86,12 +124,13 @@ function introOf({ samples, rowCount, columns }: Draft): string {
   );
 }
 
-function columnEntry({ name, type, aliases, path, mayBeAbsent, spelling }: DraftColumn): object {
+function columnEntry({ name, type, aliases, path, position, mayBeAbsent, spelling }: DraftColumn): object {
   return {
     name,
     type,
     aliases: aliases.length > 0 ? aliases : undefined,
     path: path?.some((key) => key.includes('.')) ? path : path?.join('.'),
+    position,
     ...spelling,
     may_be_absent: mayBeAbsent || undefined,
   };

@@ -1,23 +1,25 @@
 import { parseContract } from '../../contract/parse.js';
-import { BadFileError } from '../../core/errors.js';
 import type { FormatOptions } from '../../core/format-options.js';
 import type { Limits } from '../../core/limits.js';
 import type { FileSource, Scratch } from '../../core/ports/bytes.js';
 import { quarantineReport, type Report, type Problem } from '../../core/report.js';
-import { wantedColumns } from '../columns/binder.js';
 import type { RowOutput } from '../outputs.js';
 import { validateFile } from '../validate-file.js';
 import { chooseTypes } from './choose-types.js';
-import { doubtsOf, renderDraft, type Draft, type Setting } from './draft.js';
+import { doubtsOf, sampleOptionsOf, renderDraft, type Draft, type Setting } from './draft.js';
 import { datasetNameOf, noteBusinessDate } from './file-names.js';
-import { noteHeader, noteTrailer, noteWarnings } from './layout.js';
+import { chooseLayout } from './layout.js';
 import { profileSample, type SampleProfile } from './profile.js';
-import { nameColumns, SampleShape } from './sample.js';
+import { readEach, Unreadable } from './sample.js';
 import { ROUNDED_DOWN } from './spellings.js';
 
 export interface InferOptions {
   /** By default, taken from the first sample's name. */
   dataset?: string;
+  /** A glob for the members of an archive. By default, those of its largest table. */
+  member?: string;
+  /** Whether the first row of a table is a header. By default, judged by the rows. */
+  header?: boolean;
   /** What a person knows of the samples. It goes into the contract. */
   format?: Pick<FormatOptions, 'encoding' | 'delimiter' | 'sheet' | 'decimal' | 'dateOrder'>;
   limits: Limits;
@@ -29,78 +31,68 @@ type Inference = { contract: string; doubts: string[] } | { refusal: Report };
 
 const NOWHERE: RowOutput<void> = { write: async () => {}, close: async () => {}, abort: async () => {} };
 
-/** Each sample is streamed three times: for its columns, for its values, and through the validator. */
+/** Each sample is streamed for its layout (again after each setting that changes it), for its values, and through the validator. */
 export async function inferContract(samples: FileSource[], options: InferOptions): Promise<Inference> {
-  const { limits, scratch, format = {} } = options;
-  const readOptions = { limits, scratch, format };
-  const shape = new SampleShape();
-  const unreadable = await readEach(samples, (sample) => shape.read(sample, readOptions));
-  if (unreadable) return { refusal: unreadable };
-  if (shape.columns.length === 0) {
-    const message = 'The file has no records with names, so it shows no columns. Use a sample that has rows.';
-    return { refusal: quarantineReport(samples[0].name, { code: 'empty_file', message }) };
+  const draft = draftOf(samples, options);
+  try {
+    const tables = await chooseLayout(draft, samples, options);
+    if (draft.columns.length === 0) {
+      const message = 'The file has no records with names, so it shows no columns. Use a sample that has rows.';
+      return { refusal: quarantineReport(samples[0].name, { code: 'empty_file', message }) };
+    }
+    const contract = parseContract(renderDraft(draft), 'the inferred contract');
+    const profiles: SampleProfile[] = [];
+    await readEach(samples, async (sample) => {
+      profiles.push(await profileSample(sample, contract, sampleOptionsOf(draft, options), tables));
+    });
+    draft.rowCount = profiles.reduce((sum, { rowCount }) => sum + rowCount, 0);
+    chooseTypes(draft, profiles, options.format ?? {});
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+    const { code, where, message } = error.cause;
+    return { refusal: quarantineReport(error.sample.name, { code, ...where, message }) };
   }
-
-  const draft = draftOf(samples, shape, options);
-  const trailed = noteTrailer(draft, shape.tables) ? shape.tables : [];
-  const contract = parseContract(renderDraft(draft), 'the inferred contract');
-  const profileOptions = { ...readOptions, format: contract.format, wanted: wantedColumns(contract) };
-  const profiles: SampleProfile[] = [];
-  const unbound = await readEach(samples, async (sample) => {
-    profiles.push(await profileSample(sample, profileOptions, trailed));
-  });
-  if (unbound) return { refusal: unbound };
-  draft.rowCount = profiles.reduce((sum, { rowCount }) => sum + rowCount, 0);
-  chooseTypes(draft, profiles, format);
   return verify(draft, samples, options);
 }
 
-async function readEach(
-  samples: FileSource[],
-  read: (sample: FileSource) => Promise<void>,
-): Promise<Report | undefined> {
-  for (const sample of samples) {
-    try {
-      await read(sample);
-    } catch (error) {
-      if (!(error instanceof BadFileError)) throw error;
-      return quarantineReport(sample.name, { code: error.code, ...error.where, message: error.message });
-    }
-  }
-  return undefined;
-}
-
-function draftOf(samples: FileSource[], shape: SampleShape, { dataset, format = {} }: InferOptions): Draft {
+function draftOf(samples: FileSource[], { dataset, member, header, format = {} }: InferOptions): Draft {
   const { dateOrder, ...others } = format;
-  const settings = Object.entries({ ...others, date_order: dateOrder })
+  const settings = Object.entries({ ...others, header, date_order: dateOrder })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]): Setting => ({ section: 'format', key, value }));
   const draft: Draft = {
     dataset: dataset ?? datasetNameOf(samples[0].name),
     samples: samples.map(({ name }) => name),
     rowCount: 0,
-    columns: nameColumns(shape),
-    settings,
+    columns: [],
+    settings: member === undefined ? settings : [{ section: 'source', key: 'member', value: member }, ...settings],
     doubts: [],
   };
   noteBusinessDate(draft);
-  noteWarnings(draft, shape.warnings);
-  noteHeader(draft);
   return draft;
 }
+
+/** The warnings of values and rows that load, but may not be meant as data. */
+const SUSPICIONS = ['suspect_value', 'possible_trailer', 'possible_footer'];
+const MOST_SUSPICIONS = 8;
 
 /** What is returned differs only in its comments from the text that the samples passed. */
 async function verify(draft: Draft, samples: FileSource[], options: InferOptions): Promise<Inference> {
   const contract = parseContract(renderDraft(draft), 'the inferred contract');
   const suspicions = new Set<string>();
   for (const sample of samples) {
-    const { report } = await validateFile(sample, contract, { ...options, openOutput: () => NOWHERE });
+    const { report } = await validateFile(sample, contract, {
+      ...sampleOptionsOf(draft, options),
+      openOutput: () => NOWHERE,
+    });
     if (report.verdict !== 'accepted') {
       return loosen(draft, report) ? verify(draft, samples, options) : { refusal: report };
     }
-    for (const { code, message } of report.warnings) if (code === 'suspect_value') suspicions.add(message);
+    for (const { code, line, message } of report.warnings.filter(({ code }) => SUSPICIONS.includes(code))) {
+      suspicions.add(code === 'suspect_value' ? message : `Line ${line}: ${message}`);
+    }
   }
-  draft.doubts.push(...suspicions);
+  draft.doubts.push(...[...suspicions].slice(0, MOST_SUSPICIONS));
   return { contract: renderDraft(draft), doubts: doubtsOf(draft) };
 }
 

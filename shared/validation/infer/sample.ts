@@ -1,80 +1,114 @@
 // The first pass over the samples: which tables and columns they have. Values are examined later.
 import { nameKey } from '../../contract/columns.js';
+import { BadFileError } from '../../core/errors.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem } from '../../core/report.js';
 import { nameMatcher, normalizeName } from '../../readers/names.js';
 import { readRecords } from '../../readers/file/read-records.js';
-import { CellKind, type ReadOptions, type RecordBatch, type CellColumn } from '../../readers/records.js';
+import { CellKind, type RecordBatch, type CellColumn } from '../../readers/records.js';
 import { snakeCase } from '../columns/binder.js';
-import { fieldsOf, cellText } from '../values/cells.js';
-import type { DraftColumn } from './draft.js';
-
-/** A sample, or one member of a zip. */
-export interface Table {
-  sample: FileSource;
-  member: string | undefined;
-  recordCount: number;
-  last?: { line: number; fields: string[] };
-}
+import { SkippedRows } from '../rules/skipped-rows.js';
+import { cellText } from '../values/cells.js';
+import type { DraftColumn, SampleOptions } from './draft.js';
+import { Table } from './table.js';
 
 interface SampleColumn {
   /** Every spelling that the samples use. */
   names: string[];
+  /** Of a field that its name cannot find: the name is repeated, or there is none. */
+  position?: number;
   nesting: Nesting<Table>;
+}
+
+/** A sample that cannot be read to its end. */
+export class Unreadable extends Error {
+  constructor(
+    readonly sample: FileSource,
+    override readonly cause: BadFileError,
+  ) {
+    super(cause.message);
+  }
+}
+
+export async function readEach(samples: FileSource[], read: (sample: FileSource) => Promise<void>): Promise<void> {
+  for (const sample of samples) {
+    await read(sample).catch((error: unknown) => {
+      throw error instanceof BadFileError ? new Unreadable(sample, error) : error;
+    });
+  }
+}
+
+export async function readShape(samples: FileSource[], sampleOptions: SampleOptions): Promise<SampleShape> {
+  const shape = new SampleShape();
+  await readEach(samples, (sample) => shape.read(sample, sampleOptions));
+  return shape;
 }
 
 export class SampleShape {
   readonly tables: Table[] = [];
   readonly columns: SampleColumn[] = [];
   readonly warnings: Problem[] = [];
-  /** Those of the table that is being read, by its spelling. */
-  private bound = new Map<string, SampleColumn>();
+  /** The columns of each table, by their name there or by their position. */
+  readonly bound = new Map<Table, Map<string | number, SampleColumn>>();
 
-  async read(sample: FileSource, options: Omit<ReadOptions, 'wanted' | 'warn'>): Promise<void> {
+  async read(sample: FileSource, sampleOptions: SampleOptions): Promise<void> {
     const warn = (warning: Problem): void => void this.warnings.push(warning);
-    for await (const batch of readRecords(sample, { ...options, wanted: [], warn })) {
-      const table = this.tableOf(sample, batch.member);
-      this.bind(batch.columns.map(({ name }) => name).filter((name) => name !== '' && !this.bound.has(name)));
-      for (const cells of batch.columns) {
-        const column = this.bound.get(cells.name);
-        if (column) noteNesting(column.nesting, cells, batch.rowCount, table);
-      }
-      table.recordCount += batch.rowCount + batch.misshapen.length;
-      table.last = lastRecordOf(batch) ?? table.last;
+    const skipped = new SkippedRows(sampleOptions.format, [], { skipped: 0 });
+    // With no header, the field of the record's type is left out, so the others need their positions.
+    const byPosition = sampleOptions.format.records !== undefined && sampleOptions.format.headerRows === 0;
+    for await (const records of readRecords(sample, { ...sampleOptions, wanted: [], allowsOtherColumns: true, warn })) {
+      const batch = skipped.byType(records);
+      const table = this.tableOf(sample, batch);
+      table.add(batch);
+      const bound = this.bound.get(table)!;
+      const keys = keysOf(batch, byPosition);
+      this.bind(bound, keys.filter((key) => key !== undefined && !bound.has(key)) as (string | number)[], batch);
+      keys.forEach((key, at) => {
+        if (key !== undefined) noteNesting(bound.get(key)!.nesting, batch.columns[at], batch.rowCount, table);
+      });
     }
   }
 
-  private tableOf(sample: FileSource, member: string | undefined): Table {
+  private tableOf(sample: FileSource, batch: RecordBatch): Table {
     const current = this.tables.at(-1);
-    if (current?.sample === sample && current.member === member) return current;
-    const table = { sample, member, recordCount: 0 };
+    if (current?.sample === sample && current.member === batch.member) return current;
+    const table = new Table(sample, batch);
     this.tables.push(table);
-    this.bound = new Map();
+    this.bound.set(table, new Map());
     return table;
   }
 
   /** Names are matched to those of earlier tables as the validator will match them. */
-  private bind(names: string[]): void {
-    if (names.length === 0) return;
-    const taken = new Set(this.bound.values());
-    const free = this.columns.filter((column) => !taken.has(column));
-    const { wanted } = nameMatcher(free)(names);
-    names.forEach((name, position) => {
-      const column = wanted[position] >= 0 ? free[wanted[position]] : { names: [], nesting: createNesting<Table>() };
-      if (wanted[position] < 0) this.columns.push(column);
+  private bind(bound: Map<string | number, SampleColumn>, keys: (string | number)[], { columns }: RecordBatch): void {
+    if (keys.length === 0) return;
+    const taken = new Set(bound.values());
+    const free = this.columns.filter((column) => !taken.has(column) && column.position === undefined);
+    const { wanted } = nameMatcher(free)(keys.map((key) => (typeof key === 'string' ? key : '')));
+    keys.forEach((key, at) => {
+      const [name, position] = typeof key === 'string' ? [key] : [columns[key - 1].name || `field ${key}`, key];
+      const known = position ? this.columns.find((column) => column.position === position) : free[wanted[at]];
+      const column = known ?? { names: [], position, nesting: createNesting<Table>() };
+      if (!known) this.columns.push(column);
       if (!column.names.includes(name)) column.names.push(name);
-      this.bound.set(name, column);
+      bound.set(key, column);
     });
   }
 }
 
-function lastRecordOf(batch: RecordBatch): Table['last'] {
-  const row = batch.rowCount - 1;
-  const misshapen = batch.misshapen.at(-1);
-  if (misshapen && (row < 0 || misshapen.problem.line > batch.lines[row])) {
-    return { line: misshapen.problem.line, fields: misshapen.fields };
-  }
-  return row < 0 ? undefined : { line: batch.lines[row], fields: fieldsOf(batch, row) };
+/** For each field its name, or its position where that is needed. Undefined for one that gets no column. */
+function keysOf(batch: RecordBatch, byPosition: boolean): (string | number | undefined)[] {
+  const { columns, rowCount, isGrid, delimiter } = batch;
+  const counts = new Map<string, number>();
+  for (const { name } of columns) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return columns.map((cells, at) => {
+    if (cells.isRecordType) return undefined;
+    if (cells.name !== '') return isGrid && (byPosition || counts.get(cells.name)! > 1) ? at + 1 : cells.name;
+    let filled = 0;
+    for (let row = 0; isGrid && row < rowCount; row++) if (cellText(cells, row).trim() !== '') filled++;
+    // A few values past the header's last name are more likely rows that a stray delimiter has shifted.
+    const mayBeShifted = delimiter !== undefined && columns.slice(at).every(({ name }) => name === '');
+    return filled > (mayBeShifted ? rowCount / 2 : 0) ? at + 1 : undefined;
+  });
 }
 
 /** What the samples hold at one key. */
@@ -126,12 +160,21 @@ export function leavesOf<Table>({ keys, seenIn }: Nesting<Table>): { path: strin
   return [...keys].flatMap(([key, below]) => leavesOf(below).map((leaf) => ({ ...leaf, path: [key, ...leaf.path] })));
 }
 
+const UNNAMED = 'This field has values but no name. Name it, or remove it and set new_columns to ignore.';
+
 /** The samples' columns under names that need no quoting in SQL, all as text for now. */
-export function nameColumns({ columns, tables }: SampleShape): DraftColumn[] {
-  const places = columns.flatMap(({ names, nesting }) =>
+export function nameColumns({ columns, tables, bound }: SampleShape): {
+  columns: DraftColumn[];
+  nameAt: (table: Table, at: number) => string | undefined;
+} {
+  const isNumbered = tables.every(({ names }) => names[0] === 'field 1');
+  const places = columns.flatMap(({ names, position, nesting }) =>
     leavesOf(nesting).map(({ path, seenIn }) => ({
-      spellings: path.length === 0 ? names : [],
-      keys: path.length === 0 ? names.map(nameKey) : [],
+      nesting,
+      position,
+      doubt: position && tables.some((table) => table.names[position - 1] === '') ? UNNAMED : undefined,
+      spellings: path.length === 0 && !position ? names.filter((name) => !isNumbered || !/^field \d+$/.test(name)) : [],
+      keys: path.length === 0 && !position ? names.map(nameKey) : [],
       path: path.length === 0 ? undefined : [names[0], ...path],
       mayBeAbsent: seenIn.size < tables.length,
       wish: snakeCase([names[0], ...path].join('_')),
@@ -142,20 +185,26 @@ export function nameColumns({ columns, tables }: SampleShape): DraftColumn[] {
     (a, b) => Number(b.spellings.includes(b.wish)) - Number(a.spellings.includes(a.wish)),
   );
   const taken = new Set<string>();
-  const names = new Map(byPrecedence.map((place) => [place, claim(place.wish, taken)]));
-  return places.map((place) => {
+  const names = new Map(byPrecedence.map((place) => [place, claimName(place.wish, taken)]));
+  const named = places.map((place): DraftColumn => {
     const name = names.get(place) ?? place.wish;
     // Beside `_id`, a column `id` has to pin its spelling down.
     const hasRival = places.some((other) => other !== place && other.keys.includes(nameKey(name)));
     const aliases = hasRival
       ? [...new Set([...place.spellings, name])]
       : place.spellings.filter((spelling) => spelling !== name);
-    return { name, type: 'string', aliases, path: place.path, mayBeAbsent: place.mayBeAbsent };
+    const { path, position, mayBeAbsent, doubt } = place;
+    return { name, type: 'string', aliases, path, position, mayBeAbsent, doubt };
   });
+  const nameAt = (table: Table, at: number): string | undefined => {
+    const column = bound.get(table)?.get(at + 1) ?? bound.get(table)?.get(table.names[at]);
+    return named[places.findIndex(({ nesting }) => nesting === column?.nesting)]?.name;
+  };
+  return { columns: named, nameAt };
 }
 
 /** A contract's names must differ by more than their underscores. */
-function claim(wish: string, taken: Set<string>): string {
+export function claimName(wish: string, taken: Set<string>): string {
   for (let count = 1; ; count++) {
     const name = count === 1 ? wish : `${wish}_${count}`;
     const key = nameKey(name);

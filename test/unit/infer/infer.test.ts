@@ -240,7 +240,7 @@ describe('files', () => {
 
   test.each([
     ['%PDF-1.7\n', 'unsupported_format'],
-    ['a,a\n1,2\n', 'duplicate_column'],
+    ['a,b\n1,"x\n', 'unclosed_quote'],
     ['[]', 'empty_file'],
     ['{"a":1}\nx\ny\n', 'invalid_json'],
   ])('%j gives a report and no contract', async (content, code) => {
