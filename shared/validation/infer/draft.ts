@@ -74,8 +74,11 @@ export function stableStartOf(text: string): string {
 
 /** A regular expression for texts that start as this one does, with any numbers in place of its own. */
 export function startPatternOf(text: string): string {
-  const literal = /^.{0,40}/u.exec(text)![0].replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  return `^\\s*${literal.replace(/\d+/g, '\\d+')}`;
+  return `^\\s*${escapeRegExp(/^.{0,40}/u.exec(text)![0]).replace(/\d+/g, '\\d+')}`;
+}
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
 /** A value of a sample, for a remark. */

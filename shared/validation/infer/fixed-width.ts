@@ -1,6 +1,7 @@
 // Recognises fixed-width text, and guesses its fields. Only the vendor's record layout can confirm them.
 import { commonest } from '../../readers/header.js';
 import { snakeCase } from '../columns/binder.js';
+import { COUNT } from '../columns/closing-rows.js';
 import { setFormat, type Draft } from './draft.js';
 import { judgeHeader } from './header.js';
 import { claimName } from './sample.js';
@@ -13,18 +14,25 @@ const NEEDS_LAYOUT =
   "and position: [first, last] from the vendor's record layout, with scale for implied decimal places. Fields that touch may have been joined.";
 
 /** `lines` are the first of a file that no delimiter splits well. False if they are not in columns either. */
-export function noteFixedWidth(draft: Draft, lines: string[], last: string): boolean {
+export function noteFixedWidth(draft: Draft, allLines: string[], last: string): boolean {
+  // SQL tools end their output with "(12 rows affected)".
+  const comment = allLines[0].startsWith('#') ? '#' : last.startsWith('(') && COUNT.test(last) ? '(' : undefined;
+  const lines = allLines.filter((line) => comment === undefined || !line.startsWith(comment));
+  if (lines.length < 2) return false;
   const types = recordTypesOf(lines, last);
   const body = (types ? lines.filter((line) => line[0] === types.keep[0]) : lines).filter((line) => !isRule(line));
   const isSameLength = body.every(({ length }) => length === body[0].length);
   const isPadded = 2 * body.filter((line) => /\S {2,}\S/.test(line)).length >= body.length;
   if (body.length < (types ? 1 : 2) || body.some((line) => line.includes('\t'))) return false;
-  const spans = spansOf(
-    body.map((line) => Array.from(line)),
-    types ? 1 : 0,
-  );
+  const hasRule = isRule(lines[1]) && /[-=] +[-=]/.test(lines[1]);
+  const spans = hasRule
+    ? spansOfRule(lines[1], body)
+    : spansOf(
+        body.map((line) => Array.from(line)),
+        types ? 1 : 0,
+      );
   const isPacked = isSameLength && body[0].length >= SHORTEST_PACKED_RECORD && body.every(isPackedRecord);
-  if (!(isPadded && spans.length > 1) && !isPacked) return false;
+  if (!((isPadded || hasRule) && spans.length > 1) && !isPacked) return false;
 
   const [names, ...rows] = body.map((line) =>
     spans.map(([first, end]) =>
@@ -37,6 +45,7 @@ export function noteFixedWidth(draft: Draft, lines: string[], last: string): boo
   const hasHeader = !types && judgeHeader(names, rows) === 'header' && names.every((name) => /\p{L}/u.test(name));
   setFormat(draft, 'type', 'fixed', NEEDS_LAYOUT);
   setFormat(draft, 'header', hasHeader && (isRule(lines[1]) ? 2 : true));
+  if (comment) setFormat(draft, 'comment', comment, `Lines that start with ${comment} are not loaded.`);
   if (!isSameLength) setFormat(draft, 'short_rows', 'pad');
   if (types)
     setFormat(
@@ -71,6 +80,15 @@ function recordTypesOf(lines: string[], last: string): { position: Span; keep: s
   const isEnclosed = lines[0][0] !== last[0] && ![lines[0][0], last[0]].some((type) => middle.includes(type));
   const isKnown = /^(HT|[01]9)$/.test(lines[0][0] + last[0]);
   return isEnclosed && isKnown ? { position: [1, 1], keep: [main], skip: others } : undefined;
+}
+
+/** Each run of dashes under the header starts a field. */
+function spansOfRule(rule: string, lines: string[]): Span[] {
+  const starts = [...rule.matchAll(/[-=]+/g)].map(({ index }, at) => (at === 0 ? 0 : index));
+  return starts.map((start, at) => [
+    start + 1,
+    starts.at(at + 1) ?? Math.max(start + 1, ...lines.map(({ length }) => length)),
+  ]);
 }
 
 /** Fields part where every line has a space, or where every line goes from digits to letters. */

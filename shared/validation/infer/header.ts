@@ -53,7 +53,7 @@ export function judgeHeader(names: string[], rows: string[][]): 'header' | 'data
   const count = (vote: Vote): number => votes.filter((each) => each === vote).length;
   const [header, data] = [count('header'), count('data')];
   if (data > 0)
-    return data > 2 * (header + count('word')) ? 'data' : header + count('word') > data ? 'header' : 'unclear';
+    return data > 2 * header + count('word') ? 'data' : header + count('word') > data ? 'header' : 'unclear';
   return header + count('word') > 0 || 2 * count('style') >= names.length || below.length === 0 ? 'header' : 'unclear';
 }
 
@@ -69,7 +69,7 @@ function voteOf(name: string, values: string[], columnKind: ValueKind, isSeries:
   }
   if (columnKind !== 'text' && columnKind !== 'none') return 'header';
   if (name.length > 1 && values.includes(name)) return 'data';
-  const words = snakeCase(name).split(/[_\d]+/);
+  const words = /\p{L}/u.test(name) ? snakeCase(name).split(/[_\d]+/) : [];
   const hasDigits = values.length > 0 && values.every((value) => /\d|@/.test(value));
   if (hasDigits && !/\d|@/.test(name)) return 'header';
   if (hasDigits && values.some((value) => shapeOf(value) === shapeOf(name))) return 'data';

@@ -104,6 +104,7 @@ const VALUE_FAULTS = ['invalid_value', 'ambiguous_number', 'ambiguous_date'];
 export function loosen(draft: Draft, report: Report): boolean {
   return (
     leaveAsText(draft, report) ||
+    allowRaggedEnd(draft, report) ||
     ignoreUnnamed(draft, report) ||
     allowBadRows(draft, report) ||
     allowEmpty(draft, report)
@@ -127,6 +128,15 @@ function leaveAsText({ columns }: Draft, { problems, file }: Report): boolean {
     hasChanged = true;
   }
   return hasChanged;
+}
+
+/** A fixed-width line may end inside a text, but not inside a number, which could have been cut. */
+function allowRaggedEnd({ columns }: Draft, { problems }: Report): boolean {
+  const column = columns.at(-1)!;
+  if (column.type === 'string' || !problems.some(({ code }) => code === 'wrong_line_length')) return false;
+  const doubt = `Left as text, and not ${column.type}, because some lines end before this field does.`;
+  Object.assign(column, { type: 'string', spelling: undefined, remark: undefined, doubt });
+  return true;
 }
 
 function ignoreUnnamed(draft: Draft, { problems, file }: Report): boolean {

@@ -25,11 +25,15 @@ const TOP_ROWS = 600;
 const WHOLE_LINES: FormatOptions = { delimiter: '\x01', quote: '' };
 const RECORD_TYPE = /^([A-Z][A-Z\d]{0,3}|\d{1,3})$/;
 const MOST_TITLES = 5;
+const OTHER_QUOTING = [
+  ['escape', '\\', 'backslashes are read as escapes'],
+  ['quote', 'none', 'quotes are read as part of the values'],
+];
 
 /** Gives the draft its layout and its columns, all as text. Returns the samples' tables. */
 export async function chooseLayout(draft: Draft, samples: FileSource[], resources: Resources): Promise<Table[]> {
   const read = (): Promise<SampleShape> => readShape(samples, sampleOptionsOf(draft, resources));
-  let shape = await read().catch((error: unknown) => withoutQuotes(draft, error, read));
+  let shape = await withQuoting(draft, read);
   const isPicked = has(draft, 'member');
   const hasHeaders =
     has(draft, 'header') || shape.tables.every((table) => !table.isGrid || verdictOn(table) !== 'data');
@@ -64,17 +68,39 @@ function has({ settings }: Draft, key: string): boolean {
   return settings.some((setting) => setting.key === key);
 }
 
-async function withoutQuotes(draft: Draft, error: unknown, read: () => Promise<SampleShape>): Promise<SampleShape> {
-  if (!(error instanceof Unreadable) || error.cause.code !== 'unclosed_quote') throw error;
-  const doubt = `A quote on line ${error.cause.where.line} is never closed, so quotes are read as part of the values.`;
-  setFormat(draft, 'quote', 'none', doubt);
-  const shape = await read().catch(() => undefined);
-  // A file that was cut off inside a quoted value has the same fault, but its other quotes come in pairs.
-  const isQuoted = (field: string): boolean => /^".*"$/s.test(field);
-  const isSound = ({ misshapen, first, names, last }: Table): boolean =>
-    misshapen.length === 0 && !names.some(isQuoted) && first.length > 0 && last.at(-1)?.line !== error.cause.where.line;
-  if (!shape?.tables.every(isSound)) throw error;
-  return shape;
+/** Reads with the usual quoting. If that breaks or joins rows, and another way breaks none, the draft gets the other. */
+async function withQuoting(draft: Draft, read: () => Promise<SampleShape>): Promise<SampleShape> {
+  const usual = await read().catch((error: unknown) => {
+    if (error instanceof Unreadable && error.cause.code === 'unclosed_quote') return error;
+    throw error;
+  });
+  const line = usual instanceof Unreadable ? usual.cause.where.line : usual.tables.map(quoteFaultOf).find(Boolean);
+  const { settings } = draft;
+  for (const [key, value, meaning] of line === undefined ? [] : OTHER_QUOTING) {
+    setFormat(draft, key, value, `The quotes on line ${line} do not pair up in the usual way, so ${meaning}.`);
+    const other = await read().catch((error: unknown) => {
+      if (!(error instanceof Unreadable)) throw error;
+    });
+    // Between commas a lone quote is more likely damage, and a file that quotes its names uses quotes.
+    const isSound = (table: Table): boolean =>
+      table.misshapen.length === 0 &&
+      !quoteFaultOf(table) &&
+      (key === 'escape' || (table.delimiter !== ',' && !table.names.some((name) => name.startsWith('"'))));
+    if (other?.tables.every(isSound)) return other;
+    draft.settings = settings;
+  }
+  if (usual instanceof Unreadable) throw usual;
+  return usual;
+}
+
+/** The line of a record with a stray quote, or with a value that holds what could be a whole row. */
+function quoteFaultOf({ misshapen, first, last, delimiter, names }: Table): number | undefined {
+  if (delimiter === undefined || names.length < 2) return undefined;
+  const holdsRow = (field: string): boolean => field.includes('\n') && field.split(delimiter).length >= names.length;
+  const row =
+    misshapen.find(({ fault }) => fault === 'stray_quote') ??
+    [...first, ...last].find(({ fields }) => fields.some(holdsRow));
+  return row?.line;
 }
 
 /** The first records of a table, with those above its header. */
@@ -117,15 +143,15 @@ function noteSingleQuotes(draft: Draft, { names, delimiter }: Table): boolean {
   return true;
 }
 
-/** In a file of typed records, the first and the last each have a type and a width of their own. */
+/** In a file of typed records, the first and the last have types of their own, and types differ in width. */
 function noteRecordTypes(draft: Draft, table: Table, above: Row[]): boolean {
   const top = [...above, { line: table.headerLine, fields: table.names }];
   const rows = inOrder([...top, ...table.first, ...table.misshapen, ...table.last]);
   const typeOf = ({ fields }: Row): string => fields[0].trim();
   const counts = new Map<string, number>();
   for (const [type, count] of [...top.map((row) => [typeOf(row), 1] as const), ...(table.types ?? [])]) {
- counts.set(type, (counts.get(type) ?? 0) + count);
-}
+    counts.set(type, (counts.get(type) ?? 0) + count);
+  }
   const [opening, closing] = [rows[0], rows.at(-1)!];
   const inner = [...counts.keys()].filter((type) => type !== typeOf(opening) && type !== typeOf(closing));
   if (!table.types || inner.length === 0 || ![...counts.keys()].every((type) => RECORD_TYPE.test(type))) return false;
@@ -134,7 +160,8 @@ function noteRecordTypes(draft: Draft, table: Table, above: Row[]): boolean {
   const [keep] = inner.sort((a, b) => counts.get(b)! - counts.get(a)! || widthOf(firstOf(b)) - widthOf(firstOf(a)));
   const width = widthOf(firstOf(keep));
   const isKnown = /^(H|HD|HDR) (T|TR|TRL)$/.test(`${typeOf(opening)} ${typeOf(closing)}`);
-  if (!isKnown && (widthOf(opening) === width || widthOf(closing) === width)) return false;
+  const otherWidths = [...counts.keys()].filter((type) => widthOf(firstOf(type)) !== width);
+  if (!isKnown && (otherWidths.length < 2 || !otherWidths.includes(typeOf(closing)))) return false;
 
   const hasNames = (row: Row): boolean =>
     widthOf(row) >= width &&
@@ -215,10 +242,11 @@ function noteTitles(draft: Draft, titles: Row[]): void {
 
 function noteComments(draft: Draft, tables: Table[]): boolean {
   const isComment = ({ fields }: Row): boolean => fields[0].startsWith('#');
-  const isData = (row: Row): boolean => isComment(row) && !row.isMisshapen && filledOf(row).length > 1;
   const comment = tables.flatMap(({ misshapen }) => misshapen).find(isComment);
-  const isUnsafe = ({ names, first, last }: Table): boolean =>
-    names[0].startsWith('#') || [...first, ...last].some(isData);
+  // Where most rows start with it, the sign is part of a number such as #1001.
+  const isUnsafe = ({ names, first }: Table): boolean =>
+    names[0].startsWith('#') ||
+    2 * first.filter((row) => isComment(row) && filledOf(row).length > 1).length > first.length;
   if (!comment || tables.some(isUnsafe)) return false;
   setFormat(draft, 'comment', '#', `Lines that start with #, such as line ${comment.line}, are not loaded.`);
   return true;

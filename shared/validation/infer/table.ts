@@ -7,12 +7,12 @@ import { cellText, fieldsOf } from '../values/cells.js';
 export interface Row {
   line: number;
   fields: string[];
-  /** Whether it has another number of fields than the table. */
-  isMisshapen?: boolean;
+  /** The problem's code, if it does not have the table's shape. */
+  fault?: string;
 }
 
 const FIRST_ROWS = 50;
-const LAST_ROWS = 40;
+const LAST_ROWS = 300;
 const MOST_LISTED = 5000;
 /** A total has its label in one of the first fields, and some of its sums soon after. */
 const LABEL_FIELDS = 3;
@@ -35,6 +35,8 @@ export class Table {
   readonly misshapen: Row[] = [];
   /** The records that have a word for a total. */
   readonly labelled: Row[] = [];
+  /** The first line below the header that repeats it. */
+  repeatedHeaderLine: number | undefined;
   /** By field, of all records. */
   readonly sums: number[] = [];
   /** How often each first field comes, until there are too many for them to be record types. */
@@ -83,6 +85,9 @@ export class Table {
       isLabelled ||= at < LABEL_FIELDS && isTotalLabel(text);
       if (at === 0) this.types?.set(text, (this.types.get(text) ?? 0) + 1);
     }
+    if (this.names.length > 1 && this.names.every((name, at) => fieldAt(at).trim() === name)) {
+      this.repeatedHeaderLine ??= rowOf().line;
+    }
     if (this.types && this.types.size > MOST_TYPES) this.types = undefined;
     if (isLabelled && this.labelled.length < MOST_LISTED) this.labelled.push(rowOf());
   }
@@ -112,7 +117,7 @@ export function rowsOf(batch: RecordBatch, from: number, to: number): Row[] {
 }
 
 export function misshapenRows({ misshapen }: RecordBatch): Row[] {
-  return misshapen.map(({ problem, fields }) => ({ line: problem.line, fields, isMisshapen: true }));
+  return misshapen.map(({ problem, fields }) => ({ line: problem.line, fields, fault: problem.code }));
 }
 
 export function inOrder(rows: Row[]): Row[] {

@@ -1,22 +1,26 @@
 // Declares the records that are not data although they stand among the rows: totals, subtotals and closing notes.
+import { commonest } from '../../readers/header.js';
 import { COUNT } from '../columns/closing-rows.js';
 import { TRAILER_WORD } from '../columns/suspect-values.js';
-import { addSkipRule, quoted, setFormat, stableStartOf, startPatternOf, type Draft } from './draft.js';
+import { addSkipRule, escapeRegExp, quoted, setFormat, stableStartOf, startPatternOf, type Draft } from './draft.js';
 import { columnKindOf, valueKindOf } from './header.js';
 import { amountOf, filledOf, isTotalLabel, type Row, type Table } from './table.js';
 
 const NOTE_START =
-  /^([*†‡©#]|\(?\d\) |\[\d\]|-{3,}|={3,}|(foot)?notes?\b|sources?\b|quelle\b|disclaimer\b|copyright\b|(report |file )?(generated|created|exported|printed|downloaded)\b)/i;
+  /^([*†‡©#]|\(?\d\) |\[\d\]|[-=_]{3,}|(foot)?notes?\b|sources?\b|quelle\b|disclaimer\b|copyright\b|(report |file )?(generated|created|exported|printed|downloaded)\b)/i;
 const LABELLED_NOTE = /^((foot)?notes?|sources?|quelle|disclaimer): /i;
-const SUBTOTAL = /sub-? ?total|zwischensumme|sous-total/i;
+const SUBTOTAL = /sub-? ?total|^total for |zwischensumme|sous-total/i;
 /** A shorter start could begin a row of data in another file, and all below it would be lost. */
 const SHORTEST_FOOTER = 4;
 
 /** The first line of a table's closing notes, if it has any. */
 export function footerOf(table: Table): Row | undefined {
   const width = table.names.length;
+  const usuallyFilled = commonest([0, ...table.first.map((row) => filledOf(row).length)]);
   const isSparse = (row: Row): boolean =>
-    Boolean(row.isMisshapen) || filledOf(row).length <= Math.max(1, width / 3) || LABELLED_NOTE.test(row.fields[0]);
+    row.fault !== undefined ||
+    filledOf(row).length <= Math.max(1, usuallyFilled / 3) ||
+    LABELLED_NOTE.test(row.fields[0]);
   const dataEnd = table.last.findLastIndex((row) => !isSparse(row) && !labelOf(row)) + 1;
   const data = table.last.slice(0, dataEnd).map(({ fields }) => fields);
   if (width < 2 || data.length === 0) return undefined;
@@ -27,7 +31,7 @@ export function footerOf(table: Table): Row | undefined {
     if (valueKindOf(text) !== 'text' || (filledOf(row).length > 1 && labelOf(row))) return false;
     if (NOTE_START.test(text) || COUNT.test(text)) return true;
     if (labelOf(row) && !text.includes(':')) return false;
-    const isAlone = row.isMisshapen && filledOf(row).length === 1;
+    const isAlone = row.fault !== undefined && filledOf(row).length === 1;
     if ((startsTyped || isAlone) && text.includes(' ')) return true;
     return isSentence(text) && !data.some(([first]) => isSentence(first));
   });
@@ -50,20 +54,35 @@ export function noteTotals(
     if (column !== undefined) addSkipRule(draft, column, matches, doubt);
   };
   const closing = tables.map((table) => {
-    const notes = table.last.filter(({ line }) => line >= (footerOf(table)?.line ?? Infinity));
+    if (table.repeatedHeaderLine !== undefined) {
+      const at = table.names.findIndex((name) => name !== '');
+      const doubt = `The header comes again on line ${table.repeatedHeaderLine}, and such lines are not loaded.`;
+      skip(table, at, wholePatternOf(table.names[at]), doubt);
+    }
+    const footerLine = footerOf(table)?.line ?? Infinity;
+    const notes = table.last.filter(({ line }) => line >= footerLine);
     for (const { fields } of notes) {
       const text = fields[0].trim();
       if (text !== '') skip(table, 0, startPatternOf(text), `${quoted(text)} is taken for a note, and is not loaded.`);
     }
     const rows = table.last.slice(0, table.last.length - notes.length);
     const total = closingTotalOf(table, rows);
-    for (const row of [...subtotalsOf(table, rows, total), ...(total && labelOf(total)?.at !== 0 ? [total] : [])]) {
+    const isTrailer =
+      total && total.fields[0].trim() !== '' && (labelOf(total)?.at ?? 0) === 0 && !SUBTOTAL.test(total.fields[0]);
+    const skipped = new Map(
+      [...subtotalsOf(table, rows, total), ...(total && !isTrailer ? [total] : [])].map((row) => [row.line, row]),
+    );
+    const kept = table.labelled.filter(({ line }) => !skipped.has(line) && line !== total?.line);
+    for (const row of skipped.values()) {
       const { text = '', at = 0 } = labelOf(row) ?? {};
+      const takesNoData = (pattern: string): boolean =>
+        !kept.some(({ fields }) => new RegExp(pattern, 'u').test(fields[at]));
+      const pattern = [totalPatternOf(text), wholePatternOf(text)].find(takesNoData);
       const doubt = `Rows such as ${quoted(text || filledOf(row).join(' '))} on line ${row.line} are taken for totals, and are not loaded.`;
-      skip(table, at, text === '' ? '^\\s*$' : totalPatternOf(text), doubt);
+      if (pattern !== undefined) skip(table, at, pattern, doubt);
     }
     if (!total) noteRowThatAddsUp(draft, table, [table.first.at(0), rows.at(-1)]);
-    return total && labelOf(total)?.at === 0 ? total : undefined;
+    return isTrailer ? total : undefined;
   });
   noteTrailer(draft, tables, closing);
 }
@@ -93,6 +112,16 @@ function closingTotalOf(table: Table, rows: Row[]): Row | undefined {
   if (!row || table.recordCount < 2) return undefined;
   const label = labelOf(row);
   if (!label) {
+    // A statement ends in a line such as "Closing balance", where the others have their date.
+    const starts = rows.slice(0, -1).map(({ fields }) => valueKindOf(fields[0]));
+    const isBelowDates = starts.length > 1 && starts.every((kind) => kind === 'date');
+    if (
+      isBelowDates &&
+      valueKindOf(row.fields[0]) === 'text' &&
+      /^\p{L}{3}/u.test(row.fields[0]) &&
+      isSparser(table, row)
+    )
+      return row;
     const lacksLabel =
       row.fields[0].trim() === '' && table.first.every((other) => other.line === row.line || other.fields[0] !== '');
     return lacksLabel && table.recordCount > 2 && sumsIn(table, row) > 0 ? row : undefined;
@@ -113,18 +142,27 @@ function subtotalsOf(table: Table, rows: Row[], total: Row | undefined): Row[] {
   return others.filter((row) => SUBTOTAL.test(labelOf(row)?.text ?? '') || (isSparser(table, row) && hasAmount(row)));
 }
 
+function wholePatternOf(text: string): string {
+  return text === '' ? '^\\s*$' : `^\\s*${escapeRegExp(text)}\\s*$`;
+}
+
 /** "North Total" stands for "South Total" too, and "Total for May" for "Total for June". */
 function totalPatternOf(label: string): string {
   const words = label.split(/\s+/);
-  if (words.length === 1) return `${startPatternOf(label)}\\s*$`;
-  if (isTotalLabel(words.at(-1)!)) return `\\s${startPatternOf(words.at(-1)!).replace('^\\s*', '')}\\s*$`;
+  if (words.length === 1) return wholePatternOf(label);
+  if (isTotalLabel(words.at(-1)!)) return `\\s${escapeRegExp(words.at(-1)!)}\\s*$`;
   return `${startPatternOf(/^(for|of|für)$/i.test(words[1]) ? `${words[0]} ${words[1]}` : words[0])}\\s`;
 }
 
 /** "United States" above its states is a total too, but it may well be wanted. */
 function noteRowThatAddsUp({ doubts }: Draft, table: Table, rows: (Row | undefined)[]): void {
+  // Small numbers add up by chance, and so does one column among many.
+  const addsUp = (row: Row): boolean => {
+    const amounts = row.fields.slice(0, table.sums.length).flatMap((field) => amountOf(field.trim()) ?? []);
+    return 2 * sumsIn(table, row) > amounts.length && amounts.some((amount) => Math.abs(amount) >= 20);
+  };
   const row = rows.find(
-    (each) => each && table.recordCount > 3 && valueKindOf(each.fields[0]) === 'text' && sumsIn(table, each) > 0,
+    (each) => each && table.recordCount > 3 && valueKindOf(each.fields[0]) === 'text' && addsUp(each),
   );
   if (!row) return;
   doubts.push(
@@ -142,7 +180,9 @@ function noteTrailer(draft: Draft, tables: Table[], totals: (Row | undefined)[])
     if (some) draft.doubts.push(`Not every sample ends in a ${quoted(some)} line, so it is read as a row of data.`);
     return;
   }
+  const skipsRows = draft.settings.some(({ key }) => key === 'skip_when');
   const counts = (at: number): boolean =>
+    !skipsRows &&
     tables.every(({ recordCount }, index) => totals[index]?.fields[at]?.trim() === String(recordCount - 1));
   // Where every row counts one, the sum of that column is the number of rows only by chance.
   const position = totals[0]!.fields.findIndex(

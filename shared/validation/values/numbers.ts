@@ -169,7 +169,7 @@ function diagnose(text: string): Fault {
   if (signs === '[]') return NOT_A_NUMBER;
   if (/\p{Sc}/u.test(text))
     return new Fault(`has a currency sign, which would be lost. Set strip: ${signs} on the column.`);
-  if (OVERPUNCHED.test(text)) {
+  if (/^\d+[{}A-R]$/.test(text)) {
     return new Fault(
       `is not a number. If its last character is a COBOL sign, set parse: overpunch on the column, and if a unit, strip: ${signs}.`,
     );

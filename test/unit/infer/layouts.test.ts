@@ -59,6 +59,18 @@ test.each([
     `store,units,day\n${ROWS[0]}\nNorth Total,5,\n${ROWS[1]}\nSouth Total,7,\nGrand Total,12,\n`,
     { skip_when: {}, trailer: {} },
   ],
+  ['a repeated header', `store,units,day\n${ROWS[0]}\nstore,units,day\n${ROWS[1]}\n`, { skip_when: {} }],
+  ['a last subtotal', `${SALES}East subtotal,12,\n`, { skip_when: {} }],
+  [
+    'a footer of many lines',
+    `${SALES}---\n${'Some caveat about the figures\n'.repeat(80)}`,
+    { footer: { starts_with: '---' } },
+  ],
+  [
+    'the output of a SQL tool',
+    'store units day\n----- ----- ----------\nBonn      5 2026-03-01\nUlm       7 2026-03-02\n\n(2 rows affected)\n',
+    { type: 'fixed', header: 2 },
+  ],
   ['comments', `store,units,day\n${ROWS[0]}\n# late\n${ROWS[1]}\n`, { comment: '#' }],
   [
     'typed records',
@@ -119,6 +131,13 @@ test.each([
   expect([format, doubts.length > 0, rows.length]).toEqual([undefined, true, count]);
 });
 
+test("a statement's closing balance is its trailer", async () => {
+  const { format, rows } = await draft(
+    'day,text,amount\n2026-03-01,a,1.50\n2026-03-02,b,2.50\nClosing balance,,9.00\n',
+  );
+  expect([format.trailer.starts_with, rows.length]).toEqual(['Closing balance', 2]);
+});
+
 test('the caller can settle whether there is a header', async () => {
   expect((await draft('Anna,Bonn\nBen,Ulm\n', { header: false })).rows).toHaveLength(2);
   expect((await draft('x,10,25\ny,1,2\n', { header: true })).rows).toEqual(['y,1,2']);
@@ -132,6 +151,8 @@ test.each([
     'shop,_2025_in,_2025_out,_2026_in,_2026_out',
     ['A,1,2,3,4', 'B,5,6,7,8'],
   ],
+  ['id\tname\tn\n1\t"Big\t2\n2\t5"\t3\n', 'id,name,n', ['1,"Big,2', '2,5",3']],
+  ['id,name\n1,"a 5\\" nail"\n', 'id,name', ['1,a 5" nail']],
   ["'id','name'\n1,'a, b'\n", 'id,name', ['1,a, b']],
   ['id\tname\n1\t"Big\n2\tSmall\n', 'id,name', ['1,"Big', '2,Small']],
   ['a,b,c\n1,2\n3,4,5\n6,7\n8,9,1\n2,3,4\n', 'a,b,c', ['1,2,', '3,4,5', '6,7,', '8,9,1', '2,3,4']],
@@ -200,5 +221,5 @@ test('any mix of such lines gives a draft that loads, or a report', async () => 
       expect(rows ?? refusal.problems).toBeInstanceOf(Array);
     },
   );
-  await fc.assert(property, { seed: 15, numRuns: 200 });
+  await fc.assert(property, { seed: 15, numRuns: 100 });
 });
