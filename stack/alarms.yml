@@ -96,6 +96,14 @@ Resources:
         Dimensions: [{ Name: service, Value: lakegate }, { Name: stage, Value: '${sls:stage}' }]
       AlarmDescription: 'A feed has missed its deadline. See: lakegate status --stage ${sls:stage}'
       MetricName: LateFeeds
+  # A commit that keeps failing is no Lambda error, and SQS leaves its messages out of the queue's age.
+  OldestFileAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *ownMetric
+      AlarmDescription: 'A file has waited for over 30 minutes to be loaded. See: lakegate status --stage ${sls:stage}'
+      MetricName: OldestFileAge
+      Threshold: 1800
   FilesFailedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

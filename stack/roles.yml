@@ -176,13 +176,13 @@ Resources:
                 Action: s3:GetObject
                 Resource:
                   - !Sub '${QuarantineBucket.Arn}/*/report.json'
+                  # A waiting manifest's list says which batch a part is of.
+                  - !Sub '${LakeBucket.Arn}/*/staged/*'
                   - !Sub '${LakeBucket.Arn}/_contracts/*'
                   - !Sub '${LakeBucket.Arn}/*/metadata/*.metadata.json'
               - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt QuarantineBucket.Arn }
               - ${self:custom.iam.readPointers}
-              - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem]
-                Resource: !GetAtt LedgerTable.Arn
+              - ${self:custom.iam.keepLedger}
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/*' }
               - ${self:custom.iam.useKey}
 

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { addBatchCommands } from './commands/batches.js';
 import { addContractCommands } from './commands/contract.js';
+import { addDateCommands } from './commands/dates.js';
 import {
   addConsoleCommand,
   addDeadLetterCommands,
@@ -45,6 +46,7 @@ export function createProgram(): Command {
   addSecretCommands(program);
   addDropCommand(program);
   addStatusCommand(program);
+  addDateCommands(program);
   addConsoleCommand(program);
   addDeliveryCommands(program);
   addBatchCommands(program);

@@ -58,6 +58,7 @@ export const INPUTS = {
   resolveQuarantined: z.object({ action: z.enum(['retry', 'release', 'discard']), ...resolution }),
   resolveDeadLetters: z.object({ action: z.enum(['replay', 'discard']), ...resolution }),
   resolveBatch: byId.extend({ action: z.enum(['close', 'discard']), reason: resolution.reason }),
+  dismissDate: z.object({ dataset: text, date: z.iso.date(), reason: resolution.reason }),
   diffContract: contractText,
   applyContract: contractText,
   revertContract: reviewed.extend({ to: z.int().min(1), dryRun: z.boolean().optional() }),
@@ -87,6 +88,7 @@ export interface Changes {
   resolveQuarantined: ActionResult[];
   resolveDeadLetters: DeadLetter[];
   resolveBatch: BatchSummary;
+  dismissDate: string[];
   diffContract: ContractPlan;
   applyContract: ContractPlan;
   revertContract: ContractPlan;

@@ -9,9 +9,11 @@ export type {
   AppliedContract,
   ApplyOptions,
   ConnectOptions,
+  DateOutcome,
   Delivery,
   DropOptions,
   ReadOptions,
   Row,
   Stack,
+  WaitOptions,
 } from './stack.js';

@@ -5,6 +5,7 @@ import type { Context } from '../../shared/ledger/context.js';
 import { applyContract } from '../../shared/operations/contracts/apply.js';
 import { showContract } from '../../shared/operations/contracts/history.js';
 import { checkKeys, keysIn, awaitDrop, dropFile } from '../../shared/operations/deliveries/drop.js';
+import { waitForDate } from '../../shared/operations/status/wait.js';
 import { userName } from '../../shared/runtime/system.js';
 import { scanTable } from '../../shared/table/read/scan.js';
 import { WAIT_SECONDS } from './context.js';
@@ -17,6 +18,8 @@ export function stackOver(ctx: Context): Stack {
     applyContract: (contract, options) => apply(ctx, contract, options),
     showContract: (name) => showContract(ctx, name).then(({ version, text }) => ({ version, text })),
     drop: (file, options) => drop(ctx, file, options),
+    wait: (dataset, options) =>
+      waitForDate(ctx, dataset, options?.date, (options?.timeoutSeconds ?? WAIT_SECONDS) * 1000),
     readTable: (name, options) => readTable(ctx, name, options),
   };
 }

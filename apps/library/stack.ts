@@ -12,6 +12,8 @@ export interface Stack {
   showContract(name: string): Promise<{ version: number; text: string }>;
   /** Uploads a file to the raw zone and waits for its outcome. A bad file is an outcome, not an error. */
   drop(file: FileInput, options: DropOptions): Promise<Delivery>;
+  /** Waits until a date is complete and the table's mirrors show it. At the timeout, `complete` is false. */
+  wait(dataset: string, options: WaitOptions): Promise<DateOutcome>;
   /** Streams the rows of one version of a table. */
   readTable(name: string, options?: ReadOptions): AsyncIterable<Row>;
 }
@@ -47,6 +49,26 @@ export interface Delivery {
   state: string;
   reason?: { code: string; message: string };
   rows?: { read: number; accepted: number; rejected: number };
+}
+
+export interface WaitOptions {
+  /** As yyyy-MM-dd. */
+  date: string;
+  /** Default: 900. With 0, it looks once. */
+  timeoutSeconds?: number;
+}
+
+export interface DateOutcome {
+  dataset: string;
+  date: string;
+  complete: boolean;
+  /** What `expect.each` and `expect.files` still ask for. */
+  absent?: { each?: Record<string, string[]>; files?: number };
+  /** All of it is loaded, but a mirror does not show that yet. */
+  mirrorsBehind: boolean;
+  /** A batch counts as one file. */
+  files: number;
+  rows: { loaded: number; rejected: number };
 }
 
 /** Give at most one of `snapshot`, `tag` and `asOf`. Default: the current version. */

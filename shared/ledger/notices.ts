@@ -8,13 +8,24 @@ export type FileNotice = { kind: 'quarantined' | 'failed' } & Pick<
   'key' | 'businessDate' | 'reason' | 'report' | 'lastErrorCode'
 > & { delivery: string };
 
+export interface Lateness {
+  date: string;
+  deadline: number;
+  /** Whether some of the date is loaded, and in words what is not. */
+  delivered?: boolean;
+  absent?: string;
+}
+
 export type Notice = {
   /** Unique among the notices of its kind and dataset. */
   id: string;
   dataset?: string;
 } & (
   | FileNotice
-  | { kind: 'late'; date: string; deadline: number; held: number }
+  | ({ kind: 'late'; held: number } & Lateness)
+  | { kind: 'batch_overdue'; batch: string; name: string; waiting: number; since: number }
+  | { kind: 'stalled'; summary: string; command: string; lastError?: string; lastErrorCode?: string }
+  | { kind: 'events'; lastError: string }
   | { kind: 'late_part'; batch: string; keys: string[]; count: number }
   | { kind: 'mirror_stopped'; mirror: string; cause: string }
 );

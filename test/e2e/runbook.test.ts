@@ -36,7 +36,7 @@ test('every command of the runbook works as written', { timeout: 240_000 }, asyn
     else for (const line of text.trim().split('\n')) await run(line);
   }
 
-  expect(printed.get('lakegate status --dataset shop')).toMatch(/shop +2026-10-05 +loaded +1 +5\n/);
+  expect(printed.get('lakegate status --dataset shop')).toMatch(/shop +2026-10-05 +loaded +1 +5 +0\n/);
   expect(printed.get('lakegate quarantine show ID')).toMatch(/^> 3 \| 70422 .* 12\.5O\n +\| +\^+$/m);
   expect(readFileSync(join(folder, 'rejected.csv'), 'utf8')).toMatch(/^\ufeff_line,.*\n3,invalid_value,/);
   expect(printed.get('lakegate deliveries list --dataset shop --date 2026-10-07')).toMatch(

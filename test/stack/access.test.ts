@@ -180,6 +180,19 @@ describe('the history', () => {
     expect(aws.calls.alert.filter(({ action }) => action === 'sns:Publish').length).toBeGreaterThan(1);
   });
 
+  it('alerts on an overdue batch, and waits for a date as a reader', async () => {
+    await apply('listed', 'source: { batch: { manifest: "*.list", overdue: 1h } }');
+    await enqueue(aws.admin, [await uploadUnannounced(aws.admin, 'listed/all.list', 'never.csv\n')]);
+    await aws.settle();
+    aws.advance(2 * HOUR);
+    await aws.invoke('alert');
+    expect(await operate('status --dataset listed')).toContain('batch_overdue');
+    await operate('batch discard listed/all.list --yes --reason never');
+    const [{ days }] = JSON.parse(await operate('status --dataset swept')).datasets;
+    const { date } = days.find(({ complete }) => complete);
+    expect(await lakegate('reader', `wait swept --date ${date} --timeout 0`)).toContain('"complete":true');
+  });
+
   it('mirrors, compacts, expires, collects and trims', async () => {
     await apply('mirrored', 'publish: [glue, delta, hudi]', 'retention: { snapshots: 1d }', 'new_columns: add');
     aws.failNext('GetTable');

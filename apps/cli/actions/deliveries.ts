@@ -81,7 +81,8 @@ export async function show(id: string, options: StackOptions): Promise<void> {
   print(formatDelivery(delivery), formatTimeline(delivery.timeline), formatNextSteps(stepsAfter(delivery), options));
 }
 
-export function stepsAfter({ id, state, dataset }: Delivery): Step[] {
+export function stepsAfter({ id, state, dataset, rows }: Delivery): Step[] {
+  if (state === 'loaded' && rows?.rejected) return [[`quarantine export ${shortId(id)}`, 'see the rejected rows']];
   switch (state) {
     case 'quarantined':
       return [[`quarantine show ${shortId(id)}`, 'see what is wrong with the file']];

@@ -1,5 +1,6 @@
+import { absentText } from '../../../shared/core/absent.js';
 import { messageCount, type QueueDepth } from '../../../shared/core/ports/queues.js';
-import { clip, formatCount, formatTally, harmless, plural } from '../../../shared/core/wording.js';
+import { clip, formatCount, formatTally, harmless, plural, shortId } from '../../../shared/core/wording.js';
 import type { Attention } from '../../../shared/operations/status/attention.js';
 import type { DayState, DayStatus } from '../../../shared/operations/status/days.js';
 import {
@@ -18,6 +19,9 @@ export interface StatusCommandOptions extends StackOptions, StatusOptions {}
 
 const STYLES: Record<DayState, Style> = {
   loaded: 'green',
+  partial: 'yellow',
+  waiting: 'cyan',
+  dismissed: 'dim',
   held: 'red',
   loading: 'cyan',
   late: 'yellow',
@@ -26,7 +30,9 @@ const STYLES: Record<DayState, Style> = {
   none: 'dim',
 };
 
-const SUMMARY_LENGTH = 300;
+const SUMMARY_LENGTH = 500;
+const NOTE_LENGTH = 80;
+const LISTED = 5;
 
 export async function status(options: StatusCommandOptions): Promise<void> {
   const found = await readStatus(await connect(options), options);
@@ -37,10 +43,15 @@ export async function status(options: StatusCommandOptions): Promise<void> {
 
 function formatStatus({ datasets, queues, quarantined, failed, attention }: Status, stack: StackChoice): string {
   const mirrors = datasets.flatMap(mirrorRows);
+  const batches = datasets.flatMap(batchRows);
   const paragraphs = [
     datasets.length > 0
-      ? formatTable(['DATASET', 'DATE', 'STATE', 'FILES', 'ROWS', 'DUE'], datasets.flatMap(dayRows))
+      ? formatTable(
+          ['DATASET', 'DATE', 'STATE', 'FILES', 'LOADED', 'REJECTED', 'DUE', 'NOTE'],
+          datasets.flatMap(dayRows),
+        )
       : 'There are no datasets yet.',
+    batches.length > 0 && formatTable(['DATASET', 'BATCH', 'NAME', 'WAITING', 'OVERDUE AT'], batches),
     mirrors.length > 0 && formatTable(['DATASET', 'MIRROR', 'STATE', 'LAG'], mirrors),
     formatDetails({
       'To validate': formatDepth(queues.ingest),
@@ -56,14 +67,43 @@ function formatStatus({ datasets, queues, quarantined, failed, attention }: Stat
 
 function dayRows({ name, earlier, days }: DatasetStatus): Cell[][] {
   const shown = [...earlier, ...days].filter(({ state }) => state !== 'none');
-  if (shown.length === 0) return [[name, '', { text: 'no files', style: 'dim' }, '', '', '']];
-  return shown.map(({ date, state, files, rows, deadline, partial }, index) => {
-    const count = (value: number): Cell =>
-      files === 0 ? '' : { text: formatTally({ count: value, more: partial }), alignRight: true };
+  if (shown.length === 0) return [[name, '', { text: 'no files', style: 'dim' }, '', '', '', '', '']];
+  return shown.map((day, index) => {
+    const { date, state, files, rows, rejected, deadline, partial } = day;
+    const count = (value: number, style?: Style): Cell =>
+      files === 0 ? '' : { text: formatTally({ count: value, more: partial }), alignRight: true, style };
     const due: Cell = { text: deadline === undefined ? '' : formatTime(deadline), style: 'dim' };
-    const label: Cell = { text: state.replace('_', ' '), style: STYLES[state] };
-    return [index === 0 ? name : '', date, label, count(files), count(rows), due];
+    const label: Cell = {
+      text: state.replace('_', ' '),
+      style: state === 'loaded' && rejected > 0 ? 'yellow' : STYLES[state],
+    };
+    const counts = [count(files), count(rows), count(rejected, rejected > 0 ? 'yellow' : 'dim')];
+    return [index === 0 ? name : '', date, label, ...counts, due, clip(noteOn(day), NOTE_LENGTH)];
   });
+}
+
+function noteOn({ state, absent, waiting, dismissed }: DayStatus): string {
+  if (dismissed) return `${dismissed.actor}: ${dismissed.note}`;
+  const notes = [
+    absent && state !== 'not_due' && `absent: ${absentText(absent, LISTED)}`,
+    waiting > 0 && `${plural(waiting, 'batch', 'batches')} waiting`,
+  ];
+  return notes.filter(Boolean).join('; ');
+}
+
+function batchRows({ name, batches }: DatasetStatus): Cell[][] {
+  const rows = batches
+    .slice(0, LISTED)
+    .map((batch): Cell[] => [
+      name,
+      shortId(batch.id),
+      clip(batch.name, NOTE_LENGTH),
+      batch.waiting,
+      formatTime(batch.overdueAt),
+    ]);
+  return batches.length > LISTED
+    ? [...rows, [name, '', `and ${formatCount(batches.length - LISTED)} more`, '', '']]
+    : rows;
 }
 
 /** Every table has a version hint, which is worth a line only when something is wrong with it. */
@@ -92,6 +132,8 @@ function formatAttention(attention: Attention[], stack: StackChoice): string {
     const numbers = attention.flatMap((item, index) => (item.command === command ? [index + 1] : []));
     return [command, `for ${numbers.join(', ')}`];
   });
+  const late = attention.find(({ kind, date }) => date && (kind === 'late' || kind === 'missing'));
+  if (late) steps.push([`dismiss ${late.dataset} --date ${late.date} --reason WHY`, 'if a date will never come']);
   return `${[paint('bold', 'Needs a person:'), ...lines].join('\n')}\n\n${formatNextSteps(steps, stack)}`;
 }
 
@@ -108,10 +150,13 @@ function statusJson({ at, datasets, queues, quarantined, failed, attention }: St
   };
 }
 
-function datasetJson({ name, owner, timezone, datedBy, earlier, days, mirrors }: DatasetStatus): object {
-  const dayJson = ({ deadline, ...day }: DayStatus): object => ({
+function datasetJson(dataset: DatasetStatus): object {
+  const { name, owner, timezone, datedBy, earlier, days, batches, mirrors, unsentEvents } = dataset;
+  const iso = (time: number): string => new Date(time).toISOString();
+  const dayJson = ({ deadline, dismissed, ...day }: DayStatus): object => ({
     ...day,
-    deadline: deadline === undefined ? undefined : new Date(deadline).toISOString(),
+    dismissed: dismissed && { by: dismissed.actor, reason: dismissed.note, at: iso(dismissed.at) },
+    deadline: deadline === undefined ? undefined : iso(deadline),
   });
   return {
     name,
@@ -119,6 +164,10 @@ function datasetJson({ name, owner, timezone, datedBy, earlier, days, mirrors }:
     timezone,
     dated_by: datedBy,
     days: [...earlier, ...days].map(dayJson),
+    batches: batches.map(({ id, name: batch, dates, waiting, since, overdueAt }) => {
+      return { id, name: batch, dates, waiting, since: iso(since), overdue_at: iso(overdueAt) };
+    }),
+    unsent_events: unsentEvents && { since: iso(unsentEvents.since), last_error: unsentEvents.lastError },
     mirrors: mirrors.map(({ mirror, state, versionsBehind, lagMs, stopped }) => {
       return { mirror, state, versions_behind: versionsBehind, lag_ms: lagMs, stopped };
     }),

@@ -2,7 +2,6 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type * as Deliveries from '../actions/deliveries.js';
 import type * as DeadLetters from '../actions/dlq.js';
 import type * as Quarantine from '../actions/quarantine.js';
-import { isCalendarDate } from '../../../shared/contract/key-templates.js';
 import { DELIVERY_STATES } from '../../../shared/core/delivery.js';
 import type { ConsoleOptions } from '../actions/console.js';
 import type { DropOptions } from '../actions/drop.js';
@@ -14,6 +13,7 @@ import {
   addOperatorCommand,
   addStackCommand,
   addWaitOptions,
+  isoDate,
   wholeNumber,
 } from './options.js';
 
@@ -77,11 +77,6 @@ function addPaging(command: Command): Command {
   return command
     .option('--limit <n>', 'only the latest n (default: 50, and all with --json)', wholeNumber(1))
     .option('--cursor <cursor>', 'go on to older ones, from where a page ended');
-}
-
-function isoDate(text: string): string {
-  if (isCalendarDate(text)) return text;
-  throw new InvalidArgumentError('Write it as 2026-10-08.');
 }
 
 export function addDropCommand(program: Command): void {

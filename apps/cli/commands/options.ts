@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { isCalendarDate } from '../../../shared/contract/key-templates.js';
 import { parseTime } from '../../../shared/table/read/version.js';
 import { DEFAULT_DIR, WAIT_SECONDS, type StackChoice } from '../../library/context.js';
 
@@ -78,6 +79,11 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
     const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
     throw new InvalidArgumentError(`Give a whole number ${range}.`);
   };
+}
+
+export function isoDate(text: string): string {
+  if (isCalendarDate(text)) return text;
+  throw new InvalidArgumentError('Write it as 2026-10-08.');
 }
 
 export function addWaitOptions(command: Command): Command {

@@ -53,13 +53,14 @@ export function deliveryJson(delivery: Delivery): object {
 
 export function formatDeliveries(deliveries: Delivery[]): string {
   return formatTable(
-    ['ID', 'ARRIVED', 'KEY', 'STATE', 'ROWS', 'NOTE'],
+    ['ID', 'ARRIVED', 'KEY', 'STATE', 'LOADED', 'REJECTED', 'NOTE'],
     deliveries.map((delivery) => [
       shortId(delivery.id),
       { text: formatTime(delivery.eventTime), style: 'dim' },
       clip(delivery.key, KEY_LENGTH),
       stateCell(delivery.state),
-      delivery.rows?.read,
+      delivery.state === 'loaded' ? delivery.rows?.accepted : undefined,
+      rejectedCell(delivery),
       noteOn(delivery),
     ]),
   );
@@ -109,9 +110,13 @@ function stateCell(state: DeliveryState): Cell {
   return { text: state, style: STATE_STYLES[state] };
 }
 
+function rejectedCell({ rows }: Delivery): Cell {
+  return rows && { text: formatCount(rows.rejected), alignRight: true, style: rows.rejected > 0 ? 'yellow' : 'dim' };
+}
+
 function noteOn({ state, reason, rows }: Delivery): string | undefined {
   if (reason?.delivery) return `${state === 'duplicate' ? 'same bytes as' : 'see'} ${shortId(reason.delivery)}`;
-  return reason?.code ?? (rows?.rejected ? `${formatCount(rows.rejected)} rejected` : undefined);
+  return reason?.code ?? (rows?.rejected ? 'rows rejected' : undefined);
 }
 
 /** As in "950 loaded, 50 quarantined". */

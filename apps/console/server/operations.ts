@@ -26,6 +26,7 @@ import {
   type ActionResult,
 } from '../../../shared/operations/deliveries/quarantine.js';
 import { readExcerpts } from '../../../shared/operations/evidence/excerpts.js';
+import { dismissDates } from '../../../shared/operations/status/dismiss.js';
 import { readStatus } from '../../../shared/operations/status/status.js';
 import { describeTable, listTables, tableHistory } from '../../../shared/table/read/describe.js';
 import { scanTable } from '../../../shared/table/read/scan.js';
@@ -71,6 +72,8 @@ export const CHANGES: Changers = {
   },
   resolveBatch: async (ctx, input, session) =>
     (await (input.action === 'close' ? closeBatch : discardBatch)(ctx, input.id, operatorFor(input, session))).batch,
+  dismissDate: (ctx, { dataset, date, reason }, { actor }) =>
+    dismissDates(ctx, dataset, { date }, { actor, note: reason }),
   diffContract: (ctx, input) => diffContract(ctx, contractFileOf(input), input),
   applyContract: (ctx, input, { actor }) => applyContract(ctx, contractFileOf(input), { ...input, actor }),
   revertContract: (ctx, { name, ...options }, { actor }) => revertContract(ctx, name, { ...options, actor }),

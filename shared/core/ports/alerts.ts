@@ -1,4 +1,5 @@
-export type AlertKind = 'quarantined' | 'failed' | 'late' | 'late_part' | 'mirror_stopped';
+export type AlertKind =
+  'quarantined' | 'failed' | 'late' | 'late_part' | 'batch_overdue' | 'stalled' | 'mirror_stopped' | 'events';
 
 /** All its text is free of control characters. Only `lines` can hold a vendor's text. */
 export interface Alert {

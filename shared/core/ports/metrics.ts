@@ -12,6 +12,7 @@ export const METRIC_UNITS = {
   ValidateDuration: 'Milliseconds',
   CommitDuration: 'Milliseconds',
   ArrivalToLoad: 'Milliseconds',
+  OldestFileAge: 'Seconds',
   LateFeeds: 'Count',
   MirrorLag: 'Seconds',
   MirrorsStopped: 'Count',

@@ -1,8 +1,8 @@
 // What has been delivered for one date, and whether that makes it complete. A record is table state, so it changes only
 // with the table's pointer and a rollback restores it. It holds counts, so its size does not grow with the files.
 import type { Contract } from '../../contract/model.js';
+import type { Absent } from '../../core/absent.js';
 import { digest } from '../../core/digest.js';
-import { formatCount, plural } from '../../core/wording.js';
 import type { LedgerKey } from '../items.js';
 
 type Counts = Record<string, number>;
@@ -37,14 +37,6 @@ export interface Contribution {
   facts: Record<string, string>;
   rows: number;
   rejected: number;
-}
-
-/** What keeps a date from being complete. */
-export interface Absent {
-  /** By field or `source`, the values of `expect.each` that have not delivered. */
-  each?: Record<string, string[]>;
-  /** How many more files `expect.files` asks for. */
-  files?: number;
 }
 
 // These keep a record under DynamoDB's 400 KB. The values that `expect.each` names are always counted.
@@ -131,13 +123,4 @@ export function absentFrom(record: DateRecord, { expect }: Pick<Contract, 'expec
 /** A date that was complete stays so when the contract comes to expect more, as it does when a store opens. */
 export function isComplete(record: DateRecord, contract: Pick<Contract, 'expect'>): boolean {
   return record.complete || absentFrom(record, contract) === undefined;
-}
-
-/** As in `store 042, 101 and 2 more; 1 file`. Empty when the contract expects only some file. */
-export function absentText({ each = {}, files }: Absent, listed = 10): string {
-  const facts = Object.entries(each).map(([fact, values]) => {
-    const more = values.length > listed ? ` and ${formatCount(values.length - listed)} more` : '';
-    return `${fact} ${values.slice(0, listed).join(', ')}${more}`;
-  });
-  return [...facts, ...(files ? [plural(files, 'file')] : [])].join('; ');
 }

@@ -21,6 +21,7 @@ import {
   emptyRecord,
   fileCountOf,
   reopenedKey,
+  isComplete,
   type DateRecord,
 } from './date-record.js';
 
@@ -41,6 +42,15 @@ export interface TableChange {
   snapshotId?: number;
 }
 
+interface DateChange {
+  gained?: Credit[];
+  lost?: Credit[];
+  /** Set when the contract has come to expect something else. If true, having been complete counts for nothing. */
+  isStrict?: boolean;
+  /** The change takes nothing from any date. */
+  onlyAdds: boolean;
+}
+
 /** How many of the latest dates are judged again when the contract comes to expect something else. */
 const REJUDGED_DATES = 92;
 
@@ -50,7 +60,7 @@ export async function followChange(ctx: Context, change: TableChange): Promise<T
 }
 
 /** The record of a date that has none stored, because a release without records loaded it, if anything did. */
-export function recordFrom(date: string, contract: Contract, held: Credit[]): DateRecord {
+function recordFrom(date: string, contract: Contract, held: Credit[]): DateRecord {
   const own = held.filter((credit) => credit.date === date);
   const complete = own.length > 0;
   return { ...counted(emptyRecord(date), contract, own, 1), complete, completions: Number(complete) };
@@ -83,43 +93,50 @@ class Follower {
   }
 
   async follow(): Promise<TableEvent[]> {
-    const { state, contract, outcomes, version } = this.change;
-    const { loaded, ...changes } = await this.credits.changes(this.edited.before, this.edited.after, outcomes);
-    const [gained, lost, displaced] = [changes.gained, changes.lost, changes.displaced].map((credits) =>
-      groupBy(credits, ({ date }) => date),
+    const { state, outcomes } = this.change;
+    const { loaded, ...credits } = await this.credits.changes(this.edited.before, this.edited.after, outcomes);
+    const [gained, lost, displaced] = [credits.gained, credits.lost, credits.displaced].map((each) =>
+      groupBy(each, ({ date }) => date),
     );
-    const restored = [...this.unrestored.keys()].filter((sk) => sk !== reopenedKey(this.dataset).sk);
+    const listKey = reopenedKey(this.dataset);
+    const restored = [...this.unrestored.keys()].filter((sk) => sk !== listKey.sk);
     const rejudged = await this.rejudgedDates();
     const dates = [...new Set([gained, lost, displaced, rejudged].flatMap((by) => [...by.keys()]).concat(restored))];
-    if (dates.length === 0) return this.loadEvents(loaded);
-    await state.fetch([reopenedKey(this.dataset), ...dates.map((date) => dateKey(this.dataset, date))]);
-    const isFirstSight = lost.size + displaced.size + rejudged.size === 0 && !this.isRollback;
-    const reopened = new Set(await this.stored<string[]>(reopenedKey(this.dataset).sk));
+    if (dates.length === 0 && !this.isRollback) return this.loadEvents(loaded);
+    await state.fetch([listKey, ...dates.map((date) => dateKey(this.dataset, date))]);
+    const onlyAdds = lost.size + displaced.size + rejudged.size === 0 && !this.isRollback;
+    const followed = await mapConcurrent(dates.sort(), REQUEST_CONCURRENCY, (date) =>
+      this.followDate(date, { gained: gained.get(date), lost: lost.get(date), isStrict: rejudged.get(date), onlyAdds }),
+    );
+    const reopened = new Set(await this.stored<string[]>(listKey.sk));
+    for (const { record } of followed) {
+      if (record.completions > 0 && !record.complete) reopened.add(record.date);
+      else reopened.delete(record.date);
+    }
+    await state.set(listKey, reopened.size > 0 ? [...reopened].sort() : undefined);
+    return [...this.loadEvents(loaded), ...followed.flatMap(({ event }) => event ?? [])];
+  }
 
-    const events = await mapConcurrent(dates.sort(), REQUEST_CONCURRENCY, async (date) => {
-      const stored = await this.stored<DateRecord>(date);
-      const before =
-        stored ??
-        recordFrom(date, contract, isFirstSight ? await this.unrecorded(date) : await this.held(date, 'before'));
-      let after = this.isRollback
-        ? ((await state.get<DateRecord>(dateKey(this.dataset, date))) ??
-          recordFrom(date, contract, await this.held(date, 'after')))
-        : counted(counted(before, contract, lost.get(date) ?? [], -1), contract, gained.get(date) ?? [], 1);
-      const isChanged = gained.has(date) || lost.has(date) || (this.isRollback && totalsOf(before) !== totalsOf(after));
-      if (rejudged.has(date)) after = await this.withNewFacts(after);
-      const complete = !absentFrom(after, contract) || (!rejudged.get(date) && staysComplete(before, after, contract));
-      const completions = before.completions + Number(complete && !before.complete);
-      after = { ...after, complete, completions };
-      if (stored || isChanged || this.isRollback || fileCountOf(after) > 0) {
-        await state.set(dateKey(this.dataset, date), { ...after, version: isChanged ? version : before.version });
-      }
-      if (completions > 0 && !complete) reopened.add(date);
-      else reopened.delete(date);
-      if (complete && !before.complete) return this.dateEvent('Date Complete', after);
-      return isChanged && completions > 0 ? this.dateEvent('Date Restated', after) : [];
-    });
-    await state.set(reopenedKey(this.dataset), reopened.size > 0 ? [...reopened].sort() : undefined);
-    return [...this.loadEvents(loaded), ...events.flat()];
+  private async followDate(date: string, change: DateChange): Promise<{ record: DateRecord; event?: TableEvent }> {
+    const { state, contract, version } = this.change;
+    const { gained = [], lost = [], isStrict, onlyAdds } = change;
+    const key = dateKey(this.dataset, date);
+    const stored = await this.stored<DateRecord>(date);
+    const before =
+      stored ?? recordFrom(date, contract, await (onlyAdds ? this.unrecorded(date) : this.held(date, 'before')));
+    let counts = this.isRollback
+      ? ((await state.get<DateRecord>(key)) ?? recordFrom(date, contract, await this.held(date, 'after')))
+      : counted(counted(before, contract, lost, -1), contract, gained, 1);
+    if (isStrict !== undefined) counts = await this.withNewFacts(counts);
+    const isChanged = gained.length + lost.length > 0 || totalsOf(before) !== totalsOf(counts);
+    const complete = !absentFrom(counts, contract) || (!isStrict && staysComplete(before, counts, contract));
+    // A date too old to be judged again may have become complete by a change of contract alone.
+    const wasComplete = isStrict === undefined ? isComplete(before, contract) : before.complete;
+    const completions = before.completions + Number(!before.complete && (complete || wasComplete));
+    const record = { ...counts, complete, completions, version: isChanged ? version : before.version };
+    if (stored || isChanged || this.isRollback || fileCountOf(record) > 0) await state.set(key, record);
+    if (complete && !wasComplete) return { record, event: this.dateEvent('Date Complete', record) };
+    return { record, event: isChanged && completions > 0 ? this.dateEvent('Date Restated', record) : undefined };
   }
 
   /** As it is before the change. */

@@ -10,7 +10,14 @@ import { clip, formatCount, harmless, plural, shortId } from '../../core/wording
 import type { Context } from '../../ledger/context.js';
 import type { FileNotice, Notice } from '../../ledger/notices.js';
 import { decodeDocument } from '../../ledger/stored-json.js';
-import { mirrorCommand, overdueCommand, overdueSummary } from '../status/attention.js';
+import {
+  mirrorCommand,
+  overdueCommand,
+  overdueSummary,
+  batchCommand,
+  overdueBatchSummary,
+  unsentSummary,
+} from '../status/attention.js';
 
 type Words = Pick<Alert, 'subject' | 'lines' | 'command'>;
 
@@ -72,7 +79,7 @@ async function wordsOn(ctx: Context, notice: Notice, contract: Contract | undefi
       };
     case 'late':
       return {
-        subject: `the file for ${notice.date} is late`,
+        subject: notice.delivered ? `${notice.date} is late and incomplete` : `the file for ${notice.date} is late`,
         lines: [summaryOf(notice)],
         command: notice.held > 0 ? `status --dataset ${dataset}` : overdueCommand(dataset),
       };
@@ -82,6 +89,19 @@ async function wordsOn(ctx: Context, notice: Notice, contract: Contract | undefi
         lines: [summaryOf(notice), ...notice.keys.map((key) => `Part: ${clip(key, KEY_LENGTH)}`)],
         command: `table history ${dataset}`,
       };
+    case 'batch_overdue':
+      return { subject: 'a batch is overdue', lines: [summaryOf(notice)], command: batchCommand(notice.batch) };
+    case 'stalled': {
+      const { summary, command, lastError, lastErrorCode } = notice;
+      const mayQuote = lastErrorCode !== undefined || ctx.alerting?.showValues;
+      return {
+        subject: 'loading has stalled',
+        lines: lastError && mayQuote ? [summary, lastError] : [summary],
+        command,
+      };
+    }
+    case 'events':
+      return { subject: 'events cannot be sent', lines: [summaryOf(notice)], command: `status --dataset ${dataset}` };
     case 'mirror_stopped':
       return {
         subject: `the ${notice.mirror} mirror has stopped`,
@@ -136,6 +156,9 @@ function digestOf(notices: Notice[]): Words {
     failed: { subject: `${count} files have failed`, command: 'dlq list' },
     late: { subject: `${count} files are late`, command: `status${only}` },
     late_part: { subject: `${count} batches had late parts`, command: `table history ${dataset}` },
+    batch_overdue: { subject: `${count} batches are overdue`, command: `batch list${only}` },
+    stalled: { subject: `loading has stalled ${count} times`, command: `status${only}` },
+    events: { subject: `events could not be sent ${count} times`, command: `status${only}` },
     mirror_stopped: { subject: `mirrors have stopped ${count} times`, command: mirrorCommand(dataset ?? '') },
   };
   const lines = [...causesOf(notices), ...notices.slice(0, LISTED).map(summaryOf), ...andMore(notices.length)];
@@ -154,12 +177,15 @@ function causesOf(notices: Notice[]): string[] {
 
 function summaryOf(notice: Notice): string {
   if (notice.kind === 'mirror_stopped') return `${notice.mirror}: ${notice.cause}`;
+  if (notice.kind === 'batch_overdue') return overdueBatchSummary({ ...notice, name: clip(notice.name, KEY_LENGTH) });
+  if (notice.kind === 'stalled') return notice.summary;
+  if (notice.kind === 'events') return unsentSummary(notice.lastError);
   if (notice.kind === 'late_part') {
     return `${clip(notice.batch, KEY_LENGTH)} was loaded again with ${plural(notice.count, 'late part')}. Until then the table lacked those rows.`;
   }
   if (notice.kind !== 'late') return `${shortId(notice.delivery)} ${clip(notice.key, KEY_LENGTH)}`;
   const held = notice.held > 0 ? ` ${plural(notice.held, 'file')} came and could not be loaded.` : '';
-  return overdueSummary(notice.date, notice.deadline) + held;
+  return overdueSummary(notice) + held;
 }
 
 function andMore(count: number): string[] {

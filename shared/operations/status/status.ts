@@ -1,4 +1,5 @@
 // The state of a whole stack. Its cost grows with the datasets and the days, and never with the ledger.
+import { compareText } from '../../core/column-type.js';
 import { mapConcurrent } from '../../core/concurrent.js';
 import type { Delivery } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
@@ -9,9 +10,13 @@ import { listDatasets } from '../../ledger/datasets.js';
 import { datesEndingAt, utcDateOf } from '../../ledger/dates/calendar.js';
 import { pageDeliveries, type DeliveryPage } from '../../ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { readOutbox } from '../../ledger/outbox.js';
 import { mirrorStatuses, type MirrorStatus } from '../../mirrors/status.js';
+import { stalledWork, type Stall } from '../sweep/stalled.js';
 import { attentionOf, type Attention } from './attention.js';
-import { lastDateBefore, readDays, readFeed, type DayStatus, type Feed } from './days.js';
+import { lastDateBefore, readDays, type DayStatus } from './days.js';
+import { readFeed, type Feed, type WaitingBatch } from './feed.js';
+import { findGaps, type Gaps } from './gaps.js';
 
 export interface StatusOptions {
   dataset?: string;
@@ -29,9 +34,14 @@ export interface DatasetStatus {
   datedBy: 'business_date' | 'arrival';
   /** One for each of `Status.dates`. */
   days: DayStatus[];
-  /** Older days that matter: those that fell due since, and the last with files when `days` have none. */
+  /** Older days that matter: those that are overdue or fell due since, and the last with files when `days` have none. */
   earlier: DayStatus[];
+  /** Of any date, whichever are on show. */
+  gaps: Omit<Gaps, 'checkpoint'>;
+  batches: WaitingBatch[];
   mirrors: MirrorStatus[];
+  /** The oldest events that have not been sent. */
+  unsentEvents?: { since: number; lastError?: string };
 }
 
 /** With `more`, the count is a lower bound. */
@@ -49,6 +59,7 @@ export interface Status {
   /** Of any date. */
   quarantined: Tally;
   failed: Tally;
+  stalls: Stall[];
   /** Empty when nothing needs a person. */
   attention: Attention[];
 }
@@ -74,8 +85,17 @@ export async function readStatus(ctx: Context, options: StatusOptions = {}): Pro
   );
   const held = [...quarantined.deliveries, ...failed.deliveries];
   const datasets = await mapConcurrent(feeds, REQUEST_CONCURRENCY, (feed) => readDataset(ctx, feed, dates, held));
-  const attention = attentionOf({ datasets, quarantined, failed, deadLetters: queues.deadLetter, stuckAlerts });
-  return { at, dates, datasets, queues, quarantined: tallyOf(quarantined), failed: tallyOf(failed), attention };
+  const { stalls } = await stalledWork(ctx, options.dataset);
+  const attention = attentionOf({
+    at,
+    stalls,
+    datasets,
+    quarantined,
+    failed,
+    deadLetters: queues.deadLetter,
+    stuckAlerts,
+  });
+  return { at, dates, datasets, queues, quarantined: tallyOf(quarantined), failed: tallyOf(failed), stalls, attention };
 }
 
 async function readFeeds(ctx: Context, only?: string): Promise<Feed[]> {
@@ -99,13 +119,20 @@ async function readDataset(ctx: Context, feed: Feed, dates: string[], allHeld: D
   const held = allHeld.filter(({ dataset }) => dataset === contract.dataset);
   const days = await readDays(ctx, feed, dates, held);
   const earlier = await readDays(ctx, feed, await earlierDates(ctx, feed, days), held);
+  const { days: overdue, earlier: unlisted, isUnchecked } = await findGaps(ctx, feed, held);
+  const matters = (day: DayStatus): boolean => hasFiles(day) || (day.deadline ?? 0) >= calendar.instantOf(dates[0]);
+  const byDate = new Map([...earlier.filter(matters), ...overdue].map((day) => [day.date, day]));
+  const [oldest] = await readOutbox(ctx, contract.dataset, 1);
   return {
     name: contract.dataset,
     owner: contract.owner,
     timezone: calendar.timezone,
     datedBy: calendar.isDated ? 'business_date' : 'arrival',
     days,
-    earlier: earlier.filter((day) => hasFiles(day) || (day.deadline ?? 0) >= calendar.instantOf(dates[0])),
+    earlier: [...byDate.values()].filter(({ date }) => date < dates[0]).sort((a, b) => compareText(a.date, b.date)),
+    gaps: { days: overdue, earlier: unlisted, isUnchecked },
+    batches: feed.batches,
+    unsentEvents: oldest && { since: oldest.events[0].time, lastError: oldest.lastError },
     mirrors: await mirrorStatuses(ctx, contract.dataset),
   };
 }
@@ -116,11 +143,13 @@ async function earlierDates(ctx: Context, feed: Feed, days: DayStatus[]): Promis
   const due = calendar.datesDueBetween(calendar.instantOf(first) - 1, calendar.instantOf(last, '23:59'));
   const lastUsed = days.some(hasFiles) ? undefined : await lastDateBefore(ctx, feed, first);
   const used = lastUsed === undefined ? [] : datesEndingAt(lastUsed, days.length);
-  return [...new Set([...used, ...due])].filter((date) => date < first).sort();
+  return [...new Set([...used, ...due, ...feed.batches.flatMap((batch) => batch.dates.slice(-1))])]
+    .filter((date) => date < first)
+    .sort();
 }
 
-function hasFiles({ delivered, held }: DayStatus): boolean {
-  return delivered || held > 0;
+function hasFiles({ delivered, held, waiting }: DayStatus): boolean {
+  return delivered || held > 0 || waiting > 0;
 }
 
 function tallyOf({ deliveries, cursor }: DeliveryPage): Tally {

@@ -143,6 +143,7 @@ export interface Difference {
   code:
     | 'unaccounted_object'
     | 'stalled_delivery'
+    | 'overdue_batch'
     | 'rows_unaccounted'
     | 'missing_file'
     | 'damaged_file'

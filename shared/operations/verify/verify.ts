@@ -1,9 +1,12 @@
 import { isInFlight, type Delivery, type DeliveryState } from '../../core/delivery.js';
+import { openBatches } from '../../ingest/batches/open-batches.js';
 import { routesOf } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
-import { listDatasets } from '../../ledger/datasets.js';
+import { listDatasets, type Dataset } from '../../ledger/datasets.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
 import { rawPages } from '../../ledger/raw-zone.js';
+import { batchSummaryOf } from '../deliveries/batches.js';
+import { overdueBatchSummary, batchCommand } from '../status/attention.js';
 import { hasStalled, PATIENCE_MS } from '../sweep/nudges.js';
 import { currentPatience, isOverdue } from '../sweep/reconcile.js';
 import { verifyTable, type Difference, type TableAudit } from './verify-table.js';
@@ -46,9 +49,21 @@ export async function verify(ctx: Context, { dataset }: { dataset?: string } = {
       loaded.map(({ id }) => id),
     );
     result.tables.push(table);
+    result.differences.push(...(await overdueBatches(ctx, datasets, name)));
     result.differences = result.differences.concat(differences);
   }
   return result;
+}
+
+async function overdueBatches(ctx: Context, datasets: Dataset[], name: string): Promise<Difference[]> {
+  const dataset = datasets.find((each) => each.name === name);
+  const batches = dataset ? (await openBatches(ctx, dataset)).map(batchSummaryOf) : [];
+  return batches
+    .filter(({ overdueAt }) => overdueAt <= ctx.clock.now())
+    .map((batch) => {
+      const message = `${overdueBatchSummary(batch)} Run: lakegate ${batchCommand(batch.id)}`;
+      return { code: 'overdue_batch', dataset: name, object: batch.name, message };
+    });
 }
 
 function unaccounted(key: string): Difference {

@@ -19,7 +19,7 @@ let cost = { requests: 0, items: 0 };
 
 function queryIndex({ index, hash, range, limit = Infinity, cursor }: Query) {
   const { range: key } = TABLE_SCHEMAS.ledger.indexes[index!];
-  const { from, to } = range as { from: string; to: string };
+  const { from = '', to = '~' } = (range ?? {}) as { from: string; to: string };
   const items: Item[] = [];
   for (const item of partitions.get(`${index} ${hash}`) ?? []) {
     if (item[key] > to || (cursor && item[key] >= cursor[key])) continue;

@@ -1,4 +1,4 @@
-import type { DeliveryState } from '../../../../shared/core/delivery.js';
+import type { Delivery, DeliveryState } from '../../../../shared/core/delivery.js';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'plain';
 
@@ -21,6 +21,11 @@ export const STATE_LOOKS: Record<DeliveryState, Look> = {
   rolled_back: { label: 'Rolled back', tone: 'warn' },
   ignored: { label: 'Ignored', tone: 'plain' },
 };
+
+/** A load with rejected rows must not look clean. */
+export function lookOf({ state, rows }: Delivery): Look {
+  return state === 'loaded' && rows?.rejected ? { label: 'Partly loaded', tone: 'warn' } : STATE_LOOKS[state];
+}
 
 export function isBusy(state?: DeliveryState): boolean {
   return state !== undefined && STATE_LOOKS[state].tone === 'busy';

@@ -6,7 +6,7 @@ import type { DeliveryPage } from '../../../../shared/ledger/delivery-lists.js';
 import { change } from '../data/client.js';
 import { useRead } from '../data/hooks.js';
 import { deliveryLink, hereWith, navigate, type Place, type Query } from '../data/location.js';
-import { STATE_LOOKS } from '../data/states.js';
+import { lookOf, STATE_LOOKS } from '../data/states.js';
 import { Choice, ConfirmButton, type Option } from '../parts/controls.js';
 import { Empty, Heading, List, type Column } from '../parts/layout.js';
 import { Loaded } from '../parts/notice.js';
@@ -19,9 +19,14 @@ const STATES: Option[] = [
 
 const COLUMNS: Column<Delivery>[] = [
   { title: 'File', kind: 'main', cell: (delivery) => <FileCell delivery={delivery} /> },
-  { title: 'State', cell: ({ state }) => <Badge {...STATE_LOOKS[state]} /> },
+  { title: 'State', cell: (delivery) => <Badge {...lookOf(delivery)} /> },
   { title: 'Business date', kind: 'minor', cell: ({ businessDate }) => businessDate ?? '–' },
-  { title: 'Rows', kind: 'number minor', cell: ({ rows }) => (rows ? formatCount(rows.read) : '–') },
+  {
+    title: 'Loaded',
+    kind: 'number minor',
+    cell: ({ state, rows }) => (rows && state === 'loaded' ? formatCount(rows.accepted) : '–'),
+  },
+  { title: 'Rejected', kind: 'number minor', cell: ({ rows }) => (rows ? formatCount(rows.rejected) : '–') },
   { title: 'Arrived', kind: 'number minor', cell: ({ eventTime }) => <Ago at={eventTime} /> },
 ];
 

@@ -5,7 +5,7 @@ import { formatCount } from '../../../../../shared/core/wording.js';
 import { formatSize, formatTime } from '../../data/format.js';
 import { PAUSE_MS, useRead } from '../../data/hooks.js';
 import { tableLink } from '../../data/location.js';
-import { isBusy, STATE_LOOKS } from '../../data/states.js';
+import { isBusy, lookOf, STATE_LOOKS } from '../../data/states.js';
 import { Card, Facts, Heading } from '../../parts/layout.js';
 import { Loaded } from '../../parts/notice.js';
 import { Badge, Text } from '../../parts/text.js';
@@ -24,7 +24,7 @@ export function DeliveryScreen({ id, section }: { id: string; section: string })
     <>
       <Heading
         title={shown?.key ?? 'Delivery'}
-        badge={shown && <Badge {...STATE_LOOKS[shown.state]} />}
+        badge={shown && <Badge {...lookOf(shown)} />}
         parent={{ href: `/${section}`, label: section === 'quarantine' ? 'Quarantine' : 'Deliveries' }}
       />
       <Loaded reading={reading}>

@@ -3,7 +3,7 @@ import type { Delivery } from '../../../../../shared/core/delivery.js';
 import { formatCount, harmless, plural } from '../../../../../shared/core/wording.js';
 import { change } from '../../data/client.js';
 import { deliveryLink, rowsOfDeliveryLink, tableLink, withQuery } from '../../data/location.js';
-import { STATE_LOOKS } from '../../data/states.js';
+import { lookOf } from '../../data/states.js';
 import { ActionButton, ConfirmButton } from '../../parts/controls.js';
 import { Icon } from '../../parts/icon.js';
 import { Card } from '../../parts/layout.js';
@@ -16,7 +16,7 @@ export function Outcome({ delivery }: { delivery: Delivery }): VNode {
   const message =
     (state === 'validating' && lastError ? `The last attempt failed: ${lastError}` : reason?.message) ?? '';
   return (
-    <Notice tone={STATE_LOOKS[state].tone} title={headlineOf(delivery)} message={harmless(message)}>
+    <Notice tone={lookOf(delivery).tone} title={headlineOf(delivery)} message={harmless(message)}>
       {state === 'loaded' && dataset && (
         <a class="button" href={rowsOfDeliveryLink(dataset, id)}>
           See the rows
@@ -52,7 +52,7 @@ export function headlineOf({ state, rows, dataset }: Delivery): string {
     case 'waiting':
       return 'The file is valid, and waits for the rest of its batch';
     case 'loaded':
-      return `${plural(rows?.accepted ?? 0, 'row')} loaded into ${dataset}`;
+      return `${plural(rows?.accepted ?? 0, 'row')} loaded into ${dataset}${rows?.rejected ? `, and ${formatCount(rows.rejected)} rejected` : ''}`;
     case 'quarantined':
       return rows?.rejected
         ? `Nothing was loaded: ${formatCount(rows.rejected)} of ${plural(rows.read, 'row')} broke the contract`

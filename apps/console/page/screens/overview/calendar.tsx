@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import { formatCount, plural } from '../../../../../shared/core/wording.js';
+import { absentText } from '../../../../../shared/core/absent.js';
+import { formatCount, harmless, plural } from '../../../../../shared/core/wording.js';
 import type { DayState, DayStatus } from '../../../../../shared/operations/status/days.js';
 import type { DatasetStatus, Status } from '../../../../../shared/operations/status/status.js';
 import { formatCompact, formatDate, formatTime, shiftDate } from '../../data/format.js';
@@ -11,13 +12,20 @@ import { Text } from '../../parts/text.js';
 
 const SPANS = [7, 14, 30];
 
+/** A day that has loaded without some of its rows must not look clean. */
+type DayMark = DayState | 'rejects';
+
 /** Each state that matters has a shape of its own, so that none rests on colour alone. */
-const LOOKS: Record<DayState, Look & { icon?: IconName }> = {
+const LOOKS: Record<DayMark, Look & { icon?: IconName }> = {
   loaded: { label: 'Loaded', tone: 'good', icon: 'check' },
+  rejects: { label: 'Loaded, rows rejected', tone: 'warn', icon: 'shield' },
+  partial: { label: 'Partial', tone: 'busy', icon: 'half' },
+  waiting: { label: 'Batch waiting', tone: 'busy', icon: 'inbox' },
   held: { label: 'Held', tone: 'bad', icon: 'alert' },
   late: { label: 'Late', tone: 'warn', icon: 'clock' },
   missing: { label: 'Missing', tone: 'warn', icon: 'cross' },
   loading: { label: 'Loading', tone: 'busy', icon: 'dots' },
+  dismissed: { label: 'Dismissed', tone: 'plain', icon: 'dash' },
   not_due: { label: 'Not due yet', tone: 'plain' },
   none: { label: 'No file owed', tone: 'plain' },
 };
@@ -79,6 +87,7 @@ function Range({ dates, isLatest }: { dates: string[]; isLatest: boolean }): VNo
 function Feed({ dataset: { name, owner, days, earlier } }: { dataset: DatasetStatus }): VNode {
   const peak = Math.max(...days.map(({ rows }) => rows));
   const total = days.reduce((sum, { rows }) => sum + rows, 0);
+  const rejected = days.reduce((sum, day) => sum + day.rejected, 0);
   const lastUsed = peak === 0 ? earlier.findLast(({ delivered, held }) => delivered || held > 0) : undefined;
   return (
     <div class="calendar-row" role="group" aria-label={name}>
@@ -92,7 +101,9 @@ function Feed({ dataset: { name, owner, days, earlier } }: { dataset: DatasetSta
         {lastUsed ? (
           <a href={hereWith({ to: lastUsed.date })}>Last file: {lastUsed.date}</a>
         ) : (
-          <span class="muted">{formatCount(total)} rows</span>
+          <span class="muted">
+            {formatCount(total)} rows{rejected > 0 && `, ${formatCount(rejected)} rejected`}
+          </span>
         )}
       </div>
       {days.map((day) => (
@@ -124,7 +135,7 @@ interface DayProps {
 
 /** A bar of the dataset's row-count chart, standing on the day's state. */
 function Day({ dataset, day, peak, isTabStop }: DayProps): VNode {
-  const { date, state, rows, partial } = day;
+  const { date, state, rows, rejected, partial } = day;
   const href = withQuery('/deliveries', { dataset, date });
   const description = describe(day);
   return (
@@ -139,7 +150,7 @@ function Day({ dataset, day, peak, isTabStop }: DayProps): VNode {
           </span>
         )}
       </span>
-      <Mark state={state} />
+      <Mark state={state === 'loaded' && rejected > 0 ? 'rejects' : state} />
     </a>
   );
 }
@@ -147,7 +158,7 @@ function Day({ dataset, day, peak, isTabStop }: DayProps): VNode {
 function Legend(): VNode {
   return (
     <ul class="legend">
-      {(Object.keys(LOOKS) as DayState[]).map((state) => (
+      {(Object.keys(LOOKS) as DayMark[]).map((state) => (
         <li key={state}>
           <Mark state={state} />
           {LOOKS[state].label}
@@ -157,15 +168,20 @@ function Legend(): VNode {
   );
 }
 
-function Mark({ state }: { state: DayState }): VNode {
+function Mark({ state }: { state: DayMark }): VNode {
   const { tone, icon } = LOOKS[state];
   return <span class={`mark ${tone} ${state}`}>{icon && <Icon name={icon} />}</span>;
 }
 
-function describe({ date, state, files, rows, held, partial, deadline }: DayStatus): string {
+function describe(day: DayStatus): string {
+  const { date, state, files, rows, rejected, absent, waiting, held, dismissed, partial, deadline } = day;
   return [
     `${date}: ${LOOKS[state].label}`,
     files > 0 && `${partial ? 'at least ' : ''}${plural(rows, 'row')} from ${plural(files, 'file')}`,
+    rejected > 0 && `${plural(rejected, 'row')} rejected`,
+    absent && `absent: ${harmless(absentText(absent))}`,
+    waiting > 0 && `${plural(waiting, 'batch', 'batches')} waiting`,
+    dismissed && harmless(`dismissed by ${dismissed.actor}: ${dismissed.note}`),
     held > 0 && `${plural(held, 'file')} quarantined or failed`,
     deadline !== undefined && `due ${formatTime(deadline)}`,
   ]
