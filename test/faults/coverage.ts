@@ -54,6 +54,8 @@ const REQUIRED = [
   'newest file found',
   ...['hint', 'glue', 'delta', 'hudi'].map((mirror) => `${mirror} moved`),
   'hudi cleaned',
+  ...['Delivery Loaded', 'Date Complete', 'Date Restated'].map((type) => `sent ${type}`),
+  'complete with several',
   'fault racing put',
 ];
 

@@ -7,6 +7,9 @@ import type { Upload } from './vendor-files.js';
 export const BATCH_KINDS = ['marker', 'manifest', 'count', 'quiet'] as const;
 export const LAYOUTS = ['plain', 'stores', 'sources', 'shared', 'full'] as const;
 
+/** The contract's `expect.each`. Its values are the scopes of the places. */
+export const EXPECTED = { stores: { store: ['x', 'y'] }, sources: { source: ['uk', 'us'] } };
+
 export const SETTLE_MS = 20 * SECOND;
 export const MARKER = '_SUCCESS';
 export const MANIFEST = 'MANIFEST';

@@ -15,6 +15,7 @@ export const MUTATIONS = {
   'mirror-roots': (ctx, role) =>
     ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToMirrors(ctx.items) } : ctx,
   'notice-with-verdict': withoutNotices,
+  'events-after-mirrors': sendingEventsAtOnce,
   'whole-batch': (ctx, role) => (role === 'commit' ? loadingWhatIsReady(ctx) : ctx),
   'waiting-roots': (ctx, role) =>
     ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToWaitingParts(ctx.items) } : ctx,
@@ -62,6 +63,19 @@ function blindToWaitingParts(items: ItemStore): ItemStore {
     ...items,
     query: (query) => items.query(query.hash.startsWith('waiting#') ? { ...query, hash: 'nothing' } : query),
   };
+}
+
+/** Whoever stores events also sends them. */
+function sendingEventsAtOnce({ items, ...ctx }: Context): Context {
+  const transact: ItemStore['transact'] = async (writes, token) => {
+    const outcome = await items.transact(writes, token);
+    for (const write of outcome === 'written' ? writes : []) {
+      if (write.kind !== 'put' || !String(write.item.pk).startsWith('outbox#')) continue;
+      await ctx.events.send(JSON.parse(String(write.item.body)).events);
+    }
+    return outcome;
+  };
+  return { ...ctx, items: { ...items, transact } };
 }
 
 function withoutConditionOn(attribute: string): Mutation {

@@ -2,7 +2,7 @@
 import { CALL_FAULTS } from './engine/call.js';
 import type { Random } from './engine/random.js';
 import { MINUTE, SECOND } from './engine/scheduler.js';
-import { feedSettings, planFeed, type FeedPlan } from './feeds.js';
+import { EXPECTED, feedSettings, planFeed, type FeedPlan } from './feeds.js';
 
 export const WRITE_MODES = ['append', 'replace_date', 'replace_partitions', 'replace_table', 'upsert'] as const;
 
@@ -119,6 +119,7 @@ export function contractOf(
 ) {
   const { name, mode, resend, sequenced, feed } = plan;
   const { sources, scope } = feed ? feedSettings(feed, plan) : { sources: undefined, scope: undefined };
+  const each = feed && EXPECTED[feed.layout];
   const partitioned = mode === 'replace_partitions' || plan.partitioned !== Boolean(repartitioned);
   const changes = { order_by: sequenced ? 'seq' : undefined, delete_when: { column: 'op', equals: 'D' } };
   const upsert = { key: ['id'], ...(!feed && changes) };
@@ -151,6 +152,7 @@ export function contractOf(
       ...(mode === 'upsert' && upsert),
     },
     publish: plan.mirrored && !unpublished ? ['glue', 'delta', 'hudi'] : undefined,
+    expect: each && { by: '07:00', each },
     retention: { snapshots: plan.retention },
   };
   return { name: `${name}.yaml`, text: JSON.stringify(contract) };

@@ -38,6 +38,7 @@ describe('the fault simulation', () => {
     ['notice-with-verdict', 22, /every held delivery is alerted/],
     ['whole-batch', 12, /readers see whole batches/],
     ['waiting-roots', 18, /every file that is needed exists/],
+    ['events-after-mirrors', 7, /no event comes before the mirrors/],
     ['mirror-condition', 7, /only another writer stops a mirror|a mirror moves forward/],
     ['mirror-roots', 245, /a mirror can be read|every file that is needed exists/],
   ])('fails with the mutation %s', { timeout: 600_000 }, async ([mutation, pinned, symptom]) => {

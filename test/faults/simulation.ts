@@ -12,6 +12,7 @@ import { alerted } from './audits/alerts.js';
 import { atRest, unfinishedWork } from './audits/at-rest.js';
 import { demand, type Audit } from './audits/audit.js';
 import { batches } from './audits/batches.js';
+import { announced } from './audits/events.js';
 import { files } from './audits/files.js';
 import { mirrorViews } from './audits/mirrors.js';
 import { Observer } from './audits/observer.js';
@@ -26,7 +27,7 @@ import { GRACE_MS } from './scenario.js';
 const ACTORS: Actor[] = [vendors, feedVendors, validators, committers, operator, sweeper, upkeep, mirrors, alerter];
 
 /** A function, since an audit may remember things during its run. */
-const audits = (): Audit[] => [rows, batches(), files(), transitions, atRest, mirrorViews(), alerted];
+const audits = (): Audit[] => [rows, batches(), files(), transitions, atRest, mirrorViews(), alerted, announced()];
 
 /** Longer than a message stays hidden, a process frozen, or the sweep patient. */
 const ROUND_MS = 25 * MINUTE;

@@ -5,6 +5,7 @@ import type { Item } from '../../../shared/core/ports/items.js';
 import type { Snapshot, TableMetadata } from '../../../shared/iceberg/metadata.js';
 import type { InboxRow, WaitingRow } from '../../../shared/ledger/inbox.js';
 import type { Notice } from '../../../shared/ledger/notices.js';
+import type { OutboxItem } from '../../../shared/ledger/outbox.js';
 import type { Effects, World } from '../engine/world.js';
 import type { DatasetPlan } from '../scenario.js';
 import type { Upload } from '../vendor-files.js';
@@ -74,6 +75,10 @@ export class Observer {
 
   notices() {
     return this.bodies<Notice>('notices');
+  }
+
+  outbox() {
+    return this.bodies<OutboxItem>('outbox#');
   }
 
   private bodies<T>(partition: string) {

@@ -1,5 +1,6 @@
 // The ports of one process. To add a port or a method, wrap it in `read` or `write`: it then meets every fault.
 import type { Alert, Alerting } from '../../../shared/core/ports/alerts.js';
+import type { EventBus } from '../../../shared/core/ports/event-bus.js';
 import type { GlueCatalog, GlueName } from '../../../shared/core/ports/glue.js';
 import type { ItemStore, Write } from '../../../shared/core/ports/items.js';
 import type { ObjectAddress, ObjectStore } from '../../../shared/core/ports/objects.js';
@@ -29,6 +30,7 @@ export function simulatedPorts(process: Process) {
     queues: queuesOver(line),
     glue: glueOver(line),
     alerting: alertingOver(line),
+    events: eventsOver(line),
   };
 }
 
@@ -39,6 +41,17 @@ function alertingOver({ world, write }: Line): Alerting {
       async () => void world.alerts.push(alert),
     );
   return { channels: [{ name: 'sns', send }] };
+}
+
+function eventsOver({ world, write }: Line): EventBus {
+  return {
+    send: (events) =>
+      write(
+        () => `eventbridge put ${events.length}`,
+        async () => world.announce(events),
+        { 'partly failed batch': () => partly(world, events, (some) => world.announce(some)) },
+      ),
+  };
 }
 
 function glueOver({ world: { glue }, read, write }: Line): GlueCatalog {

@@ -1,5 +1,6 @@
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import type { Alert } from '../../../shared/core/ports/alerts.js';
+import type { TableEvent } from '../../../shared/core/ports/event-bus.js';
 import type { Item, Write } from '../../../shared/core/ports/items.js';
 import type { ObjectAddress, ObjectInfo } from '../../../shared/core/ports/objects.js';
 import type { Settings } from '../../../shared/core/settings.js';
@@ -51,6 +52,8 @@ export class World {
   readonly uploads: Upload[] = [];
   /** Every alert that has gone out. */
   readonly alerts: Alert[] = [];
+  /** Every event that has gone out, repeats included. */
+  readonly events: TableEvent[] = [];
   /** How often each thing happened, by name. */
   readonly counts: Record<string, number> = {};
   /** Called after a queue has changed. */
@@ -141,6 +144,12 @@ export class World {
       }
     }
     this.queuesChanged();
+  }
+
+  /** The audits look as soon as it is sent. */
+  announce(events: TableEvent[]) {
+    this.events.push(...events);
+    this.pendingEffects();
   }
 
   queuesChanged() {
