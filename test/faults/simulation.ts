@@ -1,5 +1,6 @@
 // One run: waves of uploads, commands and upkeep under faults; then recovery, upkeep and `verify` without them.
 import { messageOf } from '../../shared/core/errors.js';
+import type { Difference } from '../../shared/operations/verify/verify-table.js';
 import { verify } from '../../shared/operations/verify/verify.js';
 import type { Actor } from './actors/actor.js';
 import { feedVendors } from './actors/feed-vendors.js';
@@ -111,10 +112,18 @@ class Run {
   }
 
   private async verify() {
-    let differences: unknown[] | undefined;
+    let differences: Difference[] | undefined;
     const work = async (ctx: Process['ctx']) => void ({ differences } = await verify(ctx));
     new Process(this.world, 'verify').invoke(30 * MINUTE, work);
     await this.advance(30 * MINUTE);
-    demand(differences?.length === 0, 'verify finds nothing', () => JSON.stringify(differences));
+    const found = () => JSON.stringify(differences);
+    demand(
+      differences?.every(({ code }) => code === 'overdue_batch'),
+      'verify finds nothing',
+      found,
+    );
+    // By now every batch that a vendor left incomplete is overdue.
+    const datasetsOf = (list: { dataset?: string }[]) => [...new Set(list.map(({ dataset }) => dataset))].sort().join();
+    demand(datasetsOf(differences) === datasetsOf(this.seen.waiting()), 'verify finds the overdue batches', found);
   }
 }

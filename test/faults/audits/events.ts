@@ -96,6 +96,8 @@ function dateOf(seen: Observer, { dataset, upload }: Sighting) {
 function absentScopes(seen: Observer, world: World, dataset: string, date: string, onlyLoaded = false) {
   const counts = ({ state, reason }: Sighting) => {
     if (state === 'loaded' || onlyLoaded) return state === 'loaded';
+    // An operator may close a batch that has only its marker, which loads it as empty.
+    if (state === 'ignored') return reason?.message.endsWith('of 0 parts.');
     const successor = state === 'superseded' && seen.deliveries.get(reason?.delivery);
     return successor && dateOf(seen, successor) !== date;
   };
