@@ -30,6 +30,8 @@ interface LastLook {
 const CLOCK_SKEW_MS = 1000;
 /** The rest after a look, for each part of a batch that is still open. It holds looks to about ten requests a second. */
 const REST_MS_PER_PART = 3;
+/** A look at so few parts costs little more than putting its wake-up off, so no rest follows it. */
+const FEW_PARTS = 20;
 /** A longer wait is left to the sweep, so that no message grows old in the queue. */
 const MAX_TIMER_MS = 6 * 60_000;
 
@@ -86,7 +88,7 @@ export async function lookAtBatches(
   const comesBack = again < at + MAX_TIMER_MS;
   const look: LastLook = {
     at,
-    restUntil: ctx.clock.now() + Math.floor((waiting * REST_MS_PER_PART) / 1000) * 1000,
+    restUntil: ctx.clock.now() + (waiting > FEW_PARTS ? Math.ceil((waiting * REST_MS_PER_PART) / 1000) * 1000 : 0),
     timer: comesBack || faults.length > 0 ? timer : undefined,
   };
   await ctx.items.write(putItem(lookKey(name), look));
