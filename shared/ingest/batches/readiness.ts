@@ -51,8 +51,10 @@ export function readinessOf(members: Members, { now, contract, mayBeEmpty, isClo
   const judged = known.filter(({ state, batch }) => state !== 'waiting' && batch?.judged !== undefined);
   const discarded = judged.find(({ state, batch }) => state === 'discarded' && batch?.judged === setDigest);
   if (discarded) return { kind: 'discarded', lead: discarded };
-  // A verdict on other parts than the batch now has no longer holds.
-  const outdated = judged.filter(({ state, batch }) => state === 'quarantined' && batch?.judged !== setDigest);
+  // A verdict on other parts than the batch now has no longer holds, and nor does one on runs that can now be told apart.
+  const isLifted = ({ batch, reason }: Delivery): boolean =>
+    batch?.judged !== setDigest || (reason?.code === 'earlier_parts' && !members.problem);
+  const outdated = judged.filter((delivery) => delivery.state === 'quarantined' && isLifted(delivery));
   const isUsable = (member: Member): boolean => {
     const { delivery } = member;
     if (!delivery) return false;

@@ -111,7 +111,8 @@ function endsOfRun(marker: Member, next: Member, times: number[], folder: Folder
   const end = quietAfter(lastMoment(marker), times, folder);
   if (end + pauseOf(folder) <= next.time) return [end];
   const mayBeFirst = quietAfter(lastMoment(next), times, folder) > lastMoment(next);
-  return mayBeFirst ? [next.time - 1, lastMoment(marker)] : [lastMoment(marker)];
+  // A part whose time is in whole seconds may have followed the marker within its second.
+  return mayBeFirst ? [Math.floor(next.time / 1000) * 1000 - 1, lastMoment(marker)] : [lastMoment(marker)];
 }
 
 /** When the last of the parts came that follow `start` with no pause. */

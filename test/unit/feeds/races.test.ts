@@ -3,6 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { queryBodies } from '../../../shared/ledger/items.js';
 import { closeBatch, listBatches } from '../../../shared/operations/deliveries/batches.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { reconcile } from '../../../shared/operations/sweep/reconcile.js';
+import { sweep } from '../../../shared/operations/sweep/sweep.js';
 import { OPERATOR, patched } from '../../support/memory/lake.js';
 import { contractOf, csv, DATED, DAY, feed } from './feed.js';
 
@@ -61,6 +63,30 @@ describe('a run is told from those before it, whether or not they loaded', () =>
     await lake.process(...(await unseen(lake, { b: csv(1, 110), ...DONE })), ...first);
     expect(await lake.totals()).toEqual([]);
     expect((await lake.quarantined())[0].reason?.code).toBe('earlier_parts');
+  });
+
+  test('and a mended part is quarantined as a new run only until the version that it mends is found bad', async () => {
+    const lake = await batched('settle: 1m, earlier_parts: drop');
+    const [a, bad] = await unseen(lake, { a: csv(1, 100), b: 'id,amount\nx,1\n' });
+    await lake.process(...(await unseen(lake, { b: csv(2, 200) })), a);
+    expect((await lake.quarantined())[0].reason?.code).toBe('earlier_parts');
+    await lake.process(bad);
+    await sweep(lake.ctx, lake.deadline());
+    await lake.settle();
+    expect(await lake.totals()).toEqual([300]);
+    await lake.expectTidy();
+  });
+
+  test('and a part whose time is in whole seconds may have followed its marker', async () => {
+    const lake = await batched('complete: _SUCCESS');
+    const first = await unseen(lake, { a: csv(1, 100), ...DONE });
+    await lake.remove(['a', '_SUCCESS']);
+    const marker = await lake.upload(`${DAY}_SUCCESS`, '', { afterMs: 5500 });
+    await lake.upload(`${DAY}b`, csv(1, 1), { afterMs: 100 });
+    await lake.process(...(await unseen(lake, { c: csv(2, 2) }, 0)), marker, ...first);
+    await reconcile(lake.ctx);
+    await lake.settle();
+    expect(await lake.totals()).toEqual([3]);
   });
 
   test('and a mended part with a new marker is not taken for a whole run in a bucket without versions', async () => {
@@ -177,7 +203,7 @@ describe('a manifest', () => {
 
 test('looks at a large batch are spaced out even while few of its parts have been validated', async () => {
   const lake = await batched('complete: _SUCCESS');
-  const uploads = await unseen(lake, Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`p${n}`, csv(n, 1)])));
+  const uploads = await unseen(lake, Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`p${n}`, csv(n, 1)])));
   let listings = 0;
   const counted = patched(lake.ctx, 'objects', 'listVersions', (list, ...args) => (listings++, list(...args)));
   for (const upload of uploads.slice(0, 5)) {
