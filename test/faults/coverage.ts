@@ -31,6 +31,7 @@ const IN_FEEDS = [
   'same bytes from another store',
   'closed batch shown',
   'batch held',
+  'overdue batch shown',
   'last batch found',
 ];
 

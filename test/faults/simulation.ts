@@ -1,5 +1,7 @@
 // One run: waves of uploads, commands and upkeep under faults; then recovery, upkeep and `verify` without them.
 import { messageOf } from '../../shared/core/errors.js';
+import type { Attention } from '../../shared/operations/status/attention.js';
+import { readStatus } from '../../shared/operations/status/status.js';
 import type { Difference } from '../../shared/operations/verify/verify-table.js';
 import { verify } from '../../shared/operations/verify/verify.js';
 import type { Actor } from './actors/actor.js';
@@ -16,7 +18,7 @@ import { batches } from './audits/batches.js';
 import { announced } from './audits/events.js';
 import { files } from './audits/files.js';
 import { mirrorViews } from './audits/mirrors.js';
-import { Observer } from './audits/observer.js';
+import { describe, Observer } from './audits/observer.js';
 import { rows } from './audits/rows.js';
 import { transitions } from './audits/transitions.js';
 import { Process } from './engine/process.js';
@@ -111,10 +113,17 @@ class Run {
     }
   }
 
+  /** A batch that its vendor left incomplete is the one thing that may remain, and `status` must then name it. */
   private async verify() {
+    const { world, seen } = this;
+    const waiting = [...seen.deliveries.values()].filter(({ state }) => state === 'waiting');
     let differences: Difference[] | undefined;
-    const work = async (ctx: Process['ctx']) => void ({ differences } = await verify(ctx));
-    new Process(this.world, 'verify').invoke(30 * MINUTE, work);
+    let attention: Attention[] = [];
+    const work = async (ctx: Process['ctx']) => {
+      if (waiting.length > 0) ({ attention } = await readStatus(ctx));
+      ({ differences } = await verify(ctx));
+    };
+    new Process(world, 'verify').invoke(30 * MINUTE, work);
     await this.advance(30 * MINUTE);
     const found = () => JSON.stringify(differences);
     demand(
@@ -124,6 +133,12 @@ class Run {
     );
     // By now every batch that a vendor left incomplete is overdue.
     const datasetsOf = (list: { dataset?: string }[]) => [...new Set(list.map(({ dataset }) => dataset))].sort().join();
-    demand(datasetsOf(differences) === datasetsOf(this.seen.waiting()), 'verify finds the overdue batches', found);
+    demand(datasetsOf(differences) === datasetsOf(seen.waiting()), 'verify finds the overdue batches', found);
+    for (const part of waiting) {
+      const names = ({ kind, dataset, summary }: Attention) =>
+        kind === 'batch_overdue' && dataset === part.dataset && summary.includes(part.upload.place!.folder);
+      demand(attention.some(names), 'no batch waits unseen', () => describe(part));
+      world.count('overdue batch shown');
+    }
   }
 }

@@ -102,7 +102,12 @@ function formShown(view: View, world: World): Form | undefined {
   const partsIn = (form: Form) => {
     const found = form.parts
       .filter((part) => part.file.rows.size > 0 || part.file.unreadable)
-      .map((part) => ({ part, by: shown.find((delivery) => standsFor(delivery, part, view, world)) }));
+      .map((part) => ({
+        part,
+        by:
+          shown.find(({ upload }) => upload.file === part.file) ??
+          shown.find((each) => standsIn(each, part, view, world)),
+      }));
     const isWhole = found.every(({ part, by }) => by || mayBeLeftOut(part, view, world));
     return isWhole ? found.flatMap(({ by }) => by ?? []) : [];
   };
@@ -123,8 +128,8 @@ function formShown(view: View, world: World): Form | undefined {
   });
 }
 
-function standsFor({ upload }: Sighting, part: Upload, { place, all }: View, { scenario }: World) {
-  if (upload.file === part.file) return true;
+/** Whether another version of a part's key may take its place. */
+function standsIn({ upload }: Sighting, part: Upload, { place, all }: View, { scenario }: World) {
   if (upload.key !== part.key) return false;
   // Without versions, nothing shows that a listed or numbered part was overwritten before it was read.
   if (!scenario.versioned) return place.kind === 'manifest' || place.kind === 'count';
@@ -203,7 +208,10 @@ function checkSettled(view: View, views: View[], world: World) {
   if ([view, ...rivals].some((each) => each.all.some(isTouched))) return;
   const isCurrent = ({ upload }: Sighting) =>
     upload === world.uploads.findLast(({ key }) => key === upload.key) && !upload.isDeleted;
-  if (all.some((delivery) => delivery.state === 'quarantined' && isCurrent(delivery))) return world.count('batch held');
+  const hasGrounds = ({ reason }: Sighting) => reason?.code !== 'earlier_parts' || place.hasLeftovers;
+  const isHeld = (delivery: Sighting) =>
+    delivery.state === 'quarantined' && isCurrent(delivery) && hasGrounds(delivery);
+  if (all.some(isHeld)) return world.count('batch held');
 
   const detail = () => `${plan.name} has ${all.map(describe).join(' ')}.`;
   const newer = rivals.filter(
@@ -215,9 +223,10 @@ function checkSettled(view: View, views: View[], world: World) {
   for (const region of place.regions) {
     demand((hasFinal && regions.has(region)) || isTaken(region), 'the table is what the uploads imply', detail);
   }
-  // Numbered parts of an abandoned total, and parts whose manifest was overwritten unread, wait for a person.
-  const mayWait = place.kind === 'count' || (place.kind === 'manifest' && !world.scenario.versioned);
-  const left = all.filter(({ state, upload }) => state === 'waiting' && (upload.run === final.run || !mayWait));
+  // Numbered parts of an abandoned total wait for a person. So may a manifest's, where the bucket keeps no versions.
+  const mayWait = ({ upload }: Sighting) =>
+    place.kind === 'count' ? upload.run !== final.run : place.kind === 'manifest' && !world.scenario.versioned;
+  const left = all.filter((delivery) => delivery.state === 'waiting' && !mayWait(delivery));
   demand(left.length === 0, 'no part of a settled batch is left waiting', detail);
   world.count('last batch found');
 }

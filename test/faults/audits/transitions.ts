@@ -126,7 +126,8 @@ function checkGroundsInFeed(seen: Observer, delivery: Sighting, { scenario }: Wo
   if (state !== 'quarantined') return;
   const { checksRowCount, resend, dated } = scenario.datasets.find(({ name }) => name === delivery.dataset)!;
   const ofBatch = {
-    earlier_parts: place!.hasLeftovers,
+    // By quiet time, a mended part looks like a new run until the version that it mends has been found bad.
+    earlier_parts: place!.hasLeftovers || (place!.kind === 'quiet' && place!.forms.length > 1),
     undeclared_resend: resend === undefined && !dated,
     max_row_count_change: checksRowCount,
     // An operator took out the parts that have the rows.
