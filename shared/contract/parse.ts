@@ -28,7 +28,10 @@ export function readContract(text: string, fileName: string): ParsedContract {
   const place = ({ path, message }: Finding): Note => ({ line: yaml.lineOf(path), message });
   const { file, findings } = checkShape(yaml.data);
   if (file) {
-    findings.push(...checkColumns(file.columns), ...checkFormat(file.format, file.columns));
+    findings.push(...checkColumns(file.columns));
+    // Otherwise it is only ever read with a source's keys over it, and is checked so.
+    if (sourceEntriesOf(file).some(({ entry }) => !entry.format))
+      findings.push(...checkFormat(file.format, file.columns));
     findings.push(...checkSources(file), ...checkWrite(file), ...checkExpect(file));
   }
   if (!file || findings.length > 0) throw invalidContract(fileName, findings.map(place));

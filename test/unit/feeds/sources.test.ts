@@ -3,11 +3,13 @@ import { findFields } from '../../../shared/contract/key-templates.js';
 import { areSiblingParts } from '../../../shared/contract/keys.js';
 import { parseContract } from '../../../shared/contract/parse.js';
 import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
+import { enqueue } from '../../../shared/ledger/messages.js';
 import { planBackfill } from '../../../shared/operations/deliveries/backfill.js';
 import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
-import { enqueue } from '../../../shared/ledger/messages.js';
+import { zipArchive } from '../../support/archives.js';
 import { OPERATOR, tableRows } from '../../support/memory/lake.js';
+import { workbookOf } from '../../support/xlsx.js';
 import { contractOf, csv, DATED, DAY, feed } from './feed.js';
 
 const STORES = `source: { ${DATED}, fields: 'store_{store}.' }`;
@@ -46,9 +48,17 @@ test.each([
   [STORES, 'write: { mode: replace_date, scope: [shop] }', 'Add {shop} to the fields'],
   [STORES, 'write: { scope: [store] }', 'only where a delivery replaces'],
   [STORES, "expect: { by: '06:00', each: { shop: [a] } }", 'Add {shop}'],
-  ['sources: [{ name: a, match: a/** }, { name: b, match: b/** }]', 'write: { mode: replace_table }', 'write.scope: [source]'],
+  [
+    'sources: [{ name: a, match: a/** }, { name: b, match: b/** }]',
+    'write: { mode: replace_table }',
+    'write.scope: [source]',
+  ],
   ['sources: [{ name: a, match: a/** }, { match: b/** }]', '', 'needs a name'],
-  [`sources: [{ name: a, match: a/**, ${DATED} }, { name: b, match: b/** }]`, 'write: { mode: upsert, key: [id] }', 'all the sources one, or none'],
+  [
+    `sources: [{ name: a, match: a/**, ${DATED} }, { name: b, match: b/** }]`,
+    'write: { mode: upsert, key: [id] }',
+    'all the sources one, or none',
+  ],
   ['source: { full: true }', '', 'only to upserts'],
   ['source: { batch: {} }', '', 'Add complete, manifest, count or settle'],
   ['source: { batch: { complete: a, manifest: b } }', '', 'Keep one'],
@@ -59,29 +69,37 @@ test.each([
 });
 
 describe('fields', () => {
-  test.each(['append', 'replace_date, scope: [store]', 'replace_table, scope: [store]', 'replace_partitions, partition_by: [id], scope: [store]'])(
-    'in %s, two stores with the same bytes both load, and each corrects only itself',
-    async (mode) => {
-      const lake = await feed(contractOf(STORES, `write: { mode: ${mode} }`));
-      const sent = await lake.send({ 'store_a.csv': csv(1, 5), 'store_b.csv': csv(1, 5), 'store_b.copy.csv': csv(1, 5) });
-      expect((await lake.states(...sent)).sort()).toEqual(['duplicate', 'loaded', 'loaded']);
-      await lake.send({ 'store_a.csv': csv(1, 7) });
-      expect(await lake.rows()).toEqual(['1,5', '1,7']);
-      await lake.expectTidy();
-      expect((await lake.deliver(`${DAY}other.csv`, csv(1, 5))).reason?.code).toBe('no_key_fields');
-    },
-  );
+  test.each([
+    'append',
+    'replace_date, scope: [store]',
+    'replace_table, scope: [store]',
+    'replace_partitions, partition_by: [id], scope: [store]',
+  ])('in %s, two stores with the same bytes both load, and each corrects only itself', async (mode) => {
+    const lake = await feed(contractOf(STORES, `write: { mode: ${mode} }`));
+    const sent = await lake.send({ 'store_a.csv': csv(1, 5), 'store_b.csv': csv(1, 5), 'store_b.copy.csv': csv(1, 5) });
+    expect((await lake.states(...sent)).sort()).toEqual(['duplicate', 'loaded', 'loaded']);
+    await lake.send({ 'store_a.csv': csv(1, 7) });
+    expect(await lake.rows()).toEqual(['1,5', '1,7']);
+    await lake.expectTidy();
+    expect((await lake.deliver(`${DAY}other.csv`, csv(1, 5))).reason?.code).toBe('no_key_fields');
+  });
 
   test('a store is compared with its own last file', async () => {
     const lake = await feed(contractOf(STORES, 'checks: { max_row_count_change: 0.5 }'));
     await lake.send({ 'store_small.csv': csv(1, 1) }, 'sales/dt=2026-10-04/');
     await lake.send({ 'store_big.csv': csv(1, 1, 1, 1, 1) }, 'sales/dt=2026-10-06/');
-    const sent = await lake.send({ 'store_small.csv': csv(1, 2), 'store_big.csv': csv(1, 2), 'store_new.csv': csv(1, 2) });
+    const sent = await lake.send({
+      'store_small.csv': csv(1, 2),
+      'store_big.csv': csv(1, 2),
+      'store_new.csv': csv(1, 2),
+    });
     expect(await lake.states(...sent)).toEqual(['loaded', 'quarantined', 'loaded']);
   });
 
   test("with no fields, the date's digits are not taken out of a shop's number", async () => {
-    const lake = await feed(contractOf("source: { business_date: '{yyyy}-{MM}-{dd}' }", 'checks: { max_row_count_change: 0.5 }'));
+    const lake = await feed(
+      contractOf("source: { business_date: '{yyyy}-{MM}-{dd}' }", 'checks: { max_row_count_change: 0.5 }'),
+    );
     await lake.send({ 'shop07_2026-10-06.csv': csv(1, 1), 'shop99_2026-10-06.csv': csv(1, 1, 1, 1, 1) }, 'sales/');
     expect((await lake.deliver('sales/shop07_2026-10-07.csv', csv(1, 2))).state).toBe('loaded');
   });
@@ -108,19 +126,22 @@ test('a key that two sources of one contract match is quarantined', async () => 
 describe('a shared key', () => {
   const shared = (name: string) => contractOf('source: { match: drop/**, shared: true }').replace('sales', name);
 
-  test.each([true, false])('has one delivery for each dataset, however often its event comes (versioned: %s)', async (versioned) => {
-    const lake = await feed(shared('sales'), { versioned });
-    await lake.apply(`${shared('strict')}\nchecks: { min_rows: 2 }`);
-    const upload = await lake.upload('drop/a.csv', csv(1, 1));
-    await lake.process(upload, upload);
-    const states = (await listDeliveries(lake.ctx)).map(({ dataset, state }) => `${dataset} ${state}`);
-    expect(states.sort()).toEqual(['sales loaded', 'strict quarantined']);
-    expect((await lake.delivery(upload)).dataset).toBe('sales');
-    await resolveQuarantined(lake.ctx, 'release', (await lake.quarantined())[0].id, OPERATOR);
-    await lake.settle();
-    expect(await tableRows(lake.ctx, 'strict')).toEqual(['1,1']);
-    await lake.expectTidy();
-  });
+  test.each([true, false])(
+    'has one delivery for each dataset, however often its event comes (versioned: %s)',
+    async (versioned) => {
+      const lake = await feed(shared('sales'), { versioned });
+      await lake.apply(`${shared('strict')}\nchecks: { min_rows: 2 }`);
+      const upload = await lake.upload('drop/a.csv', csv(1, 1));
+      await lake.process(upload, upload);
+      const states = (await listDeliveries(lake.ctx)).map(({ dataset, state }) => `${dataset} ${state}`);
+      expect(states.sort()).toEqual(['sales loaded', 'strict quarantined']);
+      expect((await lake.delivery(upload)).dataset).toBe('sales');
+      await resolveQuarantined(lake.ctx, 'release', (await lake.quarantined())[0].id, OPERATOR);
+      await lake.settle();
+      expect(await tableRows(lake.ctx, 'strict')).toEqual(['1,1']);
+      await lake.expectTidy();
+    },
+  );
 
   test('keeps its id in the dataset that had it first, and a backfill gives it to a new one', async () => {
     const lake = await feed(shared('sales'));
@@ -133,6 +154,31 @@ describe('a shared key', () => {
     expect(await lake.delivery(first)).toEqual(first);
     expect(await tableRows(lake.ctx, 'archive')).toEqual(['1,1']);
     expect((await planBackfill(lake.ctx, '')).files).toEqual([]);
+  });
+
+  test('gives each dataset its own members of an archive, or its own sheet of a workbook', async () => {
+    const picking = (name: string, member: string, sheet: string) =>
+      `dataset: ${name}
+sources:
+  - { name: zip, match: '*.zip', shared: true, member: '${member}' }
+  - { name: book, match: '*.xlsx', shared: true, format: { sheet: ${sheet} } }
+columns: [{ name: ${name}, type: int }, { name: member, type: string, from: member }]`;
+    const lake = await feed(picking('sales', 'sales*.csv', 'Sales'));
+    await lake.apply(picking('stock', 'stock.csv', 'Stock'));
+    await lake.deliver(
+      'day.zip',
+      zipArchive({ 'sales1.csv': 'sales\n1\n', 'sales2.csv': 'sales\n2\n', 'stock.csv': 'stock\n3\n' }),
+    );
+    await lake.deliver(
+      'day.xlsx',
+      workbookOf([
+        { name: 'Sales', rows: [['sales'], [4]] },
+        { name: 'Stock', rows: [['stock'], [5]] },
+      ]),
+    );
+    expect(await lake.rows()).toEqual(['1,sales1.csv', '2,sales2.csv', '4,']);
+    expect(await tableRows(lake.ctx, 'stock')).toEqual(['3,stock.csv', '5,']);
+    await lake.expectTidy();
   });
 
   test('needs every dataset to say so', async () => {
@@ -153,13 +199,21 @@ describe('a shared key', () => {
 
 describe('a full load', () => {
   const cdc = (write = '', full = '') =>
-    contractOf(`sources: [{ name: full, match: sales/LOAD*, full: true${full} }, { name: cdc, match: sales/c* }]`, `write: { mode: upsert, key: [id]${write} }`);
+    contractOf(
+      `sources: [{ name: full, match: sales/LOAD*, full: true${full} }, { name: cdc, match: sales/c* }]`,
+      `write: { mode: upsert, key: [id]${write} }`,
+    );
 
   test.each([
     ['', ['1,1', '3,3', '4,4']],
     [', order_by: amount', ['1,50', '3,3', '4,4']],
   ])('deletes the older keys that it lacks, in any order of arrival%s', async (orderBy, rows) => {
-    const files = [['LOAD', csv(1, 1, 2)], ['c1', 'id,amount\n1,50\n9,9\n'], ['LOAD', 'id,amount\n1,1\n3,3\n'], ['c2', csv(4, 4)]];
+    const files = [
+      ['LOAD', csv(1, 1, 2)],
+      ['c1', 'id,amount\n1,50\n9,9\n'],
+      ['LOAD', 'id,amount\n1,1\n3,3\n'],
+      ['c2', csv(4, 4)],
+    ];
     for (const order of ['0123', '3210', '2013', '0321', '1302']) {
       const lake = await feed(cdc(orderBy));
       const uploads = [];
@@ -195,7 +249,12 @@ describe('a full load', () => {
   });
 
   test("leaves another scope's keys alone", async () => {
-    const lake = await feed(contractOf("source: { fields: 'store_{store}.', full: true }", 'write: { mode: upsert, key: [id], scope: [store] }'));
+    const lake = await feed(
+      contractOf(
+        "source: { fields: 'store_{store}.', full: true }",
+        'write: { mode: upsert, key: [id], scope: [store] }',
+      ),
+    );
     await lake.send({ 'store_a.csv': csv(1, 1, 2), 'store_b.csv': csv(8, 8) });
     await lake.send({ 'store_a.csv': csv(2, 20) });
     expect(await lake.rows()).toEqual(['2,20', '8,8']);
