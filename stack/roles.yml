@@ -18,6 +18,10 @@ Resources:
               - Effect: Allow
                 Action: s3:ListBucket
                 Resource: ['${self:custom.refs.rawBucketArn}', !GetAtt QuarantineBucket.Arn]
+              # A 404 is believed only if a listing agrees.
+              - { Effect: Allow, Action: s3:ListBucketVersions, Resource: '${self:custom.refs.rawBucketArn}' }
+              # The index shows whether a correction has loaded.
+              - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/by-object' }
               - Effect: Allow
                 Action: s3:GetObject
                 Resource: [!Sub '${LakeBucket.Arn}/_contracts/*', !Sub '${QuarantineBucket.Arn}/*/file/*']
@@ -56,6 +60,8 @@ Resources:
                 Action: [s3:ListBucket, s3:ListBucketVersions]
                 Resource: ${self:custom.refs.rawBucketArn}
               - ${self:custom.iam.readLake}
+              - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt LakeBucket.Arn }
+              - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/by-object' }
               - Effect: Allow
                 Action: s3:PutObject
                 Resource:
@@ -151,6 +157,7 @@ Resources:
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt IngestQueue.Arn, !GetAtt WakeUpQueue.Arn, !GetAtt MirrorQueue.Arn]
+              - { Effect: Allow, Action: sqs:GetQueueAttributes, Resource: !GetAtt WakeUpQueue.Arn }
               - { Effect: Allow, Action: s3:ListBucketVersions, Resource: '${self:custom.refs.rawBucketArn}' }
               # Finishing a dead process's ledger change reads its journal and swaps the pointer.
               - Effect: Allow

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { DELIVERY_STATES, type Delivery } from '../../shared/core/delivery.js';
 import type { Report } from '../../shared/core/report.js';
 import type { PrintedValue } from '../../shared/core/value-text.js';
+import type { Correction } from '../../shared/ingest/corrections.js';
 import type { DeliveryPage } from '../../shared/ledger/delivery-lists.js';
 import type { ContractPlan } from '../../shared/operations/contracts/apply.js';
 import type { ContractStep, ShownContract } from '../../shared/operations/contracts/history.js';
@@ -56,6 +57,7 @@ export const INPUTS = {
   }),
   export: byId,
   resolveQuarantined: z.object({ action: z.enum(['retry', 'release', 'discard']), ...resolution }),
+  holdDelivery: byId.extend({ reason: resolution.reason }),
   resolveDeadLetters: z.object({ action: z.enum(['replay', 'discard']), ...resolution }),
   resolveBatch: byId.extend({ action: z.enum(['close', 'discard']), reason: resolution.reason }),
   dismissDate: z.object({ dataset: text, date: z.iso.date(), reason: resolution.reason }),
@@ -71,7 +73,7 @@ export interface Reads {
   session: Session;
   status: Status;
   deliveries: DeliveryPage;
-  delivery: { delivery: Delivery; report?: Report };
+  delivery: { delivery: Delivery; report?: Report; correction?: Correction };
   /** Those that one part waits in. Two manifests may list it. */
   batches: BatchDetail[];
   excerpts: Excerpt[];
@@ -86,6 +88,7 @@ export interface Reads {
 
 export interface Changes {
   resolveQuarantined: ActionResult[];
+  holdDelivery: ActionResult;
   resolveDeadLetters: DeadLetter[];
   resolveBatch: BatchSummary;
   dismissDate: string[];

@@ -1,17 +1,23 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import { messageOf } from '../../shared/core/errors.js';
 import type { Logger } from '../../shared/core/ports/system.js';
 import type { SqsQueue, SqsStore } from './emulators/fauxqs.js';
+import { FairQueue, type Fairness } from './fair-queue.js';
 import { REGION, SCHEDULED_FUNCTIONS, type ScheduledName } from './resources.js';
 import type { Runner } from './runner.js';
 
 const WAIT_SECONDS = 20;
+
+/** How often an idle poller looks again, while every waiting message is of a group that is being served. */
+const HELD_BACK_MS = 50;
 
 interface EventSource {
   store: SqsStore;
   queue: SqsQueue;
   batchSize: number;
   concurrency: number;
+  fairness: Fairness;
   /** Rejects when the function throws or times out. */
   invoke(event: SQSEvent): Promise<unknown>;
   log: Logger;
@@ -25,11 +31,14 @@ const EVENT = { source: 'aws.events', 'detail-type': 'Scheduled Event', detail: 
  */
 export function startPoller(source: EventSource): () => Promise<void> {
   let stopped = false;
+  const fair = new FairQueue(source.queue, source.fairness);
   const poll = async (): Promise<void> => {
     while (!stopped) {
       try {
-        const records = receive(source);
-        await (records.length > 0 ? deliver(source, records) : source.queue.waitForMessages(WAIT_SECONDS));
+        const turn = await fair.takeTurn((group) => (stopped ? [] : receive(source, group)));
+        if (turn) await deliver(source, turn.received).finally(() => turn.end());
+        else if (source.queue.messages.length > 0) await sleep(HELD_BACK_MS);
+        else if (!stopped) await source.queue.waitForMessages(WAIT_SECONDS);
       } catch (error) {
         source.log.error('An invocation failed; its messages wait out their visibility timeout', {
           queue: source.queue.name,
@@ -48,7 +57,7 @@ export function startPoller(source: EventSource): () => Promise<void> {
   };
 }
 
-function receive({ store, queue, batchSize }: EventSource): SQSRecord[] {
+function receive({ store, queue, batchSize }: EventSource, group: string): SQSRecord[] {
   return queue
     .dequeue(batchSize, undefined, (arn) => store.getQueueByArn(arn))
     .map(({ ReceiptHandle }) => {
@@ -62,6 +71,7 @@ function receive({ store, queue, batchSize }: EventSource): SQSRecord[] {
           ApproximateFirstReceiveTimestamp: String(message.approximateFirstReceiveTimestamp),
           SentTimestamp: String(message.sentTimestamp),
           SenderId: 'local',
+          MessageGroupId: group,
         },
         messageAttributes: {},
         md5OfBody: message.md5OfBody,
@@ -73,6 +83,7 @@ function receive({ store, queue, batchSize }: EventSource): SQSRecord[] {
 }
 
 async function deliver(source: EventSource, records: SQSRecord[]): Promise<void> {
+  if (records.length === 0) return;
   const response = (await source.invoke({ Records: records })) as Partial<SQSBatchResponse> | null | undefined;
   const failed = (response?.batchItemFailures ?? []).map((failure) => failure.itemIdentifier);
   if (failed.some((id) => !records.some((record) => record.messageId === id))) {

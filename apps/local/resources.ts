@@ -39,7 +39,7 @@ interface FunctionSpec {
 
 export const FUNCTIONS = {
   validate: { queue: 'ingest', batchSize: 1, timeoutSeconds: 900, concurrency: 4 },
-  commit: { queue: 'wakeUp', batchSize: 10, timeoutSeconds: 900, concurrency: 1 },
+  commit: { queue: 'wakeUp', batchSize: 10, timeoutSeconds: 900, concurrency: 3 },
   mirror: { queue: 'mirror', batchSize: 10, timeoutSeconds: 300, concurrency: 1 },
 } satisfies Record<string, FunctionSpec>;
 

@@ -18,6 +18,7 @@ import { prepareDataFolder, replaceFile, upgradeDataFolder } from './emulators/d
 import { openStore, startDynamoDb } from './emulators/dynamodb.js';
 import type { SqsStore } from './emulators/fauxqs.js';
 import { startPoller, startSchedules } from './event-sources.js';
+import { eventsByDataset, ONE_PER_TABLE } from './fair-queue.js';
 import { fileLogger } from './log-file.js';
 import {
   DEFAULT_PORT,
@@ -125,7 +126,7 @@ async function bringUp(options: StackOptions, onStop: (undo: Undo) => void): Pro
   if (!runner?.servesCatalog) onStop(await serveHttp(info.endpoints.catalog, restCatalog(context, info)));
   onStop(await serveConsole(context, { port: port + PORT_OFFSETS.api, actor: userName() }));
   if (runner) {
-    onStop(startPollers(s3AndSqs.sqsStore, runner, options, context.log));
+    onStop(startPollers(s3AndSqs.sqsStore, runner, options, context));
     if (options.schedules !== false) onStop(startSchedules(runner, options.scheduleSeconds, context.log));
   }
   replaceFile(stackFilePath(dir), `${JSON.stringify(info, null, 2)}\n`);
@@ -138,15 +139,16 @@ async function startRunner(options: StackOptions, place: StackPlace, context: Co
   return (await import('./runner.js')).inProcessRunner(options.wrapContext?.(context) ?? context);
 }
 
-function startPollers(store: SqsStore, runner: Runner, { concurrency }: StackOptions, log: Logger): Undo {
+function startPollers(store: SqsStore, runner: Runner, { concurrency }: StackOptions, context: Context): Undo {
   const stops = (Object.keys(FUNCTIONS) as FunctionName[]).map((name) =>
     startPoller({
       store,
       queue: store.getQueueByName(QUEUES[FUNCTIONS[name].queue].name)!,
       batchSize: FUNCTIONS[name].batchSize,
       concurrency: concurrency?.[name] ?? FUNCTIONS[name].concurrency,
+      fairness: name === 'validate' ? eventsByDataset(context) : ONE_PER_TABLE,
       invoke: (event) => runner.invoke(name, event),
-      log,
+      log: context.log,
     }),
   );
   return async () => {

@@ -29,8 +29,8 @@ export class SqsQueues implements Queues {
     this.callAndWait = caller('SQS', options, this.timeoutMs + MAX_WAIT_MS);
   }
 
-  async send(queue: string, bodies: string[]): Promise<void> {
-    for (const batch of sendBatches(bodies)) await this.sendBatch(queue, batch);
+  async send(queue: string, bodies: string[], group?: string): Promise<void> {
+    for (const batch of sendBatches(bodies)) await this.sendBatch(queue, batch, group);
   }
 
   async receive(
@@ -84,9 +84,9 @@ export class SqsQueues implements Queues {
   }
 
   /** A batch can partly fail under HTTP 200, which the SDK does not retry. */
-  private async sendBatch(queue: string, bodies: string[]): Promise<void> {
+  private async sendBatch(queue: string, bodies: string[], MessageGroupId?: string): Promise<void> {
     const action = `send to ${queue}`;
-    let entries = bodies.map((MessageBody, index) => ({ Id: String(index), MessageBody }));
+    let entries = bodies.map((MessageBody, index) => ({ Id: String(index), MessageBody, MessageGroupId }));
     for (let attempt = 1; ; attempt++) {
       const command = new SendMessageBatchCommand({ QueueUrl: queue, Entries: entries });
       const { Failed = [] } = await this.call(action, (options) => this.client.send(command, options));

@@ -1,16 +1,19 @@
+import { mapConcurrent } from '../core/concurrent.js';
 import { MAX_CRASHES, moved, type Delivery } from '../core/delivery.js';
 import { messageOf } from '../core/errors.js';
+import { closeCorrected } from '../ingest/corrections.js';
 import type { Context, Deadline } from '../ledger/context.js';
-import { getDeliveries, reportSettled } from '../ledger/deliveries.js';
-import { readInbox } from '../ledger/inbox.js';
+import { getDeliveries, reportSettled, updateDelivery } from '../ledger/deliveries.js';
+import { lastErrorOf } from '../ledger/faults.js';
+import { REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
 import { Lease } from '../ledger/lease.js';
 import { enqueue, requestMirrors, decodeWakeUp, type WakeUp } from '../ledger/messages.js';
 import type { Heartbeat } from '../ledger/time-limit.js';
 import { changeTable } from '../table/change-table.js';
 import type { TableTransaction } from '../table/transaction.js';
 import { unanswered, lookAtBatches } from './batches/look.js';
-import { CONTRACT_CHANGED, isCrash, crashedMove, type ColumnCheck } from './modes/decide.js';
-import { planDeliveries, MAX_COMMIT_DELIVERIES, settleUnseen } from './plan-commit.js';
+import { isCrash, crashedMove, isSentBack, type ColumnCheck } from './modes/decide.js';
+import { planDeliveries, MAX_COMMIT_DELIVERIES, readInboxFiles, type InboxFile } from './plan-commit.js';
 
 /** `busy`: another committer has the table, and the wake-up should come back soon. A number is the time to come back at. */
 type WakeUpOutcome = 'done' | 'busy' | number | Error;
@@ -21,7 +24,13 @@ type WakeUpOutcome = 'done' | 'busy' | number | Error;
  */
 const GATHER_MS = 500;
 
-/** A wake-up is done only once its delivery has left the inbox. Gives one outcome per body. */
+/** A commit takes no further file after this long, so that slow files show one by one and a timeout wastes little. */
+const PLAN_MS = 60_000;
+
+/** After this many failed commits a table starts again with one file, which tells the one at fault from the others. */
+const SUSPECT_FAILURES = 2;
+
+/** For the wake-ups of one table. One is done only once its delivery has left the inbox. Gives one outcome per body. */
 export async function commitWakeUps(
   ctx: Context,
   bodies: string[],
@@ -29,32 +38,17 @@ export async function commitWakeUps(
   checkColumns: ColumnCheck,
 ): Promise<WakeUpOutcome[]> {
   // No commit starts in the second half of the time, so one that runs out of time really was too slow.
-  const lastStart = (ctx.clock.now() + deadline.at) / 2;
-  const outcomes = new Array<WakeUpOutcome>(bodies.length);
-  const byDataset = new Map<string, (WakeUp & { index: number })[]>();
-  bodies.forEach((body, index) => {
-    try {
-      const wakeUp = decodeWakeUp(body);
-      byDataset.set(wakeUp.dataset, [...(byDataset.get(wakeUp.dataset) ?? []), { ...wakeUp, index }]);
-    } catch (error) {
-      outcomes[index] = asError(error);
-    }
+  const options = { lastStart: (ctx.clock.now() + deadline.at) / 2, signal: deadline.signal, checkColumns };
+  const wakeUps = bodies.map(decodeWakeUp);
+  const [{ dataset }] = wakeUps;
+  const ids = wakeUps.filter(({ at }) => at === undefined).map(({ delivery }) => delivery);
+  const staged = await commitDeliveries(ctx, dataset, ids, options).catch(asError);
+  const parts = wakeUps.filter(({ at }) => at !== undefined);
+  const answers = await commitBatches(ctx, dataset, parts, options).catch(asError);
+  return wakeUps.map((wakeUp) => {
+    if (wakeUp.at !== undefined) return answers instanceof Error ? answers : answers[parts.indexOf(wakeUp)];
+    return staged instanceof Error ? staged : staged.has(wakeUp.delivery) ? 'busy' : 'done';
   });
-  const options = { lastStart, signal: deadline.signal, checkColumns };
-  for (const [dataset, wakeUps] of byDataset) {
-    const files = wakeUps.filter(({ at }) => at === undefined);
-    const ids = files.map(({ delivery }) => delivery);
-    const staged = await commitDeliveries(ctx, dataset, ids, options).catch(asError);
-    for (const { index, delivery } of files) {
-      outcomes[index] = staged instanceof Error ? staged : staged.has(delivery) ? 'busy' : 'done';
-    }
-    const parts = wakeUps.filter(({ at }) => at !== undefined);
-    const answers = await commitBatches(ctx, dataset, parts, options).catch((error: unknown) =>
-      parts.map(() => asError(error)),
-    );
-    parts.forEach(({ index }, at) => (outcomes[index] = answers[at]));
-  }
-  return outcomes;
 }
 
 async function commitBatches(
@@ -72,10 +66,10 @@ async function commitBatches(
   const [timer] = open;
   const again = await underLease(ctx, lease, async () => {
     // The file that the last committer died on goes first, or giving back the lease would wipe out that record.
-    if (lease.followsCrash && (await drainInbox(ctx, dataset, lease, new Set(), options)))
-      await requestMirrors(ctx, dataset);
-    return lookAtBatches(ctx, dataset, timer.delivery, { ...options, heartbeat: heartbeatOf(lease, options) });
-  });
+    if (lease.followsCrash && (await drainInbox(ctx, dataset, lease, [], options))) await requestMirrors(ctx, dataset);
+    return lookAtBatches(ctx, dataset, timer, { ...options, heartbeat: heartbeatOf(lease, options) });
+  }).catch(asError);
+  // One wake-up is enough to bring the next look, after a failure too.
   return answer(again ?? 'done', [timer]);
 }
 
@@ -94,8 +88,8 @@ export async function commitDeliveries(
   options: CommitOptions,
 ): Promise<Set<string>> {
   let deliveries = [...(await getDeliveries(ctx, ids)).values()];
-  const staged = (): Set<string> => new Set(deliveries.filter(({ state }) => state === 'staged').map(({ id }) => id));
-  const lease = staged().size > 0 && ctx.clock.now() < options.lastStart ? await Lease.take(ctx, dataset) : undefined;
+  const staged = (): Delivery[] => deliveries.filter(({ state }) => state === 'staged');
+  const lease = staged().length > 0 && ctx.clock.now() < options.lastStart ? await Lease.take(ctx, dataset) : undefined;
   if (lease) {
     if (ids.length > 1) await ctx.clock.sleep(GATHER_MS);
     const draining = underLease(ctx, lease, () => drainInbox(ctx, dataset, lease, staged(), options));
@@ -104,9 +98,11 @@ export async function commitDeliveries(
     deliveries = [...(await getDeliveries(ctx, ids)).values()];
   }
   // Sent from here, and not by the commit that decided it, so that a crash in between cannot lose the message.
-  const stale = deliveries.filter(({ reason }) => reason?.code === CONTRACT_CHANGED);
+  const stale = deliveries.filter(isSentBack);
   if (stale.length > 0) await enqueue(ctx, stale);
-  return staged();
+  const loaded = deliveries.filter(({ state }) => state === 'loaded');
+  await mapConcurrent(loaded, REQUEST_CONCURRENCY, (delivery) => closeCorrected(ctx, delivery));
+  return new Set(staged().map(({ id }) => id));
 }
 
 async function underLease<T>(ctx: Context, lease: Lease, work: () => Promise<T>): Promise<T> {
@@ -130,20 +126,31 @@ function heartbeatOf(lease: Lease, { signal }: CommitOptions): Heartbeat {
   };
 }
 
-/** Says whether it committed anything. */
+/** Says whether it committed anything. A failure is recorded on the awaited deliveries, and on the inbox's first. */
 async function drainInbox(
   ctx: Context,
   dataset: string,
   lease: Lease,
-  awaited: Set<string>,
+  wanted: Delivery[],
   options: CommitOptions,
 ): Promise<boolean> {
-  const plan = (tx: TableTransaction): Promise<Delivery[]> => planCommit(tx, lease, options.checkColumns);
+  const awaited = new Set(wanted.map(({ id }) => id));
+  const isSuspect = wanted.some(({ commitFailures = 0 }) => commitFailures >= SUSPECT_FAILURES);
+  let limit = isSuspect ? 1 : MAX_COMMIT_DELIVERIES;
+  let files: InboxFile[] = [];
+  const plan = async (tx: TableTransaction): Promise<Delivery[]> => {
+    files = await readInboxFiles(ctx, dataset);
+    if (files.length > 0) await planCommit(tx, files.slice(0, limit), lease, options);
+    return tx.settled();
+  };
   const how = { heartbeat: heartbeatOf(lease, options), deferMirrors: true };
   let hasCommitted = false;
-  for (let goesOn = true; goesOn && ctx.clock.now() < options.lastStart; hasCommitted = true) {
+  for (let goesOn = true; goesOn && ctx.clock.now() < options.lastStart; hasCommitted = true, limit *= 2) {
     const startedAt = ctx.clock.now();
-    const { result, snapshot } = await changeTable(ctx, dataset, plan, how);
+    const { result, snapshot } = await changeTable(ctx, dataset, plan, how).catch(async (error: unknown) => {
+      await recordFailure(ctx, new Set([...files.slice(0, 1).map(({ row }) => row.delivery), ...awaited]), error);
+      throw error;
+    });
     if (result.length === 0) break;
     ctx.metrics?.record({ CommitDuration: ctx.clock.now() - startedAt }, { dataset });
     for (const delivery of result) {
@@ -151,24 +158,41 @@ async function drainInbox(
       awaited.delete(delivery.id);
     }
     // Under a backlog, the wake-ups of the rest were turned away as busy, and it is cheaper to go on than to wait.
-    goesOn = awaited.size > 0 || result.length > MAX_COMMIT_DELIVERIES / 2;
+    goesOn = awaited.size > 0 || files.length > Math.min(result.length, MAX_COMMIT_DELIVERIES / 2);
   }
   return hasCommitted;
 }
 
-/** After a crash, deliveries go one at a time, so that the one to blame can be told from the others. */
-async function planCommit(tx: TableTransaction, lease: Lease, checkColumns: ColumnCheck): Promise<Delivery[]> {
-  const { ctx, table } = tx;
-  const rows = await readInbox(ctx, table.name, lease.followsCrash ? 1 : MAX_COMMIT_DELIVERIES);
-  if (rows.length === 0) return [];
-  const crashes = lease.followsCrash ? await lease.suspect(rows[0].delivery) : 0;
-  if (crashes < MAX_CRASHES) await planDeliveries(tx, rows, checkColumns);
-  else
-    await settleUnseen(tx, rows[0], (delivery) => ({
-      ...moved(delivery, crashedMove(delivery, crashes), ctx.clock.now()),
-      crashes,
-    }));
-  return tx.settled();
+/** After a crash or a timeout, deliveries go one at a time, so that the one to blame can be told from the others. */
+async function planCommit(
+  tx: TableTransaction,
+  files: InboxFile[],
+  lease: Lease,
+  options: CommitOptions,
+): Promise<void> {
+  const { clock } = tx.ctx;
+  const { checkColumns, lastStart } = options;
+  if (!lease.followsCrash) return planDeliveries(tx, files, checkColumns, Math.min(lastStart, clock.now() + PLAN_MS));
+  const [{ row, delivery }] = files;
+  const crashes = await lease.suspect(delivery.id);
+  if (crashes < MAX_CRASHES) return planDeliveries(tx, files.slice(0, 1), checkColumns);
+  const { lastError, lastErrorCode } = delivery;
+  tx.settle(row, {
+    ...moved(delivery, crashedMove(delivery, crashes), clock.now()),
+    crashes,
+    lastError,
+    lastErrorCode,
+  });
+}
+
+async function recordFailure(ctx: Context, ids: Set<string>, error: unknown): Promise<void> {
+  const noted = (current: Delivery | undefined): Delivery | undefined =>
+    current?.state === 'staged'
+      ? { ...current, ...lastErrorOf(error), commitFailures: (current.commitFailures ?? 0) + 1 }
+      : undefined;
+  await mapConcurrent([...ids], REQUEST_CONCURRENCY, (id) => updateDelivery(ctx, id, noted)).catch(
+    (unrecorded: unknown) => ctx.log.warn('The failure could not be recorded', { error: messageOf(unrecorded) }),
+  );
 }
 
 function asError(error: unknown): Error {

@@ -4,8 +4,9 @@ import { moved, type Delivery } from '../core/delivery.js';
 import { MAX_TRANSACTION_ITEMS } from '../core/ports/items.js';
 import { quarantineReport } from '../core/report.js';
 import { addColumns } from '../iceberg/evolution/evolve.js';
+import type { Context } from '../ledger/context.js';
 import { getDeliveries } from '../ledger/deliveries.js';
-import { readStaged, type InboxRow, type Staged } from '../ledger/inbox.js';
+import { readInbox, readIntact, type InboxRow, type Staged } from '../ledger/inbox.js';
 import { REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
 import { contentKey, latestKey, originOf } from '../ledger/loaded-deliveries.js';
 import { compareOrders } from '../ledger/order.js';
@@ -14,33 +15,60 @@ import { activate, contractInForce, contractHashOf, readContractVersion } from '
 import type { TableTransaction } from '../table/transaction.js';
 import { fullLoadKeyOf } from './modes/by-key.js';
 import { scopeKeyOf } from './modes/by-scope.js';
-import { REVALIDATE, decide, applyLoad, type ColumnCheck } from './modes/decide.js';
+import { REVALIDATE, decide, applyLoad, RESTAGE, type ColumnCheck } from './modes/decide.js';
 import { candidateOf, type Candidate, type Decision } from './modes/decision.js';
 import { checkRowCountChange } from './modes/row-count-change.js';
 
 /** A loaded delivery takes at least four of a transaction's items. */
 export const MAX_COMMIT_DELIVERIES = Math.floor(MAX_TRANSACTION_ITEMS / 4) - 1;
 
-interface Entry {
+/** An inbox row and its delivery. */
+export interface InboxFile {
   row: InboxRow;
-  delivery: Delivery;
+  delivery: Delivery & { sha256: string };
+}
+
+interface Entry extends InboxFile {
   staged: Staged;
   candidate: Candidate;
 }
 
+/** The first files of the table's inbox. A row can be seen a moment before its delivery is `staged`, and then waits. */
+export async function readInboxFiles(ctx: Context, dataset: string): Promise<InboxFile[]> {
+  const rows = await readInbox(ctx, dataset, MAX_COMMIT_DELIVERIES);
+  const found = await getDeliveries(
+    ctx,
+    rows.map((row) => row.delivery),
+  );
+  return rows.flatMap((row) => {
+    const delivery = found.get(row.delivery);
+    if (delivery?.state !== 'staged' || !delivery.sha256) return [];
+    return [{ row, delivery: { ...delivery, sha256: delivery.sha256 } }];
+  });
+}
+
 /**
  * Adds staged deliveries to a transaction one at a time, oldest first, each seeing the effect of those before it. It
- * stops when the transaction is full; the first delivery always goes in.
+ * stops when the transaction is full or the time `until` has come; the first delivery always goes in.
  */
-export async function planDeliveries(tx: TableTransaction, rows: InboxRow[], checkColumns: ColumnCheck): Promise<void> {
+export async function planDeliveries(
+  tx: TableTransaction,
+  files: InboxFile[],
+  checkColumns: ColumnCheck,
+  until = Infinity,
+): Promise<void> {
   const { ctx } = tx;
   const hash = contractHashOf(tx.metadata);
   const version = await readContractVersion(ctx, hash);
-  for (const entry of await entriesOf(tx, rows, contractInForce(version))) {
+  const documents = await mapConcurrent(files, REQUEST_CONCURRENCY, ({ row }) => readIntact(ctx, row));
+  const lost = files.filter((_, index) => !documents[index]);
+  for (const { row, delivery } of lost) tx.settle(row, moved(delivery, RESTAGE, ctx.clock.now()));
+  if (lost.length > 0) return;
+  for (const entry of await entriesOf(tx, files, documents as Staged[], contractInForce(version))) {
     const { delivery, staged } = entry;
     const first = tx.settled().length === 0;
     const addsColumns = delivery.contract === hash && staged.newColumns.length > 0;
-    if (addsColumns && !first) return;
+    if (!first && (addsColumns || ctx.clock.now() >= until)) return;
     const undo = tx.checkpoint();
     const decision: Decision =
       delivery.contract === hash ? await judge(tx, entry, checkColumns) : { kind: 'skip', move: REVALIDATE };
@@ -55,35 +83,15 @@ export async function planDeliveries(tx: TableTransaction, rows: InboxRow[], che
   }
 }
 
-/** Takes a delivery out of the inbox without looking at its files. */
-export async function settleUnseen(
+async function entriesOf(
   tx: TableTransaction,
-  row: InboxRow,
-  change: (staged: Delivery) => Delivery,
-): Promise<void> {
-  const [delivery] = await stagedDeliveries(tx, [row]);
-  tx.settle(row, change(delivery));
-}
-
-async function stagedDeliveries(
-  { ctx }: TableTransaction,
-  rows: InboxRow[],
-): Promise<(Delivery & { sha256: string })[]> {
-  const ids = rows.map((row) => row.delivery);
-  const found = await getDeliveries(ctx, ids);
-  return ids.map((id) => {
-    const delivery = found.get(id);
-    if (delivery?.state !== 'staged' || !delivery.sha256)
-      throw new Error(`Delivery ${id} is in an inbox but not staged`);
-    return { ...delivery, sha256: delivery.sha256 };
-  });
-}
-
-async function entriesOf(tx: TableTransaction, rows: InboxRow[], contract: Contract): Promise<Entry[]> {
-  const deliveries = await stagedDeliveries(tx, rows);
-  const entries = await mapConcurrent(rows, REQUEST_CONCURRENCY, async (row, index) => {
-    const [delivery, staged] = [deliveries[index], await readStaged(tx.ctx, row)];
-    return { row, delivery, staged, candidate: candidateOf(contract, delivery, staged) };
+  files: InboxFile[],
+  documents: Staged[],
+  contract: Contract,
+): Promise<Entry[]> {
+  const entries = files.map((file, index) => {
+    const staged = documents[index];
+    return { ...file, staged, candidate: candidateOf(contract, file.delivery, staged) };
   });
   const keys = entries.flatMap(({ candidate }) => [
     scopeKeyOf(candidate),

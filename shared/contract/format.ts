@@ -97,6 +97,10 @@ export const formatSchema = z.strictObject({
     'Several sheets to read: all (each visible one that has the header), or their names.',
     z.union([z.literal('all'), z.array(name).check(z.minLength(1))]),
   ),
+  rows: optional(
+    'In JSON, the path from each document to the list whose items are the rows, such as result.items.',
+    z.string().check(z.regex(/^[^.]+(\.[^.]+)*$/, 'is not a path. Join its keys with dots, as in result.items')),
+  ),
   trailer: optional('A last line of control totals, which must agree with the rows.', trailer),
 });
 
@@ -130,6 +134,7 @@ export function formatOf(format: FormatEntry = {}): FormatOptions {
     nulls,
     sheet,
     sheets: format.sheets,
+    rows: format.rows?.replace(/^\$\./, '').split('.'),
     trailer: trailer && { startsWith: trailer.starts_with, rowCount: trailer.row_count, sums: trailer.sums ?? {} },
   };
 }
@@ -142,6 +147,7 @@ const KEY_TYPES: [keys: (keyof FormatEntry)[], types: FileType[]][] = [
     ['csv', 'fixed', 'xlsx'],
   ],
   [['sheets'], ['xlsx']],
+  [['rows'], ['json', 'jsonl']],
 ];
 
 /** The checks among the keys of `format`, and between them and the columns. */

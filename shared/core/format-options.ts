@@ -48,6 +48,8 @@ export interface FormatOptions {
   sheet?: string;
   sheets?: 'all' | string[];
   trailer?: TrailerOptions;
+  /** The keys that lead from a JSON document to the list of its rows. */
+  rows?: string[];
 }
 
 /** The text at a position among a record's fields. A fixed-width record has one field, its whole line. */

@@ -1,13 +1,12 @@
 // An attempt is recorded before the file is touched, so that one which never reports back is known to have crashed.
 import type { Arrival } from '../core/arrival.js';
 import { deliveryIdOf, MAX_CRASHES, moved, newDelivery, type Delivery } from '../core/delivery.js';
-import { InfraError, messageOf } from '../core/errors.js';
+import { messageOf } from '../core/errors.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { updateDelivery } from '../ledger/deliveries.js';
+import { lastErrorOf } from '../ledger/faults.js';
 import type { LedgerWrite } from '../ledger/items.js';
 import type { Route } from './route.js';
-
-const MAX_ERROR_LENGTH = 1000;
 
 /** Gives the delivery as it then stands. It is this attempt's to validate if its state is `validating`. */
 export function beginAttempt(ctx: Context, arrival: Arrival, route: Route, deadline: Deadline): Promise<Delivery> {
@@ -54,8 +53,7 @@ interface Failure {
 }
 
 export async function recordFailure(ctx: Context, begun: Delivery, failure: Failure): Promise<void> {
-  const lastError = messageOf(failure.error).slice(0, MAX_ERROR_LENGTH);
-  const lastErrorCode = failure.error instanceof InfraError ? failure.error.code : undefined;
+  const { lastError, lastErrorCode } = lastErrorOf(failure.error);
   try {
     await endAttempt(ctx, begun, (current) => {
       const attempt = current.attempt?.id === begun.attempt?.id ? undefined : current.attempt;

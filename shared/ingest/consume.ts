@@ -5,6 +5,8 @@ import type { QueueMessage } from '../core/ports/queues.js';
 import type { LogFields } from '../core/ports/system.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { backoffSeconds, giveBack, logFailure, type Consumer, type MessageOutcome } from '../ledger/messages.js';
+import { findObject } from '../ledger/missing-objects.js';
+import { regroupInBacklog } from './backlog.js';
 import { ingest } from './ingest.js';
 
 interface Failure {
@@ -24,6 +26,7 @@ export const consumeArrivals: Consumer = async (ctx, messages, deadline) => {
 async function consumeArrival(ctx: Context, message: QueueMessage, deadline: Deadline): Promise<MessageOutcome> {
   const queue = ctx.settings.queues.ingest;
   if (deadline.signal?.aborted || deadline.at - ctx.clock.now() < MIN_START_MS) return giveBack(ctx, queue, message, 0);
+  if (await regroupInBacklog(ctx, message)) return 'done';
   const lastReceive = message.receiveCount >= ctx.settings.retry.maxReceives;
   const errors = await ingestAll(ctx, message.body, { deadline, lastReceive });
   if (errors.length === 0) return 'done';
@@ -52,8 +55,8 @@ async function ingestAll(ctx: Context, body: string, attempt: Parameters<typeof 
 }
 
 /** Where a key can be read in two ways, the bucket tells which of them holds this version. */
-async function withTrueKey(ctx: Context, { decodedKey, ...arrival }: ReportedArrival): Promise<Arrival> {
-  if (decodedKey === undefined || (await ctx.objects.head(arrival))) return arrival;
+export async function withTrueKey(ctx: Context, { decodedKey, ...arrival }: ReportedArrival): Promise<Arrival> {
+  if (decodedKey === undefined || (await findObject(ctx, arrival))) return arrival;
   const decoded = { ...arrival, key: decodedKey };
-  return (await ctx.objects.head(decoded)) ? decoded : arrival;
+  return (await findObject(ctx, decoded)) ? decoded : arrival;
 }

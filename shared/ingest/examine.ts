@@ -2,6 +2,7 @@ import { columnFacts, keyProblem } from '../contract/keys.js';
 import { contractFor } from '../contract/model.js';
 import { OBJECT_GONE, type Delivery, type Move } from '../core/delivery.js';
 import { BadFileError } from '../core/errors.js';
+import { limitSetting } from '../core/limits.js';
 import { locationOf } from '../core/location.js';
 import type { ByteSink, FileSource } from '../core/ports/bytes.js';
 import { quarantineReport, emptyReport, type Problem, type Report } from '../core/report.js';
@@ -79,7 +80,7 @@ export async function examine(ctx: Context, begun: Delivery, route: Route, watch
   const { name } = route.dataset;
   const row = { dataset: name, delivery: id, staged: await writeStaged(ctx, name, outcome.staged) };
   return route.source.batch
-    ? { found: judged, move: WAITING, waiting: { ...row, key, eventTime } }
+    ? { found: judged, move: WAITING, waiting: { ...row, key, eventTime, generation: begun.generation } }
     : { found: judged, move: { state: 'staged' }, inbox: { ...row, position: positionOf(delivery) } };
 }
 
@@ -140,10 +141,10 @@ async function readMarker(
   }
 }
 
-/** The reader that refuses a file for its size does not know the delivery's id. */
+/** `load` lifts one cap, and other refusals share its code. The reader does not know the delivery's id. */
 function withLoadCommand(report: Report, { id }: Delivery): Report {
   const complete = (problem: Problem): Problem =>
-    problem.code === 'file_too_large'
+    problem.code === 'file_too_large' && problem.message.includes(limitSetting('maxUncompressedBytes'))
       ? { ...problem, message: `${problem.message} To load it as it is, from any machine: lakegate load ${id}` }
       : problem;
   return { ...report, problems: report.problems.map(complete) };

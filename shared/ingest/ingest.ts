@@ -5,9 +5,10 @@ import type { Context, Deadline } from '../ledger/context.js';
 import { listDatasets } from '../ledger/datasets.js';
 import { updateDelivery } from '../ledger/deliveries.js';
 import { inboxPut, waitingPut } from '../ledger/inbox.js';
-import { sendWakeUps, wakeBatches, enqueue } from '../ledger/messages.js';
+import { wakeBatches, enqueue, sendWakeUp } from '../ledger/messages.js';
 import { assertWithinGrace } from '../ledger/time-limit.js';
 import { beginAttempt, endAttempt, recordFailure } from './attempt.js';
+import { closeCorrected } from './corrections.js';
 import { examine } from './examine.js';
 import { routeArrival } from './route.js';
 
@@ -23,10 +24,13 @@ export interface IngestOptions {
  * is safe to repeat at any moment. When it throws there is no verdict, and the message must come again.
  */
 export async function ingest(ctx: Context, arrival: Arrival, options: IngestOptions): Promise<void> {
-  const { id, key, dataset, state, reason } = await stage(ctx, arrival, options);
+  const delivery = await stage(ctx, arrival, options);
+  const { id, key, dataset, state, reason } = delivery;
   ctx.log.info('Examined', { delivery: id, dataset, key, state, reason: reason?.code });
   if (state === 'failed') throw new InfraError('delivery_failed', `${key}: ${reason?.message}`);
-  if (state === 'staged' && dataset !== undefined) await sendWakeUps(ctx, [{ dataset, delivery: id }]);
+  if (state === 'staged' && dataset !== undefined) await sendWakeUp(ctx, { dataset, delivery: id });
+  // Not after a retry, whose operator is waiting to read the new report.
+  if (state === 'quarantined' && delivery.generation === 0) await closeCorrected(ctx, delivery);
   if (state === 'waiting' && dataset !== undefined) await wakeBatches(ctx, dataset, id);
 }
 

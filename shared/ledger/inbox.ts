@@ -1,11 +1,14 @@
 // What validators leave for the committer: files in a table's inbox, and parts that wait for the rest of their batch.
+import { mapConcurrent } from '../core/concurrent.js';
 import type { DataFile } from '../core/data-file.js';
 import type { NewColumn } from '../core/layout.js';
+import { addressOf } from '../core/location.js';
 import type { Report } from '../core/report.js';
 import { dataFileFromJson, dataFileToJson } from '../iceberg/data-file-json.js';
 import type { Context } from './context.js';
 import { deleteItem, putItem, queryBodies, bodyOf, type LedgerKey, type LedgerWrite } from './items.js';
-import { lakeLocation, readLakeDocument, writeLakeObjects } from './lake-objects.js';
+import { lakeLocation, readLakeDocument, writeLakeObjects, REQUEST_CONCURRENCY } from './lake-objects.js';
+import { unlessGone, findObject } from './missing-objects.js';
 import { encodeDocument } from './stored-json.js';
 
 /** A staged delivery that waits for its table's next commit. */
@@ -25,6 +28,8 @@ export interface WaitingRow {
   key: string;
   eventTime: number;
   staged: string;
+  /** Of its delivery. A row of an earlier one is about to be replaced. */
+  generation?: number;
 }
 
 /** One part as a manifest lists it. */
@@ -46,7 +51,7 @@ export interface Staged {
 
 type StoredStaged = Omit<Staged, 'files'> & { files: ReturnType<typeof dataFileToJson>[] };
 
-function keyOf({ dataset, position, delivery }: InboxRow): LedgerKey {
+function keyOf({ dataset, position, delivery }: Omit<InboxRow, 'staged'>): LedgerKey {
   return { pk: `inbox#${dataset}`, sk: `${position} ${delivery}` };
 }
 
@@ -54,8 +59,9 @@ export function inboxPut(row: InboxRow): LedgerWrite {
   return putItem(keyOf(row), row);
 }
 
-export function inboxDelete(row: InboxRow): LedgerWrite {
-  return deleteItem(keyOf(row));
+/** A row that was read must still be the one that is stored: its delivery may have been staged anew since. */
+export function inboxDelete(row: InboxRow | Omit<InboxRow, 'staged'>): LedgerWrite {
+  return deleteItem(keyOf(row), 'staged' in row ? { body: JSON.stringify(row) } : undefined);
 }
 
 export function readInbox(ctx: Context, dataset: string, limit?: number): Promise<InboxRow[]> {
@@ -95,4 +101,15 @@ export async function writeStaged(ctx: Context, dataset: string, staged: Staged)
 export async function readStaged(ctx: Context, row: Pick<InboxRow, 'staged'>): Promise<Staged> {
   const { files, newColumns, report, listed } = await readLakeDocument<StoredStaged>(ctx, row.staged);
   return { files: files.map(dataFileFromJson), newColumns, report, listed };
+}
+
+/** Undefined if the document or any of its files has gone missing. A table that listed such a file could not be read. */
+export async function readIntact(ctx: Context, row: Pick<InboxRow, 'staged'>): Promise<Staged | undefined> {
+  const staged = await unlessGone(ctx, addressOf(row.staged), () => readStaged(ctx, row));
+  const areThere = await mapConcurrent(
+    staged?.files ?? [],
+    REQUEST_CONCURRENCY,
+    async ({ location, bytes }) => (await findObject(ctx, addressOf(location)))?.size === bytes,
+  );
+  return areThere.every(Boolean) ? staged : undefined;
 }

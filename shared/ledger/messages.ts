@@ -63,9 +63,10 @@ export interface WakeUp {
   at?: number;
 }
 
-export function sendWakeUps(ctx: Context, wakeUps: WakeUp[]): Promise<void> {
-  const bodies = wakeUps.map((wakeUp) => JSON.stringify({ format_version: STORED_FORMAT_VERSION, ...wakeUp }));
-  return ctx.queues.send(ctx.settings.queues.wakeUp, bodies);
+/** Each table is a message group, so that one's backlog of wake-ups does not keep another's waiting. */
+export function sendWakeUp(ctx: Context, wakeUp: WakeUp): Promise<void> {
+  const body = JSON.stringify({ format_version: STORED_FORMAT_VERSION, ...wakeUp });
+  return ctx.queues.send(ctx.settings.queues.wakeUp, [body], wakeUp.dataset);
 }
 
 export function decodeWakeUp(body: string): WakeUp {
@@ -77,7 +78,7 @@ export function decodeWakeUp(body: string): WakeUp {
 
 /** Asks for a look at a table's batches, after something has happened to this part, marker or manifest. */
 export function wakeBatches(ctx: Context, dataset: string, delivery: string): Promise<void> {
-  return sendWakeUps(ctx, [{ dataset, delivery, at: ctx.clock.now() }]);
+  return sendWakeUp(ctx, { dataset, delivery, at: ctx.clock.now() });
 }
 
 /** Asks for a table's mirrors to be brought up to date. It never throws: the sweep asks again. */

@@ -2,6 +2,7 @@ import type { Arrival } from '../core/arrival.js';
 import { compareText } from '../core/column-type.js';
 import type { Delivery } from '../core/delivery.js';
 import type { Context } from './context.js';
+import { findObject } from './missing-objects.js';
 
 /** A delivery's place among the others: by business date, then LastModified, then key. */
 export interface Order {
@@ -63,7 +64,7 @@ export async function orderAgainst(
 ): Promise<Order> {
   if (order.base !== rival?.base) return order;
   if (parts) return { ...order, rank: rival.rank + 1 };
-  const head = await ctx.objects.head({ bucket: ctx.settings.buckets.raw, key });
+  const head = await findObject(ctx, { bucket: ctx.settings.buckets.raw, key });
   const current = head?.versionId ?? head?.etag;
   const wins = current === order.version || (current !== rival.version && order.eventTime >= rival.eventTime);
   return { ...order, rank: wins ? rival.rank + 1 : FIRST_RANK - 1 };

@@ -1,11 +1,11 @@
 // What the quarantine bucket keeps of a delivery: its reports, its rejected rows, and a copy of the file.
 import type { Delivery, Move } from '../core/delivery.js';
-import { ObjectGoneError } from '../core/errors.js';
 import { locationOf, addressOf } from '../core/location.js';
 import type { FileSource } from '../core/ports/bytes.js';
 import type { ObjectAddress, ObjectRef } from '../core/ports/objects.js';
 import type { Report } from '../core/report.js';
 import type { Context } from './context.js';
+import { unlessGone, findObject } from './missing-objects.js';
 
 /** The most that S3 copies in one request. A larger file is kept by its version in the raw zone alone. */
 const MAX_COPY_BYTES = 5 * 1024 ** 3;
@@ -43,13 +43,8 @@ async function keepCopy(ctx: Context, delivery: Delivery): Promise<string | unde
   const name = delivery.key.slice(delivery.key.lastIndexOf('/') + 1);
   // The longest key leaves no room for a prefix.
   const to = { bucket: ctx.settings.buckets.quarantine, key: `${delivery.id}/file/${[...name].slice(-200).join('')}` };
-  try {
-    await ctx.objects.copy(rawRefOf(delivery), to);
-    return locationOf(to);
-  } catch (error) {
-    if (error instanceof ObjectGoneError) return undefined;
-    throw error;
-  }
+  const from = rawRefOf(delivery);
+  return unlessGone(ctx, from, () => ctx.objects.copy(from, to).then(() => locationOf(to)));
 }
 
 /** The exact version in the raw zone, or else the copy that the quarantine kept of it. */
@@ -58,7 +53,7 @@ export async function locate(
   delivery: Delivery,
 ): Promise<{ source: FileSource; lastModified: number } | undefined> {
   for (const ref of [rawRefOf(delivery), ...(delivery.copy === undefined ? [] : [addressOf(delivery.copy)])]) {
-    const info = await ctx.objects.head(ref);
+    const info = await findObject(ctx, ref);
     if (!info) continue;
     const source = { name: delivery.key, size: info.size, stream: () => ctx.objects.stream(ref) };
     return { source, lastModified: delivery.lastModified ?? info.lastModified };

@@ -1,8 +1,10 @@
 // What the collector must keep for a table's mirrors.
 import { ObjectGoneError } from '../core/errors.js';
+import { addressOf } from '../core/location.js';
 import { reachableFiles, type ReadObject } from '../iceberg/manifests/file-index.js';
 import { currentSnapshot, parseMetadata } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
+import { unlessGone } from '../ledger/missing-objects.js';
 import type { Table } from '../table/catalog.js';
 import { readRecords, type Step } from './common/records.js';
 
@@ -27,10 +29,15 @@ export async function mirrorFiles(ctx: Context, table: Table, read: ReadObject):
 }
 
 async function filesOf(ctx: Context, { location }: Step, read: ReadObject): Promise<string[]> {
+  const readOrConfirm: ReadObject = async (each) => {
+    const body = await unlessGone(ctx, addressOf(each), () => read(each));
+    if (!body) throw new ObjectGoneError(`${each} is gone.`);
+    return body;
+  };
   try {
-    const whole = parseMetadata(await read(location));
+    const whole = parseMetadata(await readOrConfirm(location));
     const metadata = { ...whole, snapshots: [currentSnapshot(whole) ?? []].flat(), 'metadata-log': [] };
-    return [...(await reachableFiles({ metadata, location }, read))];
+    return [...(await reachableFiles({ metadata, location }, readOrConfirm))];
   } catch (error) {
     if (!(error instanceof ObjectGoneError)) throw error;
     // Such a version cannot be read any more, and must not keep the table from being collected for ever.

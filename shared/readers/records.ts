@@ -152,6 +152,8 @@ export interface RecordBatch {
   misshapen: MisshapenRecord[];
   /** Whether all records have their fields in one order, as in CSV, and not under keys or a schema. */
   isGrid?: boolean;
+  /** In JSON: the key of the list that was taken for the records, when the contract names none. */
+  guessedList?: string;
   /** How many records the reader left out, such as a footer's. */
   skipped?: number;
 }

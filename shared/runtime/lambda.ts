@@ -90,6 +90,7 @@ function queueMessageOf({ messageId, receiptHandle, body, attributes }: SQSRecor
     body,
     receiveCount: Number(attributes.ApproximateReceiveCount),
     sentAt: Number(attributes.SentTimestamp),
+    group: attributes.MessageGroupId,
   };
 }
 

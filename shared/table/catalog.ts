@@ -4,7 +4,9 @@ import type { Write } from '../core/ports/items.js';
 import { parseMetadata, type TableMetadata } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
 import { listDatasets } from '../ledger/datasets.js';
+import { transact } from '../ledger/items.js';
 import { readLakeObject } from '../ledger/lake-objects.js';
+import type { Witness } from './witnesses.js';
 
 export const NAMESPACE = 'lake';
 
@@ -17,6 +19,8 @@ export interface Pointer {
   createdAt: string;
   /** When it was last swapped, in epoch milliseconds. */
   updatedAt: number;
+  /** Of the ledger writes that came with that swap. */
+  witnesses: Witness[];
 }
 
 export interface Table extends Pointer {
@@ -37,6 +41,7 @@ export async function readPointer(ctx: Context, name: string): Promise<Pointer |
     previousLocation: item['p.previous_metadata_location']?.toString(),
     createdAt: String(item.created_at),
     updatedAt: Number(item.updated_at),
+    witnesses: JSON.parse(String(item.witnesses ?? '[]')) as Witness[],
   };
 }
 
@@ -49,9 +54,18 @@ export async function loadTable(ctx: Context, name: string): Promise<Table> {
 }
 
 /** The write that every change to a table hangs on: it succeeds only if the pointer is still the one that was read. */
-export function pointerSwap(ctx: Context, from: Pointer, location: string): Write {
+export function pointerSwap(ctx: Context, from: Pointer, location: string, witnesses: Witness[] = []): Write {
   const previousLocation = location === from.location ? from.previousLocation : from.location;
-  return { ...pointerPut(ctx, { ...from, location, previousLocation }), condition: { v: from.version } };
+  return { ...pointerPut(ctx, { ...from, location, previousLocation, witnesses }), condition: { v: from.version } };
+}
+
+/**
+ * Whether the pointer is unchanged, and no transaction is about to change it. Reading it again would not do: a rival's
+ * ledger writes can be seen before its pointer.
+ */
+export async function isStillCurrent(ctx: Context, { name, version }: Pointer): Promise<boolean> {
+  const check: Write = { kind: 'check', table: 'catalog', key: keyOf(name), condition: { v: version } };
+  return (await transact(ctx, [check])) === 'written';
 }
 
 /** The first pointer of a table, and the namespace that engines list it in. */
@@ -59,7 +73,7 @@ export function pointerCreation(ctx: Context, name: string, location: string): W
   const createdAt = String(ctx.clock.now());
   const times = { v: ctx.ids.uuid(), created_at: createdAt, updated_at: createdAt };
   return [
-    { ...pointerPut(ctx, { name, location, createdAt }), condition: 'absent' },
+    { ...pointerPut(ctx, { name, location, createdAt, witnesses: [] }), condition: 'absent' },
     { kind: 'put', table: 'catalog', item: { identifier: 'NAMESPACE', namespace: NAMESPACE, ...times } },
   ];
 }
@@ -73,6 +87,7 @@ function pointerPut(ctx: Context, pointer: Omit<Pointer, 'version' | 'updatedAt'
     'p.table_type': 'ICEBERG',
     'p.metadata_location': pointer.location,
     ...(pointer.previousLocation && { 'p.previous_metadata_location': pointer.previousLocation }),
+    ...(pointer.witnesses.length > 0 && { witnesses: JSON.stringify(pointer.witnesses) }),
   };
   return { kind: 'put', table: 'catalog', item };
 }

@@ -14,8 +14,9 @@ import {
   endOfSteps,
   type Unfinished,
 } from '../ledger/undo-log.js';
-import { loadTable, readPointer, pointerSwap, type Table } from './catalog.js';
+import { loadTable, pointerSwap, isStillCurrent, type Table } from './catalog.js';
 import { TableTransaction } from './transaction.js';
+import { WITNESS_LIFE_MS, areVisible, witnessesOf } from './witnesses.js';
 
 const MAX_CONFLICTS = 20;
 
@@ -44,7 +45,8 @@ export async function changeTable<T>(
       result = await plan(tx);
     } catch (error) {
       // What was read after the pointer may mix two versions, so the error counts only if the pointer has not moved.
-      if (error instanceof InfraError || (await readPointer(ctx, name))?.version === tx.table.version) throw error;
+      if (error instanceof InfraError || (await isStillCurrent(ctx, tx.table))) throw error;
+      await backOff(ctx, conflicts);
       continue;
     }
     if (dryRun) return { result };
@@ -64,10 +66,30 @@ export async function changeTable<T>(
 export async function loadSettledTable(ctx: Context, name: string, heartbeat?: Heartbeat): Promise<Table> {
   for (let conflicts = 0; conflicts < MAX_CONFLICTS;) {
     await heartbeat?.();
-    const table = await loadTable(ctx, name);
+    const table = await loadVisibleTable(ctx, name);
     const unfinished = await readUnfinished(ctx, name);
     if (!unfinished) return table;
     if ((await applyNextSteps(ctx, table, unfinished)) === 'conflict') await backOff(ctx, conflicts++);
+  }
+  throw contention(name);
+}
+
+/** A version that no commit is newer than, not even one of which the caller has seen only a part so far. */
+export async function loadCurrentTable(ctx: Context, name: string): Promise<Table> {
+  for (let round = 0; round < MAX_CONFLICTS; round++) {
+    const table = await loadVisibleTable(ctx, name);
+    if (await isStillCurrent(ctx, table)) return table;
+    await backOff(ctx, round);
+  }
+  throw contention(name);
+}
+
+/** The current version, once all that its transaction wrote can be seen. */
+async function loadVisibleTable(ctx: Context, name: string): Promise<Table> {
+  for (let round = 0; round < MAX_CONFLICTS; round++) {
+    const table = await loadTable(ctx, name);
+    if (ctx.clock.now() - table.updatedAt > WITNESS_LIFE_MS || (await areVisible(ctx, table.witnesses))) return table;
+    await backOff(ctx, round);
   }
   throw contention(name);
 }
@@ -77,8 +99,8 @@ async function applyNextSteps(ctx: Context, table: Table, { location, done }: Un
   const undoLog = await readUndoLog(ctx, location);
   const end = endOfSteps(undoLog, done, MAX_TRANSACTION_ITEMS - 2);
   const progress = unfinishedWrite(table.name, end < stepCount(undoLog) ? { location, done: end } : undefined);
-  const steps = await stepWrites(ctx, undoLog, done, end);
-  return transact(ctx, [pointerSwap(ctx, table, table.location), progress, ...steps]);
+  const writes = [progress, ...(await stepWrites(ctx, undoLog, done, end))];
+  return transact(ctx, [pointerSwap(ctx, table, table.location, witnessesOf(writes)), ...writes]);
 }
 
 function contention(name: string): InfraError {

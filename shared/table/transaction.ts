@@ -26,8 +26,9 @@ import {
   itemsOfMove,
   type DeliveryMove,
 } from '../ledger/undo-log.js';
-import { pointerSwap, type Table } from './catalog.js';
+import { pointerSwap, isStillCurrent, type Table } from './catalog.js';
 import { contractHashOf, readContractVersion, type Activation } from './contract-versions.js';
+import { witnessesOf } from './witnesses.js';
 
 /** A delivery that leaves the inbox, as it will be stored. */
 interface Settlement {
@@ -178,10 +179,15 @@ export class TableTransaction {
       needsMirrors: location !== table.location || events.length > 0,
       unfinished: ledger.unfinished,
     };
-    if (!result.needsMirrors && ledger.writes.length === 0) return { ...result, outcome: 'written' };
+    const writes = [...this.writes, ...ledger.writes];
+    // That there is nothing to do is a conclusion too, and holds only if it was drawn from one whole version.
+    if (!result.needsMirrors && writes.length === 0) {
+      return { ...result, outcome: (await isStillCurrent(ctx, table)) ? 'written' : 'conflict' };
+    }
     await writeLakeObjects(ctx, [...this.objects, ...objects, ...ledger.objects]);
     assertWithinGrace(ctx, this.startedAt);
-    return { ...result, outcome: await transact(ctx, [pointerSwap(ctx, table, location), ...ledger.writes]) };
+    const swap = pointerSwap(ctx, table, location, witnessesOf(ledger.writes));
+    return { ...result, outcome: await transact(ctx, [swap, ...writes]) };
   }
 
   private async nextTableVersion(): Promise<{ location: string; objects: LakeObject[]; snapshot?: Snapshot }> {
@@ -228,7 +234,7 @@ export class TableTransaction {
       move.from === 'waiting' && move.state === 'loaded' ? { ...move, set: { ...move.set, snapshotId } } : move,
     );
     const undoLog = { edits: this.state.edits(), moves };
-    const writes = [...this.writes];
+    const writes: LedgerWrite[] = [];
     for (const { row, delivery, hasRows } of this.settlements.values()) {
       writes.push(deliveryWrite(hasRows ? { ...delivery, snapshotId } : delivery));
       writes.push(inboxDelete(row), ...noticeWrites(delivery));

@@ -1,5 +1,6 @@
 import type { Delivery, DeliveryState } from '../../../shared/core/delivery.js';
 import { harmless, shortId } from '../../../shared/core/wording.js';
+import { findCorrection } from '../../../shared/ingest/corrections.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { requireDataset } from '../../../shared/ledger/datasets.js';
 import { findDelivery } from '../../../shared/ledger/deliveries.js';
@@ -76,13 +77,22 @@ export function olderPage(group: string, options: ListOptions, cursor: string | 
 }
 
 export async function show(id: string, options: StackOptions): Promise<void> {
-  const delivery = await findDelivery(await connect(options), id);
-  if (options.json) return printJson(deliveryJson(delivery));
-  print(formatDelivery(delivery), formatTimeline(delivery.timeline), formatNextSteps(stepsAfter(delivery), options));
+  const ctx = await connect(options);
+  const delivery = await findDelivery(ctx, id);
+  const correction = await findCorrection(ctx, delivery);
+  if (options.json) return printJson({ ...deliveryJson(delivery), correction });
+  print(
+    formatDelivery(delivery),
+    correction && harmless(correction.warning),
+    formatTimeline(delivery.timeline),
+    formatNextSteps(stepsAfter(delivery), options),
+  );
 }
 
-export function stepsAfter({ id, state, dataset, rows }: Delivery): Step[] {
+export function stepsAfter({ id, state, dataset, rows, commitFailures }: Delivery): Step[] {
   if (state === 'loaded' && rows?.rejected) return [[`quarantine export ${shortId(id)}`, 'see the rejected rows']];
+  if (commitFailures)
+    return [[`deliveries hold ${shortId(id)}`, "if the fault is this file's, to let its table go on without it"]];
   switch (state) {
     case 'quarantined':
       return [[`quarantine show ${shortId(id)}`, 'see what is wrong with the file']];

@@ -5,16 +5,18 @@ import {
   discardDeadLetters,
   listDeadLetters,
   replayDeadLetters,
-  sampleDeadLetters,
+  listDiscardedLetters,
+  pageDeadLetters,
   type DeadLetter,
   type ResolveOptions as Pace,
   type Selection,
+  type DiscardedLetter,
 } from '../../../shared/operations/deliveries/dead-letters.js';
 import { awaitDeliveries } from '../../../shared/operations/deliveries/drop.js';
 import { connect } from '../../library/context.js';
 import { confirm } from '../terminal/input.js';
 import { formatNextSteps, type Step } from '../terminal/next-steps.js';
-import { formatTime, print, printJson } from '../terminal/output.js';
+import { formatTime, note, print, printJson, warn } from '../terminal/output.js';
 import { startProgress, type Progress } from '../terminal/progress.js';
 import { formatDetails, formatTable } from '../terminal/table.js';
 import { reportOutcomes } from './deliveries.js';
@@ -27,24 +29,46 @@ export interface ResolveOptions extends OperatorOptions, WaitOptions {
 
 export interface ListOptions extends StackOptions {
   limit?: number;
+  cursor?: string;
+  discarded?: boolean;
 }
 
 const ERROR_LENGTH = 90;
 
-export async function list({ json, limit, ...stack }: ListOptions): Promise<void> {
-  const ctx = await connect(stack);
-  const { letters, more } =
-    json && limit === undefined
-      ? { letters: await listDeadLetters(ctx), more: false }
-      : await sampleDeadLetters(ctx, limit ?? DEFAULT_PAGE_SIZE);
+export async function list({ json, cursor, discarded, ...options }: ListOptions): Promise<void> {
+  const ctx = await connect(options);
+  const { limit = json ? undefined : DEFAULT_PAGE_SIZE, ...stack } = options;
+  if (discarded) return printDiscarded(await listDiscardedLetters(ctx, limit), json);
+  const { letters, hidden, cursor: next } = await pageDeadLetters(ctx, limit, cursor);
+  if (hidden > 0)
+    warn(`About ${plural(hidden, 'more message')} could not be read. Another command may be hiding them.`);
   if (json) return printJson(letters.map(letterJson));
-  if (letters.length === 0) return print('No dead letters.');
+  if (letters.length === 0) return print(hidden > 0 ? 'No dead letters can be seen now.' : 'No dead letters.');
   const steps: Step[] = [
     [`dlq show ${shortId(letters[0].id)}`, 'see the whole error'],
     ['dlq replay --all', 'once the fault is mended'],
   ];
-  if (more) steps.push([`dlq list --limit ${letters.length * 10}`, 'see more of them']);
-  print(formatLetters(letters), more && 'There are more dead letters than these.', formatNextSteps(steps, stack));
+  if (next !== undefined) steps.push([`dlq list --limit ${limit} --cursor ${next}`, 'the next page']);
+  const more = next !== undefined && 'There are more dead letters than these.';
+  print(formatLetters(letters), more, formatNextSteps(steps, stack));
+}
+
+function printDiscarded(letters: DiscardedLetter[], json?: boolean): void {
+  const jsonOf = ({ actor, note, discardedAt, ...letter }: DiscardedLetter): object => ({
+    ...letterJson({ ...letter, inQueue: false }),
+    discarded_at: new Date(discardedAt).toISOString(),
+    actor,
+    note,
+  });
+  if (json) return printJson(letters.map(jsonOf));
+  const rows = letters.map(({ id, discardedAt, files, actor, note }) => [
+    shortId(id),
+    formatTime(discardedAt),
+    files.map(({ key }) => key).join(', '),
+    actor,
+    note,
+  ]);
+  print(rows.length > 0 ? formatTable(['ID', 'DISCARDED', 'FILE', 'BY', 'WHY'], rows) : 'None has been discarded.');
 }
 
 export async function show(id: string, { json, ...stack }: StackOptions): Promise<void> {
@@ -75,7 +99,7 @@ export async function replay(ids: string[], options: ResolveOptions): Promise<vo
 export async function discard(ids: string[], options: ResolveOptions): Promise<void> {
   const selection = selectionOf(ids, options);
   const ctx = await connect(options);
-  const chosen = await listDeadLetters(ctx, selection);
+  const chosen = await paced(options, (pace) => discardDeadLetters(ctx, selection, { ...pace, dryRun: true }));
   if (options.dryRun) return printLetters('Would discard', chosen, options);
   if (chosen.length > 0) await confirm(`discard ${plural(chosen.length, 'dead letter')}`, options);
   // By id, so that a dead letter that arrived during the confirmation is not discarded unseen.
@@ -87,8 +111,13 @@ async function paced(options: ResolveOptions, act: (pace: Pace) => Promise<DeadL
   let progress: Progress | undefined;
   const onProgress = (done: number, total: number): void =>
     (progress ??= startProgress('', total, (count) => plural(count, 'dead letter'))).update(done);
+  let hasSaid = false;
+  const onWait = (hidden: number): void => {
+    if (!hasSaid) note(`Waiting for ${plural(hidden, 'message')} that another command has hidden.`);
+    hasSaid = true;
+  };
   try {
-    return await act({ ...operatorOf(options), ratePerSecond: options.rate, onProgress });
+    return await act({ ...operatorOf(options), ratePerSecond: options.rate, onProgress, onWait });
   } finally {
     progress?.clear();
   }

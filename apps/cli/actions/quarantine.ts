@@ -4,6 +4,7 @@ import { harmless, plural, shortId } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { requireDataset } from '../../../shared/ledger/datasets.js';
 import { awaitDeliveries } from '../../../shared/operations/deliveries/drop.js';
+import { holdDelivery } from '../../../shared/operations/deliveries/hold.js';
 import {
   listQuarantine,
   resolveQuarantined,
@@ -18,7 +19,7 @@ import { deliveryJson, formatDelivery } from '../terminal/deliveries.js';
 import { formatExcerpt } from '../terminal/excerpt.js';
 import { confirm } from '../terminal/input.js';
 import { formatNextSteps, type Step } from '../terminal/next-steps.js';
-import { print, printChunk, printJson } from '../terminal/output.js';
+import { print, printChunk, printJson, warn } from '../terminal/output.js';
 import { startProgress } from '../terminal/progress.js';
 import { formatReport } from '../terminal/report.js';
 import {
@@ -57,9 +58,9 @@ export async function list(options: ListOptions): Promise<void> {
 
 export async function show(id: string, { json, lines, ...stack }: ShowOptions): Promise<void> {
   const ctx = await connect(stack);
-  const { delivery, report } = await showDelivery(ctx, id);
+  const { delivery, report, correction } = await showDelivery(ctx, id);
   const excerpts = await readExcerpts(ctx, { delivery, report }, { lines });
-  if (json) return printJson({ ...report, ...deliveryJson(delivery), excerpts });
+  if (json) return printJson({ ...report, ...deliveryJson(delivery), correction, excerpts });
   const short = shortId(delivery.id);
   const remedies: Step[] = [
     [`quarantine export ${short} --out rejected.csv`, 'to tell the vendor'],
@@ -70,6 +71,7 @@ export async function show(id: string, { json, lines, ...stack }: ShowOptions): 
   const steps = delivery.state === 'quarantined' ? remedies : stepsAfter(delivery);
   print(
     formatDelivery(delivery),
+    correction && harmless(correction.warning),
     report && formatReport(report),
     ...excerpts.map(formatExcerpt),
     formatNextSteps(steps, stack),
@@ -106,13 +108,31 @@ export async function resolve(action: QuarantineAction, named: string[], options
   };
   // A dry run finds a mistyped id before anything has been changed.
   const planned = await actOnAll(true);
+  const corrections = planned.flatMap(({ correction }) => correction ?? []);
+  for (const { warning } of corrections) warn(warning);
   if (options.dryRun) return printResults(action, planned, options);
+  // A script cannot be asked, and has the warning.
+  if (corrections.length > 0 && process.stdin.isTTY) {
+    await confirm(`${action} ${plural(corrections.length, 'file')} that may have been corrected`, options);
+  }
   const count = planned.filter(({ changed }) => changed).length;
   if (action === 'discard' && count > 0) await confirm(`discard ${plural(count, 'quarantined file')}`, options);
   const results = await actOnAll(false);
   if (!options.wait || results.length === 0) return printResults(action, results, options);
   const fullIds = results.map(({ delivery }) => delivery.id);
   reportOutcomes(await awaitDeliveries(ctx, fullIds, { timeoutMs: options.timeout * 1000 }), options);
+}
+
+export async function hold(id: string, options: OperatorOptions): Promise<void> {
+  const { json, dryRun = false } = options;
+  const { delivery, changed } = await holdDelivery(await connect(options), id, operatorOf(options));
+  if (json) return printJson({ ...deliveryJson(delivery), changed, dry_run: dryRun });
+  const file = `${shortId(delivery.id)} (${harmless(delivery.key)})`;
+  const steps: Step[] = [[`quarantine retry ${shortId(delivery.id)} --wait`, 'once the fault is mended']];
+  print(
+    changed ? `${dryRun ? 'Would hold' : 'Held'} ${file}` : `Nothing to do: ${file} is ${delivery.state}`,
+    !dryRun && formatNextSteps(steps, options),
+  );
 }
 
 export async function selectQuarantined(ctx: Context, ids: string[], options: ResolveOptions): Promise<string[]> {
@@ -131,7 +151,14 @@ function printResults(
   { json, dryRun = false, ...stack }: ResolveOptions,
 ): void {
   if (json)
-    return printJson(results.map(({ delivery, changed }) => ({ ...deliveryJson(delivery), changed, dry_run: dryRun })));
+    return printJson(
+      results.map(({ delivery, changed, correction }) => ({
+        ...deliveryJson(delivery),
+        changed,
+        correction,
+        dry_run: dryRun,
+      })),
+    );
   if (results.length === 0) return print(NONE_FOUND);
   const lines = results.map(({ delivery: { id, key, state }, changed }) => {
     const file = `${shortId(id)} (${harmless(key)})`;

@@ -5,7 +5,7 @@ import type * as Quarantine from '../actions/quarantine.js';
 import { DELIVERY_STATES } from '../../../shared/core/delivery.js';
 import type { ConsoleOptions } from '../actions/console.js';
 import type { DropOptions } from '../actions/drop.js';
-import type { StackOptions } from '../actions/options.js';
+import type { OperatorOptions, StackOptions } from '../actions/options.js';
 import type { StatusCommandOptions } from '../actions/status.js';
 import {
   addChangeCommand,
@@ -64,6 +64,12 @@ export function addDeliveryCommands(program: Command): void {
     description: "Show one delivery and its timeline, by its id or the id's start",
     example: 'deliveries show 3fa9c2d1',
   }).action(async (id: string, options: StackOptions) => (await deliveries()).show(id, options));
+
+  addOperatorCommand(group, {
+    usage: 'hold <id>',
+    description: 'Move a staged or waiting delivery to quarantine, so that its table can go on without it',
+    example: 'deliveries hold 3fa9c2d1 --reason "its commit fills the scratch disk"',
+  }).action(async (id: string, options: OperatorOptions) => (await quarantine()).hold(id, options));
 }
 
 function addDeliveryFilters(command: Command): Command {
@@ -169,6 +175,8 @@ export function addDeadLetterCommands(program: Command): void {
     example: 'dlq list',
   })
     .option('--limit <n>', 'at most n (default: 50, and all with --json)', wholeNumber(1))
+    .option('--cursor <cursor>', 'go on to later ones, from where a page ended')
+    .addOption(new Option('--discarded', 'those that were discarded, with who did it and why').conflicts('cursor'))
     .action(async (options: DeadLetters.ListOptions) => (await deadLetters()).list(options));
 
   addStackCommand(group, {

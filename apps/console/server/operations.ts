@@ -20,6 +20,7 @@ import {
   replayDeadLetters,
   sampleDeadLetters,
 } from '../../../shared/operations/deliveries/dead-letters.js';
+import { holdDelivery } from '../../../shared/operations/deliveries/hold.js';
 import {
   resolveQuarantined,
   showDelivery,
@@ -65,6 +66,8 @@ export const CHANGES: Changers = {
     for (const id of ids) results.push(await resolveQuarantined(ctx, action, id, operator));
     return results;
   },
+  holdDelivery: (ctx, { id, reason }, session) =>
+    holdDelivery(ctx, id, operatorFor({ action: 'hold', reason }, session)),
   resolveDeadLetters: (ctx, input, session) => {
     const resolve = input.action === 'replay' ? replayDeadLetters : discardDeadLetters;
     const operator = operatorFor(input, session);
@@ -83,7 +86,7 @@ const PAGE_ROWS = 100;
 const CELL_LENGTH = 500;
 
 function operatorFor({ action, reason }: { action: string; reason?: string }, { actor }: Session): Operator {
-  if (!reason && ['discard', 'release', 'close'].includes(action)) {
+  if (!reason && ['discard', 'release', 'hold', 'close'].includes(action)) {
     throw new UsageError('reason_needed', `Give a reason to ${action} it. The delivery's timeline keeps it.`);
   }
   return { actor, note: reason || undefined };

@@ -1,12 +1,11 @@
 // When a committer looks at a table's batches. Every part sends a wake-up, and a look lists whole folders, so looking
 // once for each would cost the square of the parts. Looks are spaced out instead, and one answers all earlier wake-ups.
 import { digest } from '../../core/digest.js';
-import type { InfraError } from '../../core/errors.js';
 import { openBatches, type OpenBatch } from '../../ingest/batches/open-batches.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets, type Dataset } from '../../ledger/datasets.js';
-import { reportSettled } from '../../ledger/deliveries.js';
-import type { Fault } from '../../ledger/faults.js';
+import { reportSettled, updateDelivery } from '../../ledger/deliveries.js';
+import { faultAfter, lastErrorOf, type Fault } from '../../ledger/faults.js';
 import { getBody, putItem, deleteItem, type LedgerKey } from '../../ledger/items.js';
 import { enqueue, type WakeUp } from '../../ledger/messages.js';
 import type { Heartbeat } from '../../ledger/time-limit.js';
@@ -20,7 +19,7 @@ interface LastLook {
   at: number;
   /** No other begins until then. */
   restUntil: number;
-  /** The delivery whose wake-up was kept, to come back when a batch's quiet time ends. */
+  /** Names the wake-up that was kept, to come back after a failure or when a batch's quiet time ends. */
   timer?: string;
   /** Why it failed, and on which batch. */
   fault?: Fault & { batch?: string; delivery?: string };
@@ -39,6 +38,10 @@ function lookKey(dataset: string): LedgerKey {
   return { pk: `table#${dataset}`, sk: 'batch-look' };
 }
 
+function timerName({ delivery, at }: WakeUp): string {
+  return `${delivery} ${at}`;
+}
+
 export function readLastLook(ctx: Context, dataset: string): Promise<LastLook | undefined> {
   return getBody<LastLook>(ctx, lookKey(dataset));
 }
@@ -51,7 +54,7 @@ export async function unanswered<W extends WakeUp>(
 ): Promise<{ open: W[]; notBefore: number }> {
   const last = wakeUps.length > 0 ? await readLastLook(ctx, dataset) : undefined;
   const open = wakeUps.filter(
-    ({ at = 0, delivery }) => !last || at + CLOCK_SKEW_MS > last.at || delivery === last.timer,
+    (wakeUp) => !last || (wakeUp.at ?? 0) + CLOCK_SKEW_MS > last.at || timerName(wakeUp) === last.timer,
   );
   return { open, notBefore: last?.restUntil ?? 0 };
 }
@@ -69,18 +72,21 @@ export interface LookOptions extends Pick<BatchOptions, 'checkColumns'> {
 export async function lookAtBatches(
   ctx: Context,
   name: string,
-  timer: string,
+  timer: WakeUp | undefined,
   options: LookOptions,
 ): Promise<number | undefined> {
   const at = ctx.clock.now();
   const dataset = (await listDatasets(ctx)).find((each) => each.name === name);
-  const batches = dataset ? await openBatches(ctx, dataset) : [];
-  const faults: unknown[] = [];
+  const faults: { error: unknown; batch?: OpenBatch }[] = [];
+  const batches =
+    (dataset && (await openBatches(ctx, dataset).catch((error: unknown) => void faults.push({ error })))) ?? [];
   let [again, waiting] = [Infinity, 0];
   for (const batch of batches) {
     const step: BatchStep | undefined =
       ctx.clock.now() < options.lastStart
-        ? await advanceBatch(ctx, dataset!, batch, options).catch((error: unknown) => void faults.push(error))
+        ? await advanceBatch(ctx, dataset!, batch, options).catch(
+            (error: unknown) => void faults.push({ error, batch }),
+          )
         : { quietAt: at, moved: [] };
     again = Math.min(again, step?.quietAt ?? Infinity);
     waiting += step?.moved.length ? 0 : Math.max(batch.rows.length, step?.listed ?? 0);
@@ -89,11 +95,28 @@ export async function lookAtBatches(
   const look: LastLook = {
     at,
     restUntil: ctx.clock.now() + (waiting > FEW_PARTS ? Math.ceil((waiting * REST_MS_PER_PART) / 1000) * 1000 : 0),
-    timer: comesBack || faults.length > 0 ? timer : undefined,
+    timer: comesBack || faults.length > 0 ? timer && timerName(timer) : undefined,
+    fault: faults.length > 0 ? await recordFault(ctx, name, faults[0]) : undefined,
   };
   await ctx.items.write(putItem(lookKey(name), look));
-  if (faults.length > 0) throw faults[0];
+  if (faults.length > 0) throw faults[0].error;
   return comesBack ? again : undefined;
+}
+
+/** The error is shown on the batch's newest part, which is the marker if it has one. */
+async function recordFault(
+  ctx: Context,
+  dataset: string,
+  { error, batch }: { error: unknown; batch?: OpenBatch },
+): Promise<LastLook['fault']> {
+  const fault = faultAfter((await readLastLook(ctx, dataset))?.fault, error, ctx.clock.now());
+  const delivery = batch?.rows.reduce((newest, row) => (row.eventTime > newest.eventTime ? row : newest)).delivery;
+  if (delivery !== undefined) {
+    await updateDelivery(ctx, delivery, (current) =>
+      current?.state === 'waiting' ? { ...current, ...lastErrorOf(error), commitFailures: fault.failures } : undefined,
+    );
+  }
+  return { ...fault, batch: batch?.name, delivery };
 }
 
 /** One transaction for one batch, and whatever follows from it. */
@@ -112,7 +135,7 @@ export async function advanceBatch(
     });
   const { result, snapshot } = await changeTable(ctx, dataset.name, plan, { heartbeat: options.heartbeat }).catch(
     async (error: unknown) => {
-      if (!isCrash(error) && (error as InfraError).code !== 'out_of_time') await crashes.takeBack();
+      if (!isCrash(error)) await crashes.takeBack();
       throw error;
     },
   );

@@ -16,7 +16,7 @@ import { readinessOf, type Readiness, type ReadyBatch } from '../../ingest/batch
 import type { Member } from '../../ingest/batches/versions.js';
 import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
-import { getWaiting, readStaged, type Staged } from '../../ledger/inbox.js';
+import { getWaiting, readIntact, type Staged } from '../../ledger/inbox.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { noticePut } from '../../ledger/notices.js';
 import { quarantineFile } from '../../ledger/quarantine.js';
@@ -28,7 +28,7 @@ import {
   type ContractVersion,
 } from '../../table/contract-versions.js';
 import type { TableTransaction } from '../../table/transaction.js';
-import { REVALIDATE, crashedMove, type ColumnCheck } from '../modes/decide.js';
+import { REVALIDATE, crashedMove, RESTAGE, type ColumnCheck } from '../modes/decide.js';
 import { loadBatch, factsOfPart } from './load-batch.js';
 import { uniqueProblem } from './unique.js';
 
@@ -199,6 +199,9 @@ class BatchPlan {
     }
     const fresh = parts.filter(({ state }) => state === 'waiting');
     const staged = await this.readStaged(fresh);
+    const lost = fresh.filter(({ id }) => !staged.has(id));
+    for (const part of lost) this.move(part, RESTAGE);
+    if (lost.length > 0) return false;
     const added = newColumnsOf([...staged.values()]);
     const columnProblem = ready.problem ?? (await options.checkColumns(tx, contract, added));
     if (!columnProblem && added.length > 0) {
@@ -281,6 +284,7 @@ class BatchPlan {
     return (this.batch.kind === 'unlisted' && names.size === 1 && [...names][0]) || this.batch.name;
   }
 
+  /** Without the parts whose files have gone missing. */
   private async readStaged(parts: Delivery[]): Promise<Map<string, Staged>> {
     const { ctx, table, heartbeat } = this.tx;
     const rows = await getWaiting(
@@ -288,13 +292,15 @@ class BatchPlan {
       table.name,
       parts.map(({ id }) => id),
     );
-    const entries = await mapConcurrent(parts, REQUEST_CONCURRENCY, async ({ id, key }) => {
+    const entries = await mapConcurrent(parts, REQUEST_CONCURRENCY, async ({ id, key, generation }) => {
       const row = rows.get(id);
-      if (!row) throw new InfraError('contention', `${key} is waiting, and its row cannot be seen yet.`);
+      if (!row || (row.generation ?? generation) !== generation)
+        throw new InfraError('contention', `${key} is waiting, and its row cannot be seen yet.`);
       await heartbeat();
-      return [id, await readStaged(ctx, row)] as const;
+      const staged = await readIntact(ctx, row);
+      return staged ? [[id, staged] as const] : [];
     });
-    return new Map(entries);
+    return new Map(entries.flat());
   }
 
   /** One delivery stands for the batch in the quarantine, and the other parts wait for what is done with it. */

@@ -1,7 +1,7 @@
 // One file or batch at commit: its verdict under the table's write mode, and the change that it makes to the files.
 import type { Contract } from '../../contract/model.js';
 import type { Move, Reason, Delivery } from '../../core/delivery.js';
-import { InfraError } from '../../core/errors.js';
+import { InfraError, ObjectGoneError } from '../../core/errors.js';
 import type { NewColumn } from '../../core/layout.js';
 import { INVALID_WRITE } from '../../core/ports/items.js';
 import type { Problem } from '../../core/report.js';
@@ -21,7 +21,7 @@ export type ColumnCheck = (
   added: NewColumn[],
 ) => Promise<Problem | undefined>;
 
-export const CONTRACT_CHANGED = 'contract_changed';
+const CONTRACT_CHANGED = 'contract_changed';
 
 export const REVALIDATE: Move = {
   state: 'validating',
@@ -30,6 +30,16 @@ export const REVALIDATE: Move = {
     message: 'The contract changed after the file was checked, so it is checked again.',
   },
 };
+
+export const RESTAGE: Move = {
+  state: 'validating',
+  reason: { code: 'staged_file_missing', message: 'Its converted files have gone missing, so it is checked again.' },
+};
+
+/** Whether a commit has sent it back to the validators. */
+export function isSentBack({ reason }: Delivery): boolean {
+  return [REVALIDATE, RESTAGE].some((move) => move.reason?.code === reason?.code);
+}
 
 const DECIDE_IN_MODE: Record<
   Contract['write']['mode'],
@@ -82,7 +92,8 @@ export function crashedMove({ id }: Delivery, crashes: number): Move {
   return { state: 'failed', reason: { code: 'crashed', message } };
 }
 
-/** An AWS error does not count against a delivery. Any other error, or a write that DynamoDB finds invalid, counts as a crash. */
+/** An AWS error does not count against a delivery. Running out of time, an invalid write and any other error do. */
 export function isCrash(error: unknown): boolean {
-  return !(error instanceof InfraError) || error.code === INVALID_WRITE;
+  if (error instanceof InfraError) return error.code === INVALID_WRITE || error.code === 'out_of_time';
+  return !(error instanceof ObjectGoneError);
 }

@@ -6,6 +6,8 @@ export interface QueueMessage {
   receiveCount: number;
   /** Epoch milliseconds. */
   sentAt: number;
+  /** Its message group, where the receiver is told. */
+  group?: string;
 }
 
 export interface QueueDepth {
@@ -19,8 +21,11 @@ export function messageCount({ visible, inFlight }: QueueDepth): number {
 
 /** SQS standard queues, by URL: at least once, in any order. Faults throw InfraError. */
 export interface Queues {
-  /** Any number of bodies. Throws unless every one was accepted; some may have been. */
-  send(queue: string, bodies: string[]): Promise<void>;
+  /**
+   * Any number of bodies. Throws unless every one was accepted; some may have been. In a backlog, the messages of a
+   * `group` that takes much of the consumers' time are received after those of others.
+   */
+  send(queue: string, bodies: string[], group?: string): Promise<void>;
   /** Up to `max` (at most 10). An empty answer does not prove that the queue is empty. */
   receive(
     queue: string,

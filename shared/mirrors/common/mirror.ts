@@ -1,12 +1,13 @@
 // What the four mirrors have in common.
 import type { DataFile } from '../../core/data-file.js';
-import { ObjectGoneError, UsageError } from '../../core/errors.js';
+import { UsageError } from '../../core/errors.js';
 import { addressOf } from '../../core/location.js';
 import { FileIndex } from '../../iceberg/manifests/file-index.js';
 import { currentSnapshot, parseMetadata, type TableMetadata } from '../../iceberg/metadata.js';
 import type { TableVersion } from '../../iceberg/version.js';
 import type { Context } from '../../ledger/context.js';
 import { DELETE_BATCH, listLakeObjects, readLakeObject } from '../../ledger/lake-objects.js';
+import { unlessGone } from '../../ledger/missing-objects.js';
 import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 import type { MirrorName, Step } from './records.js';
 
@@ -63,13 +64,9 @@ export function filesChanged(
 }
 
 /** Never from the cache: another writer may have changed it. */
-export async function readIfPresent(ctx: Context, location: string): Promise<Uint8Array | undefined> {
-  try {
-    return await ctx.objects.get(addressOf(location));
-  } catch (error) {
-    if (error instanceof ObjectGoneError) return undefined;
-    throw error;
-  }
+export function readIfPresent(ctx: Context, location: string): Promise<Uint8Array | undefined> {
+  const address = addressOf(location);
+  return unlessGone(ctx, address, () => ctx.objects.get(address));
 }
 
 export async function deleteFolder({ ctx, heartbeat }: Run, prefix: string): Promise<void> {

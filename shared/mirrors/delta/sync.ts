@@ -1,8 +1,10 @@
 // A _delta_log over the table's own Parquet files, with one Delta version for each step.
 import { InfraError } from '../../core/errors.js';
 import { addressOf } from '../../core/location.js';
+import type { ObjectAddress } from '../../core/ports/objects.js';
 import { currentSnapshot } from '../../iceberg/metadata.js';
 import { historyLimits } from '../../iceberg/properties.js';
+import { findObject } from '../../ledger/missing-objects.js';
 import {
   deleteFolder,
   fileIndexOf,
@@ -24,8 +26,8 @@ export const deltaMirror: Mirror = {
       for await (const { version } of listLog(run)) throw foreignVersion(run, version);
       return;
     }
-    if (await hasEntry(run, head.position + 1)) throw foreignVersion(run, head.position + 1);
-    if (!(await hasEntry(run, head.position))) {
+    if (await run.ctx.objects.head(entryAddress(run, head.position + 1))) throw foreignVersion(run, head.position + 1);
+    if (!(await findObject(run.ctx, entryAddress(run, head.position)))) {
       throw new ForeignHeadError(`${logLocation(run, entryName(head.position))} has been deleted.`);
     }
   },
@@ -77,8 +79,8 @@ async function restore(run: Run, step: Step): Promise<Action[]> {
   return restoringCommit(present, to, await fileIndexOf(run, to.metadata).liveFiles(currentSnapshot(to.metadata)));
 }
 
-async function hasEntry(run: Run, version: number): Promise<boolean> {
-  return (await run.ctx.objects.head(addressOf(logLocation(run, entryName(version))))) !== undefined;
+function entryAddress(run: Run, version: number): ObjectAddress {
+  return addressOf(logLocation(run, entryName(version)));
 }
 
 async function isPublished(run: Run, { position, location }: Step): Promise<boolean> {

@@ -1,13 +1,19 @@
 // A dead letter is a message in the dead-letter queue, or a failed delivery that has none there: SQS drops a message
 // after 14 days, and the ledger never forgets.
+import { compareText } from '../../core/column-type.js';
 import { mapConcurrent } from '../../core/concurrent.js';
-import { arrivalOf, deliveryIdOf, type Delivery, type Operator } from '../../core/delivery.js';
-import { messageOf, UsageError } from '../../core/errors.js';
+import { arrivalOf, deliveryIdOf, newDelivery, type Delivery, type Operator } from '../../core/delivery.js';
+import { messageOf, UsageError, InfraError } from '../../core/errors.js';
 import { decodeEvent, encodeArrival, type ReportedArrival } from '../../core/events.js';
 import type { QueueMessage } from '../../core/ports/queues.js';
+import { clip, plural } from '../../core/wording.js';
+import { withTrueKey } from '../../ingest/consume.js';
+import { routeArrival } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
+import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
+import { queryBodies, putItem } from '../../ledger/items.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { HiddenMessages } from './hidden-messages.js';
 import { close, reopen } from './quarantine.js';
@@ -32,12 +38,56 @@ export interface ResolveOptions extends Operator {
   /** The most dead letters to act on in a second. */
   ratePerSecond?: number;
   onProgress?: (done: number, total: number) => void;
+  /** Called while it waits for messages that another command has hidden. */
+  onWait?: (hidden: number) => void;
 }
 
 const REPLAYED = { code: 'replayed', message: 'It was replayed from the dead letters.' } as const;
 
-export function listDeadLetters(ctx: Context, selection: Selection = 'all'): Promise<DeadLetter[]> {
-  return withDeadLetters(ctx, selection, () => Promise.resolve(false));
+export interface DeadLetterPage {
+  /** Oldest first. */
+  letters: DeadLetter[];
+  /** Pass it back for the next page. */
+  cursor?: string;
+  /** How many messages another command is hiding. */
+  hidden: number;
+}
+
+/** What stays of a dead letter that was discarded. */
+export interface DiscardedLetter extends DeadLetter, Operator {
+  discardedAt: number;
+}
+
+const DISCARDED = 'discarded-letters';
+const MAX_KEPT_BODY = 10_000;
+
+export async function listDeadLetters(ctx: Context, selection: Selection = 'all'): Promise<DeadLetter[]> {
+  return select((await pageDeadLetters(ctx)).letters, selection);
+}
+
+/** A queue has no order of its own, so each page reads all of it. */
+export async function pageDeadLetters(ctx: Context, limit = Infinity, cursor?: string): Promise<DeadLetterPage> {
+  if (cursor !== undefined && !/^\d{15}-./.test(cursor)) {
+    throw new UsageError('bad_cursor', 'The cursor is not one that this list gave. Start again without it.');
+  }
+  const hidden = new HiddenMessages(ctx, ctx.settings.queues.deadLetter);
+  try {
+    await hidden.receive();
+    const rest = (await describe(ctx, hidden.messages())).filter((letter) => placeOf(letter) > (cursor ?? ''));
+    const next = rest.length > limit ? placeOf(rest[limit - 1]) : undefined;
+    return { letters: rest.slice(0, limit), cursor: next, hidden: await hidden.countOthers() };
+  } finally {
+    await hidden.release();
+  }
+}
+
+function placeOf({ sentAt, id }: DeadLetter): string {
+  return `${String(sentAt).padStart(15, '0')}-${id}`;
+}
+
+/** The latest `limit`, oldest first. */
+export async function listDiscardedLetters(ctx: Context, limit?: number): Promise<DiscardedLetter[]> {
+  return (await queryBodies<DiscardedLetter>(ctx, { hash: DISCARDED, descending: true, limit })).reverse();
 }
 
 /** About `limit` of them, at a cost that does not depend on how many there are. A queue has no order to resume in. */
@@ -64,9 +114,16 @@ export function replayDeadLetters(ctx: Context, selection: Selection, options: R
   });
 }
 
+/** A file that never reached the ledger gets its delivery now, or the sweep would take its event for lost and load it. */
 export function discardDeadLetters(ctx: Context, selection: Selection, options: ResolveOptions): Promise<DeadLetter[]> {
   return resolve(ctx, selection, options, async (letter, operator) => {
     for (const id of knownDeliveries(letter)) await close(ctx, id, ['failed', 'validating'], operator);
+    for (const unseen of await unseenDeliveries(ctx, letter)) {
+      await close(ctx, unseen.id, ['failed', 'validating'], operator, unseen);
+    }
+    const discardedAt = ctx.clock.now();
+    const record: DiscardedLetter = { ...letter, body: clip(letter.body, MAX_KEPT_BODY), ...operator, discardedAt };
+    await ctx.items.write(putItem({ pk: DISCARDED, sk: placeOf({ ...letter, sentAt: discardedAt }) }, record));
   });
 }
 
@@ -74,34 +131,39 @@ function knownDeliveries({ files }: DeadLetter): string[] {
   return files.filter(({ state }) => state !== undefined).map(({ delivery }) => delivery);
 }
 
-function resolve(
-  ctx: Context,
-  selection: Selection,
-  { dryRun, ratePerSecond, onProgress, ...operator }: ResolveOptions,
-  act: (letter: DeadLetter, operator: Operator) => Promise<void>,
-): Promise<DeadLetter[]> {
-  return withDeadLetters(ctx, selection, async (letter, index, total) => {
-    if (dryRun) return false;
-    await act(letter, operator);
-    onProgress?.(index + 1, total);
-    if (ratePerSecond !== undefined) await ctx.clock.sleep(1000 / ratePerSecond);
-    return true;
+async function unseenDeliveries(ctx: Context, { files, body }: DeadLetter): Promise<Delivery[]> {
+  if (files.every(({ state }) => state !== undefined)) return [];
+  const datasets = await listDatasets(ctx);
+  const reported = decodeEvent(body).filter((_, index) => files[index].state === undefined);
+  return mapConcurrent(reported, REQUEST_CONCURRENCY, async (event) => {
+    const arrival = await withTrueKey(ctx, event);
+    const { route } = await routeArrival(ctx, datasets, arrival);
+    const facts = route.kind === 'ignore' ? undefined : route.facts;
+    return { ...newDelivery(arrival, ctx.clock.now()), dataset: route.dataset?.name, ...facts };
   });
 }
 
-/** `visit` says whether a letter is dealt with. Every other message is shown again, whatever happens. */
-async function withDeadLetters(
+/** Every message that is not dealt with is shown again, whatever happens. */
+async function resolve(
   ctx: Context,
   selection: Selection,
-  visit: (letter: DeadLetter, index: number, total: number) => Promise<boolean>,
+  { dryRun, ratePerSecond, onProgress, onWait, ...operator }: ResolveOptions,
+  act: (letter: DeadLetter, operator: Operator) => Promise<void>,
 ): Promise<DeadLetter[]> {
   const hidden = new HiddenMessages(ctx, ctx.settings.queues.deadLetter);
   try {
-    await hidden.receive();
+    const unseen = await hidden.receiveAll(onWait);
+    if (unseen > 0) {
+      const message = `Another command is hiding ${plural(unseen, 'dead letter')}, so nothing was done. Try again once it has ended.`;
+      throw new InfraError('dead_letters_hidden', message);
+    }
     const letters = select(await describe(ctx, hidden.messages()), selection);
-    for (const [index, letter] of letters.entries()) {
+    for (const [index, letter] of dryRun ? [] : letters.entries()) {
       await hidden.keep();
-      if (await visit(letter, index, letters.length)) await hidden.delete(letter.id);
+      await act(letter, operator);
+      await hidden.delete(letter.id);
+      onProgress?.(index + 1, letters.length);
+      if (ratePerSecond !== undefined) await ctx.clock.sleep(1000 / ratePerSecond);
     }
     return letters;
   } finally {
@@ -126,7 +188,7 @@ async function describe(ctx: Context, messages: QueueMessage[], maxFailed = Infi
   // The index may still list a delivery that has just been replayed.
   return letters
     .filter(({ inQueue, files }) => inQueue || files[0].state === 'failed')
-    .sort((a, b) => a.sentAt - b.sentAt);
+    .sort((a, b) => compareText(placeOf(a), placeOf(b)));
 }
 
 async function letterOfMessage(ctx: Context, { id, sentAt, body }: QueueMessage): Promise<DeadLetter> {

@@ -1,11 +1,15 @@
 import { mapConcurrent } from '../../core/concurrent.js';
 import { messageOf } from '../../core/errors.js';
-import type { QueueMessage } from '../../core/ports/queues.js';
+import { messageCount, type QueueMessage } from '../../core/ports/queues.js';
 import type { Context } from '../../ledger/context.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 
 /** If the process dies, the messages come back by themselves after this long. */
-const HIDE_SECONDS = 60;
+const HIDE_SECONDS = 30;
+
+/** Longer than that, and than SQS's count can lag. */
+const MAX_WAIT_MS = 75_000;
+const POLL_MS = 1000;
 
 /** SQS can answer "none" while it has some. */
 const EMPTY_RECEIVES = 2;
@@ -38,6 +42,24 @@ export class HiddenMessages {
       for (const message of messages) hidden.set(message.id, message);
       await this.keep();
     }
+  }
+
+  /** Also waits for those that another command has hidden, as one that was killed leaves them. Gives how many stay so. */
+  async receiveAll(onWait?: (hidden: number) => void): Promise<number> {
+    const { clock, queues } = this.ctx;
+    for (const until = clock.now() + MAX_WAIT_MS; ; await clock.sleep(POLL_MS)) {
+      await this.receive();
+      const depth = await queues.depth(this.queue);
+      const missing = messageCount(depth) - this.hidden.size;
+      if (missing <= 0) return 0;
+      if (clock.now() >= until) return Math.max(0, depth.inFlight - this.hidden.size);
+      onWait?.(missing);
+    }
+  }
+
+  /** How many of the queue's messages it does not have. SQS's count can lag by a minute. */
+  async countOthers(): Promise<number> {
+    return Math.max(0, messageCount(await this.ctx.queues.depth(this.queue)) - this.hidden.size);
   }
 
   /** Call often. Once a hold has run out, another reader can receive the message, and this one's delete does nothing. */

@@ -46,7 +46,7 @@ export async function loadHere(
   while (dataset !== undefined && (await commitDeliveries(ctx, dataset, [id], options)).size > 0) {
     await ctx.clock.sleep(BUSY_POLL_MS);
   }
-  if (state === 'waiting' && dataset !== undefined) await lookAtBatches(ctx, dataset, id, options);
+  if (state === 'waiting' && dataset !== undefined) await lookAtBatches(ctx, dataset, undefined, options);
   return { arrival, delivery: await findDelivery(ctx, id) };
 }
 

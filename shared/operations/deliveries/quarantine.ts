@@ -1,7 +1,8 @@
-import { moved, type Delivery, type DeliveryState, type Operator } from '../../core/delivery.js';
+import { moved, OBJECT_GONE, type Delivery, type DeliveryState, type Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import { addressOf } from '../../core/location.js';
 import type { Report } from '../../core/report.js';
+import { findCorrection, wasCorrected, type Correction } from '../../ingest/corrections.js';
 import type { Context } from '../../ledger/context.js';
 import { findDelivery, updateDelivery } from '../../ledger/deliveries.js';
 import { listDeliveries, type DeliveryFilter } from '../../ledger/delivery-lists.js';
@@ -18,6 +19,8 @@ export interface ActionResult {
   delivery: Delivery;
   /** False when the action had already been taken. Under `dryRun`, whether it would do anything. */
   changed: boolean;
+  /** Before a retry or a release: a loaded file that may have put this one right. */
+  correction?: Correction;
 }
 
 /** The states that each action starts from. */
@@ -37,11 +40,16 @@ export function listQuarantine(ctx: Context, filter: Omit<DeliveryFilter, 'state
 }
 
 /** A delivery by its id or a prefix, and its report. A clean file has none. */
-export async function showDelivery(ctx: Context, id: string): Promise<{ delivery: Delivery; report?: Report }> {
+export async function showDelivery(
+  ctx: Context,
+  id: string,
+): Promise<{ delivery: Delivery; report?: Report; correction?: Correction }> {
   const delivery = await findDelivery(ctx, id);
-  if (delivery.report === undefined) return { delivery };
+  const correction = await findCorrection(ctx, delivery);
+  if (delivery.report === undefined) return { delivery, correction };
   return {
     delivery,
+    correction,
     report: decodeDocument<Report>(await ctx.objects.get(addressOf(delivery.report)), delivery.report),
   };
 }
@@ -54,7 +62,8 @@ export async function resolveQuarantined(
   { dryRun, ...operator }: ActionOptions,
 ): Promise<ActionResult> {
   const found = await findDelivery(ctx, id);
-  const changed = STARTS[action].includes(found.state);
+  const starts = mayComeBack(action, found) ? [found.state] : STARTS[action];
+  const changed = starts.includes(found.state);
   if (!changed && !alreadyDone(action, found)) {
     const states = STARTS[action].join(' or ');
     const remedy = found.state === 'failed' ? ' For a failed one, use: lakegate dlq' : '';
@@ -63,12 +72,18 @@ export async function resolveQuarantined(
       `Delivery ${found.id} is ${found.state}, and ${action} needs it to be ${states}.${remedy}`,
     );
   }
-  if (dryRun) return { delivery: found, changed };
+  const correction = changed && action !== 'discard' ? await findCorrection(ctx, found) : undefined;
+  if (dryRun) return { delivery: found, changed, correction };
   if (action === 'discard') return { delivery: await close(ctx, found.id, STARTS.discard, operator), changed };
-  const delivery = await reopen(ctx, found.id, STARTS[action], operator, REOPENINGS[action]);
+  const delivery = await reopen(ctx, found.id, starts, operator, REOPENINGS[action]);
   // Also when it was reopened before: that command may have died before it sent the event.
   if (delivery.state === 'validating') await enqueue(ctx, [delivery]);
-  return { delivery, changed };
+  return { delivery, changed, correction };
+}
+
+/** A corrected file takes every action that it did in the quarantine. One that S3 did not find may be there after all. */
+function mayComeBack(action: QuarantineAction, delivery: Delivery): boolean {
+  return wasCorrected(delivery) || (action === 'retry' && delivery.reason?.code === OBJECT_GONE);
 }
 
 function alreadyDone(action: QuarantineAction, { state, generation, released }: Delivery): boolean {
@@ -93,15 +108,18 @@ export function reopen(
   });
 }
 
+/** `unseen` is stored as the delivery if the ledger has none. */
 export async function close(
   ctx: Context,
   id: string,
   from: readonly DeliveryState[],
   operator: Operator,
+  unseen?: Delivery,
 ): Promise<Delivery> {
   const reason = { code: 'discarded', message: `Discarded by ${operator.actor}.` };
-  const closed = await updateDelivery(ctx, id, (current) => {
-    if (!current || !from.includes(current.state)) return undefined;
+  const closed = await updateDelivery(ctx, id, (current = unseen) => {
+    if (!current || !(from.includes(current.state) || (from.includes('quarantined') && wasCorrected(current))))
+      return undefined;
     return moved(
       { ...current, generation: current.generation + 1 },
       { state: 'discarded', reason, ...operator },

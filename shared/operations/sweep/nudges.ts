@@ -1,5 +1,8 @@
 // Work that the pipeline began and that no message will bring it back to. Every nudge here is safe to repeat.
+import { readLastLook } from '../../commit/batches/look.js';
 import type { Delivery } from '../../core/delivery.js';
+import { DAY_MS } from '../../core/durations.js';
+import { messageCount } from '../../core/ports/queues.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries, updateDelivery } from '../../ledger/deliveries.js';
@@ -8,7 +11,7 @@ import { faultAfter, type Fault } from '../../ledger/faults.js';
 import { readInbox, readWaiting } from '../../ledger/inbox.js';
 import { putItem, getBody, type LedgerKey } from '../../ledger/items.js';
 import { forgetLease } from '../../ledger/lease.js';
-import { enqueue, sendWakeUps, wakeBatches } from '../../ledger/messages.js';
+import { enqueue, sendWakeUp, type WakeUp } from '../../ledger/messages.js';
 import { readUnfinished, type Unfinished } from '../../ledger/undo-log.js';
 import { loadSettledTable } from '../../table/change-table.js';
 
@@ -45,18 +48,42 @@ export async function wakeInbox(
   const waiting = [...(await getDeliveries(ctx, ids)).values()].filter((delivery) =>
     hasStalled(delivery, ctx.clock.now(), patienceMs),
   );
-  if (!dryRun && waiting.length > 0)
-    await sendWakeUps(
-      ctx,
-      waiting.map(({ id }) => ({ dataset, delivery: id })),
-    );
+  if (dryRun || waiting.length === 0) return waiting;
+  // A wake-up stays in the queue until its delivery has left the inbox, and its committer goes on through the rest.
+  const wakeUp = { dataset, delivery: waiting[waiting.length - 1].id };
+  await wakeOnce(ctx, wakeUp, ({ delivery }) => ids.includes(delivery));
   return waiting;
 }
 
 /** A deletion has no event, and a long quiet time has no timer, so a table with waiting parts gets a look each time. */
 export async function wakeWaiting(ctx: Context, dataset: string, { dryRun }: NudgeOptions): Promise<void> {
   const [row] = await readWaiting(ctx, dataset, 1);
-  if (row && !dryRun) await wakeBatches(ctx, dataset, row.delivery);
+  if (!row || dryRun) return;
+  const look = await readLastLook(ctx, dataset);
+  await wakeOnce(
+    ctx,
+    { dataset, delivery: row.delivery, at: ctx.clock.now() },
+    ({ sentAt }) => (look?.at ?? 0) < sentAt,
+  );
+}
+
+/** The last wake-up that the sweep sent a table, and how long it is trusted not to have been lost. */
+interface SentWakeUp {
+  delivery: string;
+  sentAt: number;
+  trustedMs: number;
+}
+
+/** While the last one is unanswered another would only join it in the queue, so the wait for the next one doubles. */
+async function wakeOnce(ctx: Context, wakeUp: WakeUp, isUnanswered: (sent: SentWakeUp) => boolean): Promise<void> {
+  const key = { pk: `table#${wakeUp.dataset}`, sk: wakeUp.at === undefined ? 'inbox-wake-up' : 'batch-wake-up' };
+  const last = await getBody<SentWakeUp>(ctx, key);
+  const now = ctx.clock.now();
+  const isQueued = last && isUnanswered(last) && messageCount(await ctx.queues.depth(ctx.settings.queues.wakeUp)) > 0;
+  if (isQueued && now < last.sentAt + last.trustedMs) return;
+  await sendWakeUp(ctx, wakeUp);
+  const trustedMs = isQueued ? Math.min(2 * last.trustedMs, DAY_MS) : PATIENCE_MS;
+  await ctx.items.write(putItem(key, { delivery: wakeUp.delivery, sentAt: now, trustedMs } satisfies SentWakeUp));
 }
 
 /** Finishes the ledger changes of a large commit or rollback whose process died. Says whether there were any. */

@@ -66,10 +66,17 @@ export function isOverdue(ctx: Context, time: number, patienceMs: number): boole
 
 export async function nudge(ctx: Context, options: NudgeOptions): Promise<Nudges> {
   const nudges: Nudges = { stalled: await resendStalled(ctx, options), waiting: [], unpaused: [] };
+  const faults: unknown[] = [];
   for (const { name } of await listDatasets(ctx)) {
-    nudges.waiting.push(...(await wakeInbox(ctx, name, options)));
-    await wakeWaiting(ctx, name, options);
-    if (await unpauseTable(ctx, name, options)) nudges.unpaused.push(name);
+    // One table's fault must not keep the tables after it from being nudged.
+    try {
+      nudges.waiting.push(...(await wakeInbox(ctx, name, options)));
+      await wakeWaiting(ctx, name, options);
+      if (await unpauseTable(ctx, name, options)) nudges.unpaused.push(name);
+    } catch (error) {
+      faults.push(error);
+    }
   }
+  if (faults.length > 0) throw faults[0];
   return nudges;
 }

@@ -8,7 +8,7 @@ import { plural, shortId } from '../../core/wording.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries, getDelivery } from '../../ledger/deliveries.js';
-import { readInbox, readWaiting } from '../../ledger/inbox.js';
+import { readInbox, readWaiting, type InboxRow } from '../../ledger/inbox.js';
 import { queryBodies } from '../../ledger/items.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { readUnfinished } from '../../ledger/undo-log.js';
@@ -19,7 +19,7 @@ export interface Stall {
   kind: 'validating' | 'staged' | 'batch' | 'paused';
   /** Undefined for a file that has not been routed to one. */
   dataset?: string;
-  /** The oldest such file or, for a batch, one of its parts. */
+  /** The file that holds the others up or, for a batch, one of its parts. */
   delivery?: string;
   /** That file's key, or the batch's name. */
   key?: string;
@@ -58,7 +58,9 @@ type Found = Omit<Stall, 'ageMs'>;
 /** Its cost grows with the number of datasets, and not with the number of files. */
 export async function stalledWork(ctx: Context, dataset?: string): Promise<StalledWork> {
   const names = dataset === undefined ? (await listDatasets(ctx)).map(({ name }) => name) : [dataset];
-  const inFlight = (await oldestInFlight(ctx, names)).filter(
+  const inboxes = await mapConcurrent(names, REQUEST_CONCURRENCY, (name) => readInbox(ctx, name, INBOX_ROWS));
+  const firsts = inboxes.map((rows) => rows.at(0)?.delivery);
+  const inFlight = (await oldestInFlight(ctx, inboxes.flat())).filter(
     (file) => dataset === undefined || file.dataset === dataset,
   );
   const tables = await mapConcurrent(names, REQUEST_CONCURRENCY, async (name) => [
@@ -67,8 +69,9 @@ export async function stalledWork(ctx: Context, dataset?: string): Promise<Stall
   ]);
   const now = ctx.clock.now();
   const late = inFlight.filter((file) => isStalled(inFlightSince(file), file.commitFailures, now));
-  const files = [...groupBy(late, (file) => `${file.state} ${file.dataset}`).values()].map(([oldest]) =>
-    fileStall(oldest, now),
+  const files = [...groupBy(late, (file) => `${file.state} ${file.dataset}`).values()].map((group) =>
+    // The others wait behind the inbox's first file, so that is the one to look at.
+    fileStall(group.find((file) => file.commitFailures && firsts.includes(file.id)) ?? group[0], now),
   );
   const stalls = [...files, ...tables.flat()]
     .filter((stall) => stall !== undefined)
@@ -78,12 +81,11 @@ export async function stalledWork(ctx: Context, dataset?: string): Promise<Stall
 }
 
 /** Longest under way first. The index lags, so what it names is read again. */
-async function oldestInFlight(ctx: Context, datasets: string[]): Promise<Delivery[]> {
+async function oldestInFlight(ctx: Context, rows: InboxRow[]): Promise<Delivery[]> {
   const indexed = await mapConcurrent(['validating', 'staged'], 2, (hash) =>
     queryBodies<Delivery>(ctx, { index: 'by-state', hash, limit: OLDEST_FILES }),
   );
-  const rows = await mapConcurrent(datasets, REQUEST_CONCURRENCY, (name) => readInbox(ctx, name, INBOX_ROWS));
-  const ids = [...indexed.flat().map(({ id }) => id), ...rows.flat().map((row) => row.delivery)];
+  const ids = [...indexed.flat().map(({ id }) => id), ...rows.map((row) => row.delivery)];
   return [...(await getDeliveries(ctx, ids)).values()]
     .filter(({ state }) => isInFlight(state))
     .sort((a, b) => inFlightSince(a) - inFlightSince(b) || compareText(a.id, b.id));

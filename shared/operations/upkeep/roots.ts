@@ -11,7 +11,8 @@ import { keyText } from '../../ledger/table-state.js';
 import type { Heartbeat } from '../../ledger/time-limit.js';
 import { undoEntriesAfter, readUndoLog, readUnfinished, type UndoEntry } from '../../ledger/undo-log.js';
 import { mirrorFiles } from '../../mirrors/roots.js';
-import { loadTable, type Table } from '../../table/catalog.js';
+import type { Table } from '../../table/catalog.js';
+import { loadCurrentTable } from '../../table/change-table.js';
 import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 
 export interface Roots {
@@ -26,7 +27,7 @@ export async function readRoots(ctx: Context, name: string, heartbeat: Heartbeat
   await heartbeat();
   // The inbox and the waiting parts come first: a commit between the reads moves their files to the version that is read next.
   const staged = await stagedFiles(ctx, name, heartbeat);
-  const table = await loadTable(ctx, name);
+  const table = await loadCurrentTable(ctx, name);
   const ledger = await ledgerFiles(ctx, table, heartbeat);
   const read = (location: string): Promise<Uint8Array> => heartbeat().then(() => readLakeObject(ctx, location));
   const reachable = await reachableFiles(table, read);

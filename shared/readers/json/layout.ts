@@ -4,6 +4,7 @@ import { limitSetting } from '../../core/limits.js';
 import type { Problem } from '../../core/report.js';
 import { checkColumnCount } from '../header.js';
 import type { MisshapenRecord, ReadOptions, RecordBatch } from '../records.js';
+import { enterRows, leaveRows } from './declared-rows.js';
 import {
   findRecordList,
   readOutline,
@@ -80,7 +81,8 @@ export class Layout {
       if (this.room > 0) isFull = this.tryStep();
     }
     const { rowCount, lines } = parser;
-    return { batch: { rowCount, lines, columns: parser.columns(), misshapen: this.misshapen }, isFull };
+    const guessedList = this.options.format.rows ? undefined : this.envelopeKey;
+    return { batch: { rowCount, lines, columns: parser.columns(), misshapen: this.misshapen, guessedList }, isFull };
   }
 
   private get room(): number {
@@ -151,6 +153,12 @@ export class Layout {
 
   private open(at: number, line: number): number {
     const { scanner, envelopeKey } = this;
+    const { rows } = this.options.format;
+    if (rows) {
+      const first = enterRows(scanner, at, rows);
+      this.envelopeKey = rows.join('.');
+      return this.moveTo('first-element', first);
+    }
     if (scanner.bytes[at] === OPEN_ARRAY && envelopeKey === undefined) return this.moveTo('first-element', at + 1);
     const list = scanner.bytes[at] === OPEN_OBJECT ? this.probe(at, line) : undefined;
     scanner.line = list?.line ?? line;
@@ -188,6 +196,8 @@ export class Layout {
   }
 
   private closeEnvelope(at: number): number {
+    const { rows } = this.options.format;
+    if (rows) return this.moveTo('start', leaveRows(this.scanner, at, rows));
     const outline: Outline = { keys: [], lists: [] };
     const end = readOutline(this.scanner, this.scanner.next(at, CLOSE_OBJECT), outline);
     const [rival] = recordLists(outline, this.routes);

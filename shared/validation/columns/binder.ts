@@ -1,5 +1,5 @@
 import { nearest } from '../../contract/finding.js';
-import type { Contract, ContractColumn } from '../../contract/model.js';
+import { sourcesOf, type Contract, type ContractColumn } from '../../contract/model.js';
 import type { BytesVector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
 import type { NewColumn } from '../../core/layout.js';
@@ -48,6 +48,14 @@ export function binaryTypes(contract: Contract): ColumnType[] | undefined {
   });
 }
 
+/** Whether a delivery can take the place of rows that it does not hold. */
+function mayRemoveRows(contract: Contract): boolean {
+  const { mode, resend } = contract.write;
+  const sources = sourcesOf(contract);
+  if (mode === 'upsert') return sources.some(({ full }) => full);
+  return mode !== 'append' || resend === 'replace' || sources.some(({ batch }) => batch?.earlierParts === 'drop');
+}
+
 /** Matches the columns of one table (a file, or a member of a zip) with the contract's. */
 export class ColumnBinder {
   /** The indexes of the contract's columns that the table has shown so far. */
@@ -55,6 +63,7 @@ export class ColumnBinder {
   private readonly unknown = new Set<string>();
   private readonly unnamed = new Set<number>();
   private isGrid = false;
+  private guessedList: string | undefined;
   private firstLine: number | undefined;
   private readonly contract: Contract;
   private readonly factColumns: ContractColumn[];
@@ -74,6 +83,7 @@ export class ColumnBinder {
     const bound = new Array<CellColumn | undefined>(this.contract.columns.length).fill(undefined);
     const others = new Map<string, CellColumn>();
     this.isGrid = batch.isGrid ?? false;
+    this.guessedList ??= batch.guessedList;
     this.firstLine ??= batch.columns.at(0)?.firstLine ?? (batch.rowCount > 0 ? batch.lines[0] : undefined);
     for (const cells of batch.columns) {
       if (cells.wanted < 0) continue;
@@ -101,9 +111,11 @@ export class ColumnBinder {
 
   /** Call at the table's end: in JSON, a column is missing only when no record has it. */
   reportMissing(): void {
+    if (this.seen.size === 0 && !this.isGrid && mayRemoveRows(this.contract)) this.reportNoColumns();
     if (this.firstLine === undefined) return;
     this.contract.columns.forEach(({ name, mayBeAbsent, required, position }, index) => {
-      if (mayBeAbsent || this.seen.has(index)) return;
+      if (this.seen.has(index)) return;
+      if (mayBeAbsent) return this.warnOfAbsent(name);
       const remedy =
         this.unknown.size > 0
           ? `The nearest name in the file is "${cutValue(nearest(name, [...this.unknown]))}": if that is the same ` +
@@ -119,6 +131,23 @@ export class ColumnBinder {
         message,
       });
     });
+  }
+
+  /** An API's error reply can look like an empty list, or like one row of nulls. No release waives this. */
+  private reportNoColumns(): void {
+    const { guessedList, firstLine: line, member } = this;
+    if (line === undefined ? guessedList === undefined : this.lacksColumns) return;
+    const remedy = line === undefined ? `If an empty "${guessedList}" does mean no rows, set format.rows to it.` : '';
+    const message =
+      "The file shows none of the contract's columns, so it may be an error reply, and loading it could remove rows. " +
+      `Ask for it again. ${remedy}`;
+    this.findings.quarantine({ code: 'no_columns', line, member, message: message.trim() });
+  }
+
+  private warnOfAbsent(column: string): void {
+    if (this.contract.write.mode !== 'upsert') return;
+    const message = `The file has no column ${column}. An upsert replaces whole rows, so ${column} becomes null for each of its keys.`;
+    this.findings.warn({ code: 'column_absent', column, member: this.member, message });
   }
 
   /** When no name at all was found, the fault is more likely in the contract's `format` than in the names. */

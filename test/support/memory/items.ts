@@ -27,6 +27,8 @@ export interface ItemChange {
 export class MemoryItems implements ItemStore {
   private tables = { catalog: new Map<string, Item>(), ledger: new Map<string, Item>() };
   private tokens = new Map<string, { request: string; at: number }>();
+  /** What readers still see of the items that a half-visible transaction holds. */
+  private held = { catalog: new Map<string, Item | undefined>(), ledger: new Map<string, Item | undefined>() };
   /** Called with all that one write or transaction changed, as a table's stream would be. */
   onChanged: (changes: ItemChange[]) => void = () => {};
 
@@ -36,15 +38,20 @@ export class MemoryItems implements ItemStore {
     return [...this.tables[table].values()];
   }
 
+  get isHalfVisible() {
+    return this.held.catalog.size + this.held.ledger.size > 0;
+  }
+
   async get(table: TableName, key: ItemKey) {
-    const item = this.tables[table].get(idOf(table, key));
+    const item = this.shown(table, idOf(table, key));
     return item && { ...item };
   }
 
   async getMany(table: TableName, keys: ItemKey[]) {
     const ids = keys.map((key) => idOf(table, key));
     if (new Set(ids).size < ids.length) throw new Error('A batch read names an item twice');
-    return ids.flatMap((id) => (this.tables[table].has(id) ? [{ ...this.tables[table].get(id) }] : [])).reverse();
+    const items = ids.flatMap((id) => this.shown(table, id) ?? []);
+    return items.map((item) => ({ ...item })).reverse();
   }
 
   async query({ table, index, hash, range, descending, limit = Infinity, cursor }: Query) {
@@ -56,7 +63,7 @@ export class MemoryItems implements ItemStore {
     const sign = descending ? -1 : 1;
     const compare = (a: Item, b: Item) =>
       sign * (compareText(`${a[schema.range]}`, `${b[schema.range]}`) || compareText(idOf(table, a), idOf(table, b)));
-    const matches = this.all(table)
+    const matches = this.allShown(table)
       .filter((item) => item[schema.hash] === hash && inRange(item[schema.range], range))
       .filter((item) => !cursor || compare(item, cursor) > 0)
       .sort(compare);
@@ -86,6 +93,34 @@ export class MemoryItems implements ItemStore {
     return outcome;
   }
 
+  /**
+   * The same, as DynamoDB really does it: each item keeps its old value for readers, and refuses other writes, until
+   * the `show` that `schedule` is given for it is called. `all` and `onChanged` know the outcome at once.
+   */
+  transactInSteps(writes: Write[], token: string, schedule: (show: () => void, key: Item) => unknown) {
+    const { onChanged } = this;
+    this.onChanged = (changes) => {
+      onChanged(changes);
+      for (const { table, before, after } of changes.filter((change) => change.before ?? change.after)) {
+        const id = idOf(table, (after ?? before)!);
+        this.held[table].set(id, before);
+        schedule(() => void this.held[table].delete(id), (after ?? before)!);
+      }
+    };
+    const outcome = this.transact(writes, token);
+    this.onChanged = onChanged;
+    return outcome;
+  }
+
+  private shown(table: TableName, id: string) {
+    return (this.held[table].has(id) ? this.held[table] : this.tables[table]).get(id);
+  }
+
+  private allShown(table: TableName) {
+    if (this.held[table].size === 0) return this.all(table);
+    return [...new Map([...this.tables[table], ...this.held[table]]).values()].filter((item) => item !== undefined);
+  }
+
   private apply(writes: Write[]) {
     const sizes = writes.map((write) => (write.kind === 'put' ? checkedSize(write.table, write.item) : 0));
     if (sizes.reduce((sum, size) => sum + size) > MAX_TRANSACTION_BYTES) throw new Error('Transaction too large');
@@ -103,6 +138,7 @@ export class MemoryItems implements ItemStore {
   }
 
   private holds(write: Write) {
+    if (this.held[write.table].has(targetOf(write))) return false;
     const item = this.tables[write.table].get(targetOf(write));
     if (write.condition === undefined) return true;
     if (write.condition === 'absent') return !item;

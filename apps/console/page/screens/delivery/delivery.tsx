@@ -28,11 +28,11 @@ export function DeliveryScreen({ id, section }: { id: string; section: string })
         parent={{ href: `/${section}`, label: section === 'quarantine' ? 'Quarantine' : 'Deliveries' }}
       />
       <Loaded reading={reading}>
-        {({ delivery, report }) => (
+        {({ delivery, report, correction }) => (
           <>
-            <Outcome delivery={delivery} />
+            <Outcome delivery={delivery} correction={correction} />
             {report && stillApplies(report, delivery) && <Evidence delivery={delivery} report={report} />}
-            {delivery.state === 'quarantined' && <Remedies delivery={delivery} />}
+            {delivery.state === 'quarantined' && <Remedies delivery={delivery} correction={correction} />}
             {delivery.state === 'waiting' && delivery.dataset && (
               <Batches dataset={delivery.dataset} part={delivery.id} />
             )}

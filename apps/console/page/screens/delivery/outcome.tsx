@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Delivery } from '../../../../../shared/core/delivery.js';
 import { formatCount, harmless, plural } from '../../../../../shared/core/wording.js';
+import type { Correction } from '../../../../../shared/ingest/corrections.js';
 import { change } from '../../data/client.js';
 import { deliveryLink, rowsOfDeliveryLink, tableLink, withQuery } from '../../data/location.js';
 import { lookOf } from '../../data/states.js';
@@ -11,10 +12,13 @@ import { Notice } from '../../parts/notice.js';
 import { Text } from '../../parts/text.js';
 
 /** A delivery's outcome in one line, with the next action. */
-export function Outcome({ delivery }: { delivery: Delivery }): VNode {
+export function Outcome({ delivery, correction }: Props): VNode {
   const { id, state, dataset, reason, lastError } = delivery;
-  const message =
-    (state === 'validating' && lastError ? `The last attempt failed: ${lastError}` : reason?.message) ?? '';
+  const isFailing = lastError && (state === 'validating' || delivery.commitFailures);
+  const message = [isFailing ? `The last attempt failed: ${lastError}` : reason?.message, correction?.warning]
+    .join(' ')
+    .trim();
+  const other = reason?.delivery ?? correction?.id;
   return (
     <Notice tone={lookOf(delivery).tone} title={headlineOf(delivery)} message={harmless(message)}>
       {state === 'loaded' && dataset && (
@@ -32,13 +36,14 @@ export function Outcome({ delivery }: { delivery: Delivery }): VNode {
           See dead letters
         </a>
       )}
-      {reason?.delivery && (
-        <a class="button" href={deliveryLink({ id: reason.delivery })}>
+      {other && (
+        <a class="button" href={deliveryLink({ id: other })}>
           See the other file
         </a>
       )}
       {state === 'duplicate' && <ReleaseButton delivery={delivery} />}
-      {state === 'discarded' && <RetryButton delivery={delivery} />}
+      {state === 'discarded' && <RetryButton delivery={delivery} correction={correction} />}
+      {(state === 'staged' || state === 'waiting') && <HoldButton delivery={delivery} />}
     </Notice>
   );
 }
@@ -68,10 +73,11 @@ export function headlineOf({ state, rows, dataset }: Delivery): string {
 
 interface Props {
   delivery: Delivery;
+  correction?: Correction;
 }
 
 /** What can be done with a quarantined file, grouped by whether the file or the contract is wrong. */
-export function Remedies({ delivery }: Props): VNode {
+export function Remedies({ delivery, correction }: Props): VNode {
   const { id, dataset } = delivery;
   return (
     <Card id="next" title="What to do next">
@@ -96,14 +102,14 @@ export function Remedies({ delivery }: Props): VNode {
                 Edit contract
               </a>
             )}
-            <RetryButton delivery={delivery} />
+            <RetryButton delivery={delivery} correction={correction} />
           </div>
         </div>
         <div>
           <h3>If it is fine this once</h3>
           <p class="muted">Load it with the quality checks waived. Values of the wrong type are still refused.</p>
           <div class="actions">
-            <ReleaseButton delivery={delivery} />
+            <ReleaseButton delivery={delivery} correction={correction} />
           </div>
         </div>
       </div>
@@ -111,11 +117,29 @@ export function Remedies({ delivery }: Props): VNode {
   );
 }
 
-function RetryButton({ delivery: { id } }: Props): VNode {
-  return <ActionButton label="Retry" act={() => change('resolveQuarantined', { action: 'retry', ids: [id] })} />;
+function RetryButton({ delivery: { id }, correction }: Props): VNode {
+  const retry = (reason?: string): Promise<unknown> =>
+    change('resolveQuarantined', { action: 'retry', ids: [id], reason });
+  if (!correction) return <ActionButton label="Retry" act={() => retry()} />;
+  return (
+    <ConfirmButton label="Retry" question="Retry a file that may have been corrected?" isDestructive act={retry}>
+      <Text>{correction.warning}</Text>
+    </ConfirmButton>
+  );
 }
 
-function ReleaseButton({ delivery: { id, key } }: Props): VNode {
+function HoldButton({ delivery: { id, key } }: Props): VNode {
+  return (
+    <ConfirmButton label="Hold" question="Hold this file?" act={(reason) => change('holdDelivery', { id, reason })}>
+      <strong>
+        <Text>{key}</Text>
+      </strong>{' '}
+      will move to the quarantine, and is not loaded until it is retried. If it is part of a batch, the batch waits.
+    </ConfirmButton>
+  );
+}
+
+function ReleaseButton({ delivery: { id, key }, correction }: Props): VNode {
   return (
     <ConfirmButton
       label="Release"
@@ -126,7 +150,8 @@ function ReleaseButton({ delivery: { id, key } }: Props): VNode {
       <strong>
         <Text>{key}</Text>
       </strong>{' '}
-      will be loaded without its quality and duplicate checks, and everyone who reads the table will see its rows.
+      will be loaded without its quality and duplicate checks, and everyone who reads the table will see its rows.{' '}
+      {correction && <Text>{correction.warning}</Text>}
     </ConfirmButton>
   );
 }
