@@ -1,13 +1,15 @@
-// npm run bench:stack -- [latency] [burst] [bundle] [handler]
+// npm run bench:stack -- [latency] [burst] [flood] [bundle] [handler]
 import { cpus } from 'node:os';
 import { measureBundleLoad } from './bundle-load.js';
 import { measureBurst } from './burst.js';
+import { measureFlood } from './flood.js';
 import { measureHandler } from './handler.js';
 import { measureLatency } from './latency.js';
 
 const BENCHMARKS = {
   latency: () => measureLatency(200),
   burst: () => measureBurst(1000),
+  flood: () => measureFlood(600),
   bundle: () => measureBundleLoad(15),
   handler: () => measureHandler(5, 1_000_000).then(() => measureHandler(1, 10_000_000)),
 };
