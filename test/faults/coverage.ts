@@ -15,6 +15,10 @@ const OTHER_FAULTS = [
   'repeated message',
   'reordered message',
   'lost acknowledgement',
+  'spurious 404',
+  'half-visible transaction',
+  'slow commit',
+  'lasting refusal',
 ];
 
 const IN_FEEDS = [
@@ -42,6 +46,8 @@ const REQUIRED = [
   ...OPERATOR_COMMANDS.map((command) => `command ${command}`),
   ...WRITE_MODES.flatMap((mode) => [`${mode}, versioned`, `${mode}, unversioned`]),
   'frozen past the timeout',
+  'stall shown: too long',
+  'stall shown: failing while staged',
   'lost swap',
   'lost item race',
   're-send in the same second',

@@ -14,6 +14,11 @@ export const MUTATIONS = {
   'mirror-condition': withoutConditionOn('stamp'),
   'mirror-roots': (ctx, role) =>
     ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToMirrors(ctx.items) } : ctx,
+  witnesses: ({ items, ...ctx }) => ({ ...ctx, items: withoutWitnesses(items) }),
+  'listing-after-404': ({ objects, ...ctx }, role) => ({
+    ...ctx,
+    objects: role === 'validate' ? { ...objects, listVersions: async () => ({ objects: [] }) } : objects,
+  }),
   'notice-with-verdict': withoutNotices,
   'events-after-mirrors': sendingEventsAtOnce,
   'whole-batch': (ctx, role) => (role === 'commit' ? loadingWhatIsReady(ctx) : ctx),
@@ -89,6 +94,17 @@ function withoutConditionOn(attribute: string): Mutation {
       transact: (writes, token) => items.transact(writes.map(strip), token),
     },
   });
+}
+
+/** Planning starts as soon as a pointer can be seen. */
+function withoutWitnesses(items: ItemStore): ItemStore {
+  return {
+    ...items,
+    async get(table, key) {
+      const item = await items.get(table, key);
+      return item?.witnesses ? { ...item, witnesses: '[]' } : item;
+    },
+  };
 }
 
 function blindToMirrors(items: ItemStore): ItemStore {

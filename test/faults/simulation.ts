@@ -20,6 +20,7 @@ import { files } from './audits/files.js';
 import { mirrorViews } from './audits/mirrors.js';
 import { describe, Observer } from './audits/observer.js';
 import { rows } from './audits/rows.js';
+import { stalls } from './audits/stalls.js';
 import { transitions } from './audits/transitions.js';
 import { Process } from './engine/process.js';
 import { MINUTE, SECOND } from './engine/scheduler.js';
@@ -30,7 +31,17 @@ import { GRACE_MS } from './scenario.js';
 const ACTORS: Actor[] = [vendors, feedVendors, validators, committers, operator, sweeper, upkeep, mirrors, alerter];
 
 /** A function, since an audit may remember things during its run. */
-const audits = (): Audit[] => [rows, batches(), files(), transitions, atRest, mirrorViews(), alerted, announced()];
+const audits = (): Audit[] => [
+  rows,
+  batches(),
+  files(),
+  transitions,
+  atRest,
+  mirrorViews(),
+  alerted,
+  announced(),
+  stalls(),
+];
 
 /** Longer than a message stays hidden, a process frozen, or the sweep patient. */
 const ROUND_MS = 25 * MINUTE;

@@ -3,6 +3,7 @@ import type { Context } from '../../../shared/ledger/context.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
 import { closeBatch, discardBatch } from '../../../shared/operations/deliveries/batches.js';
 import { discardDeadLetters, replayDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
+import { holdDelivery } from '../../../shared/operations/deliveries/hold.js';
 import { resolveQuarantined, type QuarantineAction } from '../../../shared/operations/deliveries/quarantine.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
@@ -34,6 +35,10 @@ const COMMANDS: Record<string, Command> = {
   retry: resolving('retry', ['quarantined', 'discarded']),
   release: resolving('release', ['quarantined', 'duplicate']),
   discard: resolving('discard', ['quarantined']),
+  hold(desk) {
+    const id = pickDelivery(desk, ['staged', 'waiting']);
+    return id === undefined ? undefined : (ctx) => holdDelivery(ctx, id, OPERATOR);
+  },
   replay: (desk) => (hasDeadLetters(desk) ? (ctx) => replayDeadLetters(ctx, 'all', OPERATOR) : undefined),
   'discard dead letters': (desk) =>
     hasDeadLetters(desk) ? (ctx) => discardDeadLetters(ctx, 'all', OPERATOR) : undefined,

@@ -54,7 +54,8 @@ function checkEvidence(delivery: Sighting, { objects, scenario }: World) {
   const stored = (location?: string) => (location === undefined ? undefined : objects.peek(addressOf(location)));
   const kept = (holds: unknown, what: string) =>
     demand(holds, 'evidence is kept', () => `${what} of ${describe(delivery)}`);
-  if (state === 'quarantined') {
+  // A hold goes ahead without its evidence when S3 refuses that.
+  if (state === 'quarantined' && (delivery.reason?.code !== 'held' || report !== undefined)) {
     kept(stored(report), 'The report');
     if (scenario.versioned || copy !== undefined) kept(stored(copy)?.equals(upload.file.bytes), 'The copy');
   }

@@ -15,6 +15,7 @@ const BY_THE_PIPELINE: Moves = {
   failed: ['validating', 'failed', 'staged', 'quarantined', 'superseded'],
   staged: ['loaded', 'duplicate', 'superseded', 'quarantined', 'validating', 'failed'],
   loaded: ['superseded'],
+  quarantined: ['superseded'],
 };
 
 const BY_AN_OPERATOR: Moves = {
@@ -24,7 +25,9 @@ const BY_AN_OPERATOR: Moves = {
   discarded: ['validating'],
   duplicate: ['validating'],
   loaded: ['unloaded', 'rolled_back'],
-  superseded: ['loaded'],
+  staged: ['quarantined'],
+  waiting: ['quarantined'],
+  superseded: ['loaded', 'validating', 'discarded'],
   unloaded: ['loaded'],
   rolled_back: ['loaded'],
 };
@@ -50,7 +53,9 @@ export const transitions: Audit = {
       if (before?.state === after.state) continue;
       world.count(`state ${after.state}`);
       world.trace('ledger', () => describe(after));
-      if (after.upload.place) checkGroundsInFeed(seen, after, world);
+      if (after.reason?.code === 'held') continue;
+      if (after.reason?.code === 'corrected') checkCorrection(seen, after, world);
+      else if (after.upload.place) checkGroundsInFeed(seen, after, world);
       else checkGrounds(seen, before, after, world);
       const loads =
         before?.state === 'waiting' ? after.state === 'loaded' : before?.state === 'staged' && hasBeen(after, 'loaded');
@@ -76,6 +81,14 @@ function checkMove(before: Sighting | undefined, after: Sighting) {
   const raised = after.generation - (before?.generation ?? 0);
   const byOperator = after.timeline.length > earlier.length && after.timeline.at(-1)?.actor !== undefined;
   demand(raised === 0 || (raised === 1 && byOperator), 'only an operator raises the generation', detail);
+}
+
+function checkCorrection(seen: Observer, old: Sighting, world: World) {
+  const correction = seen.deliveries.get(old.reason!.delivery!)!;
+  const corrects = correction.key === old.key && hasBeen(correction, 'loaded') && correction.upload.at >= old.upload.at;
+  const { resend } = world.scenario.datasets.find(({ name }) => name === correction.dataset)!;
+  world.count('file corrected');
+  demand(corrects && resend !== 'append', 'only its correction closes a quarantined file', () => describe(old));
 }
 
 function checkGrounds(seen: Observer, before: Sighting | undefined, delivery: Sighting, world: World) {

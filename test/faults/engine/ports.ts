@@ -1,4 +1,5 @@
 // The ports of one process. To add a port or a method, wrap it in `read` or `write`: it then meets every fault.
+import { ObjectGoneError } from '../../../shared/core/errors.js';
 import type { Alert, Alerting } from '../../../shared/core/ports/alerts.js';
 import type { EventBus } from '../../../shared/core/ports/event-bus.js';
 import type { GlueCatalog, GlueName } from '../../../shared/core/ports/glue.js';
@@ -12,7 +13,12 @@ import type { World } from './world.js';
 
 type Request = <T>(describe: () => string, run: () => Promise<T>, faults?: Call<T>['faults']) => Promise<T>;
 
+/** The share of transactions whose items show one after another, and the longest that takes. */
+const HALF_VISIBLE_SHARE = 0.25;
+const MAX_HALF_VISIBLE_MS = 3000;
+
 interface Line {
+  process: Process;
   world: World;
   read: Request;
   write: Request;
@@ -20,6 +26,7 @@ interface Line {
 
 export function simulatedPorts(process: Process) {
   const line: Line = {
+    process,
     world: process.world,
     read: (describe, run, faults) => call(process, { describe, run, faults }),
     write: (describe, run, faults) => call(process, { describe, run, faults, writes: true }),
@@ -63,7 +70,11 @@ function glueOver({ world: { glue }, read, write }: Line): GlueCatalog {
   };
 }
 
-function objectsOver({ world, read, write }: Line): ObjectStore {
+function notFound(): Promise<never> {
+  return Promise.reject(new ObjectGoneError('Injected: spurious 404'));
+}
+
+function objectsOver({ process, world, read, write }: Line): ObjectStore {
   const { objects, random, scenario } = world;
   const on = (verb: string, address: ObjectAddress) => () => `s3 ${verb} ${address.bucket}/${address.key}`;
   const paged = (options?: { limit?: number }) => ({
@@ -71,8 +82,8 @@ function objectsOver({ world, read, write }: Line): ObjectStore {
     limit: Math.min(options?.limit ?? Infinity, scenario.pageSize * 4),
   });
   const port: ObjectStore = {
-    head: (ref) => read(on('head', ref), () => objects.head(ref)),
-    get: (ref, range) => read(on('get', ref), () => objects.get(ref, range)),
+    head: (ref) => read(on('head', ref), () => objects.head(ref), { 'spurious 404': async () => undefined }),
+    get: (ref, range) => read(on('get', ref), () => objects.get(ref, range), { 'spurious 404': notFound }),
     // The port turns a short body into an error at its end, so both faults look alike but for where they fall.
     async *stream(ref) {
       const fetch = (kept: (size: number) => number) => async () => {
@@ -83,14 +94,19 @@ function objectsOver({ world, read, write }: Line): ObjectStore {
       const { body, end } = await read(
         on('stream', ref),
         fetch((size) => size),
-        { 'broken stream': fetch((size) => Math.floor(size * cut)) },
+        { 'broken stream': fetch((size) => Math.floor(size * cut)), 'spurious 404': notFound },
       );
       yield* chunksOf(body.subarray(0, end), chunkSize);
       if (end < body.length) await serviceError('broken stream');
     },
-    put(address, body) {
+    async put(address, body) {
       const sent = Buffer.from(body);
-      return write(on('put', address), () => objects.put(address, sent));
+      const trouble = world.troubleAt(address.key);
+      const isRefused = trouble?.kind === 'lasting refusal' && address.key.includes('/metadata/');
+      const isSlow = trouble?.kind === 'slow commit' && process.name.startsWith('commit');
+      if (isRefused || isSlow) world.count(`fault ${trouble.kind}`);
+      if (isSlow) await process.ctx.clock.sleep(trouble.delayMs);
+      return write(on('put', address), () => (isRefused ? serviceError(trouble.kind) : objects.put(address, sent)));
     },
     putIf(address, body, condition) {
       const sent = Buffer.from(body);
@@ -106,7 +122,7 @@ function objectsOver({ world, read, write }: Line): ObjectStore {
         abort: async () => void parts.splice(0),
       };
     },
-    copy: (from, to) => write(on('copy to', to), () => objects.copy(from, to)),
+    copy: (from, to) => write(on('copy to', to), () => objects.copy(from, to), { 'spurious 404': notFound }),
     list: (bucket, key, options) => read(on('list', { bucket, key }), () => objects.list(bucket, key, paged(options))),
     listVersions: (bucket, key, options) =>
       read(on('list versions', { bucket, key }), () => objects.listVersions(bucket, key, paged(options))),
@@ -118,7 +134,7 @@ function objectsOver({ world, read, write }: Line): ObjectStore {
   return port;
 }
 
-function itemsOver({ world, read, write }: Line): ItemStore {
+function itemsOver({ process, world, read, write }: Line): ItemStore {
   const { items, indexes, scenario } = world;
   const held = { 'transaction conflict': async () => 'conflict' as const };
   const tallied = async (writes: Write[], outcome: ReturnType<ItemStore['write']>) => {
@@ -152,12 +168,20 @@ function itemsOver({ world, read, write }: Line): ItemStore {
         () => tallied([one], items.write(one)),
         held,
       ),
-    transact: (writes, token) =>
-      write(
-        () => `db transact ${writes.map(describeWrite).join(', ')}`,
-        () => tallied(writes, items.transact(writes, token)),
+    async transact(writes, token) {
+      const isGradual = writes.length > 1 && world.strikes('half-visible transaction', HALF_VISIBLE_SHARE);
+      const lengthMs = isGradual ? world.random.spread(MAX_HALF_VISIBLE_MS) : 0;
+      const schedule = (show: () => void) => world.scheduler.after(world.random.pick([0, lengthMs]), show);
+      const outcome = await write(
+        () => `db transact ${writes.map(describeWrite).join(', ')}${isGradual ? ` [over ${lengthMs} ms]` : ''}`,
+        () =>
+          tallied(writes, isGradual ? items.transactInSteps(writes, token, schedule) : items.transact(writes, token)),
         held,
-      ),
+      );
+      // DynamoDB answers only once every item shows.
+      if (isGradual) await process.ctx.clock.sleep(lengthMs);
+      return outcome;
+    },
   };
 }
 

@@ -13,6 +13,7 @@ type Ending<T> = { kind: 'returned'; value: T } | { kind: 'threw' | 'crashed' | 
 
 /** The guarantees assume that no attempt lasts half the grace period. The rest is left for timeouts and late writes. */
 const MAX_PAUSE_MS = GRACE_MS / 2 - 10 * MINUTE;
+const INJECTED_404 = 'ObjectGoneError: Injected';
 const HANG_MS = 60 * SECOND;
 const ABORT_SHARE = 0.8;
 
@@ -149,7 +150,7 @@ export class Process {
 
   private threw(error: unknown): Ending<never> {
     this.trace(() => `throws ${error}`);
-    const expected = error instanceof InfraError || error instanceof UsageError;
+    const expected = error instanceof InfraError || error instanceof UsageError || `${error}`.startsWith(INJECTED_404);
     if (!expected) this.world.fail(new Error(`${this.name} threw ${error}`, { cause: error }));
     return { kind: 'threw' };
   }
@@ -158,7 +159,7 @@ export class Process {
   private log(message: string, { stack, ...fields }: LogFields) {
     this.trace(() => `logs ${message} ${JSON.stringify(fields)}`);
     const overwritten = !this.world.scenario.versioned && String(stack).startsWith('ObjectGoneError: s3://raw/');
-    if (stack === undefined || overwritten) return;
+    if (stack === undefined || overwritten || String(stack).startsWith(INJECTED_404)) return;
     this.world.fail(new Error(`${this.name} logged "${message}": ${stack}`));
   }
 }

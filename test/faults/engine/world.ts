@@ -13,6 +13,7 @@ import { GRACE_MS, momentIn, planScenario, type Scenario, type Wave } from '../s
 import type { Upload } from '../vendor-files.js';
 import { Random } from './random.js';
 import { MINUTE, Scheduler, SECOND } from './scheduler.js';
+import { planTrouble, type Trouble } from './troubles.js';
 
 interface RunOptions {
   /** Is given every call, fault and log line, in order. */
@@ -40,6 +41,7 @@ export class World {
   readonly scheduler = new Scheduler(Date.UTC(2026, 9, 8, 6));
   readonly random: Random;
   readonly scenario: Scenario;
+  readonly trouble: Trouble | undefined;
   readonly objects: MemoryObjects;
   readonly items: MemoryItems;
   /** The same items, a little later: it answers queries of an index. */
@@ -73,6 +75,7 @@ export class World {
   ) {
     this.random = new Random(seed);
     this.scenario = planScenario(seed, this.random, this.now());
+    this.trouble = planTrouble(this.random, this.scenario);
     const { buckets, queues, retry } = this.settings;
     const clock = { now: () => this.now(), sleep: () => Promise.reject(new Error('Services do not sleep')) };
     this.objects = new MemoryObjects(clock, this.scenario.versioned ? [buckets.raw] : []);
@@ -108,6 +111,13 @@ export class World {
     if (!this.stormy || !this.random.chance(share)) return false;
     this.count(`fault ${fault}`);
     return true;
+  }
+
+  /** The lasting fault that a write of this object in the lake meets now. */
+  troubleAt(key: string) {
+    const { trouble } = this;
+    if (!this.stormy || !trouble || this.now() < trouble.from || this.now() >= trouble.to) return undefined;
+    return key.startsWith(`${trouble.table}/`) ? trouble : undefined;
   }
 
   trace(who: string, describe: () => string) {
