@@ -11,6 +11,8 @@ export interface Fairness {
   perGroup: number;
 }
 
+const NO_GROUP = '';
+
 /** How long the list of datasets is used again. An event in the wrong group only waits for another turn. */
 const DATASETS_FRESH_MS = 1000;
 
@@ -29,7 +31,7 @@ export function eventsByDataset(ctx: Context): Fairness {
 
 /** For wake-ups and mirror requests. A second invocation for one table would only find it busy. */
 export const ONE_PER_TABLE: Fairness = {
-  grouping: () => Promise.resolve((body) => /"dataset":"([^"]*)"/.exec(body)?.[1] ?? '-'),
+  grouping: () => Promise.resolve((body) => /"dataset":"([^"]*)"/.exec(body)?.[1] ?? NO_GROUP),
   perGroup: 1,
 };
 
@@ -57,7 +59,7 @@ export class FairQueue {
       return groups.get(message)!;
     });
     const [group] = [...waiting.keys()]
-      .filter((name) => (running.get(name) ?? 0) < this.fairness.perGroup)
+      .filter((name) => name === NO_GROUP || (running.get(name) ?? 0) < this.fairness.perGroup)
       .sort((a, b) => (this.lastTurns.get(a) ?? 0) - (this.lastTurns.get(b) ?? 0));
     if (group === undefined) return undefined;
     const others = queue.messages.filter((message) => groups.get(message) !== group);
