@@ -1,5 +1,5 @@
 // Splits one record into field offsets. Scanning changes no byte, so a record can be scanned again.
-import { byteAt, matchLength, repeated, BACKSLASH, CR, LF, SPACE, TAB } from '../core/bytes';
+import { byteAt, matchLength, repeated, BACKSLASH, CR, LF, QUOTE, SPACE, TAB } from '../core/bytes';
 
 /** Offsets count from this address. */
 export let origin: usize = 0;
@@ -11,7 +11,7 @@ let delimiterLength: usize = 0;
 /** -1 where the dialect has none. */
 let quote: i32 = 0;
 let escape: i32 = 0;
-/** Whether the first delimiter byte or line end after a field's start always ends it. */
+/** A delimiter of one byte, double quotes and no escape. */
 let isPlain = true;
 /** Sixteen of each. They are variables because V8 would build a constant vector anew for every use. */
 let delimiters = i32x4.splat(0);
@@ -45,7 +45,7 @@ export function setDialect(delimiterStart: usize, length: usize, quoteByte: i32,
   delimiter = byteAt(delimiterStart);
   quote = quoteByte;
   escape = escapeByte;
-  isPlain = length === 1 && escape < 0;
+  isPlain = length === 1 && quote === QUOTE && escape < 0;
   delimiters = repeated(delimiter);
   lineFeeds = repeated(LF);
   returns = repeated(CR);
@@ -60,10 +60,22 @@ export function setDialect(delimiterStart: usize, length: usize, quoteByte: i32,
  * `width` are only counted. The end of a field that needs `unescapeField` is stored inverted.
  */
 export function scanRecord(from: u32, slot: usize, step: usize, width: u32): i32 {
+  return isPlain ? scanAs<Plain>(from, slot, step, width) : scanAs<General>(from, slot, step, width);
+}
+
+/** The compiler makes a function for each of these two types, so that plain CSV pays nothing for other dialects. */
+type Plain = u8;
+type General = u32;
+
+function isPlainType<Dialect>(): bool {
+  return sizeof<Dialect>() === sizeof<Plain>();
+}
+
+function scanAs<Dialect>(from: u32, slot: usize, step: usize, width: u32): i32 {
   const base = origin;
   const separator = delimiter;
-  const extraBytes = delimiterLength - 1;
-  const plain = isPlain;
+  const plain = isPlainType<Dialect>();
+  const extraBytes: usize = plain ? 0 : delimiterLength - 1;
   let at = base + from - extraBytes;
   let count: u32 = 0;
   let lastFilled: u32 = 0;
@@ -76,14 +88,14 @@ export function scanRecord(from: u32, slot: usize, step: usize, width: u32): i32
     let start = at;
     let end: usize;
     let inversion: u32 = 0;
-    if (isQuote(at)) {
+    if (byteAt(at) === (plain ? QUOTE : quote)) {
       const linesBefore = lineCount;
       const escapesBefore = escapeCount;
-      end = findClosingQuote(++start);
+      end = findClosingQuote<Dialect>(++start);
       if (end === 0) return -1;
       const afterQuote = skipBlanks(end + 1);
       at = plain ? findStop(afterQuote, delimiters) : findFieldEnd(afterQuote);
-      if (at === 0) return -1;
+      if (!plain && at === 0) return -1;
       if (at === afterQuote) {
         inversion = -(<i32>(escapeCount > escapesBefore));
       } else {
@@ -93,14 +105,10 @@ export function scanRecord(from: u32, slot: usize, step: usize, width: u32): i32
         end = at;
       }
     } else {
-      if (plain) {
-        end = at = findStop(at, delimiters);
-      } else {
-        const escapesBefore = escapeCount;
-        end = at = findFieldEnd(at);
-        if (at === 0) return -1;
-        inversion = -(<i32>(escapeCount > escapesBefore));
-      }
+      const escapesBefore = escapeCount;
+      end = at = plain ? findStop(at, delimiters) : findFieldEnd(at);
+      if (!plain && at === 0) return -1;
+      if (!plain) inversion = -(<i32>(escapeCount > escapesBefore));
       while (isBlank(end - 1) && end > start) end--;
     }
     if (count++ < width) {
@@ -171,10 +179,11 @@ export function skipBlanks(at: usize): usize {
 }
 
 /** Gives 0 if there is none. Counts the lines, the doubled quotes and the escapes on the way. */
-function findClosingQuote(at: usize): usize {
+function findClosingQuote<Dialect>(at: usize): usize {
+  const plain = isPlainType<Dialect>();
   for (; at < limit; at++) {
-    at = escape < 0 ? findStop(at, quotes) : findStopOrEscape(at, quotes);
-    if (byteAt(at) === escape) at = passEscape(at);
+    at = plain ? findStop(at, quotes) : findStopOrEscape(at, quotes);
+    if (!plain && byteAt(at) === escape) at = passEscape(at);
     else if (!isQuote(at)) lineCount += linesEndedAt(at);
     else if (isQuote(++at)) escapeCount++;
     else return at - 1;
@@ -182,7 +191,7 @@ function findClosingQuote(at: usize): usize {
   return 0;
 }
 
-/** For a dialect with a long delimiter or an escape. Gives 0 if the last line end is escaped. */
+/** For the dialects that are not plain. Gives 0 if the last line end is escaped. */
 function findFieldEnd(at: usize): usize {
   for (; at < limit; at++) {
     at = findStopOrEscape(at, delimiters);

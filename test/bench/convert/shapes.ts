@@ -44,11 +44,11 @@ function dumpLine(cells: string[]) {
   return cells.map((text) => text.replace(/[\\,]/g, '\\$&') || '\\N').join(',');
 }
 
-/** Each column is as wide as its longest value among the first rows, and two characters more. */
+/** Each column is as wide as its longest value among the first rows, and a third more for the rarer long ones. */
 function fixedWidth(): Shape {
   const columns = TABLES[mixed.table](seededRandom(1));
   const lengthsOf = ({ cell }: Column) => Array.from({ length: 5000 }, (_, row) => cell(row).length);
-  const widths = columns.map((column) => Math.max(...lengthsOf(column)) + 2);
+  const widths = columns.map((column) => Math.ceil((Math.max(...lengthsOf(column)) * 4) / 3));
   let end = 0;
   const positions = columns.map(({ name }, at) => [name, { position: [end + 1, (end += widths[at])] }]);
   const line = (cells: string[]) => cells.map((text, at) => text.padEnd(widths[at])).join('');
