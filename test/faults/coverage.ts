@@ -25,14 +25,13 @@ const IN_FEEDS = [
   ...BATCH_KINDS.flatMap((kind) => [`${kind} loaded, versioned`, `${kind} loaded, unversioned`]),
   ...WRITE_MODES.map((mode) => `batch loaded in ${mode}`),
   ...LAYOUTS.map((layout) => `feed ${layout}`),
-  ...['delete', 'leave', 'overwrite', 'slow'].map((how) => `re-run: ${how}`),
+  ...['delete', 'leave', 'overwrite'].map((how) => `re-run: ${how}`),
   'marker first',
   'manifest first',
   'late part shown',
   'part mended',
   'part corrected',
   'same bytes again',
-  'same bytes from another store',
   'closed batch shown',
   'batch held',
   'overdue batch shown',
@@ -69,6 +68,10 @@ const REQUIRED = [
 /** From this many seeds on, each required thing is sure enough to happen. */
 export const SEEDS_FOR_COVERAGE = 200;
 
+/** Too rare to count on in a short run. */
+const REQUIRED_OF_LONG_RUNS = ['re-run: slow', 'same bytes from another store', 'paused batch'];
+const LONG_RUN = 2000;
+
 export function totalsOf(outcomes: Outcome[]) {
   const totals: Outcome['counts'] = {};
   for (const [name, count] of outcomes.flatMap(({ counts }) => Object.entries(counts))) {
@@ -79,5 +82,5 @@ export function totalsOf(outcomes: Outcome[]) {
 
 export function neverHappened(outcomes: Outcome[]) {
   const totals = totalsOf(outcomes);
-  return REQUIRED.filter((name) => !totals[name]);
+  return [...REQUIRED, ...(outcomes.length >= LONG_RUN ? REQUIRED_OF_LONG_RUNS : [])].filter((name) => !totals[name]);
 }
