@@ -89,10 +89,10 @@ async function* decrypt(
     requireRecipient(message.getEncryptionKeyIDs(), decryptionKeys, pgpKey);
     // With no date, a verdict does not depend on the day on which the file is read.
     const options = { message, decryptionKeys, verificationKeys, date: null as unknown as Date, config: CONFIG };
-    const { data, signatures } = await feed.unlessStalled(pgp.decrypt({ ...options, format: 'binary' }));
-    const reader = (data as ReadableStream<Uint8Array>).getReader();
+    const result = await feed.unlessStalled(pgp.decrypt({ ...options, format: 'binary' }));
+    const reader = (result.data as ReadableStream<Uint8Array>).getReader();
     for (let next; !(next = await feed.unlessStalled(reader.read())).done;) yield next.value;
-    if (signedBy !== undefined) await feed.unlessStalled(requireSignature(signatures, signedBy));
+    if (signedBy !== undefined) await feed.unlessStalled(requireSignature(result.signatures, signedBy));
   } catch (cause) {
     if (feed.fault) throw feed.fault;
     if (cause instanceof BadFileError) throw cause;
