@@ -27,9 +27,12 @@ const SERIAL_PLACES = 18;
 const FALSE_LEAP_DAY = 60;
 const SERIAL_ZERO = epochDay(1899, 12, 30);
 
-/** Such numbers are never grouped, so either decimal mark is read, whatever the file's dialect. */
+/** A spreadsheet may group an epoch's digits. With several groups, no mark can be a decimal one. */
+const GROUPED = /^-?[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(\1\d{3})+$/;
+
+/** Either decimal mark is read, whatever the file's dialect, except in a number that could be grouped. */
 function readCount(text: string): ExactNumber | Fault {
-  const number = readPlainNumber(text.replace(',', '.'));
+  const number = readPlainNumber(GROUPED.test(text) ? text.replace(/[^\d-]/g, '') : text.replace(',', '.'));
   return number instanceof Fault || /^[+-]?[1-9]\d{0,2},\d{3}$/.test(text) ? NOT_A_COUNT : number;
 }
 
