@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import type { FormatOptions, FileType } from '../core/format-options.js';
 import { checkReference, type ColumnEntry } from './columns.js';
 import type { Finding } from './finding.js';
-import { checked, literal, name, optional, position, timezone, fieldPosition, patternFault } from './setting-values.js';
+import { checked, literal, name, optional, timezone, fieldPosition, patternFault } from './setting-values.js';
 import { NUMBERS } from './spelling.js';
 
 /** What the reader decodes beyond the WHATWG labels. Asking its library would load every code page at each start. */

@@ -78,6 +78,11 @@ export interface Source {
 
 export type Weekday = 'mon' | 'tue' | 'wed' | 'thu' | 'fri' | 'sat' | 'sun';
 
+/** The contract as a file sees it: without the columns that have `from`. */
+export function withoutFacts(contract: Contract): Contract {
+  return { ...contract, columns: contract.columns.filter(({ from }) => from === undefined) };
+}
+
 /** A dataset's contract, checked, with every default filled in. */
 export interface Contract {
   dataset: string;

@@ -91,17 +91,22 @@ export class TimeLimit {
 
   /** False if the time ran out. `work` may be stopped and called again. `earnedMs` is its credit so far. */
   run(work: () => void, earnedMs = (): number => 0): boolean {
-    const start = process.cpuUsage();
+    const start = cpuMs();
     const earlier = earnedMs();
     for (;;) {
       const outcome = runFor(this.reserveMs, work);
-      const { user, system } = process.cpuUsage(start);
-      const leftMs = this.leftMs + earnedMs() - earlier - (user + system) / 1000;
+      const leftMs = this.leftMs + earnedMs() - earlier - (cpuMs() - start);
       if (outcome === 'stopped' && leftMs > 0) continue;
       this.leftMs = Math.min(leftMs, this.reserveMs);
       return outcome === 'done' && leftMs > 0;
     }
   }
+}
+
+function cpuMs(): number {
+  // eslint-disable-next-line no-restricted-globals -- A simulated clock cannot tell how long real matching has run.
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
 }
 
 function runFor(timeout: number, work: () => void): 'done' | 'stopped' | 'overflowed' {

@@ -1,4 +1,4 @@
-import type { Contract } from '../contract/model.js';
+import { withoutFacts, type Contract } from '../contract/model.js';
 import type { NewColumn } from '../core/layout.js';
 import type { Limits } from '../core/limits.js';
 import type { Scratch } from '../core/ports/bytes.js';
@@ -7,7 +7,7 @@ import { inWorkspace } from '../core/workspace.js';
 import { withSheetAsMember, type RecordBatch } from '../readers/records.js';
 import { ColumnBinder, wantedColumns, type AddedColumns } from './columns/binder.js';
 import { ClosingRows } from './columns/closing-rows.js';
-import { FactColumns, withoutFacts, type Facts } from './columns/facts.js';
+import { FactColumns, type Facts } from './columns/facts.js';
 import { RepeatedHeaders } from './columns/repeated-header.js';
 import { SuspectValues } from './columns/suspect-values.js';
 import { Outputs, type OutputOpeners } from './outputs.js';

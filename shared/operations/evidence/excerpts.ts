@@ -1,5 +1,5 @@
 // The offending lines of a file in their context. The file is read again for them, up to a fixed size.
-import { contractFor, sourcesOf, type Contract } from '../../contract/model.js';
+import { contractFor, sourcesOf, withoutFacts, type Contract } from '../../contract/model.js';
 import type { Delivery } from '../../core/delivery.js';
 import { BadFileError } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
@@ -12,7 +12,6 @@ import { needsNextEncoding, readRecords } from '../../readers/file/read-records.
 import { withSheetAsMember, type ReadOptions } from '../../readers/records.js';
 import { contractInForce, readContractVersion } from '../../table/contract-versions.js';
 import { readOptionsOf } from '../../validation/columns/binder.js';
-import { withoutFacts } from '../../validation/columns/facts.js';
 import { cutValue } from '../../validation/report/findings.js';
 import type { Excerpt, ExcerptRow } from './excerpt.js';
 import { RecordExcerpts } from './record-excerpts.js';

@@ -1,5 +1,5 @@
 import { nearest } from '../../contract/finding.js';
-import { sourcesOf, type Contract, type ContractColumn } from '../../contract/model.js';
+import { sourcesOf, withoutFacts, type Contract, type ContractColumn } from '../../contract/model.js';
 import type { BytesVector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
 import type { NewColumn } from '../../core/layout.js';
@@ -15,7 +15,6 @@ import {
 import { cutValue, type Findings } from '../report/findings.js';
 import type { Rejections } from '../report/rejections.js';
 import { cellText, Fault } from '../values/cells.js';
-import { withoutFacts } from './facts.js';
 
 const PAST_THE_HEADER = new Fault(
   "lies past the header's last name, so the row's values may have shifted. " +

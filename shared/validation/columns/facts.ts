@@ -23,11 +23,6 @@ interface FactColumn {
   current?: { text: string; one: CheckedColumn; all: CheckedColumn; rowCount: number };
 }
 
-/** The contract as the file sees it: without the columns that have `from`. */
-export function withoutFacts(contract: Contract): Contract {
-  return { ...contract, columns: contract.columns.filter(({ from }) => from === undefined) };
-}
-
 /** Each value is typed and checked once, and the same vector then serves every batch. */
 export class FactColumns {
   private readonly columns: FactColumn[];

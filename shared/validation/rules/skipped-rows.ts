@@ -1,11 +1,10 @@
 // The records that a contract declares not to be rows: those of other types, and those that `skip_when` matches.
-import type { Contract } from '../../contract/model.js';
+import { withoutFacts, type Contract } from '../../contract/model.js';
 import { BadFileError } from '../../core/errors.js';
 import { fieldAt, type FormatOptions, type Position } from '../../core/format-options.js';
 import { PatternTimeout, TOO_SLOW, Pattern } from '../../core/pattern.js';
 import { normalizeName } from '../../readers/names.js';
 import type { RecordBatch, MisshapenRecord } from '../../readers/records.js';
-import { withoutFacts } from '../columns/facts.js';
 import { cutValue } from '../report/findings.js';
 import { cellText, fieldsOf, withoutRows } from '../values/cells.js';
 import { WordSet } from '../values/word-set.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { zipArchive } from '../../support/archives.js';
-import { contractOf, run } from './run.js';
+import { contractOf as plainContractOf, run } from './run.js';
 
 const facts = {
   'fields.store': '017',
@@ -10,6 +10,8 @@ const facts = {
   key: 'uk/store=017/a.csv',
   arrived_at: '2026-03-05T06:07:08.123Z',
 };
+const source = { name: 'uk', business_date: '{yyyy}-{MM}-{dd}', fields: ['store={store}/', 'rate={rate}/', 'x={x}/'] };
+const contractOf = (columns, rest = {}) => plainContractOf(columns, { source, ...rest });
 const from = (name, type = 'string', rest = {}) => ({ type, from: name, ...rest });
 
 test("facts are typed in canonical spelling, whatever the file's dialect", async () => {

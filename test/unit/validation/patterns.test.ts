@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { matchesSource } from '../../../shared/contract/source.js';
+import { matchesSource } from '../../../shared/contract/keys.js';
 import { linearFormOf, Pattern } from '../../../shared/core/pattern.js';
 import { contractOf, run } from './run.js';
 
