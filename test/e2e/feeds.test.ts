@@ -1,5 +1,5 @@
 // Feeds as vendors send them, on the local stack. Each also checks every total that a reader could have seen.
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { applyContract } from '../../shared/operations/contracts/apply.js';
 import { awaitDrops, dropFile } from '../../shared/operations/deliveries/drop.js';
 import { readStatus } from '../../shared/operations/status/status.js';
@@ -127,12 +127,10 @@ test.concurrent('one store of four by the deadline is late, and the three are na
   const tomorrow = new Date(Date.now() + 86_400_000).toISOString().slice(0, 10);
   await sales.send({ [`dt=${tomorrow}/store_017.csv`]: amounts(5) });
   const clock = { ...stack.context.clock, now: () => Date.parse(`${tomorrow}T07:00:00Z`) };
-  await vi.waitFor(async () => {
-    const { attention } = await readStatus({ ...stack.context, clock }, { dataset: 'late' });
-    expect(attention.find(({ date }) => date === tomorrow)).toMatchObject({
-      kind: 'late',
-      summary: expect.stringMatching(/023.*042.*058/),
-    });
+  const { attention } = await readStatus({ ...stack.context, clock }, { dataset: 'late' });
+  expect(attention.find(({ date }) => date === tomorrow)).toMatchObject({
+    kind: 'late',
+    summary: expect.stringMatching(/023.*042.*058/),
   });
   expect(await sales.totals()).toEqual([5]);
 });
