@@ -193,6 +193,17 @@ describe('the history', () => {
     expect(await lakegate('reader', `wait swept --date ${date} --timeout 0`)).toContain('"complete":true');
   });
 
+  it('gives the parts of a batch to two datasets, one of which an operator closes', async () => {
+    for (const dataset of ['left', 'right']) {
+      await apply(dataset, "source: { match: 'both/**', shared: true, batch: { complete: _SUCCESS, settle: 0s } }");
+    }
+    await deliver('both/a.csv', csvOf([1]));
+    expect(await operate('batch list --dataset left')).toContain('both/_SUCCESS');
+    await operate('batch close both/ --dataset left --reason early');
+    await deliver('both/_SUCCESS', '');
+    expect([await idsIn(aws.admin, 'left'), await idsIn(aws.admin, 'right')]).toEqual([[1], [1]]);
+  });
+
   it('mirrors, compacts, expires, collects and trims', async () => {
     await apply('mirrored', 'publish: [glue, delta, hudi]', 'retention: { snapshots: 1d }', 'new_columns: add');
     aws.failNext('GetTable');
