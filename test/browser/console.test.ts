@@ -202,3 +202,29 @@ test('a console that stops answering is noticed, and what was known stays on sho
   await page.getByText('This may be out of date').waitFor({ state: 'detached' });
   expect(new Set(faults.splice(0))).toEqual(new Set(['Failed to load resource: net::ERR_FAILED']));
 });
+
+test('the overview names absent stores and rejected rows, and a date can be dismissed', async () => {
+  const { context } = stack;
+  const text = `dataset: tills
+source: { business_date: '{yyyy}-{MM}-{dd}', fields: '_{store}.csv' }
+columns: [{ name: id, type: int }]
+checks: { max_rejected_share: 0.5 }
+expect: { by: '00:00', each: { store: [north, south] } }`;
+  await applyContract(context, { name: 'tills.yaml', text });
+  // Nothing is owed from before a table was created.
+  const pointer = await context.items.get('catalog', { identifier: 'lake.tills', namespace: 'lake' });
+  const item = { ...pointer, created_at: String(Date.now() - 2 * 86_400_000) };
+  await context.items.write({ kind: 'put', table: 'catalog', item });
+  const [yesterday, today] = [1, 0].map((days) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10));
+  await deliver(context, `tills/${yesterday}_north.csv`, 'id\n1\n2\nx\n');
+  await deliver(context, `tills/${yesterday}_south.csv`, 'id\n3\n');
+  await deliver(context, `tills/${today}_north.csv`, 'id\n4\n');
+  await page.goto('/');
+  await see(/is not complete.*Absent: store south/);
+  await link(`${yesterday}: Loaded, 3 rows from 2 files, 1 row rejected`).waitFor();
+  await button('Dismiss…').click();
+  await page.getByLabel('Reason').fill('south was closed');
+  await button('Dismiss').click();
+  await link(new RegExp(`${today}: Dismissed.*south was closed`)).waitFor();
+  await button('Dismiss…').waitFor({ state: 'detached' });
+});
