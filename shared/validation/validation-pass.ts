@@ -92,7 +92,7 @@ export class ValidationPass<T> {
     this.findings = new Findings(limits.maxProblems, waiveQuality);
     this.outputs = new Outputs(options);
     this.facts = new FactColumns(contract, options, this.findings);
-    this.skipPatterns = patternsOf(contract);
+    this.skipPatterns = patternsOf(withoutFacts(contract));
     this.rules = new RowRules(contract, waiveQuality);
     this.nullShares = new NullShares(contract);
     const keys = uniqueKeysOf(contract, waiveQuality);
@@ -179,7 +179,7 @@ export class ValidationPass<T> {
       headers: batch.isGrid ? new RepeatedHeaders(batch.columns, wantedColumns(contract), findings) : undefined,
       trailer: trailer && new TrailerCheck(trailer, contract, this.hints?.trailers.at(this.trailers.length)),
       skipped: new SkippedRows(contract.format, this.skipPatterns, this.counts),
-      closingRows: new ClosingRows(),
+      closingRows: new ClosingRows(contract.format.headerRows === 0),
       suspectValues: new SuspectValues(findings, batch.member),
     });
   }

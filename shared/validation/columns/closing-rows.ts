@@ -23,26 +23,31 @@ interface Row {
 export class ClosingRows {
   private rows: Row[] = [];
   private isFirstKept = true;
+  private title: Row | undefined;
+
+  /** With no header to stand above, a title is read as a row too. */
+  constructor(private mayHaveTitle: boolean) {}
 
   add(batch: RecordBatch): void {
-    const { rowCount, lines, columns } = batch;
-    for (let row = Math.max(0, rowCount - LAST_ROWS); row < rowCount; row++) {
-      const isFilled = ({ starts, ends, kinds, isRecordType }: CellColumn): boolean =>
-        starts[row] < ends[row] && kinds?.[row] !== CellKind.Null && !isRecordType;
-      const first = columns.findIndex(isFilled);
-      if (first < 0) continue;
-      const label = cutValue(cellText(columns[first], row));
-      // A note in a merged range fills several columns from one cell.
-      const isOther = (cells: CellColumn): boolean =>
-        isFilled(cells) && cells.starts[row] !== columns[first].starts[row];
-      this.rows.push({ line: lines[row], label, isAlone: columns.length > 1 && !columns.some(isOther) });
+    const { rowCount } = batch;
+    if (this.mayHaveTitle && rowCount > 0) {
+      const [first, ...others] = rowsOf(batch, 0, Math.min(rowCount, LAST_ROWS));
+      const fullCount = others.filter(({ isAlone }) => !isAlone).length;
+      if (2 * fullCount > others.length && first.isAlone) this.title = first;
+      this.mayHaveTitle = false;
     }
+    this.rows.push(...rowsOf(batch, Math.max(0, rowCount - LAST_ROWS), rowCount));
     this.isFirstKept &&= rowCount <= LAST_ROWS && this.rows.length <= LAST_ROWS;
     this.rows = this.rows.slice(-LAST_ROWS);
   }
 
   /** Call at the end of the table. */
   report(findings: Findings, member: string | undefined): void {
+    if (this.title) {
+      const message =
+        'The first row has only one value and may be a title, but is read as data. If it is one, set format.skip_when.';
+      findings.warn({ code: 'possible_title', line: this.title.line, value: this.title.label, member, message });
+    }
     // A table's first row has nothing to add up or to comment on.
     const rows = this.isFirstKept && this.rows.length > 1 ? this.rows.slice(1) : this.rows;
     const lastFull = rows.findLastIndex((row) => !row.isAlone && !isTotal(row));
@@ -62,6 +67,21 @@ export class ClosingRows {
       }
     });
   }
+}
+
+function rowsOf({ lines, columns }: RecordBatch, from: number, to: number): Row[] {
+  const rows: Row[] = [];
+  for (let row = from; row < to; row++) {
+    const isFilled = ({ starts, ends, kinds, isRecordType }: CellColumn): boolean =>
+      starts[row] < ends[row] && kinds?.[row] !== CellKind.Null && !isRecordType;
+    const first = columns.find(isFilled);
+    if (!first) continue;
+    // A note in a merged range fills several columns from one cell.
+    const isAlone =
+      columns.length > 1 && !columns.some((cells) => isFilled(cells) && cells.starts[row] !== first.starts[row]);
+    rows.push({ line: lines[row], label: cutValue(cellText(first, row)), isAlone });
+  }
+  return rows;
 }
 
 function isTotal({ label }: Row): boolean {

@@ -1,5 +1,5 @@
 // The records that a contract declares not to be rows: those of other types, and those that `skip_when` matches.
-import { withoutFacts, type Contract } from '../../contract/model.js';
+import type { Contract } from '../../contract/model.js';
 import { BadFileError } from '../../core/errors.js';
 import { fieldAt, type FormatOptions, type Position } from '../../core/format-options.js';
 import { PatternTimeout, TOO_SLOW, Pattern } from '../../core/pattern.js';
@@ -93,8 +93,8 @@ export interface SkipPattern {
   pattern: Pattern;
 }
 
-export function patternsOf(contract: Contract): SkipPattern[] {
-  const { columns, format } = withoutFacts(contract);
+/** `columns` must be those that are read from the file. */
+export function patternsOf({ columns, format }: Contract): SkipPattern[] {
   return (format.skipWhen ?? []).map(({ column: name, matches }) => {
     const wanted = columns.findIndex((column) => column.name === name);
     return { name, wanted, position: columns[wanted].position, pattern: new Pattern(matches) };

@@ -433,3 +433,8 @@ test.each([
   await fc.assert(property, { seed: 7, numRuns: 200 });
   expect(verdicts.size).toBe(2);
 });
+
+test('warns of a title that is read as the first row of a file with no header', async () => {
+  expect(warningsOf(await load('Stock,,\na,1,2\nb,2,2\n', { header: false }, TEXT))).toEqual(['possible_title@1']);
+  expect(warningsOf(await load('a,1,2\nb,2,2\n', { header: false }, TEXT))).toEqual([]);
+});
