@@ -85,6 +85,27 @@ test('drop a bad file, find its line, fix the contract, retry, and see the rows'
   expect(await cellsOf('.rows td')).toEqual(rows);
 });
 
+test("see a colleague's change before overwriting it, drop a column, and revert", async () => {
+  const text = ORDERS.replace('orders', 'edited');
+  await applyContract(stack.context, { name: 'edited.yaml', text });
+  await drop('edited', 'monday.csv', 'id,status\n1,paid\n');
+  await see('1 row loaded into edited');
+  await page.goto('/tables/edited/contract');
+  await page.getByRole('textbox', { name: 'Contract' }).fill(text.replace(/.*status.*\n/, ''));
+  await applyContract(stack.context, { name: 'edited.yaml', text: `${text}owner: colleague\n` });
+  await button('Go on from version 2').click();
+  await button('Review changes…').click();
+  await see('Remove owner, which was colleague');
+  await button('Hide the values and apply').click();
+  await button('Revert to 2…').click();
+  await see('Restore column status (string), which brings back 1 stored value');
+  await button('Apply').click();
+  await see('Revert to version 2');
+  expect(await page.getByRole('textbox', { name: 'Contract' }).inputValue()).toContain('colleague');
+  await page.goto('/tables/edited/rows');
+  expect(await cellsOf('.rows td')).toEqual(['1', 'paid']);
+});
+
 test('replay a dead letter', async () => {
   await applyTable(stack.context, 'outage');
   await page.goto('/dead-letters');
