@@ -81,6 +81,11 @@ export function noteTotals(
       const doubt = `Rows such as ${quoted(text || filledOf(row).join(' '))} on line ${row.line} are taken for totals, and are not loaded.`;
       if (pattern !== undefined) skip(table, at, pattern, doubt);
     }
+    noteHeadings(
+      draft,
+      table,
+      table.first.filter((row) => row.line < footerLine && !labelOf(row) && row.line !== total?.line),
+    );
     if (!total) noteRowThatAddsUp(draft, table, [table.first.at(0), rows.at(-1)]);
     return isTrailer ? total : undefined;
   });
@@ -167,6 +172,25 @@ function noteRowThatAddsUp({ doubts }: Draft, table: Table, rows: (Row | undefin
   if (!row) return;
   doubts.push(
     `${quoted(row.fields[0])} on line ${row.line} is the sum of the other rows, and is loaded. To leave it out, set format.skip_when.`,
+  );
+}
+
+/** Headings of groups, and notes between the header and the figures, have no form that a draft could safely skip. */
+function noteHeadings({ doubts }: Draft, { names }: Table, rows: Row[]): void {
+  const isText = (field: string): boolean => valueKindOf(field) === 'text';
+  const fullRows = rows.filter((row) => filledOf(row).length >= 3);
+  const heading = rows.find(
+    (row) => filledOf(row).length === 1 && isText(row.fields[0]) && 2 * fullRows.length > rows.length,
+  );
+  const startsWithNotes = (at: number): boolean => {
+    const kinds = rows.map(({ fields }) => valueKindOf(fields[at]));
+    const below = kinds.slice(kinds.lastIndexOf('text') + 1).filter((kind) => kind !== 'none');
+    return kinds[0] === 'text' && below.length >= 3 && below.every((kind) => kind === 'number' || kind === 'date');
+  };
+  const row = heading ?? (names.length > 1 && startsWithNotes(0) && startsWithNotes(1) ? rows[0] : undefined);
+  if (!row) return;
+  doubts.push(
+    `${quoted(row.fields[0])} on line ${row.line} may be a heading or a note, and is loaded. To leave such rows out, set format.skip_when.`,
   );
 }
 

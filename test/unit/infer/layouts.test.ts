@@ -125,6 +125,12 @@ test.each([
   ['a shop called Total', 'shop,units\nAldi,5\nLidl,6\nTotal Wine,7\n', 3],
   ['a category called Total', 'sex,year,n\nMale,2020,5\nTotal,2020,9\nMale,2021,6\nTotal,2021,11\n', 4],
   ['a row that adds up the others', 'area,n\nCountry,30\nNorth,5\nSouth,14\nWest,11\n', 4],
+  ['a heading among the rows', `${SALES}South,,\n${ROWS[0]}\n`, 4],
+  [
+    'a note above the figures',
+    'Title,Prices\nUnit,percent\nSource,survey\nStatus,final\n1989,5.2\n1990,7.0\n1991,7.5\n',
+    6,
+  ],
   ['names that could be values', 'Anna,Bonn\nBen,Ulm\nCarl,Kiel\n', 2],
 ])('%s is left as it is, under a CHECK', async (_, content, count) => {
   const { format, doubts, rows } = await draft(content);
