@@ -58,6 +58,7 @@ Resources:
             Action: [secretsmanager:CreateSecret, secretsmanager:PutSecretValue, secretsmanager:GetSecretValue]
             Resource: ${self:custom.iam.secrets}
           - ${self:custom.iam.swapPointers}
+          - ${self:custom.iam.checkPointers}
           - ${self:custom.iam.keepLedger}
           - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/*' }
           - ${self:custom.iam.useKey}

@@ -75,6 +75,7 @@ Resources:
                 Action: s3:AbortMultipartUpload
                 Resource: [!Sub '${LakeBucket.Arn}/*/data/*', !Sub '${LakeBucket.Arn}/*/tombstones/*']
               - ${self:custom.iam.swapPointers}
+              - ${self:custom.iam.checkPointers}
               - ${self:custom.iam.keepLedger}
               - ${self:custom.iam.useKey}
               - ${self:custom.iam.readWithRawBucketKey}
@@ -141,6 +142,7 @@ Resources:
                   - !Sub '${LakeBucket.Arn}/*/journal/*'
                   - !Sub '${LakeBucket.Arn}/*/tombstones/*'
               - ${self:custom.iam.swapPointers}
+              - ${self:custom.iam.checkPointers}
               - ${self:custom.iam.keepLedger}
               - ${self:custom.iam.useKey}
 

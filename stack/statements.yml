@@ -22,7 +22,8 @@ glueTables:
 readRaw: { Effect: Allow, Action: [s3:GetObject, s3:GetObjectVersion], Resource: '${self:custom.refs.rawObjects}' }
 readLake: { Effect: Allow, Action: s3:GetObject, Resource: !Sub '${LakeBucket.Arn}/*' }
 readPointers: { Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt CatalogTable.Arn }
-swapPointers: { Effect: Allow, Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:ConditionCheckItem], Resource: !GetAtt CatalogTable.Arn }
+swapPointers: { Effect: Allow, Action: [dynamodb:GetItem, dynamodb:PutItem], Resource: !GetAtt CatalogTable.Arn }
+checkPointers: { Effect: Allow, Action: dynamodb:ConditionCheckItem, Resource: !GetAtt CatalogTable.Arn }
 keepLedger:
   Effect: Allow
   Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem]

@@ -156,6 +156,18 @@ describe('the history', () => {
     expect(await idsIn(aws.admin, 'keyed')).toEqual([3]);
   });
 
+  it('sweeps twice over a file that waits, and validates it again when its Parquet file has gone', async () => {
+    await apply('lost');
+    const staged = await stageAnHourAgo(aws.admin, 'lost/a.csv', csvOf([1]));
+    const { lake } = aws.admin.settings.buckets;
+    const { objects } = await aws.admin.objects.list(lake, 'lost/data/');
+    await aws.admin.objects.delete(lake, [objects[0].key]);
+    await aws.invoke('sweep');
+    await aws.invoke('sweep');
+    await aws.settle();
+    expect(await getDelivery(aws.admin, staged.id)).toMatchObject({ state: 'loaded', attempts: 2 });
+  });
+
   it('sweeps up a lost event and a paused table', async () => {
     await apply('swept');
     await uploadUnannounced(aws.admin, 'swept/a.csv', csvOf([1]));
