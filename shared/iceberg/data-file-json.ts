@@ -33,12 +33,17 @@ export function dataFileFromJson({ version, ...file }: DataFileJson): DataFile {
   return {
     ...file,
     partition: file.partition.map(valueFromJson),
-    columns: file.columns.map(({ lower, upper, ...counts }) => ({
-      ...counts,
-      ...(lower !== undefined && { lower: valueFromJson(lower) ?? undefined }),
-      ...(upper !== undefined && { upper: valueFromJson(upper) ?? undefined }),
-    })),
+    columns: file.columns.map(statsFromJson),
   };
+}
+
+/** A large batch holds a million of these at once, and an object that is built by spreading takes far more memory. */
+function statsFromJson({ fieldId, bytes, nullCount, nanCount, lower, upper }: DataFileJson['columns'][0]): ColumnStats {
+  const stats: ColumnStats = { fieldId, bytes, nullCount };
+  if (nanCount !== undefined) stats.nanCount = nanCount;
+  if (lower !== undefined) stats.lower = valueFromJson(lower) ?? undefined;
+  if (upper !== undefined) stats.upper = valueFromJson(upper) ?? undefined;
+  return stats;
 }
 
 export function valueToJson(value: Value): ValueJson {

@@ -55,13 +55,19 @@ const BIGINT_LONG = avro.types.LongType.__with({
 
 const compiledTypes = new Map<string, avro.Type>();
 
-export function encodeAvro(schemaText: string, metadata: Record<string, string>, records: unknown[]): Buffer {
+/** A record takes several times the memory of the item that it is made from, so each is made only as it is written. */
+export function encodeAvro<T>(
+  schemaText: string,
+  metadata: Record<string, string>,
+  items: T[],
+  recordOf: (item: T) => unknown = (item) => item,
+): Buffer {
   const type = compile(schemaText);
   const entries = Object.entries({ ...metadata, 'avro.schema': schemaText, 'avro.codec': 'deflate' });
   const meta = Object.fromEntries(entries.map(([key, text]) => [key, Buffer.from(text)]));
   const parts = [HEADER.toBuffer({ magic: MAGIC, meta, sync: SYNC })];
-  for (let start = 0; start < records.length; start += RECORDS_PER_BLOCK) {
-    const encoded = records.slice(start, start + RECORDS_PER_BLOCK).map((record) => type.toBuffer(record));
+  for (let start = 0; start < items.length; start += RECORDS_PER_BLOCK) {
+    const encoded = items.slice(start, start + RECORDS_PER_BLOCK).map((item) => type.toBuffer(recordOf(item)));
     parts.push(BLOCK.toBuffer({ count: encoded.length, data: deflateRawSync(Buffer.concat(encoded)), sync: SYNC }));
   }
   return Buffer.concat(parts);
@@ -69,23 +75,26 @@ export function encodeAvro(schemaText: string, metadata: Record<string, string>,
 
 /** Reads a file that `encodeAvro` wrote, with the schema in its header. */
 export function decodeAvro<T>(bytes: Uint8Array): T[] {
+  return [...avroRecords<T>(bytes)];
+}
+
+/** The same, one record at a time. */
+export function* avroRecords<T>(bytes: Uint8Array): Generator<T> {
   const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   if (!file.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error('not an Avro file');
   const header = decodeAt<Header>(HEADER, file, 0);
   const type = compile(header.value.meta['avro.schema'].toString());
-  const records: T[] = [];
   for (let at = header.offset; at < file.length;) {
     const { value: block, offset } = decodeAt<Block>(BLOCK, file, at);
     if (!block.sync.equals(header.value.sync)) throw new Error('an Avro block does not end with the sync marker');
     const data = inflateRawSync(block.data);
     for (let index = 0, position = 0; index < block.count; index++) {
       const record = decodeAt<T>(type, data, position);
-      records.push(record.value);
+      yield record.value;
       position = record.offset;
     }
     at = offset;
   }
-  return records;
 }
 
 function decodeAt<T>(type: avro.Type, bytes: Buffer, position: number): { value: T; offset: number } {

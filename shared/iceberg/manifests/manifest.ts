@@ -12,7 +12,7 @@ import {
 import { typeOf, type ColumnTypes } from '../schema.js';
 import { decodeValue, encodeValue, twosComplement } from '../single-value.js';
 import { manifestSchema, avroName, decimalLength } from './avro-schemas.js';
-import { decodeAvro, encodeAvro } from './avro.js';
+import { avroRecords, encodeAvro } from './avro.js';
 import { liveFileCount, summarize, type ManifestFile } from './manifest-list.js';
 
 /** In the order of their codes. */
@@ -56,24 +56,27 @@ export function encodeManifest(
     'format-version': '2',
     content: 'data',
   };
-  const records = entries.map((entry) => entryRecord(entry, spec));
-  const body = encodeAvro(manifestSchema(spec.partitionFields), header, records);
+  const body = encodeAvro(manifestSchema(spec.partitionFields), header, entries, (entry) => entryRecord(entry, spec));
   const manifest = { manifest_path: location, manifest_length: body.length, ...describe(snapshot, spec, entries) };
   return { manifest, body };
 }
 
 /** The entries of the files that are live. */
 export function decodeManifest(bytes: Uint8Array, manifest: ManifestFile, spec: SpecTypes): ManifestEntry[] {
-  const live = decodeAvro<EntryRecord>(bytes).filter((record) => STATUSES[record.status] !== 'deleted');
+  const live: ManifestEntry[] = [];
+  for (const record of avroRecords<EntryRecord>(bytes)) {
+    if (STATUSES[record.status] === 'deleted') continue;
+    live.push({
+      status: STATUSES[record.status],
+      snapshotId: record.snapshot_id ?? manifest.added_snapshot_id,
+      sequenceNumber: record.sequence_number ?? manifest.sequence_number,
+      file: fromRecord(record.data_file, spec),
+    });
+  }
   if (live.length !== liveFileCount(manifest)) {
     throw new Error(`it has ${live.length} live files, where its manifest list says ${liveFileCount(manifest)}`);
   }
-  return live.map((record) => ({
-    status: STATUSES[record.status],
-    snapshotId: record.snapshot_id ?? manifest.added_snapshot_id,
-    sequenceNumber: record.sequence_number ?? manifest.sequence_number,
-    file: fromRecord(record.data_file, spec),
-  }));
+  return live;
 }
 
 function entryRecord({ status, snapshotId, sequenceNumber, file }: ManifestEntry, spec: SpecTypes): EntryRecord {
