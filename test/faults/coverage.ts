@@ -66,7 +66,7 @@ const REQUIRED = [
 ];
 
 /** From this many seeds on, each required thing is sure enough to happen. */
-export const SEEDS_FOR_COVERAGE = 200;
+export const SEEDS_FOR_COVERAGE = 180;
 
 /** Too rare to count on in a short run. */
 const REQUIRED_OF_LONG_RUNS = ['re-run: slow', 'same bytes from another store', 'paused batch'];

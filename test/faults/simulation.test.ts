@@ -33,7 +33,7 @@ describe('the fault simulation', () => {
   // Any change to the pipeline's calls reshuffles every run, so a pinned seed is only where the search begins.
   it.for<[MutationName, number, RegExp]>([
     ['pointer-condition', 1, /no row is|older delivery|builds on the one before/],
-    ['delivery-condition', 3, /history only grows|exactly while it is staged|the ledger agrees/],
+    ['delivery-condition', 5, /history only grows|exactly while it is staged|the ledger agrees/],
     ['pointer-before-inbox', 250, /readers have the grace period|every file that is needed exists/],
     ['listing-after-404', 65, /every verdict has grounds/],
     ['notice-with-verdict', 22, /every held delivery is alerted/],
