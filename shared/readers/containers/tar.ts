@@ -50,9 +50,12 @@ export async function openTar(file: RandomAccess): Promise<Archive> {
   if (file.size - end < END_BYTES) throw damaged('it lacks its closing blocks');
   return {
     names: [...members.keys()],
-    async *stream(name) {
+    async *stream(name): AsyncGenerator<Uint8Array, void> {
       const member = members.get(name);
-      if (member?.isFile) return yield* readRange(file, member.start, member.start + member.size);
+      if (member?.isFile) {
+        yield* readRange(file, member.start, member.start + member.size);
+        return;
+      }
       const message = `${name} is a link or a special file, and holds no data. Set source.member to leave it out.`;
       throw new BadFileError('unsupported_format', message);
     },

@@ -24,7 +24,8 @@ export async function* readCsv(
       const batch = batcher.nextBatch();
       if (batcher.isAtFooter) {
         yield batch;
-        return yield { ...batch, rowCount: 0, misshapen: [], skipped: await window.skipRest() };
+        yield { ...batch, rowCount: 0, misshapen: [], skipped: await window.skipRest() };
+        return;
       }
       const isFinal = batcher.needsText && window.isLast;
       if (batch.rowCount > 0 || batch.misshapen.length > 0 || (isFinal && !hasYielded)) {

@@ -36,7 +36,9 @@ export async function* readFixed(
       for (cutter.needsText = false; window.start < window.limit && !cutter.needsText;) {
         const batch = cutter.nextBatch();
         yield batch;
-        if (cutter.isAtFooter) return yield { ...batch, rowCount: 0, misshapen: [], skipped: await window.skipRest() };
+        if (!cutter.isAtFooter) continue;
+        yield { ...batch, rowCount: 0, misshapen: [], skipped: await window.skipRest() };
+        return;
       }
     }
   } finally {

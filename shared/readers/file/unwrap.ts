@@ -107,7 +107,7 @@ export async function* unwrap<T>(
   ): AsyncGenerator<T, void> {
     const pathTo = (name?: string): string | undefined => (member && name ? `${member}/${name}` : (member ?? name));
     const warn = (warning: Problem): void => outer.warn({ ...warning, member: pathTo(warning.member) });
-    const options: ReadOptions = { ...outer, member: glob, warn: member === undefined ? outer.warn : warn };
+    const options: ReadOptions = { ...outer, member: glob, warn };
     const input = new ByteQueue(chunks);
     try {
       const head = (await input.peek(HEAD_BYTES)).toString('latin1');
