@@ -6,6 +6,7 @@ import type { Context } from '../ledger/context.js';
 import { getDelivery, updateDelivery } from '../ledger/deliveries.js';
 import { deliveriesOfObject, pageDeliveries, MAX_PAGE_SIZE } from '../ledger/delivery-lists.js';
 import { originOf } from '../ledger/loaded-deliveries.js';
+import { findObject } from '../ledger/missing-objects.js';
 import { readContractVersion } from '../table/contract-versions.js';
 
 export interface Correction {
@@ -27,6 +28,18 @@ function isLater(a: Delivery, b: Delivery): boolean {
   return ((a.lastModified ?? a.eventTime) - (b.lastModified ?? b.eventTime) || a.eventTime - b.eventTime) > 0;
 }
 
+/**
+ * LastModified has whole seconds, and an event that the sweep sent again has no better time. So within one second, the
+ * later version is the one that the key holds.
+ */
+async function laterVersion(ctx: Context, versions: Delivery[], old: Delivery): Promise<Delivery | undefined> {
+  const later = versions.find(({ lastModified = 0 }) => lastModified > (old.lastModified ?? Infinity));
+  const tied = versions.filter(({ lastModified }) => lastModified === old.lastModified);
+  if (later || tied.length === 0) return later;
+  const current = await findObject(ctx, { bucket: old.bucket, key: old.key });
+  return tied.find(({ versionId, etag }) => versionId === current?.versionId && etag === current?.etag);
+}
+
 /** Where a vendor reuses one name for new rows, a later version does not make up for an earlier one. */
 function correctsByKey({ write }: Contract, { businessDate }: Delivery): boolean {
   return write.resend !== 'append' && (write.mode !== 'upsert' || businessDate !== undefined);
@@ -43,7 +56,7 @@ export async function closeCorrected(ctx: Context, delivery: Delivery): Promise<
   const versions = [delivery, ...others].filter(({ batch }) => !batch);
   const loaded = versions.filter(({ state }) => state === 'loaded');
   for (const old of versions.filter(({ state }) => state === 'quarantined')) {
-    const indexed = loaded.find((other) => isLater(other, old));
+    const indexed = await laterVersion(ctx, loaded, old);
     const correction = indexed && (await getDelivery(ctx, indexed.id));
     if (correction?.state !== 'loaded' || correction.contract === undefined) continue;
     if (!correctsByKey((await readContractVersion(ctx, correction.contract)).contract, correction)) continue;

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { encodeArrival } from '../../../shared/core/events.js';
 import { resolveQuarantined, showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
 import { memoryLake, OPERATOR } from '../../support/memory/lake.js';
 import { csv, stock } from './stock.js';
@@ -54,4 +55,21 @@ it.each([
   const deliveries = [];
   for (const file of files) deliveries.push(await lake.deliver('stock/2026-10-07.csv', file));
   expect((await lake.states(...deliveries)).sort()).toEqual(['loaded', 'quarantined']);
+});
+
+it.each([
+  [
+    [BAD, GOOD],
+    ['superseded', 'loaded'],
+  ],
+  [
+    [GOOD, BAD],
+    ['loaded', 'quarantined'],
+  ],
+])('goes by what the key holds within one second, and not by the events', async (files, states) => {
+  const lake = await memoryLake(DATED);
+  const first = await lake.upload('stock/2026-10-07.csv', files[0], { afterMs: 100 });
+  const second = await lake.upload('stock/2026-10-07.csv', files[1], { afterMs: 100 });
+  await lake.process(first, { body: encodeArrival({ ...second.arrival, eventTime: first.arrival.eventTime - 100 }) });
+  expect(await lake.states(first, second)).toEqual(states);
 });
