@@ -7,6 +7,7 @@ import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
 import { loadTable } from '../../../shared/table/catalog.js';
+import { WITNESS_LIFE_MS } from '../../../shared/table/witnesses.js';
 import { OPERATOR, patched } from '../../support/memory/lake.js';
 import { contractOf, csv, DATED, DAY, feed } from './feed.js';
 
@@ -150,6 +151,8 @@ test('files that were loaded before the contract named their field, or before da
     table: 'ledger',
     key: { pk: datesPartition('sales'), sk: '2026-10-01' },
   });
+  // The pointer would otherwise wait for the record that its commit wrote.
+  lake.ctx.clock.advance(WITNESS_LIFE_MS);
   await lake.events();
   await unloadDelivery(lake.ctx, 'sales', old.id, OPERATOR);
   await lake.apply(contractOf(STORES, each('a', 'b')));
