@@ -1,12 +1,24 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
+
+const files = ['unit', 'faults', 'e2e', 'released'].flatMap((suite) =>
+  readdirSync(`test/${suite}`, { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.test.ts'))
+    .map((name) => `test/${suite}/${name.replaceAll('\\', '/')}`),
+);
+/** Loading the product again for each file would take a third of the time, so only files that replace a part of it do. */
+const isolated = files.filter((file) => /vi\.(mock|stub|useFakeTimers)/.test(readFileSync(file, 'utf8')));
 
 export default defineConfig({
   test: {
-    include: ['test/{unit,faults,e2e,released}/**/*.test.ts'],
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
     // By default one core is left idle, which on two cores doubles the time.
     maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    projects: [
+      { extends: true, test: { name: 'shared', include: files, exclude: isolated, isolate: false } },
+      { extends: true, test: { name: 'isolated', include: isolated } },
+    ],
   },
 });

@@ -1,6 +1,7 @@
 // Windows writes Deflate64 when it zips a large file, and zlib cannot read it. zip.js has a decoder, but gives no way
 // to it other than through an archive that it has opened itself.
 import { Readable } from 'node:stream';
+import { TransformStream } from 'node:stream/web';
 import { configure, Reader, ZipReader } from '@zip.js/zip.js/lib/zip-core-native.js';
 import { MB } from '../../core/limits.js';
 import type { RandomAccess } from '../../core/ports/bytes.js';
