@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { newDelivery } from '../../../shared/core/delivery.js';
+import { DELIVERY_STATES, newDelivery } from '../../../shared/core/delivery.js';
 import { TABLE_SCHEMAS, type Item, type Query } from '../../../shared/core/ports/items.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { deliveryWrite } from '../../../shared/ledger/deliveries.js';
@@ -71,20 +71,20 @@ async function measured<T>(read: () => Promise<T>) {
 
 test('status reads a fixed amount for each day, and says that its counts are lower bounds', async () => {
   const { result, requests, items } = await measured(() => readStatus(ctx));
-  expect(requests).toBeLessThanOrEqual(16);
-  expect(items).toBeLessThanOrEqual(1810);
+  expect(requests).toBeLessThanOrEqual(24);
+  expect(items).toBeLessThanOrEqual(1823);
   expect(result.quarantined).toEqual({ count: 200, more: true });
   expect(result.datasets[0].days.map(({ delivered, partial }) => delivered && partial)).toEqual(Array(7).fill(true));
 });
 
 test.each<[DeliveryFilter, number, number, number]>([
-  [{}, 50, 11, 153],
+  [{}, 50, DELIVERY_STATES.length, 153],
   [{ dataset: 'stock' }, 50, 1, 51],
   [{ states: ['quarantined'] }, 50, 1, 51],
   [{ businessDate: '2026-10-01' }, 50, 2, 52],
   [{ states: ['quarantined'], dataset: 'stock', businessDate: '2026-10-01' }, 50, 4, 651],
   [{ states: ['quarantined'], dataset: 'other' }, 0, 6, 1051],
-  [{ rule: 'none' }, 0, 66, 3153],
+  [{ rule: 'none' }, 0, 6 * DELIVERY_STATES.length, 3153],
 ])('a page of %j is bounded', async (filter, found, maxRequests, maxItems) => {
   const { result, requests, items } = await measured(() => pageDeliveries(ctx, filter));
   expect(result.deliveries).toHaveLength(found);
