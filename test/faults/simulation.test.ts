@@ -35,6 +35,7 @@ describe('the fault simulation', () => {
     ['pointer-condition', 1, /no row is|older delivery|builds on the one before/],
     ['delivery-condition', 5, /history only grows|exactly while it is staged|the ledger agrees/],
     ['pointer-before-inbox', 250, /readers have the grace period|every file that is needed exists/],
+    ['witnesses', 622, /a partition holds one delivery|no row is|the ledger agrees/],
     ['listing-after-404', 65, /every verdict has grounds/],
     ['notice-with-verdict', 22, /every held delivery is alerted/],
     ['whole-batch', 12, /readers see whole batches/],

@@ -23,7 +23,9 @@ export function files(): Audit {
       if (world.scenario.mirrored) mirrored = mirroredFiles(seen);
       for (const { before, after } of swaps) if (before) checkSuccession(before, after);
       if (moves.length > 0 || swaps.length > 0) checkInbox(seen);
-      const stages = moves.some(({ after }) => after.state === 'staged' || after.state === 'waiting');
+      const stages = moves.some(
+        ({ after }) => after.state === 'staged' || after.state === 'waiting' || after.reason?.code === 'held',
+      );
       if (deleted.length === 0 && swaps.length === 0 && !stages) return;
       for (const location of needed) lastNeeded.set(location, world.now());
       needed = [...[...seen.tables.values()].flatMap((table) => tableFiles(seen, table)), ...stagedFiles(seen)];

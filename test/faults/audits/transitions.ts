@@ -85,7 +85,9 @@ function checkMove(before: Sighting | undefined, after: Sighting) {
 
 function checkCorrection(seen: Observer, old: Sighting, world: World) {
   const correction = seen.deliveries.get(old.reason!.delivery!)!;
-  const corrects = correction.key === old.key && hasBeen(correction, 'loaded') && correction.upload.at >= old.upload.at;
+  // Without versions, two uploads of the same bytes in one second cannot be told apart.
+  const isLater = correction.upload.at >= old.upload.at || correction.etag === old.etag;
+  const corrects = correction.key === old.key && hasBeen(correction, 'loaded') && isLater;
   const { resend } = world.scenario.datasets.find(({ name }) => name === correction.dataset)!;
   world.count('file corrected');
   demand(corrects && resend !== 'append', 'only its correction closes a quarantined file', () => describe(old));
