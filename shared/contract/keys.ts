@@ -92,21 +92,26 @@ export function keyProblem(source: Source, key: string): Problem | undefined {
 }
 
 /**
- * How Spark, Hadoop, Redshift, Snowflake, Hive, DMS and people number the parts of one export. A bare number is left
+ * How Spark, Hadoop, Redshift, Snowflake, Hive, Glue, DMS and people number the parts of one export. A bare number is left
  * out, since in most feeds it tells one whole file from the next.
  */
 const PART_NUMBERS = [
   /^part-(?:[a-z]-)?\d+.*/i,
   /\d+_part_\d+/i,
-  /(?<![a-z])(?:part|chunk|shard)[-_ .]?\d+/i,
+  /(?<![a-z])(?:part(?:-[rm])?|chunk|shard)[-_ .]?\d+/i,
   /\d+[-_ ]?of[-_ ]?\d+/i,
   /(?<=^data)(?:_\d+){3}/,
   /^0\d{5}_\d+/,
   /(?<=^LOAD)[0-9A-F]{8}/,
 ];
 
-/** Whether two keys differ only in a part number. */
+/** Spark puts its job's id after the part's number, and Databricks its transaction's. */
+export const SPARK_PART = /^(.*\bpart-\d+)-(tid-\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/s;
+
+/** Whether two keys differ only in a part number, or are of one Spark job, which may write to many folders. */
 export function areSiblingParts(a: string, b: string): boolean {
+  const job = SPARK_PART.exec(a)?.[2];
+  if (a !== b && job !== undefined && job === SPARK_PART.exec(b)?.[2]) return true;
   const [first, second] = [fileNameOf(a), fileNameOf(b)];
   const numberIn = (name: string, form: RegExp): string | undefined => form.exec(name)?.[0];
   const differ = (form: RegExp): boolean => {

@@ -39,6 +39,7 @@ export async function infer(paths: string[], options: InferCommandOptions): Prom
     member,
     header,
     format,
+    areParts: layout?.batch !== undefined,
     limits: limitsFromEnvironment(),
     scratch: diskScratch(),
   };

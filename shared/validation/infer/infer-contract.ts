@@ -22,6 +22,8 @@ export interface InferOptions {
   header?: boolean;
   /** What a person knows of the samples. It goes into the contract. */
   format?: Pick<FormatOptions, 'encoding' | 'delimiter' | 'sheet' | 'decimal' | 'dateOrder'>;
+  /** The samples are parts of a batch, so it is enough that one of them has rows. */
+  areParts?: boolean;
   limits: Limits;
   scratch: Scratch;
 }
@@ -79,9 +81,11 @@ const MOST_SUSPICIONS = 8;
 /** What is returned differs only in its comments from the text that the samples passed. */
 async function verify(draft: Draft, samples: FileSource[], options: InferOptions): Promise<Inference> {
   const contract = parseContract(renderDraft(draft), 'the inferred contract');
+  const mayBeEmpty = options.areParts && draft.rowCount > 0;
+  const ofSample = mayBeEmpty ? { ...contract, checks: { ...contract.checks, minRows: 0 } } : contract;
   const suspicions = new Set<string>();
   for (const sample of samples) {
-    const { report } = await validateFile(sample, contract, {
+    const { report } = await validateFile(sample, ofSample, {
       ...sampleOptionsOf(draft, options),
       openOutput: () => NOWHERE,
     });

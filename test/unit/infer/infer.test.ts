@@ -225,6 +225,11 @@ describe('files', () => {
     ]);
   });
 
+  test('an empty part does not allow an empty batch', async () => {
+    const { checks, doubts } = await infer({ 'part-0.csv': 'a,b\n1,2\n', 'part-1.csv': 'a,b\n' }, { areParts: true });
+    expect([checks.minRows, doubts]).toEqual([1, '']);
+  });
+
   test.each([
     ['a bad row', 'a,b\n1,2\n3\n4,5\n', 'max_rejected_share'],
     ['an unnamed column', ',a,b\n0,1,2\n', 'new_columns'],
