@@ -48,7 +48,7 @@ export interface Delivery {
   /** Such as `loaded`, `quarantined`, `duplicate`, `superseded`, `ignored` or `failed`. */
   state: string;
   reason?: { code: string; message: string };
-  rows?: { read: number; accepted: number; rejected: number };
+  rows?: { read: number; accepted: number; rejected: number; skipped?: number };
 }
 
 export interface WaitOptions {

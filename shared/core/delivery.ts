@@ -77,7 +77,8 @@ export interface Delivery extends Arrival, KeyFacts {
   batch?: BatchRef;
   lastModified?: number;
   sha256?: string;
-  rows?: { read: number; accepted: number; rejected: number };
+  /** `skipped`, if there are any, counts the records that a rule of `format` left out. They are not among those read. */
+  rows?: { read: number; accepted: number; rejected: number; skipped?: number };
   /** The hash of the contract version that judged it. */
   contract?: string;
   /** The snapshot that loaded it. */

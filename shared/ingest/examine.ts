@@ -117,7 +117,12 @@ async function validate(
   const found = {
     contract: dataset.contract,
     sha256: sha256 || undefined,
-    rows: { read: report.rows_read, accepted: report.rows_accepted, rejected: report.rows_rejected },
+    rows: {
+      read: report.rows_read,
+      accepted: report.rows_accepted,
+      rejected: report.rows_rejected,
+      ...(report.rows_skipped && { skipped: report.rows_skipped }),
+    },
     rejectedRows: rejects && report.rows_rejected > 0 ? locationOf(rejects) : undefined,
   };
   return { found, report: withLoadCommand(report, delivery), staged: output && { files: output, newColumns, report } };

@@ -75,8 +75,8 @@ function joinReports(reports: Report[], dataset: string, maxProblems: number): R
         })),
       )
       .slice(0, maxProblems);
-  const sum = (count: 'rows_read' | 'rows_accepted' | 'rows_rejected'): number =>
-    reports.reduce((total, report) => total + report[count], 0);
+  const sum = (count: 'rows_read' | 'rows_accepted' | 'rows_rejected' | 'rows_skipped'): number =>
+    reports.reduce((total, report) => total + (report[count] ?? 0), 0);
   const counts = groupBy(
     reports.flatMap((report) => report.problem_counts),
     ({ code, column }) => JSON.stringify([code, column]),
@@ -88,6 +88,7 @@ function joinReports(reports: Report[], dataset: string, maxProblems: number): R
     rows_read: sum('rows_read'),
     rows_accepted: sum('rows_accepted'),
     rows_rejected: sum('rows_rejected'),
+    ...(sum('rows_skipped') > 0 && { rows_skipped: sum('rows_skipped') }),
     problems: placed('problems'),
     problem_counts: [...counts.values()].map((same) => ({
       ...same[0],

@@ -42,6 +42,7 @@ export function deliveryJson(delivery: Delivery): object {
     rows_read: rows?.read,
     rows_accepted: rows?.accepted,
     rows_rejected: rows?.rejected,
+    ...(rows?.skipped && { rows_skipped: rows.skipped }),
     snapshot_id: delivery.snapshotId?.toString(),
     attempts: delivery.attempts,
     last_error: delivery.lastError,
@@ -87,7 +88,8 @@ export function formatDelivery(delivery: Delivery): string {
     'SHA-256': delivery.sha256,
     Rows:
       rows &&
-      `${formatCount(rows.read)} read, ${formatCount(rows.accepted)} valid, ${formatCount(rows.rejected)} rejected`,
+      `${formatCount(rows.read)} read, ${formatCount(rows.accepted)} valid, ${formatCount(rows.rejected)} rejected` +
+        (rows.skipped ? `, ${formatCount(rows.skipped)} more skipped` : ''),
     Snapshot: delivery.snapshotId?.toString(),
     'Last error': delivery.lastError,
     'Rejected rows': delivery.rejectedRows,

@@ -31,6 +31,13 @@ describe('a verdict', () => {
     expect(await lake.rows()).toEqual([]);
   });
 
+  it('counts the rows that a rule skips', async () => {
+    const lake = await memoryLake(stock('format: { skip_when: { column: sku, matches: Subtotal } }'));
+    const { id } = await lake.deliver('stock/a.csv', csv('K1,4', 'Subtotal,4', 'K3,6'));
+    const { delivery } = await showDelivery(lake.ctx, id);
+    expect(delivery.rows).toEqual({ read: 2, accepted: 2, rejected: 0, skipped: 1 });
+  });
+
   it('keeps the rejected rows of a file that loads', async () => {
     const lake = await memoryLake(stock('checks: { max_rejected_share: 0.5 }'));
     const delivery = await lake.deliver('stock/a.csv', csv('K1,4', 'K2,five', 'K3,6'));

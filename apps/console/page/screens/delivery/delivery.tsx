@@ -76,7 +76,8 @@ function FileFacts({ delivery }: { delivery: Delivery }): VNode {
         Size: formatSize(delivery.size),
         Rows:
           rows &&
-          `${formatCount(rows.read)} read, ${formatCount(rows.accepted)} valid, ${formatCount(rows.rejected)} rejected`,
+          `${formatCount(rows.read)} read, ${formatCount(rows.accepted)} valid, ${formatCount(rows.rejected)} rejected` +
+            (rows.skipped ? `, ${formatCount(rows.skipped)} more skipped` : ''),
         Snapshot: dataset && snapshotId && (
           <a href={tableLink(dataset, 'rows', { snapshot: snapshotId })}>{snapshotId}</a>
         ),
