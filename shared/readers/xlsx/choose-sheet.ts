@@ -19,7 +19,7 @@ interface Rating {
 }
 
 /** A sheet that has this share of the best one's columns may be more of the same table. */
-const RIVAL_SHARE = 0.75;
+export const RIVAL_SHARE = 0.75;
 
 /** The declared sheets, or else the one visible sheet whose header matches. Warns of every other that has content. */
 export async function chooseSheets(book: OpenWorkbook, options: ReadOptions): Promise<Sheet[]> {

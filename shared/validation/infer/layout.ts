@@ -4,6 +4,7 @@ import type { FormatOptions } from '../../core/format-options.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem } from '../../core/report.js';
 import { needsNextEncoding, readRecords } from '../../readers/file/read-records.js';
+import { TRAILER_WORD } from '../columns/suspect-values.js';
 import {
   addSkipRule,
   quoted,
@@ -17,6 +18,7 @@ import { noteFixedWidth } from './fixed-width.js';
 import { hasSecondHeaderRow, judgeHeader, valueKindOf } from './header.js';
 import { noteMembers } from './members.js';
 import { nameColumns, readShape, Unreadable, type SampleShape } from './sample.js';
+import { noteSheets } from './sheets.js';
 import { filledOf, inOrder, misshapenRows, rowsOf, type Row, type Table } from './table.js';
 import { footerOf, footerTextOf, noteTotals } from './totals.js';
 
@@ -24,6 +26,7 @@ const TOP_ROWS = 600;
 /** No text file is split by this, so each line is one field. */
 const WHOLE_LINES: FormatOptions = { delimiter: '\x01', quote: '' };
 const RECORD_TYPE = /^([A-Z][A-Z\d]{0,3}|\d{1,3})$/;
+const OPENING_RECORD = /^(H|HD|HDR|HEADER)$/;
 const MOST_TITLES = 5;
 const OTHER_QUOTING = [
   ['escape', '\\', 'backslashes are read as escapes'],
@@ -32,7 +35,8 @@ const OTHER_QUOTING = [
 
 /** Gives the draft its layout and its columns, all as text. Returns the samples' tables. */
 export async function chooseLayout(draft: Draft, samples: FileSource[], resources: Resources): Promise<Table[]> {
-  const read = (): Promise<SampleShape> => readShape(samples, sampleOptionsOf(draft, resources));
+  let sheetHeader: string[] | undefined;
+  const read = (): Promise<SampleShape> => readShape(samples, sampleOptionsOf(draft, resources), sheetHeader);
   let shape = await withQuoting(draft, read);
   const isPicked = has(draft, 'member');
   const hasHeaders =
@@ -45,6 +49,7 @@ export async function chooseLayout(draft: Draft, samples: FileSource[], resource
       noteWarnings(
         draft,
         shape.warnings.filter(({ code }) => code !== 'title_rows_skipped'),
+        shape.tables,
       );
       return [];
     }
@@ -53,6 +58,10 @@ export async function chooseLayout(draft: Draft, samples: FileSource[], resource
     if (!has(draft, 'header') && (noteRecordTypes(draft, table, above) || noteHeader(draft, table, above)))
       shape = await read();
     if (!isPicked && !hasHeaders && noteMembers(draft, shape.tables)) shape = await read();
+    if (await noteSheets(draft, shape, read)) {
+      sheetHeader = shape.tables[0].names;
+      shape = await read();
+    }
     if (noteComments(draft, shape.tables)) shape = await read();
     shape = await withFooter(draft, shape, read);
     if (noteShortRows(draft, shape.tables)) shape = await read();
@@ -60,7 +69,7 @@ export async function chooseLayout(draft: Draft, samples: FileSource[], resource
   const { columns, nameAt } = nameColumns(shape);
   draft.columns = columns;
   if (!has(draft, 'records') && shape.tables.every(({ isGrid }) => isGrid)) noteTotals(draft, shape.tables, nameAt);
-  noteWarnings(draft, shape.warnings);
+  noteWarnings(draft, shape.warnings, shape.tables);
   return shape.tables;
 }
 
@@ -160,6 +169,10 @@ function noteRecordTypes(draft: Draft, table: Table, above: Row[]): boolean {
   const [keep] = inner.sort((a, b) => counts.get(b)! - counts.get(a)! || widthOf(firstOf(b)) - widthOf(firstOf(a)));
   const width = widthOf(firstOf(keep));
   const isKnown = /^(H|HD|HDR) (T|TR|TRL)$/.test(`${typeOf(opening)} ${typeOf(closing)}`);
+  // Between a header and a trailer record, numbers that all start rows of one width are ids.
+  const isId = (type: string): boolean =>
+    /^\d/.test(type) && firstOf(type)?.fields.length === firstOf(keep)?.fields.length;
+  if (inner.length > 1 && inner.every(isId)) return false;
   const otherWidths = [...counts.keys()].filter((type) => widthOf(firstOf(type)) !== width);
   if (!isKnown && (otherWidths.length < 2 || !otherWidths.includes(typeOf(closing)))) return false;
 
@@ -200,8 +213,19 @@ function noteHeader(draft: Draft, table: Table, above: Row[]): boolean {
     );
     noteTitles(
       draft,
-      above.filter((title) => 2 * filledOf(title).length <= names.length),
+      above.filter(
+        (title) => 2 * filledOf(title).length <= names.length && !OPENING_RECORD.test(title.fields[0].trim()),
+      ),
     );
+    const opening = above.at(0)?.fields[0].trim() ?? '';
+    if (OPENING_RECORD.test(opening) && !first.some(({ fields }) => fields[0] === opening)) {
+      addSkipRule(
+        draft,
+        'field_1',
+        `^${opening}$`,
+        `The record ${quoted(opening)} is taken to open the file, and is not loaded.`,
+      );
+    }
     const hasEscapes = first.some(({ fields }) => fields.includes('\\N')) || names.includes('\\N');
     if (hasEscapes && table.delimiter)
       setFormat(draft, 'escape', '\\', '\\N suggests a database dump, so backslashes are read as escapes.');
@@ -278,7 +302,9 @@ async function withFooter(draft: Draft, shape: SampleShape, read: () => Promise<
 function noteShortRows(draft: Draft, tables: Table[]): boolean {
   const rows = tables.flatMap(({ misshapen, labelled, names }) =>
     misshapen
-      .filter((row) => !labelled.includes(row))
+      .filter(
+        (row) => !labelled.includes(row) && !OPENING_RECORD.test(row.fields[0]) && !TRAILER_WORD.test(row.fields[0]),
+      )
       .map(({ line, fields }) => ({ line, share: fields.length / names.length })),
   );
   if (rows.length < 2 || !rows.every(({ share }) => share >= 0.5 && share < 1)) return false;
@@ -291,13 +317,15 @@ function noteShortRows(draft: Draft, tables: Table[]): boolean {
   return true;
 }
 
-function noteWarnings(draft: Draft, warnings: Problem[]): void {
+function noteWarnings(draft: Draft, warnings: Problem[], tables: Table[]): void {
   const sheets = new Set(warnings.filter(({ code }) => code === 'sheets_skipped').map(({ value }) => value));
-  if (sheets.size === 1) {
+  const namesSheet =
+    sheets.size === 1 && !has(draft, 'sheets') && tables.every(({ sheet }) => sheet === undefined || sheets.has(sheet));
+  if (namesSheet) {
     const doubt =
       'The workbook has other sheets. To read one of those, infer again with --sheet. To read all that have this header, put sheets: all here instead.';
     setFormat(draft, 'sheet', [...sheets][0], doubt);
   }
-  const others = warnings.filter(({ code }) => code !== 'sheets_skipped' || sheets.size > 1);
+  const others = warnings.filter(({ code }) => code !== 'sheets_skipped' || !namesSheet);
   draft.doubts.push(...new Map(others.map(({ code, message }) => [code, message])).values());
 }

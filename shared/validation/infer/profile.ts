@@ -10,8 +10,8 @@ import { cellText, withoutRows } from '../values/cells.js';
 import { DEFAULT_NULLS } from '../values/column-parser.js';
 import type { DateOrder, DecimalMark } from '../values/dialect.js';
 import { BooleanCandidate, MomentCandidate, NumberCandidate, CandidatePair } from './candidate-types.js';
-import { ParseCandidates, Signs } from './spellings.js';
 import type { SampleOptions } from './draft.js';
+import { ParseCandidates, Signs } from './spellings.js';
 import type { Table } from './table.js';
 
 /** A leading zero, a telephone's prefix, or a letter between digits: a number's value would not keep them. */
@@ -77,7 +77,9 @@ export async function profileSample(
   const profile: SampleProfile = { rowCount: 0, delimiters: new Set(), columns };
   const skipped = new SkippedRows(contract.format, patternsOf(contract), { skipped: 0 });
   for await (const records of readRecords(sample, { ...sampleOptions, ...readOptionsOf(contract), warn() {} })) {
-    const trailerLine = tables.find((table) => table.sample === sample && table.member === records.member)?.trailerLine;
+    const trailerLine = tables.find(
+      (table) => table.sample === sample && table.member === records.member && table.sheet === records.sheet,
+    )?.trailerLine;
     const row = trailerLine ? records.lines.subarray(0, records.rowCount).lastIndexOf(trailerLine) : -1;
     const batch = await skipped.byPattern(skipped.byType(withoutRows(records, new Set(row < 0 ? [] : [row]))));
     profile.rowCount += batch.rowCount;

@@ -3,8 +3,8 @@ import { nameKey } from '../../contract/columns.js';
 import { BadFileError } from '../../core/errors.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem } from '../../core/report.js';
-import { nameMatcher, normalizeName } from '../../readers/names.js';
 import { readRecords } from '../../readers/file/read-records.js';
+import { nameMatcher, normalizeName } from '../../readers/names.js';
 import { CellKind, type RecordBatch, type CellColumn } from '../../readers/records.js';
 import { snakeCase } from '../columns/binder.js';
 import { SkippedRows } from '../rules/skipped-rows.js';
@@ -38,10 +38,20 @@ export async function readEach(samples: FileSource[], read: (sample: FileSource)
   }
 }
 
-export async function readShape(samples: FileSource[], sampleOptions: SampleOptions): Promise<SampleShape> {
+/** With a `header`, sheets that have another are left out. */
+export async function readShape(
+  samples: FileSource[],
+  sampleOptions: SampleOptions,
+  header?: string[],
+): Promise<SampleShape> {
   const shape = new SampleShape();
-  await readEach(samples, (sample) => shape.read(sample, sampleOptions));
+  await readEach(samples, (sample) => shape.read(sample, sampleOptions, header));
   return shape;
+}
+
+export function isSameHeader(a: string[], b: string[]): boolean {
+  const keyOf = (names: string[]): string => names.map(normalizeName).filter(Boolean).sort().join();
+  return keyOf(a) === keyOf(b);
 }
 
 export class SampleShape {
@@ -51,12 +61,21 @@ export class SampleShape {
   /** The columns of each table, by their name there or by their position. */
   readonly bound = new Map<Table, Map<string | number, SampleColumn>>();
 
-  async read(sample: FileSource, sampleOptions: SampleOptions): Promise<void> {
+  async read(sample: FileSource, sampleOptions: SampleOptions, header?: string[]): Promise<void> {
     const warn = (warning: Problem): void => void this.warnings.push(warning);
     const skipped = new SkippedRows(sampleOptions.format, [], { skipped: 0 });
     // With no header, the field of the record's type is left out, so the others need their positions.
     const byPosition = sampleOptions.format.records !== undefined && sampleOptions.format.headerRows === 0;
     for await (const records of readRecords(sample, { ...sampleOptions, wanted: [], allowsOtherColumns: true, warn })) {
+      if (
+        header &&
+        records.sheet !== undefined &&
+        !isSameHeader(
+          header,
+          records.columns.map(({ name }) => name),
+        )
+      )
+        continue;
       const batch = skipped.byType(records);
       const table = this.tableOf(sample, batch);
       table.add(batch);
@@ -71,7 +90,7 @@ export class SampleShape {
 
   private tableOf(sample: FileSource, batch: RecordBatch): Table {
     const current = this.tables.at(-1);
-    if (current?.sample === sample && current.member === batch.member) return current;
+    if (current?.sample === sample && current.member === batch.member && current.sheet === batch.sheet) return current;
     const table = new Table(sample, batch);
     this.tables.push(table);
     this.bound.set(table, new Map());

@@ -109,7 +109,19 @@ function sumsIn({ sums }: Table, { fields }: Row): number {
 function isSparser(table: Table, row: Row): boolean {
   const data = table.first.filter((other) => other.line !== row.line && !labelOf(other));
   const isAlwaysFilled = (at: number): boolean => data.every(({ fields }) => fields[at].trim() !== '');
-  return data.length > 0 && table.names.some((_, at) => (row.fields.at(at)?.trim() ?? '') === '' && isAlwaysFilled(at));
+  // A pending payment to "Total Wine" lacks only its balance.
+  const { text = '', at: labelAt = 0 } = labelOf(row) ?? {};
+  const mayBeName = labelAt > 0 && !isPlainLabel(text) && row.fields.some((field) => valueKindOf(field) === 'date');
+  const rows = data.map(({ fields }) => fields);
+  const isLacking = (at: number): boolean =>
+    (row.fields.at(at)?.trim() ?? '') === '' &&
+    isAlwaysFilled(at) &&
+    !(mayBeName && columnKindOf(rows, at) === 'number');
+  return data.length > 0 && table.names.some((_, at) => isLacking(at));
+}
+
+function isPlainLabel(text: string): boolean {
+  return TRAILER_WORD.test(text) || isTotalLabel(text.split(/\s+/).at(-1) ?? '');
 }
 
 function closingTotalOf(table: Table, rows: Row[]): Row | undefined {
@@ -136,8 +148,7 @@ function closingTotalOf(table: Table, rows: Row[]): Row | undefined {
   const isCategory = table.labelled.some(
     (other) => other.line !== row.line && other.fields[label.at].trim() === label.text && !isSparser(table, other),
   );
-  const isPlain = TRAILER_WORD.test(label.text) || isTotalLabel(label.text.split(/\s+/).at(-1) ?? '');
-  return label.at === 0 && isPlain && !isCategory ? row : undefined;
+  return label.at === 0 && isPlainLabel(label.text) && !isCategory ? row : undefined;
 }
 
 function subtotalsOf(table: Table, rows: Row[], total: Row | undefined): Row[] {

@@ -9,7 +9,7 @@ import { inferContract } from '../../../shared/validation/infer/infer-contract.j
 import { zipArchive } from '../../support/archives.js';
 import { sourceOf } from '../../support/bytes.js';
 import { memoryScratch } from '../../support/memory/scratch.js';
-import { xlsxOf } from '../../support/xlsx.js';
+import { workbookOf, xlsxOf } from '../../support/xlsx.js';
 import { run } from '../validation/run.js';
 
 /** The draft as its YAML has it, and the rows that it loads from the sample, each as one text. */
@@ -228,4 +228,46 @@ test('any mix of such lines gives a draft that loads, or a report', async () => 
     },
   );
   await fc.assert(property, { seed: 15, numRuns: 100 });
+});
+
+describe('several sheets', () => {
+  const sheet = (name, header, ...rows) => ({ name, rows: [header, ...rows] });
+  const header = ['store', 'units', 'clerk', 'till'];
+  const [jan, feb] = [sheet('Jan', header, ['Bonn', 5, 'Al', 1]), sheet('Feb', header, ['Ulm', 7, 'Bo', 2])];
+
+  test('are all read when they share a header, and those of another table are not', async () => {
+    const staff = sheet('Staff', ['name', 'city', 'age', 'role'], ['Al', 'Bonn', 30, 'clerk']);
+    const { format, names, rows, doubts } = await draft(workbookOf([jan, staff, feb]));
+    expect({ format, names, rows }).toEqual({
+      format: { sheets: 'all' },
+      names: header.join(),
+      rows: ['Bonn,5,Al,1', 'Ulm,7,Bo,2'],
+    });
+    expect(doubts.join()).toContain('"Jan", "Feb"');
+  });
+
+  test('each has its own total', async () => {
+    const closed = [jan, feb].map(({ name, rows }) => ({ name, rows: [...rows, ['Total', rows[1][1]]] }));
+    expect((await draft(workbookOf(closed))).rows).toEqual(['Bonn,5,Al,1', 'Ulm,7,Bo,2']);
+  });
+
+  test('no sheet is named that another workbook lacks', async () => {
+    const books = { 'a.xlsx': workbookOf([jan, sheet('Notes', ['note'])]), 'b.xlsx': workbookOf([feb]) };
+    expect((await draft(zipArchive(books))).rows).toEqual(['Bonn,5,Al,1', 'Ulm,7,Bo,2']);
+  });
+
+  test('are not all read when one has nearly that header', async () => {
+    const plan = sheet('Plan', ['store', 'units', 'clerk', 'goal'], ['Bonn', 9, 'Al', 3]);
+    expect((await draft(workbookOf([jan, feb, plan]))).format).toEqual({ sheet: 'Jan' });
+  });
+});
+
+test('ids between a header record and a trailer are not record types', async () => {
+  const { rows } = await draft('HDR|20261201|BANK\n001|Ann|10.00|a\n002|Bob|5.50|b\n003|Cy|1.50|c\nTRL|3|17.00\n');
+  expect(rows).toEqual(['001,Ann,10.00,a', '002,Bob,5.50,b', '003,Cy,1.50,c']);
+});
+
+test('a pending payment to a shop named Total is not a total', async () => {
+  const lines = ['2026-03-13,Rent,-9.50,100.00', '2026-03-14,TOTAL WINE,-4.25,', '2026-03-15,Pay,7.00,107.00'];
+  expect((await draft(`date,payee,amount,balance\n${lines.join('\n')}\n`)).rows).toEqual(lines);
 });
