@@ -151,7 +151,7 @@ const KEY_TYPES: [keys: (keyof FormatEntry)[], types: FileType[]][] = [
 ];
 
 /** The checks among the keys of `format`, and between them and the columns. */
-export function checkFormat(format: FormatEntry = {}, columns: ColumnEntry[]): Finding[] {
+export function checkFormat(format: FormatEntry = {}, columns: ColumnEntry[], hasFixedSource: boolean): Finding[] {
   const { type, delimiter = '', quote = '"', escape, records, skip_when: skipWhen = [] } = format;
   const inFile = columns.filter(({ from }) => from === undefined);
   const findings = Object.keys(format.trailer?.sums ?? {}).flatMap((name) =>
@@ -181,7 +181,12 @@ export function checkFormat(format: FormatEntry = {}, columns: ColumnEntry[]): F
       report('header', 'format.records.header already says which record is the header. Remove format.header.');
     }
   }
-  return [...findings, ...checkPositions(format, columns)];
+  // Ranges of characters are for the fixed-width sources. The others find those columns by name or in order.
+  const ignoresRanges = hasFixedSource && type !== 'fixed';
+  const placed = columns.map((column) =>
+    ignoresRanges && Array.isArray(column.position) ? { ...column, position: undefined } : column,
+  );
+  return [...findings, ...checkPositions(format, placed)];
 }
 
 function checkPositions({ type, header, records, trailer }: FormatEntry, columns: ColumnEntry[]): Finding[] {

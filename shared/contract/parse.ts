@@ -5,7 +5,7 @@ import { nearest, type Finding, type Note, type Path } from './finding.js';
 import { checkFormat } from './format.js';
 import type { Contract } from './model.js';
 import { withDefaults, contractSchema, type ContractFile } from './schema.js';
-import { checkSources, sourceEntriesOf, fieldNamesOf } from './sources.js';
+import { checkSources, hasFixedSource, sourceEntriesOf, fieldNamesOf } from './sources.js';
 import { checkWrite, idleWriteSettings } from './write-checks.js';
 import { readYaml } from './yaml-file.js';
 
@@ -31,7 +31,7 @@ export function readContract(text: string, fileName: string): ParsedContract {
     findings.push(...checkColumns(file.columns));
     // Otherwise it is only ever read with a source's keys over it, and is checked so.
     if (sourceEntriesOf(file).some(({ entry }) => !entry.format))
-      findings.push(...checkFormat(file.format, file.columns));
+      findings.push(...checkFormat(file.format, file.columns, hasFixedSource(file)));
     findings.push(...checkSources(file), ...checkWrite(file), ...checkExpect(file));
   }
   if (!file || findings.length > 0) throw invalidContract(fileName, findings.map(place));

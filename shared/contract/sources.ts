@@ -81,6 +81,10 @@ export function sourceEntriesOf({ source = {}, sources }: SourcedFile): { entry:
   return sources?.map((entry, index) => ({ entry, path: ['sources', index] })) ?? [{ entry: source, path: ['source'] }];
 }
 
+export function hasFixedSource(file: SourcedFile): boolean {
+  return sourceEntriesOf(file).some(({ entry }) => (entry.format?.type ?? file.format?.type) === 'fixed');
+}
+
 export function fieldNamesOf({ fields = [] }: Pick<SourceEntry, 'fields'>): string[] {
   return [fields].flat().flatMap(fieldNamesIn);
 }
@@ -123,7 +127,9 @@ export function checkSources(file: SourcedFile): Finding[] {
       [entries.length > 1 && entry.match === undefined, 'match', 'Each of several sources needs a match. Add one.'],
       [twice !== undefined, 'fields', `fields names {${twice}} twice. Keep one.`],
     ];
-    const inFormat = entry.format ? checkFormat({ ...file.format, ...entry.format }, file.columns) : [];
+    const inFormat = entry.format
+      ? checkFormat({ ...file.format, ...entry.format }, file.columns, hasFixedSource(file))
+      : [];
     return [
       ...own.filter(([fails]) => fails).map(([, key, message]) => ({ path: [key], message })),
       ...checkBatch(entry.batch),

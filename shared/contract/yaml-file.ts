@@ -42,7 +42,13 @@ const REMEDIES: Partial<Record<ErrorCode, string>> = {
 
 export function readYaml(text: string): YamlFile {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const document = parseDocument(text, {
+    lineCounter,
+    merge: true,
+    uniqueKeys: isSameKey,
+    prettyErrors: false,
+    logLevel: 'error',
+  });
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const lineOf = (path: Path): number => lineAt(offsetOf(document, path));
   const errors = [...document.errors, ...document.warnings]
@@ -57,6 +63,11 @@ export function readYaml(text: string): YamlFile {
   } catch (error) {
     return { data: undefined, errors: [{ line: 1, message: `${messageOf(error)}. Write the values out.` }], lineOf };
   }
+}
+
+/** Keys keep their spelling, so 01 and 1 are two keys of a `map`. The merge key may be repeated. */
+function isSameKey(a: unknown, b: unknown): boolean {
+  return isScalar(a) && isScalar(b) && typeof a.value !== 'symbol' && a.source === b.source;
 }
 
 function describeError({ code, message }: YAMLError): string {

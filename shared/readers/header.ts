@@ -46,7 +46,11 @@ export function findHeader(rows: TopRow[], { wanted, format }: Layout): Header {
     const header = headers.find(({ start }) => fieldAt(rows[start].fields, records.position) === records.header);
     return header ? (bestMatch([header], wanted) ?? header) : NO_HEADER;
   }
-  const best = bestMatch(headers, wanted);
+  // A record of data may hold a value that is also a column's name.
+  const mayBeHeader = (header: Header): boolean =>
+    !records?.keep.includes(fieldAt(rows[header.start].fields, records.position)) ||
+    2 * (bestMatch([header], wanted)?.matches ?? 0) > wanted.length;
+  const best = bestMatch(headers.filter(mayBeHeader), wanted);
   // Typed records often have no line of names, only a first record with the file's date.
   if (best ?? (records && headerRows === undefined)) return best ?? NO_HEADER;
   let start = Math.min(headerByShape(rows), headers.length - 1);

@@ -11,6 +11,7 @@ const BATCH_CELLS = 256 * 1024;
 const MAX_BATCH_ROWS = 16 * 1024;
 const MAX_BATCH_MISSHAPEN = 1000;
 const SPACE = 0x20;
+const FORM_FEED = 0x0c;
 
 interface Field {
   /** Offsets in characters, from 0. */
@@ -90,7 +91,9 @@ class LineCutter {
     const firstLine = window.line;
     let [rowCount, nextLf, nextCr] = [0, -1, -1];
     while (window.start < text.length && rowCount < lines.length && misshapen.length < MAX_BATCH_MISSHAPEN) {
-      const { start, line } = window;
+      const { line } = window;
+      // A printed report starts each page with a form feed, which takes no place in the line.
+      const start = window.start + Number(text[window.start] === FORM_FEED);
       if (nextLf < start) nextLf = indexOrEnd(text, LF, start);
       if (nextCr < start) nextCr = indexOrEnd(text, CR, start);
       const end = Math.min(nextLf, nextCr);
@@ -181,6 +184,13 @@ class LineCutter {
     this.firstLength ??= length;
     if (!goesOn) return undefined;
     const cause = `The line goes on past character ${width}, where the last column ends`;
+    // The window ends the last line itself.
+    const isWholeFile = line === 1 && this.window.isLast && end + 1 === text.length;
+    if (isWholeFile && length >= 2 * width && !this.options.allowsOtherColumns) {
+      const remedy =
+        'If it holds several records, they need a line end each. If it is one record, set new_columns to ignore.';
+      return { code: 'wrong_line_length', message: `${cause}, and the file has no line end. ${remedy}` };
+    }
     if (this.firstLength <= width && !this.options.allowsOtherColumns) {
       const remedy = 'Add a column for the rest, or set new_columns to ignore.';
       return {

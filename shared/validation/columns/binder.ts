@@ -26,7 +26,7 @@ export function wantedColumns(contract: Contract): WantedColumn[] {
   return withoutFacts(contract).columns.map(({ name, type, aliases, renamedFrom, path, position }) => ({
     names: [name, ...aliases, ...(renamedFrom === undefined ? [] : [renamedFrom])],
     path,
-    position,
+    position: Array.isArray(position) && contract.format.type !== 'fixed' ? undefined : position,
     isText: type.kind === 'string',
   }));
 }
@@ -151,10 +151,21 @@ export class ColumnBinder {
 
   /** When no name at all was found, the fault is more likely in the contract's `format` than in the names. */
   private layoutRemedy(): string {
-    if (!this.isGrid || this.seen.size > 0) return '';
+    if (!this.isGrid) return '';
+    if (this.seen.size > 0)
+      return this.hasGroupName() ? ' If the header has several rows, set format.header to their number.' : '';
     return this.unknown.size > 1
       ? ' No name was found: if the file has no header, set format.header to false, or if it has several rows, to their number.'
       : ' The lines did not split into fields: set format.delimiter, or format.type to fixed if the columns are aligned.';
+  }
+
+  /** Whether a name in the file is how several missing columns start or end, as "Actual" is above "Units" and "Revenue". */
+  private hasGroupName(): boolean {
+    const missing = this.contract.columns
+      .filter((_, index) => !this.seen.has(index))
+      .map(({ name }) => normalizeName(name));
+    const parts = [...this.unknown].map(normalizeName).filter(Boolean);
+    return parts.some((part) => missing.filter((name) => name.startsWith(part) || name.endsWith(part)).length > 1);
   }
 
   private meetUnknown(cells: CellColumn, rowCount: number): void {

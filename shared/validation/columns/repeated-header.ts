@@ -7,7 +7,7 @@ const REPEATED = {
   code: 'repeated_header',
   message:
     'The header is repeated. To skip such lines, set format.skip_when to match the name in one column. ' +
-    'If this is the only header, remove format.header.',
+    'If this is the only header, remove format.header, or in fixed width set it to the number of lines to skip.',
 };
 const REORDERED = {
   code: 'reordered_header',

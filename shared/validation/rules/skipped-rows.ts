@@ -31,7 +31,7 @@ export class SkippedRows {
       if (type === records.header && this.format.type !== 'fixed') checkSameHeader(batch, line, fields);
       const isTrailer = this.format.trailer?.startsWith.startsWith(type) ?? false;
       if (type === records.header || (records.skip.includes(type) && !isTrailer)) this.counts.skipped++;
-      else misshapen.push({ problem: unknownType(type, line), fields });
+      else misshapen.push({ problem: unknownType(type, line, isTrailer && type !== ''), fields });
     };
     for (const record of batch.misshapen) {
       const type = fieldAt(record.fields, records.position);
@@ -101,9 +101,12 @@ export function patternsOf({ columns, format }: Contract): SkipPattern[] {
   });
 }
 
-function unknownType(type: string, line: number): MisshapenRecord['problem'] {
+function unknownType(type: string, line: number, isLikeTrailer: boolean): MisshapenRecord['problem'] {
   const value = cutValue(type);
-  const message = `The record's type, "${value}", is not known. List it under keep or skip in format.records.`;
+  const filler = isLikeTrailer
+    ? ' If it is the trailer, and filler follows it, set format.footer.starts_with to the filler.'
+    : '';
+  const message = `The record's type, "${value}", is not known. List it under keep or skip in format.records.${filler}`;
   return { code: 'unknown_record_type', line, value, message };
 }
 

@@ -106,12 +106,19 @@ export class TrailerCheck {
       if (total instanceof Fault) {
         report('invalid_trailer', `${field} ${total.reason}`, { column, value });
       } else if (!agrees(shifted(total, -(spelling.scale ?? 0)))) {
-        const message = `${field} disagrees with the file: ${actual}. Rows may be lost or changed: send the file again.`;
+        const mayCountAll = column === undefined && [1, 2].some((more) => isCount(total, this.rowCount + more));
+        const message =
+          `${field} disagrees with the file: ${actual}. Rows may be lost or changed: send the file again.` +
+          (mayCountAll
+            ? ' If the vendor always counts the header or trailer too, remove format.trailer.row_count.'
+            : '');
         report(column === undefined ? 'trailer_row_count' : 'trailer_sum', message, { column, value });
       }
     };
     if (options.rowCount !== undefined) {
-      compare(options.rowCount, `it has ${this.rowCount} rows`, (total) => isCount(total, this.rowCount));
+      compare(options.rowCount, `it has ${this.rowCount} ${this.rowCount === 1 ? 'row' : 'rows'}`, (total) =>
+        isCount(total, this.rowCount),
+      );
     }
     for (const { name, position, spelling, sum } of this.sums) {
       compare(position, `${name} adds up to ${sum.toString()}`, (total) => sum.equals(total), name, spelling);

@@ -167,6 +167,11 @@ function diagnose(text: string): Fault {
   const { before, after } = signsAround(text);
   const signs = JSON.stringify([before, after].filter((sign) => sign !== undefined));
   if (signs === '[]') return NOT_A_NUMBER;
+  if (/^(k|m|mn|mm|b|bn)$/i.test(after ?? '') && !/^\d+[{}A-R]$/.test(text)) {
+    return new Fault(
+      `ends in what may be a multiplier, which strip would lose. Ask for the number in full, or if it is a unit, set strip: ${signs} on the column.`,
+    );
+  }
   if (/\p{Sc}/u.test(text))
     return new Fault(`has a currency sign, which would be lost. Set strip: ${signs} on the column.`);
   if (/^\d+[{}A-R]$/.test(text)) {

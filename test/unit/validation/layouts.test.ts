@@ -3,6 +3,8 @@ import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, test } from 'vitest';
+import { contractFor } from '../../../shared/contract/model.js';
+import { parseContract } from '../../../shared/contract/parse.js';
 import { zipArchive } from '../../support/archives.js';
 import { readTable } from '../../support/read-table.js';
 import { workbookOf, workbookParts, xlsxOf } from '../../support/xlsx.js';
@@ -437,4 +439,66 @@ test.each([
 test('warns of a title that is read as the first row of a file with no header', async () => {
   expect(warningsOf(await load('Stock,,\na,1,2\nb,2,2\n', { header: false }, TEXT))).toEqual(['possible_title@1']);
   expect(warningsOf(await load('a,1,2\nb,2,2\n', { header: false }, TEXT))).toEqual([]);
+});
+
+describe('fixed width as reports and banks write it', () => {
+  const format = { type: 'fixed' };
+
+  test('a form feed does not shift the first line of a page', async () => {
+    expect((await load('K1  004\n\fK2  005\n\f\n\f', format, FIXED)).rows).toEqual(ROWS);
+  });
+
+  test('records with no line ends are not taken for one row', async () => {
+    expect(saidBy(await load('K1  004K2  005', format, FIXED))).toContain('no line end');
+    expect((await load('K1  004 and filler', format, FIXED, { new_columns: 'ignore' })).rows).toEqual([ROWS[0]]);
+  });
+
+  test('filler after the trailer is refused with the setting that skips it', async () => {
+    const file = '6K1 004\n9001\n9999999\n';
+    const typed = {
+      ...format,
+      records: { position: 1, keep: ['6'] },
+      trailer: { starts_with: '9', row_count: [2, 4] },
+    };
+    const columns = { ...FIXED, sku: at('string', [2, 4]) };
+    expect(saidBy(await load(file, typed, columns))).toContain('format.footer.starts_with');
+    expect((await load(file, { ...typed, footer: { starts_with: '9999999' } }, columns)).rows).toEqual([ROWS[0]]);
+  });
+
+  test('one contract reads a fixed-width source and delimited ones', async () => {
+    const sources = [
+      { name: 'bank', match: 'bank/**', format },
+      { name: 'shop', match: 'shop/**' },
+      { name: 'dump', match: 'dump/**', format: { header: false } },
+    ];
+    const contract = contractOf(FIXED, { sources });
+    const files = ['K1  004\nK2  005\n', 'qty,sku\n4,K1\n5,K2\n', 'K1,4\nK2,5\n'];
+    for (const [index, file] of files.entries()) {
+      expect((await run(file, contractFor(contract, contract.sources[index]))).rows).toEqual(ROWS);
+    }
+    expect(() => contractOf(FIXED, { sources: sources.slice(1) })).toThrow('Set format.type to fixed');
+  });
+});
+
+test('a refusal names the setting for two header rows, and for a count that includes the header', async () => {
+  const columns = { store: 'string', actual_units: 'int', actual_revenue: 'int' };
+  expect(saidBy(await load('Store,Actual,\n,Units,Revenue\nUlm,1,2\n', {}, columns))).toContain('format.header');
+  const trailer = { starts_with: 'TRL', row_count: 2 };
+  expect(saidBy(await load('sku,qty\nK1,4\nTRL,3\n', { trailer }))).toContain('remove format.trailer.row_count');
+  expect(saidBy(await load('sku,qty\nK1,4\nTRL,9\n', { trailer }))).not.toContain('row_count');
+});
+
+test('the advice for a multiplier warns against stripping it', async () => {
+  expect(saidBy(await load('sku,qty\nK1,$1.5M\n'))).toContain('multiplier');
+});
+
+test('keys of a map that YAML would read as one number stay apart', async () => {
+  const text = (map) => `dataset: d\ncolumns:\n  - { name: code, type: string, map: ${map} }`;
+  expect((await run('code\n01\n1\n', parseContract(text('{ 01: a, 1: b }'), 'c'))).rows).toEqual([['a'], ['b']]);
+  expect(() => parseContract(text('{ 1: a, "1": b }'), 'c')).toThrow('must be unique');
+});
+
+test('a typed record that holds the name of one column is not the header', async () => {
+  const { rows } = await load('A,1\nD,1,w\nD,2,x\n', { records: { position: 1, keep: ['D'], skip: ['A'] } }, TEXT);
+  expect(rows.map(String)).toEqual(['D,1,w', 'D,2,x']);
 });
