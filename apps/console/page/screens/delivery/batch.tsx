@@ -35,8 +35,28 @@ function Batch({ batch: { id, name, waiting, since, overdueAt, lacks, quietAt } 
       <Text>{name}</Text>
     </strong>
   );
+  const actions = (
+    <div class="actions">
+      <ConfirmButton
+        label="Load as it stands"
+        question="Load this batch as it stands?"
+        isDestructive
+        act={(reason) => change('resolveBatch', { action: 'close', id, reason })}
+      >
+        {named} will be loaded without what it lacks, and everyone who reads the table will see its rows.
+      </ConfirmButton>
+      <ConfirmButton
+        label="Discard batch"
+        question="Discard this batch?"
+        isDestructive
+        act={(reason) => change('resolveBatch', { action: 'discard', id, reason })}
+      >
+        The waiting parts of {named} will be closed without being loaded. The table keeps what it has.
+      </ConfirmButton>
+    </div>
+  );
   return (
-    <Card title="Its batch">
+    <Card title="Its batch" aside={actions}>
       <Facts
         of={{
           Batch: <Text>{name}</Text>,
@@ -63,24 +83,6 @@ function Batch({ batch: { id, name, waiting, since, overdueAt, lacks, quietAt } 
           ),
         }}
       />
-      <div class="actions">
-        <ConfirmButton
-          label="Load as it stands"
-          question="Load this batch as it stands?"
-          isDestructive
-          act={(reason) => change('resolveBatch', { action: 'close', id, reason })}
-        >
-          {named} will be loaded without what it lacks, and everyone who reads the table will see its rows.
-        </ConfirmButton>
-        <ConfirmButton
-          label="Discard batch"
-          question="Discard this batch?"
-          isDestructive
-          act={(reason) => change('resolveBatch', { action: 'discard', id, reason })}
-        >
-          The waiting parts of {named} will be closed without being loaded. The table keeps what it has.
-        </ConfirmButton>
-      </div>
     </Card>
   );
 }
