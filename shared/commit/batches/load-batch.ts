@@ -53,6 +53,8 @@ export type BatchResult = { problem: Problem } | { moves: Map<string, Move>; isR
 /** The parts that compete for one replace scope. */
 interface Unit {
   parts: Delivery[];
+  /** The business dates of its parts, in order. */
+  dates: string[];
   candidate: Candidate;
 }
 
@@ -70,8 +72,11 @@ export async function loadBatch(tx: TableTransaction, load: BatchLoad): Promise<
     const message = `Its parts are of ${units.length} dates and scopes, and a batch may span ${MAX_UNITS}. Have it sent as several.`;
     return { problem: { code: 'too_many_parts', message } };
   }
+  const mixed = mixedDatesProblem(load, units);
+  if (mixed) return { problem: mixed };
   const key = batchKey(tx.table.name, seriesOf(load));
-  const earlier = await stillLoaded(tx, (await tx.state.get<FormedBatch>(key))?.entries ?? []);
+  const formerly = (await tx.state.get<FormedBatch>(key))?.entries ?? [];
+  const earlier = await stillLoaded(tx, formerly.filter(isCorrectedBy(load, units)));
   const undo = tx.checkpoint();
   const decided: (Unit & { decision: Decision })[] = [];
   for (const unit of units) decided.push(await decideUnit(tx, unit, load, earlier));
@@ -102,7 +107,33 @@ export async function loadBatch(tx: TableTransaction, load: BatchLoad): Promise<
   const entries = await entriesAfter(tx, decided, remains, load);
   const formed: FormedBatch = { at: load.batch.lastModified, entries: entries.map(refOf) };
   await tx.state.set(key, formed);
-  return { moves, isReformed: earlier.length > 0 && decided.some(({ decision }) => decision.kind === 'load') };
+  const changed = decided.filter(({ decision }) => decision.kind === 'load');
+  return { moves, isReformed: changed.length > 0 && earlier.some(isCorrectedBy(load, changed)) };
+}
+
+/**
+ * Whether these units take the place of what an earlier form loaded. A folder or a manifest may have the same name
+ * every day, so unless the batch is the whole table, it leaves alone the dates that it has no part for.
+ */
+function isCorrectedBy(load: BatchLoad, units: Unit[]): (entry: LoadedRef) => boolean {
+  const dates = new Set(units.flatMap((unit) => unit.dates));
+  return ({ businessDate }) => isWholeTable(load) || businessDate === undefined || dates.has(businessDate);
+}
+
+function isWholeTable({ contract, source }: BatchLoad): boolean {
+  return contract.write.mode === 'replace_table' || source.full === true;
+}
+
+/** With nothing to mark where a run ends, each day's copy of the table would be added to those of the days before. */
+function mixedDatesProblem(load: BatchLoad, units: Unit[]): Problem | undefined {
+  const { count, earlierParts } = load.source.batch ?? {};
+  const dates = units.find((unit) => unit.dates.length > 1)?.dates;
+  const isDeclared = load.batch.marker !== undefined || count !== undefined || earlierParts !== undefined;
+  if (!dates || !isWholeTable(load) || isDeclared || load.isWaived) return undefined;
+  const message =
+    `Its folder has parts for ${dates[0]} and for ${dates.at(-1)}, which would all go into the table. Set ` +
+    'batch.earlier_parts to drop if each date is a whole copy, or to keep if the dates add up. Then retry.';
+  return { code: 'mixed_dates', message };
 }
 
 /** A restatement in two parts corrects one that had three, so the total is no part of what is replaced. */
@@ -122,7 +153,8 @@ async function stillLoaded({ loaded, state, table }: TableTransaction, refs: Loa
 }
 
 function unitNameOf(contract: Contract, facts: KeyFacts): string {
-  return (contract.write.mode === 'replace_date' ? (facts.businessDate ?? '') : '') + scopeNameOf(contract, facts);
+  const isByDate = contract.write.mode === 'replace_date' || contract.write.mode === 'append';
+  return (isByDate ? (facts.businessDate ?? '') : '') + scopeNameOf(contract, facts);
 }
 
 /** A job that partitions its output by date or store puts several scopes under one marker. Each is judged as one file. */
@@ -136,7 +168,9 @@ function unitsOf(load: BatchLoad): Unit[] {
   return groups.map((group) => {
     const parts = group.map(({ part }) => part);
     const fresh = parts.filter(({ state }) => state === 'waiting');
-    const facts = sharedFacts(group.length > 0 ? group : [factsOf(source, batch.lead.key)]);
+    const allFacts = group.length > 0 ? group : [factsOf(source, batch.lead.key)];
+    const facts = sharedFacts(allFacts);
+    const dates = [...new Set(allFacts.flatMap(({ businessDate }) => businessDate ?? []))].sort();
     const { id } = fresh.at(0) ?? batch.lead;
     const key = seriesOf(load);
     const contents = group.map((each) => JSON.stringify([each.part.sha256, each.businessDate, each.fields])).sort();
@@ -151,7 +185,7 @@ function unitsOf(load: BatchLoad): Unit[] {
       released: load.isReleased,
       isFull: source.full,
     };
-    return { parts, candidate };
+    return { parts, dates, candidate };
   });
 }
 
@@ -199,7 +233,7 @@ async function decideUnit(
   const candidate = kept.length > 0 ? await takeOver(tx, unit.candidate, kept, holders) : unit.candidate;
   const decision = await decide(tx, candidate, objection);
   if (decision.kind !== 'load' && kept.length > 0) undo();
-  return { parts, candidate, decision };
+  return { ...unit, candidate, decision };
 }
 
 async function takeOver(
@@ -248,7 +282,7 @@ async function takeOver(
   return { ...candidate, order, kept: { ids: [...byId.keys()], rows, byPartition } };
 }
 
-/** What an earlier form loaded, and no unit of this one has replaced or stands for: a date or a store that is gone. */
+/** What an earlier form loaded, and no unit of this one has replaced or stands for: a store that is gone. */
 function droppedEntries(
   remains: LoadedDelivery[],
   decided: (Unit & { decision: Decision })[],

@@ -23,8 +23,8 @@ export function scopeKeyOf(candidate: Candidate): LedgerKey {
   const within = scopeNameOf(candidate.contract, candidate);
   if (write.mode === 'replace_table') return scopeKey(dataset, 'table', within);
   if (write.mode === 'replace_date') return scopeKey(dataset, 'date', (candidate.businessDate ?? '') + within);
-  // A batch's parts may fall in several scopes. A file's key already says which is its own.
-  return scopeKey(dataset, 'key', candidate.key + (candidate.parts ? within : ''));
+  // A batch's parts may fall in several dates and scopes. A file's key already says which are its own.
+  return scopeKey(dataset, 'key', candidate.key + (candidate.parts ? (candidate.businessDate ?? '') + within : ''));
 }
 
 /** Judges a delivery, and records the result in the table state. */
@@ -75,9 +75,10 @@ async function occupantsOf(
   return live ? [live] : [];
 }
 
-/** The same key counts as the same day, since only a change of contract can date it differently. */
+/** A file's key counts as its day, since only a change of contract can date it differently. A batch's name does not. */
 export function isRepeatOf(occupant: LoadedDelivery, candidate: Candidate): boolean {
-  const isSameDay = occupant.businessDate === candidate.businessDate || occupant.key === candidate.key;
+  const isSameDay =
+    occupant.businessDate === candidate.businessDate || (!candidate.parts && occupant.key === candidate.key);
   return !candidate.released && occupant.sha256 === candidate.sha256 && isSameDay && isSameOrigin(candidate, occupant);
 }
 

@@ -10,6 +10,7 @@ import { clip, formatCount } from '../../core/wording.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import type { ListedPart } from '../../ledger/inbox.js';
+import { detectUnicode } from '../../readers/detect.js';
 
 /** A loaded batch lists its parts in one ledger item. */
 export const MAX_PARTS = 10_000;
@@ -31,7 +32,10 @@ export async function readManifest(ctx: Context, file: FileSource, source: Sourc
   if (file.size > MAX_MANIFEST_BYTES) {
     throw bad(`It has more than ${MAX_MANIFEST_BYTES / MB} MB. If it is a data file, narrow batch.manifest and retry.`);
   }
-  const text = new TextDecoder().decode(await buffer(file.stream()));
+  const bytes = await buffer(file.stream());
+  // Windows PowerShell writes a listing in UTF-16.
+  const encoding = detectUnicode(bytes.toString('latin1', 0, 4), 'utf-8');
+  const text = new TextDecoder(encoding?.startsWith('utf-16') ? encoding : 'utf-8').decode(bytes);
   const path = source.batch?.files;
   const entries = path ? entriesAt(parseJson(text), path) : linesOf(text);
   if (entries.length > MAX_PARTS) throw new BadFileError('too_many_parts', tooManyParts(entries.length));

@@ -77,7 +77,11 @@ function byCount(members: Chosen, all: Member[], { name, rows }: OpenBatch, { co
   const numbers = new Set(parts.map(({ key }) => findCount(count, key)?.n));
   const first = numbers.has(0) ? 0 : 1;
   const expected = Array.from({ length: Math.min(total, MAX_PARTS) }, (_, index) => first + index);
-  const absent = expected.filter((n) => !numbers.has(n)).map((n) => name.replace('{n}', String(n)));
+  const spelt = rows.map(({ key }) => key.slice(name.indexOf('{n}'), key.length - name.split('{n}')[1].length));
+  const width = spelt.find((number) => number.startsWith('0'))?.length ?? 0;
+  const absent = expected
+    .filter((n) => !numbers.has(n))
+    .map((n) => name.replace('{n}', String(n).padStart(width, '0')));
   const message = `It has ${parts.length} parts, and their keys say ${total}. Delete those that do not belong, then retry.`;
   const problem = parts.length > total && absent.length === 0 ? { code: 'part_count', message } : undefined;
   const isResent = (all.length > parts.length || parts.some(isSettled)) && !parts.every(isSettled);

@@ -1,5 +1,6 @@
 // Tells the parts of a job's latest run from those that an earlier run left in the same folder. It goes by when the
 // objects came, so that the answer is the same whether or not the earlier run was ever loaded.
+import { SPARK_PART } from '../../contract/keys.js';
 import type { BatchRule } from '../../contract/model.js';
 import type { BatchRef } from '../../core/delivery.js';
 import { groupBy } from '../../core/group-by.js';
@@ -15,9 +16,6 @@ export interface Folder {
   /** Of its data keys. */
   versions: Versions;
 }
-
-/** Spark puts its job's id after the part's number, and Databricks its transaction's. */
-const SPARK_PART = /^(.*\bpart-\d+)-(tid-\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/s;
 
 /** The pause that ends a run when the contract has no quiet time. */
 const DEFAULT_PAUSE_MS = 60_000;

@@ -3,6 +3,7 @@ import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import type { Context } from '../../ledger/context.js';
 import { findDelivery } from '../../ledger/deliveries.js';
+import { deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
 import { changeTable } from '../../table/change-table.js';
 import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 import type { TableTransaction } from '../../table/transaction.js';
@@ -29,23 +30,31 @@ export async function unloadDelivery(
     const delivery = await findDelivery(ctx, id);
     await assertUnloadable(tx, delivery);
     const [entry] = delivery.state === 'loaded' ? await tx.loaded.holding([delivery]) : [];
+    const entries = entry ? await loadedWith(tx, entry) : [];
     if (entry && !dryRun) {
       const reason = { code: 'unloaded', message: `Unloaded by ${operator.actor}.` };
-      await removeRows(tx, rowsOfEntries([entry]));
-      await tx.retire(entry, { state: 'unloaded', reason, ...operator });
+      await removeRows(tx, rowsOfEntries(entries));
+      for (const each of entries) await tx.retire(each, { state: 'unloaded', reason, ...operator });
       tx.makeSnapshot({ summary: { 'lakegate.unloaded': delivery.id } });
     }
-    const batch = entry?.parts && { name: entry.key, parts: entry.parts.length };
+    const batch = entry?.parts && { name: entry.key, parts: entries.flatMap(deliveryIdsOf).length };
     return {
       delivery: delivery.id,
       key: delivery.key,
       changed: entry !== undefined,
-      rows: entry?.liveRows ?? 0,
+      rows: entries.reduce((rows, { liveRows }) => rows + liveRows, 0),
       batch,
     };
   };
   const { result, snapshot } = await changeTable(ctx, name, plan, { dryRun });
   return { ...result, snapshotId: snapshot?.['snapshot-id'] };
+}
+
+/** A batch has an entry for each of its dates and scopes. Those of one run differ in their order only by the date. */
+async function loadedWith({ loaded }: TableTransaction, entry: LoadedDelivery): Promise<LoadedDelivery[]> {
+  if (!entry.parts) return [entry];
+  const runOf = ({ order: { base } }: LoadedDelivery): string => base.slice(base.indexOf(' '));
+  return (await loaded.list()).filter((other) => runOf(other) === runOf(entry));
 }
 
 async function assertUnloadable(

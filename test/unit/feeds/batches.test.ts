@@ -187,13 +187,13 @@ describe('by marker', () => {
     expect(await lake.totals()).toEqual([600]);
   });
 
-  test('one marker over several dates replaces each of them in one snapshot', async () => {
+  test('one marker over several dates replaces each of them in one snapshot, and no other date', async () => {
     const lake = await feed(batched(`${MARKED}, earlier_parts: drop`));
     const day = (n: number, run: string) => `dt=2026-10-0${n}/${run}.csv`;
     const inner = { 'dt=2026-10-01/_SUCCESS': '' };
     await lake.send({ [day(1, 'a')]: csv(1, 1), ...inner, [day(2, 'a')]: csv(2, 2), ...DONE }, 'sales/');
     await lake.send({ [day(2, 'b')]: csv(2, 20), [day(3, 'b')]: csv(3, 30), ...DONE }, 'sales/');
-    expect(await lake.totals()).toEqual([3, 50]);
+    expect(await lake.totals()).toEqual([3, 51]);
     await lake.expectTidy();
   });
 

@@ -125,7 +125,7 @@ test.each(['mode: append, resend: replace', 'mode: replace_date, scope: [store]'
     expect(await lake.events()).toEqual(['Loaded 07 5', 'Complete 05 2', 'Complete 07 2']);
     await lake.remove(names, 'sales/');
     await lake.send({ [names[3]]: csv(3, 2), [names[4]]: csv(4, 2, 2), _SUCCESS: '' }, 'sales/');
-    expect(await lake.events()).toEqual(['Loaded 07 3', 'Restated 05 0 incomplete', 'Restated 07 3']);
+    expect(await lake.events()).toEqual(['Loaded 07 3', 'Restated 07 3']);
   },
 );
 
