@@ -92,9 +92,11 @@ export async function commitDeliveries(
   const lease = staged().length > 0 && ctx.clock.now() < options.lastStart ? await Lease.take(ctx, dataset) : undefined;
   if (lease) {
     if (ids.length > 1) await ctx.clock.sleep(GATHER_MS);
-    const draining = underLease(ctx, lease, () => drainInbox(ctx, dataset, lease, staged(), options));
-    // Once the lease is free, so that a slow queue cannot hold up the next commit.
-    await draining.finally(() => requestMirrors(ctx, dataset));
+    // No request for the mirrors is awaited until the lease is free, so that a slow queue cannot hold up a commit.
+    const requests: Promise<void>[] = [];
+    const askForMirrors = (): void => void requests.push(requestMirrors(ctx, dataset));
+    const draining = underLease(ctx, lease, () => drainInbox(ctx, dataset, lease, staged(), options, askForMirrors));
+    await draining.finally(() => Promise.all([...requests, requestMirrors(ctx, dataset)]));
     deliveries = [...(await getDeliveries(ctx, ids)).values()];
   }
   // Sent from here, and not by the commit that decided it, so that a crash in between cannot lose the message.
@@ -133,6 +135,7 @@ async function drainInbox(
   lease: Lease,
   wanted: Delivery[],
   options: CommitOptions,
+  betweenCommits?: () => void,
 ): Promise<boolean> {
   const awaited = new Set(wanted.map(({ id }) => id));
   const isSuspect = wanted.some(({ commitFailures = 0 }) => commitFailures >= SUSPECT_FAILURES);
@@ -146,6 +149,7 @@ async function drainInbox(
   const how = { heartbeat: heartbeatOf(lease, options), deferMirrors: true };
   let hasCommitted = false;
   for (let goesOn = true; goesOn && ctx.clock.now() < options.lastStart; hasCommitted = true, limit *= 2) {
+    if (hasCommitted) betweenCommits?.();
     const startedAt = ctx.clock.now();
     const { result, snapshot } = await changeTable(ctx, dataset, plan, how).catch(async (error: unknown) => {
       await recordFailure(ctx, new Set([...files.slice(0, 1).map(({ row }) => row.delivery), ...awaited]), error);

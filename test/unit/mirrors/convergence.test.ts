@@ -203,6 +203,24 @@ describe('requests', () => {
     await lake.expectCurrent();
   });
 
+  it('follow each commit of a backlog, and the next commit does not wait for them', async () => {
+    const lake = await mirroredLake();
+    const uploads = [];
+    for (let n = 0; n < 30; n++) uploads.push(await lake.upload(`stock/f${n}.csv`, csv(`S${n},1`)));
+    await lake.stage(...uploads);
+    let requests = 0;
+    let answer;
+    const answered = new Promise((resolve) => (answer = resolve));
+    // The queue answers nothing until the request that follows the second commit, and then it refuses both.
+    const slow = patched(lake.ctx, 'queues', 'send', (send, queue, bodies) => {
+      if (queue !== 'mirror') return send(queue, bodies);
+      if (++requests === 2) answer();
+      return requests === 1 ? answered.then(down) : down();
+    });
+    await lake.commit(slow);
+    expect([requests, (await lake.rows()).length, lake.ctx.queues.messages('wake-up')]).toEqual([2, 30, []]);
+  });
+
   it('are tried again after a failure, which the status shows and the other mirrors do not wait for', async () => {
     const lake = await mirroredLake();
     const noGlue = gated(lake.ctx, (send, name) => (name.startsWith('glue') ? down() : send()));
