@@ -53,7 +53,9 @@ interface Found {
   batch: OpenBatch;
 }
 
-const POLL_MS = 250;
+/** Each look lists every open batch, so the pause between looks doubles. */
+const FIRST_PAUSE_MS = 250;
+const MAX_PAUSE_MS = 8000;
 /** As long as a validator may run. */
 const CLOSE_TIMEOUT_MS = 15 * 60_000;
 
@@ -171,7 +173,8 @@ export async function closeBatch(
   let found = await findBatch(ctx, wanted, dataset);
   const batch = batchSummaryOf(found.batch);
   if (dryRun) return { batch, deliveries: await waitingIn(ctx, found.batch) };
-  for (const until = ctx.clock.now() + CLOSE_TIMEOUT_MS; ctx.clock.now() < until; await ctx.clock.sleep(POLL_MS)) {
+  const until = ctx.clock.now() + CLOSE_TIMEOUT_MS;
+  for (let pause = FIRST_PAUSE_MS; ctx.clock.now() < until; pause = Math.min(pause * 2, MAX_PAUSE_MS)) {
     const { moved: deliveries, readiness } = await advanceBatch(ctx, found.dataset, found.batch, {
       checkColumns: newColumnProblem,
       closedBy,
@@ -186,6 +189,7 @@ export async function closeBatch(
       );
     }
     if (!isUnderWay) return { batch, deliveries };
+    await ctx.clock.sleep(pause);
     const current = (await findAll(ctx, batch.dataset)).find((each) => batchSummaryOf(each.batch).id === batch.id);
     found = current ?? { ...found, dataset: (await listDatasets(ctx)).find(({ name }) => name === batch.dataset)! };
   }
