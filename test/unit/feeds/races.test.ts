@@ -1,5 +1,6 @@
 // Batches that the committer meets late, or while their vendor is still at work.
 import { describe, expect, test } from 'vitest';
+import { InfraError } from '../../../shared/core/errors.js';
 import { queryBodies } from '../../../shared/ledger/items.js';
 import { closeBatch, listBatches } from '../../../shared/operations/deliveries/batches.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
@@ -22,6 +23,18 @@ async function unseen(lake: Awaited<ReturnType<typeof feed>>, files: Record<stri
   for (const [name, body] of Object.entries(files)) uploads.push(await lake.upload(DAY + name, body));
   return uploads;
 }
+
+test('closing a batch looks less and less often while a part is being checked', async () => {
+  const lake = await batched(DROPPING);
+  await lake.send({ a: csv(1, 100) });
+  await lake.announce(...(await unseen(lake, { b: csv(2, 100) }, 0)));
+  await lake.validate(patched(lake.ctx, 'objects', 'put', () => Promise.reject(new InfraError('s3_failed', 'Down.'))));
+  let listings = 0;
+  const counted = patched(lake.ctx, 'objects', 'listVersions', (list, ...args) => (listings++, list(...args)));
+  await expect(closeBatch(counted, DAY, OPERATOR)).rejects.toMatchObject({ code: 'wait_timeout' });
+  expect(listings).toBeGreaterThan(10);
+  expect(listings).toBeLessThan(300);
+});
 
 describe('a run is told from those before it, whether or not they loaded', () => {
   test('when the one before it never loaded, and an older one did', async () => {
