@@ -7,7 +7,8 @@ import { contractHashOf, contractLocation } from '../../shared/table/contract-ve
 /** Leaves the contract in force as release 1 would have stored it. */
 export function forgetContractHistory(ctx: Context, dataset: string) {
   return changeTable(ctx, dataset, async (tx) => {
-    const { 'lakegate.contract-history': _, ...properties } = tx.metadata.properties;
+    const properties = { ...tx.metadata.properties };
+    delete properties['lakegate.contract-history'];
     const location = contractLocation(ctx, contractHashOf(tx.metadata));
     const stored = JSON.parse(Buffer.from(await ctx.objects.get(addressOf(location))).toString());
     await writeLakeObjects(ctx, [

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import type * as Deliveries from '../actions/deliveries.js';
 import type * as DeadLetters from '../actions/dlq.js';
 import type * as Quarantine from '../actions/quarantine.js';

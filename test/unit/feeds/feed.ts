@@ -45,7 +45,9 @@ export async function feed(contract: string, options: Parameters<typeof memoryLa
     /** Nothing is left over, and the ledger agrees with the table. */
     async expectTidy() {
       expect(await readWaiting(ctx, 'sales')).toEqual([]);
-      expect(await listDeliveries(ctx, { states: ['validating', 'staged', 'waiting', 'quarantined', 'failed'] })).toEqual([]);
+      expect(
+        await listDeliveries(ctx, { states: ['validating', 'staged', 'waiting', 'quarantined', 'failed'] }),
+      ).toEqual([]);
       expect((await verify(ctx)).differences).toEqual([]);
     },
   };
