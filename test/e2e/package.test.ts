@@ -73,7 +73,9 @@ it.each(Object.keys({ ...FUNCTIONS, ...SCHEDULED_FUNCTIONS }))(
   'gives %s every setting, with the local values',
   (name) => {
     const { Variables } = resolveTemplate(template).properties(`${capitalized(name)}LambdaFunction`).Environment;
-    const { tables, buckets, queues, retry, graceMs } = local;
+    const { tables, buckets, retry, graceMs } = local;
+    // On AWS, events go to EventBridge.
+    const queues = Object.fromEntries(Object.keys(QUEUES).map((queue) => [queue, local.queues[queue]]));
     expect(connectionFromEnvironment({ AWS_REGION: 'us-east-1', ...Variables })).toMatchObject({
       tables,
       settings: { buckets, queues, retry: { maxReceives: retry.maxReceives }, graceMs },

@@ -2,9 +2,10 @@
 import { readLastLook } from '../../commit/batches/look.js';
 import { compareText } from '../../core/column-type.js';
 import { mapConcurrent } from '../../core/concurrent.js';
-import { isInFlight, type Delivery } from '../../core/delivery.js';
+import { isInFlight, deliveryIdOf, type Delivery } from '../../core/delivery.js';
 import { groupBy } from '../../core/group-by.js';
 import { plural, shortId } from '../../core/wording.js';
+import { routesOf } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries, getDelivery } from '../../ledger/deliveries.js';
@@ -14,6 +15,7 @@ import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { readUnfinished } from '../../ledger/undo-log.js';
 import { readPointer } from '../../table/catalog.js';
 import { readUnpauseFault } from './nudges.js';
+import { readSweepPosition } from './position.js';
 
 export interface Stall {
   kind: 'validating' | 'staged' | 'batch' | 'paused';
@@ -73,7 +75,7 @@ export async function stalledWork(ctx: Context, dataset?: string): Promise<Stall
     // The others wait behind the inbox's first file, so that is the one to look at.
     fileStall(group.find((file) => file.commitFailures && firsts.includes(file.id)) ?? group[0], now),
   );
-  const stalls = [...files, ...tables.flat()]
+  const stalls = [...files, ...tables.flat(), await unheardStall(ctx, dataset)]
     .filter((stall) => stall !== undefined)
     .map((stall) => ({ ...stall, ageMs: Math.max(0, now - stall.since) }))
     .sort((a, b) => a.since - b.since);
@@ -113,6 +115,22 @@ function fileStall(file: Delivery, now: number): Found {
     : `${key} is still ${kind} after ${minutesSince(since, now)}.`;
   const command = `deliveries show ${shortId(id)}`;
   return { kind, dataset, delivery: id, key, businessDate, since, lastError, lastErrorCode, summary, command };
+}
+
+/** While no validator runs, files get no delivery at all, so only the sweep's listing shows them. */
+async function unheardStall(ctx: Context, only?: string): Promise<Found | undefined> {
+  const { unheard } = (await readSweepPosition(ctx)) ?? {};
+  const now = ctx.clock.now();
+  if (!unheard || !isStalled(unheard.since, 0, now) || (await getDelivery(ctx, deliveryIdOf(unheard.arrival))))
+    return undefined;
+  const {
+    arrival: { key },
+    since,
+  } = unheard;
+  const names = routesOf(await listDatasets(ctx), key).map(({ dataset }) => dataset?.name);
+  if (only !== undefined && !names.includes(only)) return undefined;
+  const summary = `No validator has taken ${key} in ${minutesSince(since, now)}. See that the validate function runs.`;
+  return { kind: 'validating', dataset: only ?? names[0], key, since, summary, command: 'reconcile' };
 }
 
 /** The sweep asks for a look at any table with waiting parts, so a long time without one is a stall too. */

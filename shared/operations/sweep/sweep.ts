@@ -1,20 +1,14 @@
+import { deliveryIdOf } from '../../core/delivery.js';
 import { DAY_MS } from '../../core/durations.js';
 import { messageOf } from '../../core/errors.js';
 import type { Context, Deadline } from '../../ledger/context.js';
-import { getBody, putItem } from '../../ledger/items.js';
-import { requestAllMirrors } from '../../ledger/messages.js';
+import { getDelivery } from '../../ledger/deliveries.js';
+import { putItem } from '../../ledger/items.js';
+import { requestAllMirrors, enqueue } from '../../ledger/messages.js';
 import { rawPages } from '../../ledger/raw-zone.js';
 import { PATIENCE_MS } from './nudges.js';
+import { readSweepPosition, POSITION_KEY, type SweepPosition } from './position.js';
 import { nudge, resendLost } from './reconcile.js';
-
-interface SweepPosition {
-  /** Objects from before the stack are not lost, only not loaded: that is for a backfill to do, at its own pace. */
-  since: number;
-  /** By key, since a time watermark would miss an upload that began before it and ended after. */
-  cursor?: string;
-}
-
-const POSITION_KEY = { pk: 'sweep', sk: 'position' };
 
 /** How far before the first sweep an upload can still have been meant for this stack. */
 const LOOKBACK_MS = DAY_MS;
@@ -46,14 +40,19 @@ export async function sweep(ctx: Context, deadline: Deadline): Promise<void> {
 }
 
 async function findLostEvents(ctx: Context, deadline: Deadline): Promise<void> {
-  const stored = await getBody<SweepPosition>(ctx, POSITION_KEY);
+  const stored = await readSweepPosition(ctx);
   const since = stored?.since ?? ctx.clock.now() - LOOKBACK_MS;
   const lastStart = (ctx.clock.now() + deadline.at) / 2;
+  let unheard = stored?.unheard;
+  if (unheard && (await getDelivery(ctx, deliveryIdOf(unheard.arrival)))) unheard = undefined;
+  // The listing may take many runs to come back to it.
+  if (unheard) await enqueue(ctx, [unheard.arrival]);
   let pages = 0;
   for await (const page of rawPages(ctx, '', stored?.cursor)) {
     const lost = await resendLost(ctx, page, { patienceMs: PATIENCE_MS, since });
     for (const { key } of lost) ctx.log.warn('An event was lost, and is sent again', { key });
-    await ctx.items.write(putItem(POSITION_KEY, { since, cursor: page.cursor } satisfies SweepPosition));
+    if (lost.length > 0) unheard ??= { arrival: lost[0], since: ctx.clock.now() - PATIENCE_MS };
+    await ctx.items.write(putItem(POSITION_KEY, { since, cursor: page.cursor, unheard } satisfies SweepPosition));
     if (++pages === PAGES_PER_RUN || ctx.clock.now() >= lastStart) return;
   }
 }

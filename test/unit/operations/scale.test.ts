@@ -71,8 +71,8 @@ async function measured<T>(read: () => Promise<T>) {
 
 test('status reads a fixed amount for each day, and says that its counts are lower bounds', async () => {
   const { result, requests, items } = await measured(() => readStatus(ctx));
-  expect(requests).toBeLessThanOrEqual(24);
-  expect(items).toBeLessThanOrEqual(1823);
+  expect(requests).toBeLessThanOrEqual(25);
+  expect(items).toBeLessThanOrEqual(1824);
   expect(result.quarantined).toEqual({ count: 200, more: true });
   expect(result.datasets[0].days.map(({ delivered, partial }) => delivered && partial)).toEqual(Array(7).fill(true));
 });

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseColumnType } from '../../../shared/core/column-type.js';
 import { formatDate, formatDecimal, formatTimestamp } from '../../../shared/core/value-text.js';
+import { CellKind } from '../../../shared/readers/records.js';
 import { TimeZone } from '../../../shared/validation/values/calendar.js';
 import { Fault } from '../../../shared/validation/values/cells.js';
 import { createDialect } from '../../../shared/validation/values/dialect.js';
@@ -190,13 +191,13 @@ test.each([
   for (const name of types) {
     for (const dialectOf of dialects) {
       const dialect = dialectOf();
-      const general = texts.map((text) => parseText(parseColumnType(name), text, dialect, false));
+      const general = texts.map((text) => parseText(parseColumnType(name), text, dialect, CellKind.Text));
       expect(parseColumn(name, texts, { dialect: dialectOf() })).toEqual(general);
     }
     for (const text of texts.slice(0, 300)) {
       const [fast, general] = [createDialect({}), createDialect({})];
       parseColumn(name, [text], { dialect: fast });
-      parseText(parseColumnType(name), text, general, false);
+      parseText(parseColumnType(name), text, general, CellKind.Text);
       const learnt = ({ decimal, dateOrder }) => JSON.stringify([decimal.conclude(), dateOrder.conclude()]);
       expect(learnt(fast), text).toBe(learnt(general));
     }
