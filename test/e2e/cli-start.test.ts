@@ -11,7 +11,8 @@ const dir = temporaryFolder();
 afterAll(() => rmSync(dir, { recursive: true }));
 
 const start = (port, ...more) => launch('npm', ['start', '--', '--dir', dir, '--port', String(port), ...more]);
-const tourOf = ({ stdout }) => stdout.slice(stdout.indexOf('The example files'));
+/** The alert for the bad example may come before it or after it. */
+const tourOf = ({ stdout }) => stdout.slice(stdout.indexOf('The example files')).split(/^\S+ +Alert /m)[0];
 
 test('npm start -- --once shows the examples, and the same again on a second run', async () => {
   const first = await start(await freePort(), '--once').finished;
@@ -30,7 +31,7 @@ test('npm start stays up, its suggested commands work, and Ctrl-C stops it', asy
   const { child, output, finished } = start(port);
   onTestFinished(() => void (child.exitCode ?? child.signalCode ?? process.kill(-child.pid, 'SIGKILL')));
   await vi.waitFor(() => expect(output.stdout).toContain('# see the rows'), { timeout: 60_000 });
-  const commands = output.stdout.match(/npx lakegate .*/g);
+  const commands = tourOf(output).match(/npx lakegate .*/g);
   expect(commands).toHaveLength(4);
   for (const command of commands) expect((await launch('sh', ['-c', command]).finished).status, command).toBe(0);
   await vi.waitFor(() => expect(output.stdout).toMatch(/2026-10-07.csv state=loaded/), { timeout: 60_000 });

@@ -49,7 +49,7 @@ export async function dev(options: DevOptions): Promise<void> {
   });
   try {
     await Promise.race([introduce(stack, plans, options), interrupted]);
-    isWatching = true;
+    isWatching = !options.once;
     if (!options.once) await interrupted;
   } finally {
     await stack.stop();

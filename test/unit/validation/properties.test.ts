@@ -96,7 +96,7 @@ test('a json column takes a text exactly when JSON.parse does', () => {
     const document = `[${text}]`;
     return document.slice(0, at % document.length) + added + document.slice((at % document.length) + cut);
   });
-  const general = texts.map((text) => parseText({ kind: 'json' }, text, createDialect({}), false));
+  const general = texts.map((text) => parseText({ kind: 'json' }, text, createDialect({}), CellKind.Text));
   expect(general.filter((value) => value instanceof Fault).length).toBeGreaterThan(1000);
   expect(parseColumn('json', texts, { format: { nulls: [] } })).toEqual(general);
 });
