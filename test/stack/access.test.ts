@@ -177,6 +177,8 @@ describe('the history', () => {
     const [found] = await listDeliveries(aws.admin, { dataset: 'swept' });
     expect(found.state).toBe('loaded');
     for (const name of ['sweep', 'maintain']) {
+      // It is paused by hand, which the witnesses of the last commit would take for half a transaction.
+      aws.advance(HOUR);
       await pauseTable('swept', found);
       await aws.invoke(name);
       expect(await readUnfinished(aws.admin, 'swept')).toBeUndefined();
@@ -332,18 +334,17 @@ describe('the history', () => {
 });
 
 const LOGS = { 'logs:CreateLogStream': "Lambda opens the function's log", 'logs:PutLogEvents': 'and writes to it' };
-const POLLING = {
+const RECEIVING = {
   ...LOGS,
   'sqs:ReceiveMessage': "Lambda polls the function's queue",
   'sqs:DeleteMessage': 'and acknowledges messages',
-  'sqs:GetQueueAttributes': 'and watches its depth',
 };
+const POLLING = { ...RECEIVING, 'sqs:GetQueueAttributes': 'and watches its depth' };
 const FINDING = { 'cloudformation:DescribeStacks': '--stage reads the outputs; this history skips that step' };
 const ENGINES = {
   'execute-api:Invoke': 'an engine calls the REST catalog',
   'dynamodb:DescribeTable': "Iceberg's DynamoDB catalog makes sure that its table exists",
   'dynamodb:Query': 'and lists namespaces from it, and tables from its index',
-  's3:ListBucket': 'Delta and Hudi readers list their logs',
   ...Object.fromEntries(
     ['GetDatabase', 'GetDatabases', 'GetTable', 'GetTables', 'GetPartitions'].map((action) => [
       `glue:${action}`,
@@ -354,7 +355,7 @@ const ENGINES = {
 
 /** Who calls, under which role or policy, and the only actions that may be granted without a call here, with why. */
 describe.each([
-  ['validate', 'ValidateRole', POLLING],
+  ['validate', 'ValidateRole', RECEIVING],
   ['commit', 'CommitRole', POLLING],
   ['mirror', 'MirrorRole', POLLING],
   ['maintain', 'MaintainRole', LOGS],
