@@ -21,6 +21,7 @@ import {
 } from '../../ledger/loaded-deliveries.js';
 import { orderOf } from '../../ledger/order.js';
 import type { TableTransaction } from '../../table/transaction.js';
+import { fullLoadKeyOf } from '../modes/by-key.js';
 import { partitionKeyOf } from '../modes/by-partition.js';
 import { applyLoad, decide } from '../modes/decide.js';
 import {
@@ -246,6 +247,8 @@ async function takeOver(
   const byPartition = new Map<string, number>();
   const { mode } = candidate.contract.write;
   let [rows, order] = [0, candidate.order];
+  const lastFull = candidate.isFull ? (await tx.state.get<ReplaceScope>(fullLoadKeyOf(candidate)))?.live : undefined;
+  const isLastFull = holders.some(({ id }) => id === lastFull?.id);
   for (const holder of holders) {
     const taken = deliveryIdsOf(holder).flatMap((id) => byId.get(id) ?? []);
     const isPartial = holder.liveRows < holder.rows;
@@ -265,6 +268,8 @@ async function takeOver(
     }
     // These parts have lost rows to a newer delivery, so the batch must not win those partitions back without them.
     if (mode === 'replace_partitions' && live < acceptedRows(taken)) order = holder.order;
+    // Nor may it win the table back from a newer full load.
+    if (lastFull && !isLastFull) order = holder.order;
     const parts = deliveryIdsOf(holder).filter((id) => !byId.has(id));
     if (parts.length === 0) await tx.loaded.remove(holder);
     else
@@ -279,7 +284,7 @@ async function takeOver(
   if (holders.flatMap(deliveryIdsOf).filter((id) => byId.has(id)).length !== kept.length) {
     throw new Error(`The ledger says that parts of ${candidate.key} are loaded, and the table state does not`);
   }
-  return { ...candidate, order, kept: { ids: [...byId.keys()], rows, byPartition } };
+  return { ...candidate, order, kept: { ids: [...byId.keys()], rows, byPartition, isLastFull } };
 }
 
 /** What an earlier form loaded, and no unit of this one has replaced or stands for: a store that is gone. */

@@ -57,12 +57,19 @@ async function decideFull(
     for (const key of keys) await claimScope(tx, key, order);
     return duplicateOf(lastFull);
   }
+  // None of its rows will be left. Parts that still counted as loaded would be missing if their batch was formed again.
+  if (lastFull?.parts && candidate.contract.write.orderBy === undefined) {
+    await tx.retire(lastFull, supersededBy(candidate));
+  }
   const entry = loadedDeliveryOf(candidate, order);
   await tx.loaded.add(entry);
   for (const key of keys) await claimScope(tx, key, order, entry);
+  // The kept parts are not applied again, so a key of theirs that has changed since would be taken for one that it lacks.
+  const since = candidate.kept?.isLastFull ? loaded.filter(({ key }) => key !== candidate.key) : [];
+  const staying = [...outside, ...since];
   const spared = {
-    ids: new Set([...outside.flatMap(deliveryIdsOf), ...(candidate.kept?.ids ?? [])]),
-    orders: new Set(outside.map((other) => orderText(other.order))),
+    ids: new Set([...staying.flatMap(deliveryIdsOf), ...(candidate.kept?.ids ?? [])]),
+    orders: new Set(staying.map((other) => orderText(other.order))),
   };
   return { kind: 'load', order, files: candidate.files, replaces: [], unmatched: { drop: 'older', spared } };
 }

@@ -18,7 +18,7 @@ export interface Candidate extends Omit<LoadedDelivery, 'liveRows'> {
   /** The data files of each part that is not yet in the table. A lone file is one part. */
   files: DataFile[][];
   /** The parts that an earlier form of the batch has loaded. Their rows stay where they are. */
-  kept?: { ids: string[]; rows: number; byPartition: Map<string, number> };
+  kept?: { ids: string[]; rows: number; byPartition: Map<string, number>; isLastFull?: boolean };
   /** An operator waived its quality checks and the duplicate check. */
   released?: boolean;
   /** In an upsert table, it is the whole table. */

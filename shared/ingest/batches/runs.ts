@@ -71,6 +71,10 @@ function splitRuns(parts: Member[], folder: Folder): { earlier: Member[]; latest
     const overwritten = latest.map(({ key }) => versions.get(key)?.find(({ time }) => time <= end));
     // A marker that is only sent again, and parts that only mend bad ones, start no new run.
     if (overwritten.every(wasBad)) continue;
+    const extra = earlier.length === 0 && !wasFormed(latest, folder) ? notOverwritten(latest, end, folder) : [];
+    if (extra.length > 0) {
+      return { earlier: extra, latest: latest.filter((part) => !extra.includes(part)), isCertain: false };
+    }
     // To overwrite a part that never loaded may be to mend it, and a bucket without versions would not even show that.
     const mayMend =
       overwritten.some((part) => part && !isSettled(part)) ||
@@ -121,17 +125,37 @@ function quietAfter(start: number, times: number[], folder: Folder): number {
 /** Parts that came between two runs, which may be late ones of the first or early ones of the second. */
 function hasStragglers(latest: Member[], end: number, folder: Folder): boolean {
   if (!folder.marker) return false;
-  const markers = [folder.marker, ...folder.earlierMarkers];
-  const own = Math.max(
-    0,
-    markers.findLastIndex(({ time }) => time > end),
-  );
-  const [marker, previous] = [markers[own], markers.at(own + 1)];
+  const [marker, previous] = markersFrom(end, folder.marker, folder);
   const times = arrivalTimes(folder);
   const first = latest.reduce((earliest, { time }) => Math.min(earliest, time), marker.time);
   const hasPause = quietAfter(first, times, folder) + pauseOf(folder) <= marker.time;
   const mayBeEither = previous !== undefined && endsOfRun(previous, marker, times, folder).length > 1;
   return hasPause || mayBeEither || latest.some((part) => refIn(folder, part)?.late && isOfOtherRun(part, folder));
+}
+
+/** The new keys that came between two runs, when the second overwrote the first: it may have left a late part behind. */
+function notOverwritten(latest: Member[], end: number, folder: Folder): Member[] {
+  if (!folder.marker) return [];
+  const [marker] = markersFrom(end, folder.marker, folder);
+  const times = arrivalTimes(folder);
+  const lastPause = times.findLast(
+    (time, at) => time + pauseOf(folder) <= Math.min(times[at + 1] ?? Infinity, marker.time),
+  );
+  const isBetween = ({ time }: Member): boolean => time <= (lastPause ?? 0);
+  const overwrites = ({ key }: Member): boolean => folder.versions.get(key)!.some(({ time }) => time <= end);
+  const overwriting = latest.filter(overwrites);
+  // If the overwriting began before the pause, it is one slow run.
+  return overwriting.length > 0 && !overwriting.some(isBetween) ? latest.filter(isBetween) : [];
+}
+
+/** The marker of the run that began after `end`, and the one before it. */
+function markersFrom(end: number, current: Member, { earlierMarkers }: Folder): [Member, Member | undefined] {
+  const markers = [current, ...earlierMarkers];
+  const own = Math.max(
+    0,
+    markers.findLastIndex(({ time }) => time > end),
+  );
+  return [markers[own], markers.at(own + 1)];
 }
 
 /** Whether a commit has already taken these parts for one run. */

@@ -1,7 +1,7 @@
 // No version of a table shows part of a batch, or two runs of it, and in the end each table shows the last that was sent.
 // It knows what each vendor meant, and nothing of how the pipeline works out a batch.
 import type { World } from '../engine/world.js';
-import { runsAddUp, type Form, type Place } from '../feeds.js';
+import { MANIFEST, runsAddUp, type Form, type Place } from '../feeds.js';
 import type { DatasetPlan } from '../scenario.js';
 import type { Upload } from '../vendor-files.js';
 import { demand, type Audit } from './audit.js';
@@ -226,7 +226,12 @@ function checkSettled(view: View, views: View[], world: World) {
   // Numbered parts of an abandoned total wait for a person. So may a manifest's, where the bucket keeps no versions.
   const mayWait = ({ upload }: Sighting) =>
     place.kind === 'count' ? upload.run !== final.run : place.kind === 'manifest' && !world.scenario.versioned;
-  const left = all.filter((delivery) => delivery.state === 'waiting' && !mayWait(delivery));
+  // A duplicate that an operator released has outlived its manifest, and waits for the next.
+  const lacksManifest = ({ timeline }: Sighting) =>
+    place.kind === 'manifest' &&
+    timeline.some(({ reason }, at) => reason?.code === 'released' && timeline[at - 1].state === 'duplicate') &&
+    !all.some(({ state, upload }) => state === 'waiting' && upload.key.endsWith(MANIFEST));
+  const left = all.filter((delivery) => delivery.state === 'waiting' && !mayWait(delivery) && !lacksManifest(delivery));
   demand(left.length === 0, 'no part of a settled batch is left waiting', detail);
   world.count('last batch found');
 }

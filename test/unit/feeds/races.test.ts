@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
 import { queryBodies } from '../../../shared/ledger/items.js';
 import { closeBatch, listBatches } from '../../../shared/operations/deliveries/batches.js';
+import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { reconcile } from '../../../shared/operations/sweep/reconcile.js';
 import { sweep } from '../../../shared/operations/sweep/sweep.js';
@@ -75,6 +76,15 @@ describe('a run is told from those before it, whether or not they loaded', () =>
     const first = [...(await unseen(lake, { a: csv(1, 100), ...DONE })), ...(await unseen(lake, { late: csv(2, 5) }))];
     await lake.process(...(await unseen(lake, { b: csv(1, 110), ...DONE })), ...first);
     expect(await lake.totals()).toEqual([]);
+    expect((await lake.quarantined())[0].reason?.code).toBe('earlier_parts');
+  });
+
+  test('or came between the two, and is all that the second did not overwrite', async () => {
+    const lake = await batched(DROPPING);
+    await lake.send({ a: csv(1, 100), ...DONE });
+    await lake.process(...(await unseen(lake, { late: csv(2, 5) })));
+    await lake.process(...(await unseen(lake, { a: csv(1, 110), ...DONE })));
+    expect(await lake.totals()).toEqual([100, 105]);
     expect((await lake.quarantined())[0].reason?.code).toBe('earlier_parts');
   });
 
@@ -172,6 +182,39 @@ describe('numbered parts', () => {
   });
 });
 
+describe('a late part of a full load', () => {
+  const SOURCES = `sources:
+  - { name: full, match: 'sales/full/**', full: true, batch: { settle: 1m } }
+  - { name: changes, match: 'sales/changes/**' }`;
+
+  async function lateAfter(folder: string, between: string, write = '') {
+    const lake = await feed(contractOf(SOURCES, `write: { mode: upsert, key: [id]${write} }`));
+    for (const [files, to] of [
+      [{ a: csv(1, 1, 2) }, 'full/first/'],
+      [{ a: between }, folder],
+      [{ b: csv(3, 4) }, 'full/first/'],
+      [{ c: csv(4, 8) }, 'full/first/'],
+    ] as const) {
+      lake.ctx.clock.advance(10 * MINUTES);
+      await lake.send(files, `sales/${to}`);
+    }
+    await lake.expectTidy();
+    return lake.totals();
+  }
+
+  test('brings back its whole batch after another full load', async () => {
+    expect(await lateAfter('full/second/', csv(9, 100))).toEqual([3, 100, 7, 15]);
+  });
+
+  test('leaves the other full load in place under order_by', async () => {
+    expect((await lateAfter('full/second/', csv(9, 100), ', order_by: amount')).at(-1)).toBe(100);
+  });
+
+  test('keeps a key of the other parts that has changed since', async () => {
+    expect(await lateAfter('changes/', csv(1, 100))).toEqual([3, 102, 106, 114]);
+  });
+});
+
 describe('a manifest', () => {
   const LISTING = { MANIFEST: 'a\nb\n' };
 
@@ -202,6 +245,19 @@ describe('a manifest', () => {
     expect(await lake.states(a)).toEqual(['failed']);
     await lake.process(...others, ...(await unseen(lake, { a: csv(1, 10) })));
     expect(await lake.totals()).toEqual([]);
+  });
+
+  test('must be sent again for a duplicate part that is released, which is listed until then', async () => {
+    const lake = await batched('manifest: MANIFEST');
+    const files = { a: csv(1, 1), b: csv(2, 2), ...LISTING };
+    await lake.send(files);
+    const [a, b] = await lake.send(files);
+    await resolveQuarantined(lake.ctx, 'release', (await lake.delivery(a)).id, OPERATOR);
+    await lake.settle();
+    expect((await listBatches(lake.ctx))[0].lacks).toMatchObject([{ key: 'a manifest that lists these parts' }]);
+    await lake.send(LISTING);
+    expect(await lake.states(a, b)).toEqual(['loaded', 'loaded']);
+    expect(await lake.total()).toBe(3);
   });
 
   test('leaves no overwritten part waiting whose event comes after a duplicate batch', async () => {
