@@ -57,8 +57,7 @@ export function storageOf(type: ColumnType): Storage {
       return 'float32';
     case 'double':
       return 'float64';
-    case 'string':
-    case 'json':
+    default:
       return 'bytes';
   }
 }

@@ -9,6 +9,7 @@ export const SIMPLE_KINDS = [
   'timestamp',
   'timestamptz',
   'json',
+  'binary',
 ] as const;
 
 export const MAX_DECIMAL_PRECISION = 38;
@@ -19,11 +20,36 @@ export interface DecimalType {
   scale: number;
 }
 
-export type ColumnType = { kind: (typeof SIMPLE_KINDS)[number] } | DecimalType;
+export type LeafType = { kind: (typeof SIMPLE_KINDS)[number] } | DecimalType;
+
+/** A field of a struct, the element of a list, or the key or value of a map. All but a map's key may be null. */
+export interface NestedField {
+  name: string;
+  type: ColumnType;
+  /** A table's types have ids, and a contract's have none. */
+  id?: number;
+  /** In a contract: the field's earlier name in the table. Files may still use it. */
+  renamedFrom?: string;
+}
+
+export type NestedType =
+  | { kind: 'struct'; fields: NestedField[] }
+  | { kind: 'list'; element: ColumnType; elementId?: number }
+  | { kind: 'map'; key: ColumnType; value: ColumnType; keyId?: number; valueId?: number };
+
+export type ColumnType = LeafType | NestedType;
+
+/** How many structs, lists and maps may lie one inside another. */
+export const MAX_TYPE_DEPTH = 32;
+
+export function isNestedType(type: ColumnType): type is NestedType {
+  return type.kind === 'struct' || type.kind === 'list' || type.kind === 'map';
+}
 
 /**
  * One value outside the hot loops. `int`, `float`, `double` and `date` (days since 1970) are numbers. `long`,
- * timestamps (microseconds since 1970) and `decimal` (unscaled) are bigints. `string` and `json` are strings.
+ * timestamps (microseconds since 1970) and `decimal` (unscaled) are bigints. `string` and `json` are strings, and
+ * so is `binary`, in lower-case hex.
  */
 export type Value = null | boolean | number | bigint | string;
 
@@ -38,18 +64,128 @@ export interface Field {
 
 /** Reads a type as a contract spells it. Returns undefined for anything else. */
 export function parseColumnType(text: string): ColumnType | undefined {
-  const kind = SIMPLE_KINDS.find((candidate) => candidate === text);
-  if (kind) return { kind };
-  const match = /^decimal\(\s*(\d+)\s*,\s*(\d+)\s*\)$/.exec(text);
-  if (!match) return undefined;
-  const precision = Number(match[1]);
-  const scale = Number(match[2]);
-  const fits = precision >= 1 && precision <= MAX_DECIMAL_PRECISION && scale <= precision;
-  return fits ? { kind: 'decimal', precision, scale } : undefined;
+  const type = readColumnType(text);
+  return typeof type === 'string' ? undefined : type;
+}
+
+/** The same, but says what is wrong with a text that is no type. */
+export function readColumnType(text: string): ColumnType | string {
+  try {
+    return new TypeParser(text).whole();
+  } catch (error) {
+    if (error instanceof SyntaxError) return error.message;
+    throw error;
+  }
 }
 
 export function formatColumnType(type: ColumnType): string {
-  return type.kind === 'decimal' ? `decimal(${type.precision},${type.scale})` : type.kind;
+  switch (type.kind) {
+    case 'decimal':
+      return `decimal(${type.precision},${type.scale})`;
+    case 'list':
+      return `list<${formatColumnType(type.element)}>`;
+    case 'map':
+      return `map<${formatColumnType(type.key)}, ${formatColumnType(type.value)}>`;
+    case 'struct':
+      return `struct<${type.fields.map((field) => `${formatFieldName(field.name)}: ${formatColumnType(field.type)}`).join(', ')}>`;
+    default:
+      return type.kind;
+  }
+}
+
+const BARE_NAME = /^[^\s`<>,:()]+/;
+
+function formatFieldName(name: string): string {
+  return BARE_NAME.exec(name)?.[0] === name ? name : `\`${name.replaceAll('`', '``')}\``;
+}
+
+class TypeParser {
+  constructor(private rest: string) {}
+
+  whole(): ColumnType {
+    const type = this.type(0);
+    if (this.rest.trim() !== '') this.fail('the end of the type');
+    return type;
+  }
+
+  private type(depth: number): ColumnType {
+    const word = this.take(/^\w+/)?.[0];
+    const simple = SIMPLE_KINDS.find((kind) => kind === word);
+    if (simple) return { kind: simple };
+    if (word === 'decimal') return this.decimal();
+    if (word !== 'list' && word !== 'map' && word !== 'struct') {
+      if (word === undefined) this.fail('a type');
+      throw new SyntaxError(`"${word}" is not a type`);
+    }
+    if (depth === MAX_TYPE_DEPTH) throw new SyntaxError(`it is nested more than ${MAX_TYPE_DEPTH} levels deep`);
+    this.expect('<');
+    const type = this[word](depth + 1);
+    this.expect('>');
+    return type;
+  }
+
+  private decimal(): DecimalType {
+    const match = this.take(/^\(\s*(\d+)\s*,\s*(\d+)\s*\)/) ?? this.fail('(p,s)');
+    const [precision, scale] = [Number(match[1]), Number(match[2])];
+    if (precision >= 1 && precision <= MAX_DECIMAL_PRECISION && scale <= precision) {
+      return { kind: 'decimal', precision, scale };
+    }
+    throw new SyntaxError(`a decimal has 1 to ${MAX_DECIMAL_PRECISION} digits, and at most as many after the point`);
+  }
+
+  private list(depth: number): NestedType {
+    return { kind: 'list', element: this.type(depth) };
+  }
+
+  private map(depth: number): NestedType {
+    const key = this.type(depth);
+    if (isNestedType(key) || ['float', 'double', 'json'].includes(key.kind)) {
+      throw new SyntaxError(`the key of a map cannot be a ${key.kind}`);
+    }
+    this.expect(',');
+    return { kind: 'map', key, value: this.type(depth) };
+  }
+
+  private struct(depth: number): NestedType {
+    const fields: NestedField[] = [];
+    const taken = new Set<string>();
+    do {
+      const name = this.name();
+      this.expect(':');
+      const type = this.type(depth);
+      const renamedFrom = this.take(/^renamed_from\b:?/) && this.name();
+      for (const spelling of new Set([name, renamedFrom ?? name].map((text) => text.toLowerCase()))) {
+        // Most engines ignore case, and could not tell the two apart.
+        if (taken.has(spelling)) throw new SyntaxError(`a struct names "${spelling}" twice, whatever the case`);
+        taken.add(spelling);
+      }
+      fields.push({ name, type, ...(renamedFrom && { renamedFrom }) });
+    } while (this.take(/^,/));
+    return { kind: 'struct', fields };
+  }
+
+  private name(): string {
+    const name = this.take(/^`((?:[^`]|``)+)`/)?.[1].replaceAll('``', '`') ?? this.take(BARE_NAME)?.[0];
+    if (name === undefined) this.fail("a field's name");
+    if (/\p{Cc}/u.test(name)) throw new SyntaxError(`the name ${JSON.stringify(name)} has a control character`);
+    return name;
+  }
+
+  private take(pattern: RegExp): RegExpExecArray | undefined {
+    this.rest = this.rest.trimStart();
+    const match = pattern.exec(this.rest) ?? undefined;
+    if (match) this.rest = this.rest.slice(match[0].length);
+    return match;
+  }
+
+  private expect(sign: string): void {
+    if (!this.take(new RegExp(`^${sign}`))) this.fail(`"${sign}"`);
+  }
+
+  private fail(expected: string): never {
+    const place = this.rest === '' ? 'at the end' : `before "${this.rest.trim().slice(0, 20)}"`;
+    throw new SyntaxError(`${expected} must come ${place}`);
+  }
 }
 
 /** Orders two values of one column as Parquet and Iceberg do: text by its UTF-8 bytes, and false before true. */

@@ -18,9 +18,8 @@ export function encodeValue(type: ColumnType, value: NonNullable<Value>): Buffer
       return filled(8, (bytes) => bytes.writeDoubleLE(Number(value)));
     case 'decimal':
       return twosComplement(BigInt(value));
-    case 'string':
-    case 'json':
-      return Buffer.from(String(value));
+    default:
+      return Buffer.from(String(value), type.kind === 'binary' ? 'hex' : 'utf8');
   }
 }
 
@@ -41,9 +40,8 @@ export function decodeValue(type: ColumnType, bytes: Buffer): NonNullable<Value>
       return bytes.length === 4 ? bytes.readFloatLE() : bytes.readDoubleLE();
     case 'decimal':
       return BigInt.asIntN(bytes.length * 8, BigInt(`0x${bytes.toString('hex')}`));
-    case 'string':
-    case 'json':
-      return bytes.toString();
+    default:
+      return bytes.toString(type.kind === 'binary' ? 'hex' : 'utf8');
   }
 }
 

@@ -46,6 +46,8 @@ export function parquetTypeOf(type: ColumnType): Omit<ColumnElement, 'name'> {
       const logical_type = { type: 'DECIMAL', precision, scale } as const;
       return { ...decimalPhysical(type), precision, scale, converted_type: 'DECIMAL', logical_type };
     }
+    default:
+      return { type: 'BYTE_ARRAY' };
   }
 }
 

@@ -21,7 +21,8 @@ import { fieldNamed } from './columns.js';
 
 const MAX_DEPTH = 100;
 
-const EXAMPLES: Record<Exclude<ColumnType['kind'], 'string' | 'json'>, string> = {
+const EXAMPLES: Partial<Record<ColumnType['kind'], string>> = {
+  binary: "hex digits such as 'ff00'",
   boolean: 'true or false',
   int: 'a whole number that fits 32 bits',
   long: 'a whole number that fits 64 bits',
