@@ -29,6 +29,12 @@ const typeFault: Fault = (type) => {
 const FROM = /^(fields\.[^\s{}]+|business_date|source|key|member|sheet|arrived_at)$/;
 const NOT_A_FACT = 'is not known. Use fields.NAME, business_date, source, key, member, sheet or arrived_at';
 
+const path = z.union([text, z.array(name).check(z.minLength(1))]);
+
+function stepsOf(steps: string | string[]): string[] {
+  return typeof steps === 'string' ? steps.split('.') : steps;
+}
+
 export const columnSchema = z.strictObject({
   name: name.check(z.describe('The name in the table. Headers match it whatever their case, spaces or punctuation.')),
   type: checked(typeFault).check(
@@ -44,9 +50,10 @@ export const columnSchema = z.strictObject({
   aliases: optional('Other spellings of the header or key.', z.array(name)),
   renamed_from: optional("The column's earlier name in the table. Files may still use it.", name),
   path: optional(
-    'The way into nested JSON: address.city, or a list of keys when a key holds a dot.',
-    z.union([text, z.array(name).check(z.minLength(1))]),
+    'The way into nested data: address.city, or a list of keys when a key holds a dot. $.id starts at the record around the row.',
+    path,
   ),
+  first_of: optional('Paths, of which the first with a value counts.', z.array(path).check(z.minLength(1))),
   position: optional(
     'Its field, from 1, where the header has no name for it or repeats one. In a fixed-width file: [first, last].',
     fieldPosition,
@@ -75,7 +82,8 @@ export function columnOf(column: ColumnEntry, key: string[]): ContractColumn {
     mayBeAbsent: column.may_be_absent ?? false,
     aliases: column.aliases ?? [],
     renamedFrom: column.renamed_from,
-    path: typeof column.path === 'string' ? column.path.split('.') : column.path,
+    path: column.path === undefined ? undefined : stepsOf(column.path),
+    firstOf: column.first_of?.map(stepsOf),
     position: column.position,
     from: column.from,
     ...spellingOf(column),
@@ -104,7 +112,7 @@ const FACT_KINDS: Partial<Record<string, Kind[]>> = {
 };
 
 /** The keys that find a column in the file. */
-const BINDING_KEYS = ['aliases', 'path', 'position', 'may_be_absent'];
+const BINDING_KEYS = ['aliases', 'path', 'first_of', 'position', 'may_be_absent'];
 
 export function checkColumns(columns: ColumnEntry[]): Finding[] {
   const findings = [...columns.flatMap(checkColumn), ...checkSpellings(columns)];
@@ -167,6 +175,12 @@ function checkColumn(column: ColumnEntry, index: number): Finding[] {
   }
   if (typeof column.path === 'string' && column.path.split('.').includes('')) {
     report('path', `The path "${column.path}" has an empty step. Write it as address.city, or as a list of keys.`);
+  }
+  if (column.first_of?.some((each) => stepsOf(each).includes(''))) {
+    report('first_of', 'A path in first_of has an empty step. Write each as after.id, or as a list of keys.');
+  }
+  if (column.first_of && column.path !== undefined) {
+    report('first_of', `"${name}" has both path and first_of. Put the path into first_of.`);
   }
   return findings;
 }

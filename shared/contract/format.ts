@@ -32,6 +32,18 @@ function markFault(mark: string): string | undefined {
 
 const lineStart = name.check(z.regex(/^[^\r\n]*$/, 'holds a line end. Give only the start of one line'));
 
+const dottedPath = z
+  .string()
+  .check(z.regex(/^(?![$*.]*$)[^.]+(\.[^.]+)*$/, 'is not a path. Join its keys with dots, as in result.items'));
+
+/** These paths go through every list on their way, so a * says nothing more. */
+function stepsOf(path: string | undefined): string[] | undefined {
+  return path
+    ?.replace(/^\$\./, '')
+    .split('.')
+    .filter((step) => step !== '*');
+}
+
 const trailer = z.strictObject({
   starts_with: name.check(z.describe('The text that the trailer line starts with.')),
   row_count: optional('The position of the field that counts the rows.', fieldPosition),
@@ -53,7 +65,7 @@ const records = z.strictObject({
 export const formatSchema = z.strictObject({
   type: optional(
     'The kind of file, inside any compression or archive. Fixed width must be declared.',
-    z.enum(['csv', 'json', 'jsonl', 'xlsx', 'parquet', 'fixed']),
+    z.enum(['csv', 'json', 'jsonl', 'xlsx', 'parquet', 'fixed', 'xml', 'avro']),
   ),
   encoding: optional(
     'The text encoding, or several to try in order. Default: [utf-8, windows-1252]',
@@ -98,9 +110,10 @@ export const formatSchema = z.strictObject({
     z.union([z.literal('all'), z.array(name).check(z.minLength(1))]),
   ),
   rows: optional(
-    'In JSON, the path from each document to the list whose items are the rows, such as result.items.',
-    z.string().check(z.regex(/^[^.]+(\.[^.]+)*$/, 'is not a path. Join its keys with dots, as in result.items')),
+    'In JSON, XML, Avro and Parquet: the path, from each record or the root element, to the list whose items are the rows.',
+    dottedPath,
   ),
+  names: optional('The path from each record to the names of the columns, where each row is an array.', dottedPath),
   trailer: optional('A last line of control totals, which must agree with the rows.', trailer),
 });
 
@@ -134,7 +147,8 @@ export function formatOf(format: FormatEntry = {}): FormatOptions {
     nulls,
     sheet,
     sheets: format.sheets,
-    rows: format.rows?.replace(/^\$\./, '').split('.'),
+    rows: stepsOf(format.rows),
+    names: stepsOf(format.names),
     trailer: trailer && { startsWith: trailer.starts_with, rowCount: trailer.row_count, sums: trailer.sums ?? {} },
   };
 }
@@ -147,7 +161,8 @@ const KEY_TYPES: [keys: (keyof FormatEntry)[], types: FileType[]][] = [
     ['csv', 'fixed', 'xlsx'],
   ],
   [['sheets'], ['xlsx']],
-  [['rows'], ['json', 'jsonl']],
+  [['rows'], ['json', 'jsonl', 'xml', 'avro', 'parquet']],
+  [['names'], ['json', 'jsonl', 'avro', 'parquet']],
 ];
 
 /** The checks among the keys of `format`, and between them and the columns. */
@@ -165,6 +180,9 @@ export function checkFormat(format: FormatEntry = {}, columns: ColumnEntry[], ha
   for (const [keys, types] of KEY_TYPES) {
     const idle = type === undefined || types.includes(type) ? [] : keys.filter((key) => key in format);
     for (const key of idle) report(key, `format.${key} has no meaning when format.type is ${type}. Remove it.`);
+  }
+  if (format.names !== undefined && format.rows === undefined) {
+    report('names', 'format.names needs format.rows, the path to the list of arrays. Add it.');
   }
   if (format.sheet !== undefined && format.sheets) report('sheets', 'Give format.sheet or format.sheets, not both.');
   if ((quote !== 'none' && delimiter.includes(quote)) || (escape !== undefined && delimiter.includes(escape))) {

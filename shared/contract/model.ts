@@ -16,6 +16,8 @@ export interface ContractColumn extends Spelling {
   renamedFrom?: string;
   /** Keys that lead into nested JSON. */
   path?: string[];
+  /** Paths, of which the first with a value counts. */
+  firstOf?: string[][];
   position?: Position;
   /** `fields.NAME`, `business_date`, `source`, `key`, `member`, `sheet` or `arrived_at`. The file is not read for it. */
   from?: string;

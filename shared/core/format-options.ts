@@ -1,4 +1,4 @@
-export type FileType = 'csv' | 'json' | 'jsonl' | 'xlsx' | 'parquet' | 'fixed';
+export type FileType = 'csv' | 'json' | 'jsonl' | 'xlsx' | 'parquet' | 'fixed' | 'xml' | 'avro';
 
 /** A 1-based field or, in a fixed-width file, the first and last characters of one. */
 export type Position = number | [first: number, last: number];
@@ -48,8 +48,10 @@ export interface FormatOptions {
   sheet?: string;
   sheets?: 'all' | string[];
   trailer?: TrailerOptions;
-  /** The keys that lead from a JSON document to the list of its rows. */
+  /** The keys that lead from a record, or the root element, to the list of its rows. */
   rows?: string[];
+  /** The keys that lead from a record to the names of the columns, where each row is an array. */
+  names?: string[];
 }
 
 /** The text at a position among a record's fields. A fixed-width record has one field, its whole line. */

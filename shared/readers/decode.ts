@@ -1,7 +1,7 @@
-// Turns bytes into UTF-8, in the one encoding that the file's signature or the contract names.
+// Turns bytes into UTF-8, in the one encoding that the file's signature, the contract or an XML declaration names.
 import { isAscii, isUtf8 } from 'node:buffer';
 import { BadFileError } from '../core/errors.js';
-import { detectUnicode, refuseUnknownBinary } from './detect.js';
+import { declaredEncoding, detectUnicode, refuseUnknownBinary } from './detect.js';
 import { cleanLines, CR, LF, TextFault } from './lines.js';
 import { NEXT_ENCODING, type Part, type RecordBatch } from './records.js';
 
@@ -25,7 +25,9 @@ export interface DecodedText {
 
 export function decodeText({ head, input, member, options }: Part): DecodedText {
   const { format, failedEncodings } = options;
-  const labels = [format.encoding ?? DEFAULT_ENCODINGS].flat().map((label) => label.trim().toLowerCase());
+  const labels = [format.encoding ?? declaredEncoding(head) ?? DEFAULT_ENCODINGS]
+    .flat()
+    .map((label) => label.trim().toLowerCase());
   const failed = failedEncodings?.get(member) ?? 0;
   const signed = detectUnicode(head, labels[failed]);
   const label = signed ?? labels[failed];

@@ -1,4 +1,5 @@
 import { BadFileError } from '../core/errors.js';
+import type { FormatOptions } from '../core/format-options.js';
 
 /** How much of its start decides what a file is. */
 export const HEAD_BYTES = 4096;
@@ -46,7 +47,6 @@ const FOREIGN: [RegExp, string][] = [
   [/^Rar!\x1a\x07/, 'a RAR archive'],
   [/^SQLite format 3\x00/, 'an SQLite database'],
   [/^\x00\x01\x00\x00Standard (Jet|ACE) DB/, 'an Access database'],
-  [/^Obj\x01/, 'an Avro file'],
   [/^ORC.{0,64}\x00/s, 'an ORC file'],
   [/^ARROW1\x00/, 'an Arrow file'],
   [/^(\x7fELF|MZ\x90\x00)/, 'a program'],
@@ -58,6 +58,8 @@ const CONTROL_CHARACTER = /[\x00-\x08\x0e-\x19]/g;
 
 const HTML =
   /^\s*(<!--.*?-->\s*)?<(!doctype html|html[\s>]|(head|body|table|div|title|script|h1)(\s[^>]*)?>(?![,;\t|])|meta\s)/is;
+/** The first tag that is no declaration or comment. */
+const HTML_ROOT = /^(?:[^<]|<[?!](?!doctype html))*<(!doctype html|html[\s>])/i;
 const XML = /^\s*<(\?xml\s|!doctype\s|!--|[\w:.-]+\s+[\w:]+=["']|[\w:.-]+>[\r\n ]*<)/i;
 /** A bracket alone is not enough: SQL Server writes headers such as [Order ID],[Amount]. */
 const JSON_START = /^\s*(\{\s*("|\}|$)|\[\s*([{[\]"]|$)|\[[\d\s,.-]+\]\s*$)/;
@@ -90,15 +92,35 @@ export function refuseUnknownBinary(head: string, delimiter: string | undefined)
   if (count > 2 && count > head.length / 32) throw unsupportedFormat('binary data of an unknown kind');
 }
 
-/** The format of decoded text that starts with `head`. Refuses markup, which is usually an error page. */
-export function detectText(head: string): 'csv' | 'json' {
+/**
+ * The format of decoded text that starts with `head`. Markup is often an error page, so it is taken for XML only where
+ * the contract expects nested records.
+ */
+export function detectText(head: string, { type, rows }: FormatOptions): 'csv' | 'json' | 'xml' {
+  const expectsXml = type === 'xml' || (type === undefined && rows !== undefined);
+  if (expectsXml && /^\s*</.test(head) && !HTML_ROOT.test(head)) return 'xml';
   if (HTML.test(head)) throw unsupportedFormat('an HTML page, perhaps an error page saved in place of the data');
-  if (XML.test(head)) throw unsupportedFormat(/<html[\s>]/i.test(head) ? 'an HTML page' : 'an XML document');
+  if (XML.test(head) && HTML_ROOT.test(head)) throw unsupportedFormat('an HTML page');
+  if (XML.test(head)) throw new BadFileError('unsupported_format', UNEXPECTED_XML);
   return JSON_START.test(head.replace(COMMENT_LINES, '')) ? 'json' : 'csv';
 }
 
+export function looksLikeXml(head: string): boolean {
+  return XML.test(head) && !HTML.test(head) && !HTML_ROOT.test(head);
+}
+
+const UNEXPECTED_XML =
+  'The file is an XML document, which the contract does not expect. If it is an error reply, ask for the file again. ' +
+  'If it is data, set format.rows to the path of its rows, and format.type to xml if that is set.';
+
+/** What an XML declaration names. One that can be read as ASCII is not in UTF-16, whatever it says. */
+export function declaredEncoding(head: string): string | undefined {
+  const label = /^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.-]+)["']/.exec(head)?.[1];
+  return label?.replace(/^(utf-?(16|32).*|unicode)$/i, 'utf-8');
+}
+
 export function unsupportedFormat(kind: string): BadFileError {
-  const message = `The file is ${kind}. Ask for CSV, JSON, xlsx or Parquet, plain or in gzip, zip, zstd, bzip2 or tar.`;
+  const message = `The file is ${kind}. Ask for CSV, JSON, XML, xlsx, Parquet or Avro, plain or in gzip, zip, zstd, bzip2 or tar.`;
   return new BadFileError('unsupported_format', message);
 }
 

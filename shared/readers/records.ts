@@ -13,6 +13,9 @@ export interface WantedColumn {
   names: string[];
   /** Keys that lead into nested JSON. */
   path?: string[];
+  /** Paths, of which the first with a value counts. */
+  firstOf?: string[][];
+  type?: ColumnType;
   /** Binds it to a field, whatever the header says. Formats whose values have keys take no notice. */
   position?: Position;
   /** Whether its type is string, so that a fixed-width line may end inside it. */
@@ -41,6 +44,8 @@ export interface ReadOptions {
   member?: string;
   /** Lets a header repeat a name that no wanted column has, and a file with no header have more fields than those. */
   allowsOtherColumns?: boolean;
+  /** Whether the file can take the place of rows that it does not hold, so that an error reply must never pass. */
+  mayRemoveRows?: boolean;
   limits: Limits;
   scratch: Scratch;
   decryption?: Decryption;
@@ -69,6 +74,8 @@ export interface Part {
   input: ByteQueue;
   /** In place of `input`, for a zip archive that is a workbook. */
   workbook?: Archive;
+  /** For a format that decompresses its own blocks. */
+  budget: { grow(bytes: number): void };
   options: ReadOptions;
 }
 
@@ -108,6 +115,8 @@ export interface BinaryForm {
 export interface CellColumn {
   /** As the file spells it. */
   name: string;
+  /** Of a field of the record around the row, while a contract is inferred. */
+  path?: string[];
   /** Its index in `ReadOptions.wanted`, or -1. */
   wanted: number;
   /** The line of the header, or of the first record that has this key. */
@@ -123,6 +132,8 @@ export interface CellColumn {
   kinds: Uint8Array | undefined;
   /** The type that the file's own schema gives it, in a format that has one. */
   declaredType?: ColumnType;
+  /** Set on Parquet's bytes with no annotation, which old writers use for text. */
+  isBytes?: boolean;
   /** When the cells are not text. Only a reader that was given `types` sets it. */
   binary?: BinaryForm;
 }

@@ -11,7 +11,7 @@ const DELIMITED = /\.[ct]sv(\.\w+)?$/i;
 const COMPRESSED = /\.(gz|bz2|zst)$/i;
 const ARCHIVE = /\.(zip|tar|tgz|tbz2?)(\.(gz|bz2|zst))?$/i;
 const SYSTEM_FILE = /(^|\/)(__MACOSX\/|\._|(\.DS_Store|Thumbs\.db|desktop\.ini|_SUCCESS|\.gitkeep)$)/i;
-const ATTACHMENT = /\.(pdf|docx?|pptx?|rtf|md|png|jpe?g|gif|svg|bmp|ico|xsd|md5|sha\d*|crc|sig|url|done|ok)$/i;
+const ATTACHMENT = /\.(pdf|docx?|pptx?|rtf|md|png|jpe?g|gif|svg|bmp|ico|xsd|avsc|md5|sha\d*|crc|sig|url|done|ok)$/i;
 /** Names that suggest prose, but that a table could have too. */
 const NOTE_STEMS =
   'read[-_ ]?me[^/.]*|licen[cs]e|copyright|notice|notes?|about|disclaimer|lies[-_ ]?mich|lisez[-_ ]?moi|' +

@@ -3,9 +3,10 @@ import type { FileType } from '../../core/format-options.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import { readCsv } from '../csv/read-csv.js';
 import { decodeText, refuseForeignValues } from '../decode.js';
-import { detectText, emptyFile, refuseForeign } from '../detect.js';
+import { detectText, emptyFile, looksLikeXml, refuseForeign } from '../detect.js';
 import { withFaultLines } from '../lines.js';
 import { NEXT_ENCODING, type Part, type ReadOptions, type RecordBatch } from '../records.js';
+import { withFirstOf } from './first-of.js';
 import { unwrap, withSpooled } from './unwrap.js';
 
 type Batches = AsyncGenerator<RecordBatch, void>;
@@ -37,7 +38,18 @@ const BINARY_FORMATS: Format[] = [
     matches: ({ head }) => /^PAR1([\x00-\x08\x0e-\x1f]|.{0,64}\x00)/s.test(head),
     async *read({ input, options }) {
       const { readParquet } = await import('../parquet/read-parquet.js');
-      yield* withSpooled(input.rest(), options.scratch, (file) => readParquet(file, options));
+      yield* withSpooled(input.rest(), options.scratch, (file) =>
+        withFirstOf(options, (inner) => readParquet(file, inner)),
+      );
+    },
+  },
+  {
+    name: 'Avro',
+    types: ['avro'],
+    matches: ({ head }) => head.startsWith('Obj\x01'),
+    async *read(part) {
+      const { readAvro } = await import('../avro/read-avro.js');
+      yield* withFirstOf(part.options, (inner) => readAvro(part, inner));
     },
   },
 ];
@@ -78,6 +90,15 @@ export function isText(part: Part): boolean {
   return !BINARY_FORMATS.some((format) => format.matches(part));
 }
 
+export function isXml(part: Part): boolean {
+  return isText(part) && looksLikeXml(asciiHead(part));
+}
+
+/** The ASCII characters tell the format, so a byte order mark and the zeros of UTF-16 are left out. */
+function asciiHead({ head }: Part): string {
+  return head.replaceAll('\0', '').replace(/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)+/, '');
+}
+
 async function findEncodings(source: FileSource, options: ReadOptions): Promise<Map<string | undefined, number>> {
   const failedEncodings = new Map<string | undefined, number>();
   for (;;) {
@@ -103,11 +124,10 @@ async function* readText(part: Part): Batches {
   const { options } = part;
   refuseForeign(part.head);
   const { utf8, isGuessed } = decodeText(part);
-  // The ASCII characters tell the format, so a byte order mark and the zeros of UTF-16 are left out.
-  const head = part.head.replaceAll('\0', '').replace(/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)+/, '');
+  const head = asciiHead(part);
   if (head === '') throw emptyFile();
-  const detected = detectText(head);
-  checkDeclaredType(options, { name: 'text', types: ['csv', 'json', 'jsonl', 'fixed'] });
+  const detected = detectText(head, options.format);
+  checkDeclaredType(options, { name: 'text', types: ['csv', 'json', 'jsonl', 'fixed', 'xml'] });
   const batches = await textReader(options.format.type ?? detected, utf8, options);
   for await (const batch of batches) {
     if (isGuessed) refuseForeignValues(batch);
@@ -123,7 +143,9 @@ async function textReader(
 ): Promise<AsyncIterable<RecordBatch>> {
   if (type === 'csv') return readCsv(utf8, options);
   if (type === 'fixed') return (await import('../csv/read-fixed.js')).readFixed(utf8, options);
-  return (await import('../json/read-json.js')).readJson(withFaultLines(utf8), options);
+  const read =
+    type === 'xml' ? (await import('../xml/read-xml.js')).readXml : (await import('../json/read-json.js')).readJson;
+  return withFirstOf(options, (inner) => read(withFaultLines(utf8), inner));
 }
 
 function inMember(batch: RecordBatch, member: string | undefined): RecordBatch {

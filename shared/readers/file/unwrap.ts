@@ -13,7 +13,7 @@ import { namingMember, type Part, type ReadOptions, type Archive } from '../reco
 const MAX_NESTING = 4;
 const NAMES_SHOWN = 10;
 const NO_WORKBOOK = { workbook: undefined };
-const GARBLED_TEXT = new Set(['invalid_encoding', 'nul_byte', 'unclosed_quote']);
+const GARBLED_TEXT = new Set(['invalid_encoding', 'nul_byte', 'unclosed_quote', 'invalid_xml', 'bad_avro']);
 
 /** What a container holds: one stream, named members, or the parts of a workbook. */
 type Content = { chunks: AsyncIterable<Uint8Array> } | { archive: Archive } | { workbook: Archive };
@@ -125,7 +125,7 @@ export async function* unwrap<T>(
           }
         } else {
           partCount++;
-          yield* read({ head, input, member, options, ...content });
+          yield* read({ head, input, member, options, budget, ...content });
         }
       }
     } catch (error) {

@@ -1,10 +1,8 @@
 import { BadFileError } from '../../core/errors.js';
 import type { InputWindow } from '../../core/input-window.js';
-import { limitSetting } from '../../core/limits.js';
 import type { Problem } from '../../core/report.js';
 import { checkColumnCount } from '../header.js';
 import type { MisshapenRecord, ReadOptions, RecordBatch } from '../records.js';
-import { enterRows, leaveRows } from './declared-rows.js';
 import {
   findRecordList,
   readOutline,
@@ -15,6 +13,7 @@ import {
   type Outline,
 } from './envelope.js';
 import { FastPath } from './fast-path.js';
+import { brokenJson, causeOf, checkJsonSize, misshapenJson } from './faults.js';
 import { BATCH_ROWS, RecordParser } from './record-parser.js';
 import { routesOf, type Route } from './routes.js';
 import {
@@ -35,8 +34,6 @@ import {
 /** What comes next. In a `sequence`, objects follow each other with no array around them, as in JSON Lines. */
 type Place = 'start' | 'sequence' | 'first-element' | 'element' | 'separator' | 'next-array' | 'envelope-end';
 
-const EXCERPT_LENGTH = 100;
-
 /**
  * Finds the records in a file, whichever way it lays them out. It moves in steps: one that runs off the end of the
  * window changes nothing, and is taken again when there is more input.
@@ -54,11 +51,14 @@ export class Layout {
   private readonly parser: RecordParser;
   private readonly fastPath: FastPath;
 
+  /** `routes` come with records that another reader wrote, which are known to be a sequence. */
   constructor(
     private readonly window: InputWindow,
     private readonly options: ReadOptions,
+    routes?: Route[],
   ) {
-    this.routes = routesOf(options.wanted);
+    if (routes) this.place = 'sequence';
+    this.routes = routes ?? routesOf(options.wanted);
     this.scanner = new JsonScanner(options.limits.maxJsonDepth);
     this.parser = new RecordParser(this.scanner, window.text, this.routes, options.limits);
     this.fastPath = new FastPath(this.parser, window.text, options.limits);
@@ -81,7 +81,7 @@ export class Layout {
       if (this.room > 0) isFull = this.tryStep();
     }
     const { rowCount, lines } = parser;
-    const guessedList = this.options.format.rows ? undefined : this.envelopeKey;
+    const guessedList = this.envelopeKey;
     return { batch: { rowCount, lines, columns: parser.columns(), misshapen: this.misshapen, guessedList }, isFull };
   }
 
@@ -153,12 +153,6 @@ export class Layout {
 
   private open(at: number, line: number): number {
     const { scanner, envelopeKey } = this;
-    const { rows } = this.options.format;
-    if (rows) {
-      const first = enterRows(scanner, at, rows);
-      this.envelopeKey = rows.join('.');
-      return this.moveTo('first-element', first);
-    }
     if (scanner.bytes[at] === OPEN_ARRAY && envelopeKey === undefined) return this.moveTo('first-element', at + 1);
     const list = scanner.bytes[at] === OPEN_OBJECT ? this.probe(at, line) : undefined;
     scanner.line = list?.line ?? line;
@@ -196,8 +190,6 @@ export class Layout {
   }
 
   private closeEnvelope(at: number): number {
-    const { rows } = this.options.format;
-    if (rows) return this.moveTo('start', leaveRows(this.scanner, at, rows));
     const outline: Outline = { keys: [], lists: [] };
     const end = readOutline(this.scanner, this.scanner.next(at, CLOSE_OBJECT), outline);
     const [rival] = recordLists(outline, this.routes);
@@ -246,7 +238,7 @@ export class Layout {
     scanner.line = line;
     // In both cases the file is refused, because one rejected line could hide any number of records.
     if (goesOnBelow || bytes.subarray(start, end).includes('}{')) throw this.broken(fault);
-    const cause = fault.at > end ? 'it ends before the record does' : this.causeOf(fault);
+    const cause = fault.at > end ? 'it ends before the record does' : causeOf(fault, bytes, window.end);
     const message = `The line is not valid JSON: ${cause}. Send one whole JSON object on each line.`;
     this.reject({ code: 'invalid_json', message }, line, start, end);
     this.at = end;
@@ -254,29 +246,14 @@ export class Layout {
   }
 
   private reject(problem: Problem, line: number, start: number, end: number): void {
-    const text = this.scanner.bytes.toString('utf8', start, end);
-    const value = [...text.slice(0, 2 * EXCERPT_LENGTH)].slice(0, EXCERPT_LENGTH).join('');
-    this.misshapen.push({ problem: { ...problem, line, value }, fields: [text] });
+    this.misshapen.push(misshapenJson(problem, line, this.scanner.bytes.toString('utf8', start, end)));
   }
 
   private broken(fault: JsonFault): BadFileError {
-    const remedy =
-      fault.at >= this.window.end ? 'It may be cut short: ask for it again' : 'Fix the export that wrote it';
-    const message = `The file is not valid JSON: ${this.causeOf(fault)}. ${remedy}.`;
-    return new BadFileError('invalid_json', message, { line: fault.line });
-  }
-
-  private causeOf({ at, expected }: JsonFault): string {
-    const [character] = this.scanner.bytes.toString('utf8', at, at + 4);
-    return `expected ${expected}, but found ${at >= this.window.end ? 'the end of the file' : JSON.stringify(character)}`;
+    return brokenJson(fault, this.scanner.bytes, this.window.end);
   }
 
   private checkSize(size: number, line: number): void {
-    const { maxRecordBytes } = this.options.limits;
-    if (size <= maxRecordBytes) return;
-    const message =
-      `The record is longer than ${maxRecordBytes} bytes. If it wraps many records, send them as one JSON array or ` +
-      `as JSON Lines; otherwise raise ${limitSetting('maxRecordBytes')}.`;
-    throw new BadFileError('record_too_large', message, { line });
+    checkJsonSize(size, this.options.limits, line);
   }
 }

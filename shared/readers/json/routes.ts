@@ -7,16 +7,18 @@ export interface Route {
   /** The wanted columns that take its whole value. */
   wanted: number[];
   below: Route[];
+  /** In XML: it stands for the whole of the element above it. */
+  isWhole?: boolean;
 }
 
 /** A column with a path is reached by that path alone: a top-level key with its name may mean something else. */
-export function routesOf(columns: WantedColumn[]): Route[] {
-  const top = columns.flatMap(({ names, path }, index): Route[] =>
-    path?.length ? [] : [{ names, wanted: [index], below: [] }],
+export function routesOf(columns: (WantedColumn | undefined)[]): Route[] {
+  const top = columns.flatMap((column, index): Route[] =>
+    !column || column.path?.length ? [] : [{ names: column.names, wanted: [index], below: [] }],
   );
-  columns.forEach(({ path = [] }, index) => {
+  columns.forEach((column, index) => {
     let route: Route | undefined;
-    for (const key of path) route = routeFor(route?.below ?? top, key);
+    for (const key of column?.path ?? []) route = routeFor(route?.below ?? top, key);
     route?.wanted.push(index);
   });
   return top;

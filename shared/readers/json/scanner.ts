@@ -127,11 +127,7 @@ export class JsonScanner {
   }
 
   checkDepth(depth: number): void {
-    if (depth <= this.maxDepth) return;
-    const message =
-      `The JSON is nested more than ${this.maxDepth} levels deep. ` +
-      `Flatten it, or raise ${limitSetting('maxJsonDepth')}.`;
-    throw new BadFileError('json_too_deep', message, { line: this.line });
+    if (depth > this.maxDepth) throw tooDeep('The JSON', this.maxDepth, this.line);
   }
 
   /** Finds the next quote, backslash or control character, four bytes at a time. */
@@ -222,6 +218,11 @@ export class JsonScanner {
     this.kind = isNonFinite ? CellKind.Number : word === 'null' ? CellKind.Null : CellKind.Boolean;
     return at + word.length;
   }
+}
+
+export function tooDeep(subject: string, maxDepth: number, line: number): BadFileError {
+  const message = `${subject} is nested more than ${maxDepth} levels deep. Flatten it, or raise ${limitSetting('maxJsonDepth')}.`;
+  return new BadFileError('json_too_deep', message, { line });
 }
 
 /** -1 for a byte that is no hexadecimal digit. */

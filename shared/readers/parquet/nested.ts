@@ -149,7 +149,7 @@ export function shapeOf({ element, children }: SchemaNode): 'struct' | 'list' | 
 }
 
 /** Older writers left out the level between a list and its element. These are the specification's rules for telling. */
-function isElement({ children, element }: SchemaNode, list: SchemaNode): boolean {
+export function isElement({ children, element }: SchemaNode, list: SchemaNode): boolean {
   if (children.length !== 1 || isRepeated(children[0])) return true;
   return element.name === 'array' || element.name === `${list.element.name}_tuple`;
 }

@@ -1,12 +1,13 @@
 import type { Compressors } from 'hyparquet/src/types.js';
-import { BadFileError, messageOf } from '../../core/errors.js';
+import { BadFileError, InfraError, messageOf } from '../../core/errors.js';
 import type { RandomAccess } from '../../core/ports/bytes.js';
 import { BATCH_ROWS as PICKED_ROWS } from '../json/record-parser.js';
 import type { ReadOptions, RecordBatch } from '../records.js';
 import { loadCodecs } from './codecs.js';
+import { readRowsInside } from './json-lines.js';
 import { Leaf } from './leaf.js';
 import { PageReader } from './pages.js';
-import { readSchemaTree, type SchemaTree } from './schema-tree.js';
+import { readSchemaTree, type SchemaNode, type SchemaTree } from './schema-tree.js';
 import { planSources, columnsOf, SourceReader } from './source-reader.js';
 import { emptyCells } from './text-values.js';
 
@@ -22,10 +23,13 @@ export async function* readParquet(source: RandomAccess, options: ReadOptions): 
   try {
     const footer = await readSchemaTree(file, options.limits);
     const used = new Set(footer.rowGroups.flatMap(({ chunks }) => chunks.map(({ codec }) => codec)));
-    yield* readRows(file, footer, await outside(() => loadCodecs(used)), options);
+    const codecs = await outside(() => loadCodecs(used));
+    const read = (columns: SchemaNode[], inner: ReadOptions): AsyncIterable<RecordBatch> =>
+      readRows(file, { ...footer, columns }, codecs, inner);
+    yield* options.format.rows ? readRowsInside(footer.columns, options, read) : read(footer.columns, options);
   } catch (error) {
     if (error instanceof SourceFault) throw error.cause;
-    if (error instanceof BadFileError) throw error;
+    if (error instanceof BadFileError || error instanceof InfraError) throw error;
     const isFromRuntime = error instanceof RangeError || error instanceof TypeError;
     const reason = isFromRuntime ? 'its structure cannot be followed' : messageOf(error);
     const message = `The Parquet file is damaged or cut short (${reason}). Ask for it to be sent again.`;

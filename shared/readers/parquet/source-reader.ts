@@ -4,6 +4,7 @@ import { routesOf, type Route } from '../json/routes.js';
 import { bindNames } from '../names.js';
 import { rowTooLarge, type BinaryForm, type CellColumn, type ReadOptions, type WantedColumn } from '../records.js';
 import { binaryFormOf, BinaryDecoder } from './binary-form.js';
+import { nestedTypeOf } from './declared-type.js';
 import type { Cells, Decoder } from './decoder.js';
 import type { Leaf } from './leaf.js';
 import { declaredTypeOf } from './meaning.js';
@@ -82,12 +83,13 @@ export function columnsOf(
   { bytes, starts, ends, kinds }: Cells,
   binary?: BinaryForm,
 ): CellColumn[] {
-  const declaredType = declaredTypeOf(node);
+  const declaredType = isNested(node) ? nestedTypeOf(node) : declaredTypeOf(node);
   return wanted.map((index) => ({
     name,
     wanted: index,
     firstLine: 1,
     declaredType,
+    isBytes: !isNested(node) && nestedTypeOf(node).kind === 'binary',
     bytes,
     starts,
     ends,

@@ -23,18 +23,27 @@ const PAST_THE_HEADER = new Fault(
 );
 
 export function wantedColumns(contract: Contract): WantedColumn[] {
-  return withoutFacts(contract).columns.map(({ name, type, aliases, renamedFrom, path, position }) => ({
+  return withoutFacts(contract).columns.map(({ name, type, aliases, renamedFrom, path, firstOf, position }) => ({
     names: [name, ...aliases, ...(renamedFrom === undefined ? [] : [renamedFrom])],
     path,
+    firstOf,
+    type,
     position: Array.isArray(position) && contract.format.type !== 'fixed' ? undefined : position,
     isText: type.kind === 'string',
   }));
 }
 
 /** What the readers need to know of a contract. */
-export function readOptionsOf(contract: Contract): Pick<ReadOptions, 'wanted' | 'format' | 'allowsOtherColumns'> {
+export function readOptionsOf(
+  contract: Contract,
+): Pick<ReadOptions, 'wanted' | 'format' | 'allowsOtherColumns' | 'mayRemoveRows'> {
   const allowsOtherColumns = contract.newColumns === 'ignore';
-  return { wanted: wantedColumns(contract), format: contract.format, allowsOtherColumns };
+  return {
+    wanted: wantedColumns(contract),
+    format: contract.format,
+    allowsOtherColumns,
+    mayRemoveRows: mayRemoveRows(contract),
+  };
 }
 
 /** Numbers are needed as text to find a trailer or rows to skip, to match a word such as -999, and for `scale` and `parse`. */

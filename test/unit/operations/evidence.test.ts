@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { showDelivery } from '../../../shared/operations/deliveries/quarantine.js';
@@ -38,6 +39,21 @@ test.each([
 test('in a zip, the line is that of the right member', async () => {
   const zip = zipArchive({ 'a.csv': csv(...ROWS.map(() => 'z,0')), 'b.csv': gzipSync(csv(...ROWS)) });
   expect(await excerpts(zip)).toEqual([['b.csv', ...AROUND]]);
+});
+
+test('a bad cell of XML or Avro is shown among its neighbours, and broken XML by its lines', async () => {
+  const xml = `<D>\n${ROWS.map((row) => `<R><sku>${row[0]}</sku><qty>${row[2]}</qty></R>\n`).join('')}</D>`;
+  const contract = stock('format: { rows: R }');
+  expect(await excerpts(gzipSync(xml), {}, contract)).toEqual([['2: sku|qty', ...AROUND.slice(1)]]);
+  expect(await excerpts('<D>\n<R>\n</D>', {}, contract)).toEqual([['1: <D>', '2: <R>', '3: </D>!']]);
+  const orders = 'dataset: stock\nformat: { rows: lines }\nnew_columns: ignore\ncolumns: [{ name: net, type: int }]';
+  const [avro] = await excerpts(readFileSync('test/fixtures/avro/orders.avro'), {}, orders);
+  expect(avro).toEqual([
+    '1: sku|net|due',
+    '1: K1|[1.50]|2026-03-04',
+    '1: K2|2.00|2026-03-04',
+    '4: K3|[3.25]|2026-03-04',
+  ]);
 });
 
 const laidOut = (settings: string, qty = '', sku = '') =>

@@ -6,7 +6,7 @@ import { sourceOf } from '../../support/bytes.js';
 import { run } from './run.js';
 
 const FOLDER = join(import.meta.dirname, '../../fixtures');
-const cases = ['vendor-cases', 'layout-cases'].flatMap((set) =>
+const cases = ['vendor-cases', 'layout-cases', 'nested-cases'].flatMap((set) =>
   readdirSync(join(FOLDER, set)).flatMap((name) => (name === 'README.md' ? [] : `${set}/${name}`)),
 );
 

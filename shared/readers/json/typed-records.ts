@@ -1,0 +1,79 @@
+// Avro's records, and Parquet's under `format.rows`, are written as JSON Lines and read as JSON is. JSON has no times
+// and no bytes, so the file's schema then says which cells those are.
+import { isUtf8 } from 'node:buffer';
+import { formatColumnType, isNestedType, type ColumnType } from '../../core/column-type.js';
+import { BadFileError } from '../../core/errors.js';
+import { TextBuffer } from '../../core/text-buffer.js';
+import { CellKind, type CellColumn, type ReadOptions, type RecordBatch } from '../records.js';
+import { readJson } from './read-json.js';
+import { isSameKey, planRows, RECORD } from './row-plan.js';
+
+const TIMES = ['date', 'timestamp', 'timestamptz'];
+
+/** A record's line is its number. `typeOfRecord` is called once there are lines. */
+export async function* readTypedRecords(
+  jsonLines: AsyncIterable<Uint8Array>,
+  typeOfRecord: () => ColumnType | undefined,
+  options: ReadOptions,
+): AsyncGenerator<RecordBatch, void> {
+  const { wanted, format } = options;
+  const types = new Map<string, ColumnType | undefined>();
+  const typeOf = (name: string): ColumnType | undefined => {
+    const keys = name.split('.');
+    const path = keys[0] === RECORD ? keys.slice(1) : [...(format.rows ?? []), ...keys];
+    if (!types.has(name)) types.set(name, path.reduce(typeBelow, typeOfRecord()));
+    return types.get(name);
+  };
+  for await (const batch of readJson(jsonLines, options, undefined, planRows(options))) {
+    const columns = batch.columns.map((cells): CellColumn => {
+      const declaredType = typeOf(cells.name);
+      const kinds = TIMES.includes(declaredType?.kind ?? '')
+        ? cells.kinds?.map((kind) => (kind === CellKind.Text ? CellKind.Temporal : kind))
+        : cells.kinds;
+      const typed = { ...cells, declaredType, kinds };
+      const type = cells.wanted < 0 ? undefined : wanted[cells.wanted].type;
+      if (!type || !declaredType || !misreadsBytes(type, declaredType)) return typed;
+      if (!isNestedType(type)) return asText(typed, batch.rowCount);
+      const message = `${cells.name} is ${formatColumnType(declaredType)} in the file. Give its bytes the type binary in the contract too.`;
+      throw new BadFileError('wrong_format', message, { line: cells.firstLine, column: cells.name });
+    });
+    yield { ...batch, columns };
+  }
+}
+
+function typeBelow(type: ColumnType | undefined, key: string): ColumnType | undefined {
+  if (!type || !isNestedType(type)) return undefined;
+  if (type.kind === 'list') return /^\d+$/.test(key) ? type.element : typeBelow(type.element, key);
+  if (type.kind === 'map') return type.value;
+  const { fields } = type;
+  return (fields.find(({ name }) => name === key) ?? fields.find(({ name }) => isSameKey(name, key)))?.type;
+}
+
+/** Whether the hex of some bytes would be taken for a text or a number. */
+function misreadsBytes(wanted: ColumnType, declared: ColumnType | undefined): boolean {
+  if (declared?.kind === 'binary') return wanted.kind !== 'binary';
+  const misreads = (type: ColumnType, below: ColumnType | undefined): boolean =>
+    type.kind !== 'json' && misreadsBytes(type, below);
+  if (wanted.kind === 'struct')
+    return wanted.fields.some(({ name, type }) => misreads(type, typeBelow(declared, name)));
+  if (wanted.kind === 'list') return declared?.kind === 'list' && misreads(wanted.element, declared.element);
+  return wanted.kind === 'map' && declared?.kind === 'map' && misreads(wanted.value, declared.value);
+}
+
+/** Writers often keep text in a field of bytes. A column that is not binary takes that text, and never its hex. */
+function asText(cells: CellColumn, rowCount: number): CellColumn {
+  const hex = Buffer.from(cells.bytes.buffer, cells.bytes.byteOffset, cells.bytes.length);
+  const out = new TextBuffer();
+  const [starts, ends, kinds] = [new Int32Array(rowCount), new Int32Array(rowCount), cells.kinds?.slice()];
+  for (let row = 0; row < rowCount; row++) {
+    const bytes = Buffer.from(hex.toString('latin1', cells.starts[row], cells.ends[row]), 'hex');
+    starts[row] = out.length;
+    if (isUtf8(bytes)) out.copy(bytes, 0, bytes.length);
+    else if (kinds) {
+      kinds[row] = CellKind.Error;
+      out.text('bytes that are not text, which only a binary column holds');
+    }
+    ends[row] = out.length;
+  }
+  return { ...cells, bytes: out.bytes, starts, ends, kinds };
+}
