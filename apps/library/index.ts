@@ -2,6 +2,7 @@
 export { InfraError, ObjectGoneError, UsageError } from '../../shared/core/errors.js';
 export type { Problem, Report } from '../../shared/core/report.js';
 export { checkFile } from './check.js';
+export { inferContract, type InferOptions } from './infer.js';
 export { connect } from './stack.js';
 export { parseContract, type Contract } from './contract.js';
 export type { FileInput } from './file-input.js';

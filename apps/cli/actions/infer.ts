@@ -16,7 +16,7 @@ import { formatReport } from '../terminal/report.js';
 import type { OutputOptions } from './options.js';
 
 export type InferCommandOptions = OutputOptions &
-  Pick<InferOptions, 'dataset' | 'member' | 'header'> &
+  Pick<InferOptions, 'dataset' | 'member' | 'header' | 'nested'> &
   NonNullable<InferOptions['format']> & { encoding?: string };
 
 const FLAG_FAULTS = {
@@ -29,7 +29,7 @@ const FLAG_FAULTS = {
 
 export async function infer(paths: string[], options: InferCommandOptions): Promise<void> {
   checkFlags(options);
-  const { json, dataset, member, header, ...format } = options;
+  const { json, dataset, member, header, nested, ...format } = options;
   const named = await namedFilesAt(paths);
   const files = await Promise.all(named.map(async ({ path, name }) => ({ ...(await openLocalFile(path)), name })));
   const layout = named.some(({ within }) => within !== undefined) ? await readFolderLayout(files) : undefined;
@@ -38,6 +38,7 @@ export async function infer(paths: string[], options: InferCommandOptions): Prom
     dataset: dataset ?? (layout && datasetOfFolder(paths[0])),
     member,
     header,
+    nested,
     format,
     areParts: layout?.batch !== undefined,
     limits: limitsFromEnvironment(),

@@ -88,6 +88,9 @@ export function addInferCommand(program: Command): void {
     .option('--delimiter <character>', 'the character between fields')
     .option('--sheet <name>', 'the sheet to read in a workbook')
     .option('--member <glob>', 'the members to read in an archive')
+    .option('--rows <path>', 'the list whose items are the rows, in JSON, XML, Avro or Parquet')
+    .option('--names <path>', "the columns' names, where each row is an array")
+    .option('--nested', 'draft structs, lists and maps, in place of paths and json')
     .option('--header', 'the first row is a header, although it looks like data')
     .option('--no-header', 'the first row is data')
     .action(async (files: string[], options: InferCommandOptions) =>

@@ -17,7 +17,11 @@ import { ROUNDED_DOWN, typeAmounts, typeByParse } from './spellings.js';
 const RARE_SHARE = 0.25;
 
 /** Gives the draft's columns their types, and adds the settings that those depend on. */
-export function chooseTypes(draft: Draft, samples: SampleProfile[], format: FormatOptions): void {
+export function chooseTypes(
+  draft: Draft,
+  samples: SampleProfile[],
+  format: Pick<FormatOptions, 'decimal' | 'dateOrder'>,
+): void {
   const profiles = draft.columns.map((_, index) => samples.map(({ columns }) => columns[index]));
   const kinds = draft.columns.map(({ name }, index) => kindOf(name, profiles[index]));
   const ofKind = (kind: string): ColumnProfile[][] =>
@@ -133,6 +137,7 @@ const MOSTLY = 0.75;
 function kindOf(name: string, profiles: ColumnProfile[]): Typing | 'number' | 'moment' {
   const declared = new Set(profiles.flatMap((profile) => [...profile.declared]));
   const [type] = declared;
+  if (profiles.some(({ isBytes, hasErrors }) => isBytes && hasErrors)) return { type: 'binary' };
   if (declared.size === 1 && type !== undefined) {
     const mayBeEpoch = type === 'long' && profiles.some(({ valueCount }) => valueCount > 0);
     return (

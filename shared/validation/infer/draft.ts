@@ -22,6 +22,7 @@ export interface DraftColumn extends Typing {
   name: string;
   aliases: string[];
   path?: string[];
+  firstOf?: string[][];
   position?: Position;
   mayBeAbsent: boolean;
 }
@@ -127,12 +128,14 @@ function introOf({ samples, rowCount, columns }: Draft): string {
   );
 }
 
-function columnEntry({ name, type, aliases, path, position, mayBeAbsent, spelling }: DraftColumn): object {
+function columnEntry({ name, type, aliases, path, firstOf, position, mayBeAbsent, spelling }: DraftColumn): object {
+  const spelt = (keys: string[]): string | string[] => (keys.some((key) => key.includes('.')) ? keys : keys.join('.'));
   return {
     name,
     type,
     aliases: aliases.length > 0 ? aliases : undefined,
-    path: path?.some((key) => key.includes('.')) ? path : path?.join('.'),
+    path: path && spelt(path),
+    first_of: firstOf?.map(spelt),
     position,
     ...spelling,
     may_be_absent: mayBeAbsent || undefined,

@@ -9,9 +9,11 @@ import { chooseTypes } from './choose-types.js';
 import { doubtsOf, sampleOptionsOf, renderDraft, type Draft, type Setting } from './draft.js';
 import { datasetNameOf, noteBusinessDate } from './file-names.js';
 import { chooseLayout } from './layout.js';
+import { noteNestedTypes } from './nested-types.js';
 import { profileSample, type SampleProfile } from './profile.js';
 import { readEach, Unreadable } from './sample.js';
 import { ROUNDED_DOWN } from './spellings.js';
+import { noteXml } from './xml.js';
 
 export interface InferOptions {
   /** By default, taken from the first sample's name. */
@@ -21,7 +23,12 @@ export interface InferOptions {
   /** Whether the first row of a table is a header. By default, judged by the rows. */
   header?: boolean;
   /** What a person knows of the samples. It goes into the contract. */
-  format?: Pick<FormatOptions, 'encoding' | 'delimiter' | 'sheet' | 'decimal' | 'dateOrder'>;
+  format?: Pick<FormatOptions, 'encoding' | 'delimiter' | 'sheet' | 'decimal' | 'dateOrder'> & {
+    rows?: string;
+    names?: string;
+  };
+  /** Asks for structs, lists and maps, in place of paths and json. */
+  nested?: boolean;
   /** The samples are parts of a batch, so it is enough that one of them has rows. */
   areParts?: boolean;
   limits: Limits;
@@ -37,7 +44,9 @@ const NOWHERE: RowOutput<void> = { write: async () => {}, close: async () => {},
 export async function inferContract(samples: FileSource[], options: InferOptions): Promise<Inference> {
   const draft = draftOf(samples, options);
   try {
-    const tables = await chooseLayout(draft, samples, options);
+    const { nested = false } = options;
+    const isXml = await noteXml(draft, samples, options, nested);
+    const tables = isXml ? [] : await chooseLayout(draft, samples, options, nested);
     if (draft.columns.length === 0) {
       const message = 'The file has no records with names, so it shows no columns. Use a sample that has rows.';
       return { refusal: quarantineReport(samples[0].name, { code: 'empty_file', message }) };
@@ -45,10 +54,11 @@ export async function inferContract(samples: FileSource[], options: InferOptions
     const contract = parseContract(renderDraft(draft), 'the inferred contract');
     const profiles: SampleProfile[] = [];
     await readEach(samples, async (sample) => {
-      profiles.push(await profileSample(sample, contract, sampleOptionsOf(draft, options), tables));
+      profiles.push(await profileSample(sample, contract, sampleOptionsOf(draft, options), tables, isXml));
     });
     draft.rowCount = profiles.reduce((sum, { rowCount }) => sum + rowCount, 0);
     chooseTypes(draft, profiles, options.format ?? {});
+    if (nested) await noteNestedTypes(draft, samples, options, isXml);
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     const { code, where, message } = error.cause;
@@ -107,12 +117,24 @@ const VALUE_FAULTS = ['invalid_value', 'ambiguous_number', 'ambiguous_date'];
 /** Makes the least change that could let a quarantined sample through, and flags it. False when there is none. */
 export function loosen(draft: Draft, report: Report): boolean {
   return (
+    leaveAsJson(draft, report) ||
     leaveAsText(draft, report) ||
     allowRaggedEnd(draft, report) ||
     ignoreUnnamed(draft, report) ||
     allowBadRows(draft, report) ||
     allowEmpty(draft, report)
   );
+}
+
+/** A problem inside a nested column is named by a path that starts with the column. */
+function leaveAsJson({ columns }: Draft, { problems, file }: Report): boolean {
+  for (const problem of problems) {
+    const column = columns.find(({ name, type }) => type.includes('<') && problem.column?.split(/[.[]/)[0] === name);
+    if (!column) continue;
+    Object.assign(column, { type: 'json', doubt: `Kept whole, because of ${describe(file, problem)}` });
+    return true;
+  }
+  return false;
 }
 
 function leaveAsText({ columns }: Draft, { problems, file }: Report): boolean {

@@ -34,7 +34,12 @@ const OTHER_QUOTING = [
 ];
 
 /** Gives the draft its layout and its columns, all as text. Returns the samples' tables. */
-export async function chooseLayout(draft: Draft, samples: FileSource[], resources: Resources): Promise<Table[]> {
+export async function chooseLayout(
+  draft: Draft,
+  samples: FileSource[],
+  resources: Resources,
+  isNested: boolean,
+): Promise<Table[]> {
   let sheetHeader: string[] | undefined;
   const read = (): Promise<SampleShape> => readShape(samples, sampleOptionsOf(draft, resources), sheetHeader);
   let shape = await withQuoting(draft, read);
@@ -66,7 +71,7 @@ export async function chooseLayout(draft: Draft, samples: FileSource[], resource
     shape = await withFooter(draft, shape, read);
     if (noteShortRows(draft, shape.tables)) shape = await read();
   }
-  const { columns, nameAt } = nameColumns(shape);
+  const { columns, nameAt } = nameColumns(shape, isNested);
   draft.columns = columns;
   if (!has(draft, 'records') && shape.tables.every(({ isGrid }) => isGrid)) noteTotals(draft, shape.tables, nameAt);
   noteWarnings(draft, shape.warnings, shape.tables);

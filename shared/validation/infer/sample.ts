@@ -17,6 +17,8 @@ interface SampleColumn {
   names: string[];
   /** Of a field that its name cannot find: the name is repeated, or there is none. */
   position?: number;
+  /** Of a field of the record around the row. */
+  path?: string[];
   nesting: Nesting<Table>;
 }
 
@@ -106,7 +108,8 @@ export class SampleShape {
     keys.forEach((key, at) => {
       const [name, position] = typeof key === 'string' ? [key] : [columns[key - 1].name || `field ${key}`, key];
       const known = position ? this.columns.find((column) => column.position === position) : free[wanted[at]];
-      const column = known ?? { names: [], position, nesting: createNesting<Table>() };
+      const path = columns.find((cells) => cells.name === key)?.path;
+      const column = known ?? { names: [], position, path, nesting: createNesting<Table>() };
       if (!known) this.columns.push(column);
       if (!column.names.includes(name)) column.names.push(name);
       bound.set(key, column);
@@ -181,22 +184,28 @@ export function leavesOf<Table>({ keys, seenIn }: Nesting<Table>): { path: strin
 
 const UNNAMED = 'This field has values but no name. Name it, or remove it and set new_columns to ignore.';
 
-/** The samples' columns under names that need no quoting in SQL, all as text for now. */
-export function nameColumns({ columns, tables, bound }: SampleShape): {
+/** The samples' columns under names that need no quoting in SQL, all as text for now. `isNested` keeps objects whole. */
+export function nameColumns(
+  { columns, tables, bound }: SampleShape,
+  isNested: boolean,
+): {
   columns: DraftColumn[];
   nameAt: (table: Table, at: number) => string | undefined;
 } {
   const isNumbered = tables.every(({ names }) => names[0] === 'field 1');
-  const places = columns.flatMap(({ names, position, nesting }) =>
-    leavesOf(nesting).map(({ path, seenIn }) => ({
+  const places = columns.flatMap(({ names, position, nesting, path: start }) =>
+    leavesOf(isNested ? { ...nesting, keys: undefined } : nesting).map(({ path, seenIn }) => ({
       nesting,
       position,
       doubt: position && tables.some((table) => table.names[position - 1] === '') ? UNNAMED : undefined,
-      spellings: path.length === 0 && !position ? names.filter((name) => !isNumbered || !/^field \d+$/.test(name)) : [],
-      keys: path.length === 0 && !position ? names.map(nameKey) : [],
-      path: path.length === 0 ? undefined : [names[0], ...path],
+      spellings:
+        path.length === 0 && !position && !start
+          ? names.filter((name) => !isNumbered || !/^field \d+$/.test(name))
+          : [],
+      keys: path.length === 0 && !position && !start ? names.map(nameKey) : [],
+      path: path.length === 0 ? start : [...(start ?? [names[0]]), ...path],
       mayBeAbsent: seenIn.size < tables.length,
-      wish: snakeCase([names[0], ...path].join('_')),
+      wish: snakeCase([start?.length === 2 ? `parent_${start[1]}` : names[0], ...path].join('_')),
     })),
   );
   // A header that is already a safe name keeps it, wherever it stands.

@@ -15,7 +15,7 @@ async function codeOf(work: () => unknown) {
 
 it('exports only what it promises to keep', () => {
   expect(Object.keys(library).sort().join(' ')).toBe(
-    'InfraError ObjectGoneError UsageError checkFile connect parseContract',
+    'InfraError ObjectGoneError UsageError checkFile connect inferContract parseContract',
   );
 });
 
