@@ -8,6 +8,7 @@ import { parse } from 'csv-parse/sync';
 import { stringify } from 'yaml';
 import { xlsxOf, type XlsxCell } from '../../support/xlsx.js';
 import { literal, query, scanSql } from './duckdb.js';
+import { writeAvro, writeLineItems, writeXml } from './nested-inputs.js';
 import { csvLine, type Shape } from './shapes.js';
 import { TABLES } from './tables.js';
 import { seededRandom, type Column } from './values.js';
@@ -31,9 +32,11 @@ export function plainShapeOf(shape: Shape): Shape {
 export function contractOf(shape: Shape) {
   const { table, moreRules, partitionByDay } = shape;
   const columns = columnsOf(shape).map(({ name, type, rules }) => ({ name, type, ...rules, ...moreRules?.[name] }));
+  const hasItems = shape.format === 'xml' || shape.format === 'items.jsonl';
+  if (hasItems) columns.push({ name: 'source', type: 'string', path: '$.source' });
   const write = partitionByDay && { partition_by: [`day(${partitionByDay})`] };
   return stringify(
-    { dataset: table, format: shape.variant?.layout?.format, columns, write },
+    { dataset: table, format: hasItems ? { rows: 'order' } : shape.variant?.layout?.format, columns, write },
     { aliasDuplicateObjects: false },
   );
 }
@@ -55,6 +58,9 @@ export async function inputOf(shape: Shape) {
 async function writeInput(shape: Shape, path: string) {
   const columns = columnsOf(shape);
   if (shape.format === 'csv') return pipeline(csvText(columns, shape), createWriteStream(path));
+  if (shape.format === 'xml') return writeXml(columns, shape.rows, path);
+  if (shape.format === 'avro') return writeAvro(columns, shape.rows, path);
+  if (shape.format === 'items.jsonl') return writeLineItems(columns, shape.rows, path);
   const csv = await inputOf({ ...shape, format: 'csv' });
   if (shape.format === 'csv.gz') return pipeline(createReadStream(csv), createGzip(), createWriteStream(path));
   if (shape.format === 'xlsx') return writeFile(path, workbookOf(csv, columns));

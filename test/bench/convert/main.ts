@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { inputOf, plainShapeOf } from './inputs.js';
 import { lakegate, measure, onPlainFile, pythonPeer, type Contender, type Result } from './measure.js';
-import { SHAPES, VARIANT_TARGET, type Shape } from './shapes.js';
+import { peerReadsCsv, SHAPES, VARIANT_TARGET, type Shape } from './shapes.js';
 
 const MAX_PEAK_MB = 256;
 const MAX_SIZE_RATIO = 1.1;
@@ -46,7 +46,7 @@ function printResults(shape: Shape, [peer, ours, ...others]: Result[]) {
   const peak = `${ours.peakMb.toFixed(0)} MB, DuckDB ${peer.peakMb.toFixed(0)} MB`;
   const output = `${megabytes(ours.bytes)}, DuckDB ${megabytes(peer.bytes)}: ${size.toFixed(2)}x`;
   printLine('CPU', cpu, ours.ratio, shape.target, 'x');
-  printLine('peak memory', peak, ours.peakMb, hasTarget ? MAX_PEAK_MB : undefined, ' MB');
+  printLine('peak memory', peak, ours.peakMb, hasTarget || shape.boundsMemory ? MAX_PEAK_MB : undefined, ' MB');
   printLine('output', output, size, hasTarget ? MAX_SIZE_RATIO : undefined, 'x');
   for (const { name, cpu, ratio, peakMb, bytes } of others) {
     const usage = `${cpu.toFixed(2)} s (${ratio.toFixed(2)}x DuckDB), peak ${peakMb.toFixed(0)} MB`;
@@ -60,7 +60,7 @@ async function runShape(name: string, shape: Shape, contenders: Contender[], rou
     shape.variant ? [contenders[0], onPlainFile(contenders[0])] : contenders,
     rounds,
   );
-  const note = shape.format === 'xlsx' || shape.variant ? ' (DuckDB reads the same rows as plain CSV)' : '';
+  const note = peerReadsCsv(shape) ? ' (DuckDB reads the same rows as plain CSV)' : '';
   console.log(`\n${name}: ${shape.rows.toLocaleString('en')} rows, ${megabytes(inputBytes)} of ${shape.format}${note}`);
   printResults(shape, results);
   if (shape.variant) {
@@ -83,7 +83,7 @@ schema and writes Snappy. Output sizes leave out the lineage columns. The rows w
 for (const name of options.all ? Object.keys(SHAPES) : options.shape) {
   const shape = SHAPES[name];
   const small = await runShape(name, shape, contenders, options.rounds);
-  if (!options.scale || shape.target === undefined) continue;
+  if (!options.scale || (shape.target === undefined && !shape.boundsMemory)) continue;
   const large = await runShape(`${name}, ten times over`, { ...shape, rows: shape.rows * 10 }, contenders, 1);
   const growth = large.cpu / small.cpu;
   printLine('growth', `${growth.toFixed(1)}x the CPU for 10x the rows`, growth, MAX_GROWTH, 'x');

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { peerEnvironment } from '../../interop/peers/environments.js';
 import { conversionSql, describeOutput } from './duckdb.js';
 import { BENCH_DIR, columnsOf, contractOf, inputOf, plainShapeOf } from './inputs.js';
-import type { Shape } from './shapes.js';
+import { peerReadsCsv, type Shape } from './shapes.js';
 
 interface Job {
   shape: Shape;
@@ -55,12 +55,10 @@ export function onPlainFile({ command }: Contender): Contender {
   };
 }
 
-/** Its spreadsheet reader is a download, so for xlsx, as for a variant, it is given the same rows as plain CSV. */
 const duckdb: Contender = {
   name: 'DuckDB',
   async command({ shape, input, out }) {
-    const path =
-      shape.format === 'xlsx' || shape.variant ? await inputOf({ ...plainShapeOf(shape), format: 'csv' }) : input;
+    const path = peerReadsCsv(shape) ? await inputOf({ ...plainShapeOf(shape), format: 'csv' }) : input;
     return [...NODE, join(import.meta.dirname, 'run-duckdb.js'), conversionSql(shape, path, columnsOf(shape), out)];
   },
 };

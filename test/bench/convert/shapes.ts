@@ -4,9 +4,11 @@ import { seededRandom, type Column } from './values.js';
 export interface Shape {
   table: keyof typeof TABLES;
   rows: number;
-  format: 'csv' | 'csv.gz' | 'jsonl' | 'parquet' | 'xlsx';
+  format: 'csv' | 'csv.gz' | 'jsonl' | 'parquet' | 'xlsx' | 'xml' | 'avro' | 'items.jsonl';
   /** The most CPU allowed, as a multiple of DuckDB's. */
   target?: number;
+  /** Holds it to the limit on memory, although it has no target for CPU. */
+  boundsMemory?: boolean;
   partitionByDay?: string;
   /** By column, on top of the table's own. */
   moreRules?: Record<string, Record<string, unknown>>;
@@ -34,6 +36,11 @@ function respelt(name: string, columns: Record<string, [Record<string, unknown>,
 
 function laidOut(name: string, layout: Variant['layout'], moreRules?: Shape['moreRules']): Shape {
   return { ...mixed, target: undefined, moreRules, variant: { name, cells: {}, layout } };
+}
+
+/** DuckDB's readers of these are downloads, or do other work, so it is given the same rows as plain CSV. */
+export function peerReadsCsv({ format, variant }: Shape) {
+  return variant !== undefined || ['xlsx', 'xml', 'avro', 'items.jsonl'].includes(format);
 }
 
 export function csvLine(cells: string[]) {
@@ -73,6 +80,9 @@ export const SHAPES: Record<string, Shape> = {
   parquet: { ...mixed, format: 'parquet', target: 2 },
   'numeric-parquet': { ...numeric, format: 'parquet', target: 2 },
   xlsx: { table: 'orders', rows: 100_000, format: 'xlsx' },
+  xml: { table: 'orders', rows: 340_000, format: 'xml', boundsMemory: true },
+  avro: { table: 'orders', rows: 1_300_000, format: 'avro', boundsMemory: true },
+  'line-items': { table: 'orders', rows: 400_000, format: 'items.jsonl', boundsMemory: true },
   'unique-and-pattern': {
     ...mixed,
     target: undefined,
