@@ -3,6 +3,7 @@ import { sourceOfKey, keyProblem, columnFacts, factsOf } from '../../shared/cont
 import { sourcesOf, contractFor, type Contract as ParsedContract, type Source } from '../../shared/contract/model.js';
 import { parseContract } from '../../shared/contract/parse.js';
 import { UsageError } from '../../shared/core/errors.js';
+import { HASH_KEY } from '../../shared/core/keyed-hash.js';
 import type { ByteSink } from '../../shared/core/ports/bytes.js';
 import { quarantineReport, type Report, type Problem } from '../../shared/core/report.js';
 import { createTable } from '../../shared/iceberg/evolution/evolve.js';
@@ -12,6 +13,7 @@ import { decrypting } from '../../shared/readers/containers/pgp.js';
 import type { Decryption } from '../../shared/readers/records.js';
 import { limitsFromEnvironment } from '../../shared/runtime/limits.js';
 import { diskScratch } from '../../shared/runtime/scratch.js';
+import { STAND_IN_KEY } from '../../shared/validation/personal/hashing.js';
 import type { Contract } from './contract.js';
 import { openInput, type FileInput } from './file-input.js';
 
@@ -30,7 +32,11 @@ export async function checkFile(
   const source = await openInput(file);
   const secrets = new Map(Object.entries(options.secrets ?? {}));
   const { problem, ...keyed } = underKey(
-    { ...conversionOf(parseContract(text, name)), secrets: { get: (secret) => Promise.resolve(secrets.get(secret)) } },
+    {
+      ...conversionOf(parseContract(text, name)),
+      hashKey: secrets.get(HASH_KEY) ?? STAND_IN_KEY,
+      secrets: { get: (secret) => Promise.resolve(secrets.get(secret)) },
+    },
     options.key ?? (typeof file === 'string' ? file : file.name),
     options.key !== undefined,
   );
@@ -91,6 +97,7 @@ export function conversionOf(
     contract,
     layout: layoutOf(createTable(contract, { location: 's3://check/table', uuid: DELIVERY_ID, now: 0 })),
     deliveryId: DELIVERY_ID,
+    hashKey: STAND_IN_KEY,
     limits: limitsFromEnvironment(),
     scratch: diskScratch(),
     openFile: folder?.openFile ?? (() => ({ location: '', sink: NOWHERE })),

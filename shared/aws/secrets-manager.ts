@@ -36,6 +36,16 @@ export class ManagedSecrets implements Secrets {
     }
   }
 
+  async create(name: string, SecretString: string): Promise<void> {
+    const Name = this.prefix + name;
+    try {
+      const create = new CreateSecretCommand({ Name, SecretString });
+      await this.call(`create ${Name}`, (options) => this.client.send(create, options));
+    } catch (error) {
+      if (faultName(error) !== 'ResourceExistsException') throw error;
+    }
+  }
+
   async set(name: string, SecretString: string): Promise<void> {
     const SecretId = this.prefix + name;
     try {

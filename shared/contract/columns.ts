@@ -68,6 +68,10 @@ export const columnSchema = z.strictObject({
   one_of: optional('The only values allowed.', z.array(literal).check(z.minLength(1))),
   pattern: optional('A regular expression that every value must match.', checked(patternFault)),
   max_null_share: optional("The greatest share of a file's rows that may be null, from 0 to 1.", share),
+  protect: optional(
+    'For personal data. hash: stored as a keyed SHA-256, in hex. omit: read and checked, and never stored.',
+    z.enum(['hash', 'omit']),
+  ),
 });
 
 export type ColumnEntry = z.infer<typeof columnSchema>;
@@ -92,6 +96,7 @@ export function columnOf(column: ColumnEntry, key: string[]): ContractColumn {
     oneOf: column.one_of,
     pattern: column.pattern,
     maxNullShare: column.max_null_share,
+    protect: column.protect,
   };
 }
 

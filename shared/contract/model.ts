@@ -27,6 +27,8 @@ export interface ContractColumn extends Spelling {
   oneOf?: string[];
   pattern?: string;
   maxNullShare?: number;
+  /** `type` and the rules are those of the plain value. `storedColumns` says what the table has. */
+  protect?: 'hash' | 'omit';
 }
 
 export interface PartitionTerm {

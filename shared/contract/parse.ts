@@ -4,6 +4,7 @@ import { checkColumns } from './columns.js';
 import { nearest, type Finding, type Note, type Path } from './finding.js';
 import { checkFormat } from './format.js';
 import type { Contract } from './model.js';
+import { checkProtection } from './protection.js';
 import { withDefaults, contractSchema, type ContractFile } from './schema.js';
 import { checkSources, hasFixedSource, sourceEntriesOf, fieldNamesOf } from './sources.js';
 import { checkWrite, idleWriteSettings } from './write-checks.js';
@@ -32,7 +33,7 @@ export function readContract(text: string, fileName: string): ParsedContract {
     // Otherwise it is only ever read with a source's keys over it, and is checked so.
     if (sourceEntriesOf(file).some(({ entry }) => !entry.format))
       findings.push(...checkFormat(file.format, file.columns, hasFixedSource(file)));
-    findings.push(...checkSources(file), ...checkWrite(file), ...checkExpect(file));
+    findings.push(...checkSources(file), ...checkWrite(file), ...checkExpect(file), ...checkProtection(file));
   }
   if (!file || findings.length > 0) throw invalidContract(fileName, findings.map(place));
   return {

@@ -112,7 +112,8 @@ function checkPartitions({ columns, write }: ContractFile): Finding[] {
     if (earlier)
       return [{ path, message: `"${text}" partitions by what "${earlier}" already does. Keep one of them.` }];
     seen.set(family, text);
-    const kinds = SOURCE_KINDS[term.transform.kind];
+    const isHashed = columns.some(({ name, protect }) => name === term.column && protect === 'hash');
+    const kinds = isHashed ? undefined : SOURCE_KINDS[term.transform.kind];
     return checkReference(columns, term.column, { path, use: `The partition term "${text}"`, kinds });
   });
 }

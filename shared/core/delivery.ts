@@ -77,8 +77,17 @@ export interface Delivery extends Arrival, KeyFacts {
   batch?: BatchRef;
   lastModified?: number;
   sha256?: string;
-  /** `skipped`, if there are any, counts the records that a rule of `format` left out. They are not among those read. */
-  rows?: { read: number; accepted: number; rejected: number; skipped?: number };
+  rows?: {
+    read: number;
+    accepted: number;
+    rejected: number;
+    /** The records that a rule of `format` left out, if any. They are not among those read. */
+    skipped?: number;
+    /** Among those read, and neither accepted nor rejected. */
+    erased?: number;
+    /** Those of the erased rows that had loaded, and that the counts of its date still include. */
+    erasedLater?: number;
+  };
   /** The hash of the contract version that judged it. */
   contract?: string;
   /** The snapshot that loaded it. */

@@ -19,7 +19,7 @@ export interface ProblemCount {
   count: number;
 }
 
-/** What `check --json` prints and the quarantine stores. Always, rows_read = rows_accepted + rows_rejected. */
+/** What `check --json` prints and the quarantine stores. Always, rows_read = rows_accepted + rows_rejected + rows_erased. */
 export interface Report {
   format_version: typeof REPORT_FORMAT_VERSION;
   verdict: 'accepted' | 'quarantined';
@@ -28,6 +28,8 @@ export interface Report {
   rows_read: number;
   rows_accepted: number;
   rows_rejected: number;
+  /** Rows that were left out because an erasure names them, if any. */
+  rows_erased?: number;
   /** Records that a rule of `format` left out, if any. They are not among those read. */
   rows_skipped?: number;
   /** Up to the `maxProblems` limit. */

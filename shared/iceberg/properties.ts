@@ -5,6 +5,7 @@ const MAX_SNAPSHOT_AGE = 'history.expire.max-snapshot-age-ms';
 const PREVIOUS_VERSIONS = 'write.metadata.previous-versions-max';
 const RECENT_SNAPSHOTS = 'lakegate.history.recent-snapshots';
 const ADDED_COLUMNS = 'lakegate.added-column-ids';
+const ERASURES = 'lakegate.erasures';
 
 interface HistoryLimits {
   /** How long hourly versions are kept. */
@@ -49,4 +50,23 @@ export function columnProperties(fields: { id: number; name: string }[], addedId
     'schema.name-mapping.default': JSON.stringify(fields.map(({ id, name }) => ({ 'field-id': id, names: [name] }))),
     [ADDED_COLUMNS]: JSON.stringify(addedIds),
   };
+}
+
+export interface ErasureState {
+  count: number;
+  /** Rises at each step of an erasure that work which is already under way must not outlast. */
+  round: number;
+  /** The columns by which erased rows are known. */
+  fieldIds: number[];
+}
+
+export function erasureState({ properties }: TableMetadata): ErasureState {
+  return JSON.parse(properties[ERASURES] ?? '{"count":0,"round":0,"fieldIds":[]}') as ErasureState;
+}
+
+/** The table in its next round. */
+export function withErasureRound(metadata: TableMetadata, change: Partial<ErasureState> = {}): TableMetadata {
+  const state = erasureState(metadata);
+  const next = JSON.stringify({ ...state, ...change, round: state.round + 1 });
+  return { ...metadata, properties: { ...metadata.properties, [ERASURES]: next } };
 }

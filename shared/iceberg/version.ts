@@ -1,6 +1,6 @@
 import type { Ids } from '../core/ports/system.js';
 import { serializeMetadata, type TableMetadata } from './metadata.js';
-import { historyLimits } from './properties.js';
+import { erasureState, historyLimits } from './properties.js';
 import { capSnapshots } from './retention.js';
 
 export interface TableVersion {
@@ -16,10 +16,12 @@ export function nextVersion(
   { now, ids }: { now: number; ids: Ids },
 ): TableVersion & { body: Uint8Array } {
   const afterPrevious = previous ? previous.metadata['last-updated-ms'] + 1 : now;
+  // The metadata files from before an erasure lead to the rows that it removed.
+  const keepsLog = previous && erasureState(previous.metadata).round === erasureState(next).round;
   const metadata: TableMetadata = {
     ...capSnapshots(next, now),
     'last-updated-ms': Math.max(now, afterPrevious, next['last-updated-ms']),
-    'metadata-log': previous ? logWith(previous).slice(-historyLimits(next).metadataLogEntries) : [],
+    'metadata-log': keepsLog ? logWith(previous).slice(-historyLimits(next).metadataLogEntries) : [],
   };
   const number = String(previous ? versionNumber(previous.location) + 1 : 0).padStart(5, '0');
   const location = `${metadata.location}/metadata/${number}-${ids.uuid()}.metadata.json`;

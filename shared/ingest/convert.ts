@@ -14,6 +14,7 @@ import { wordsOf } from '../parquet/byte-buffer.js';
 import type { Decryption } from '../readers/records.js';
 import type { Facts } from '../validation/columns/facts.js';
 import type { RowOutput } from '../validation/outputs.js';
+import type { ErasureRule } from '../validation/personal/erased-rows.js';
 import { validateFile } from '../validation/validate-file.js';
 
 export interface ConvertOptions {
@@ -29,6 +30,8 @@ export interface ConvertOptions {
   signal?: AbortSignal;
   waiveQuality?: boolean;
   facts?: Facts;
+  hashKey?: string;
+  erasures?: ErasureRule[];
   onProgress?: (bytesRead: number, rowsRead: number) => void;
   /** A file that is read twice, or quarantined, can leave closed files that the result does not list. */
   openFile: () => { location: string; sink: ByteSink };

@@ -16,6 +16,7 @@ import { openDataFile } from '../table/data-files.js';
 import { partContract } from './batches/checks.js';
 import { readManifest } from './batches/manifest.js';
 import { convertFile, asPart } from './convert.js';
+import { personalDataOf } from './personal-data.js';
 import type { Route } from './route.js';
 
 /** What an attempt found. The caller stores it, unless another attempt or an operator got there first. */
@@ -102,6 +103,7 @@ async function validate(
   const rejects = source.decrypt ? undefined : evidenceAddress(ctx, delivery, 'rejected.jsonl');
   const conversion = await convertFile(file, {
     ...watch,
+    ...(await personalDataOf(ctx, version)),
     contract: source.batch ? partContract(contract) : contract,
     facts: columnFacts(delivery, delivery.key, delivery.eventTime),
     layout: version.layout,
@@ -121,6 +123,7 @@ async function validate(
       read: report.rows_read,
       accepted: report.rows_accepted,
       rejected: report.rows_rejected,
+      ...(report.rows_erased && { erased: report.rows_erased }),
       ...(report.rows_skipped && { skipped: report.rows_skipped }),
     },
     rejectedRows: rejects && report.rows_rejected > 0 ? locationOf(rejects) : undefined,

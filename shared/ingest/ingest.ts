@@ -10,6 +10,7 @@ import { assertWithinGrace } from '../ledger/time-limit.js';
 import { beginAttempt, endAttempt, recordFailure } from './attempt.js';
 import { closeCorrected } from './corrections.js';
 import { examine } from './examine.js';
+import { assertNotOvertaken } from './personal-data.js';
 import { routeArrival } from './route.js';
 
 export interface IngestOptions {
@@ -44,6 +45,7 @@ export async function stage(ctx: Context, arrival: Arrival, options: IngestOptio
   try {
     await share(ctx, shares);
     const { found, move, inbox, waiting } = await examine(ctx, begun, route, { signal: deadline.signal, onProgress });
+    if (route.dataset && found && (found.report ?? waiting)) await assertNotOvertaken(ctx, route.dataset, begun, found);
     assertWithinGrace(ctx, startedAt);
     const work = { BytesRead: begun.size, ValidateDuration: ctx.clock.now() - startedAt };
     ctx.metrics?.record(work, { dataset: begun.dataset, delivery: begun.id });

@@ -21,6 +21,26 @@ interface Claim {
 
 /** One route for each dataset that the key feeds. A key that feeds none has one that says why. */
 export function routesOf(datasets: readonly Dataset[], key: string): Route[] {
+  const routes = routesAmong(
+    datasets.filter(({ retired }) => !retired),
+    key,
+  );
+  const [first] = routes;
+  if (first.dataset || (first.kind === 'quarantine' && first.problem.code !== 'no_contract')) return routes;
+  // A retired dataset gives up its keys to any other, and answers only for those that none takes.
+  for (const dataset of datasets.filter(({ retired }) => retired)) {
+    const [route] = routesAmong([dataset], key);
+    if (route.dataset)
+      return [
+        route.kind === 'ignore'
+          ? route
+          : { kind: 'quarantine', dataset, facts: route.facts, problem: retired(dataset) },
+      ];
+  }
+  return routes;
+}
+
+function routesAmong(datasets: readonly Dataset[], key: string): Route[] {
   const all = datasets.flatMap((dataset) =>
     sourcesOf(dataset).map((source) => ({ dataset, source, isMarker: isMarkerKey(source, key) })),
   );
@@ -70,6 +90,13 @@ function routeWithin(claims: Claim[], key: string): Route {
 function noContract(key: string): Problem {
   const message = `No contract matches the key ${key}. Apply a contract whose source.match covers it, then retry.`;
   return { code: 'no_contract', message };
+}
+
+function retired({ name }: Dataset): Problem {
+  const message =
+    `The table ${name} is retired, and takes no files. Ask the vendor to stop sending them, and discard this one. ` +
+    'Or apply its contract to revive it, then retry.';
+  return { code: 'retired', message };
 }
 
 function rivalContracts(key: string, datasets: Dataset[]): Problem {

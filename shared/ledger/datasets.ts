@@ -1,4 +1,6 @@
-import type { Contract } from '../contract/model.js';
+import { matchesSource } from '../contract/keys.js';
+import { sourcesOf, type Contract } from '../contract/model.js';
+import type { Delivery, Operator } from '../core/delivery.js';
 import { UsageError } from '../core/errors.js';
 import type { Context } from './context.js';
 import { putItem, queryBodies, type LedgerWrite } from './items.js';
@@ -8,6 +10,14 @@ export interface Dataset extends Pick<Contract, 'source' | 'sources'> {
   name: string;
   /** The hash of the contract version in force. */
   contract: string;
+  /** Its contract has a column with `protect`. */
+  isProtected?: true;
+  /** Set once it has had an erasure, and raised by each. */
+  erasureRound?: number;
+  /** It takes and expects no files. */
+  retired?: Operator & { at: number };
+  /** When it last came out of retirement. No file was due before. */
+  revivedAt?: number;
 }
 
 const PARTITION = 'datasets';
@@ -25,4 +35,10 @@ export async function requireDataset(ctx: Context, name: string): Promise<void> 
 
 export function datasetWrite(dataset: Dataset): LedgerWrite {
   return putItem({ pk: PARTITION, sk: dataset.name }, dataset);
+}
+
+/** Whether the file may hold a protected or an erased value, for its own dataset or for another that its key feeds. */
+export async function mayHoldPersonalData(ctx: Context, { dataset, key }: Delivery): Promise<boolean> {
+  const wary = (await listDatasets(ctx)).filter(({ isProtected, erasureRound }) => isProtected ?? erasureRound);
+  return wary.some((each) => each.name === dataset || sourcesOf(each).some((source) => matchesSource(source, key)));
 }

@@ -5,6 +5,7 @@ import type { FileSource } from '../core/ports/bytes.js';
 import type { ObjectAddress, ObjectRef } from '../core/ports/objects.js';
 import type { Report } from '../core/report.js';
 import type { Context } from './context.js';
+import { mayHoldPersonalData } from './datasets.js';
 import { unlessGone, findObject } from './missing-objects.js';
 
 /** The most that S3 copies in one request. A larger file is kept by its version in the raw zone alone. */
@@ -40,6 +41,7 @@ export async function quarantineFile(
 
 async function keepCopy(ctx: Context, delivery: Delivery): Promise<string | undefined> {
   if (delivery.copy !== undefined || delivery.size > MAX_COPY_BYTES) return delivery.copy;
+  if (await mayHoldPersonalData(ctx, delivery)) return undefined;
   const name = delivery.key.slice(delivery.key.lastIndexOf('/') + 1);
   // The longest key leaves no room for a prefix.
   const to = { bucket: ctx.settings.buckets.quarantine, key: `${delivery.id}/file/${[...name].slice(-200).join('')}` };

@@ -1,6 +1,6 @@
 // Kept out of context.ts, so that only the bundles that read files hold the Secrets Manager SDK.
 import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { link, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InfraError, messageOf } from '../core/errors.js';
 import type { Secrets } from '../core/ports/secrets.js';
@@ -19,6 +19,7 @@ export function withSecrets(ctx: Context, { secretsDir, stage, endpoints, ...cli
   const secrets: Secrets = {
     get: async (name) => (await open()).get(name),
     set: async (name, value) => (await open()).set(name, value),
+    create: async (name, value) => (await open()).create(name, value),
   };
   return { ...ctx, secrets };
 }
@@ -27,22 +28,28 @@ export function withSecrets(ctx: Context, { secretsDir, stage, endpoints, ...cli
 export function folderSecrets(folder: string): Secrets {
   const fault = (action: string, cause: unknown): InfraError =>
     new InfraError('secrets_failed', `Cannot ${action} in ${folder}: ${messageOf(cause)}.`, { cause });
+  const write = async (name: string, value: string, publish: typeof link): Promise<void> => {
+    const draft = join(folder, `.${randomUUID()}`);
+    try {
+      await mkdir(folder, { recursive: true });
+      // Unlike the data, a key cannot be made again from the raw zone after a power cut.
+      await writeFile(draft, value, { mode: 0o600, flush: true });
+      await publish(draft, join(folder, name)).catch((error: NodeJS.ErrnoException) => {
+        if (error.code !== 'EEXIST') throw error;
+      });
+    } catch (error) {
+      throw fault(`write the secret ${name}`, error);
+    } finally {
+      await rm(draft, { force: true }).catch(() => {});
+    }
+  };
   return {
     get: (name) =>
       readFile(join(folder, name), 'utf8').catch((error: NodeJS.ErrnoException) => {
         if (error.code === 'ENOENT') return undefined;
         throw fault(`read the secret ${name}`, error);
       }),
-    async set(name, value) {
-      const draft = join(folder, `.${randomUUID()}`);
-      try {
-        await mkdir(folder, { recursive: true });
-        await writeFile(draft, value, { mode: 0o600 });
-        await rename(draft, join(folder, name));
-      } catch (error) {
-        await rm(draft, { force: true }).catch(() => {});
-        throw fault(`write the secret ${name}`, error);
-      }
-    },
+    set: (name, value) => write(name, value, rename),
+    create: (name, value) => write(name, value, link),
   };
 }

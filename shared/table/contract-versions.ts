@@ -1,4 +1,5 @@
 import type { Contract, ContractColumn } from '../contract/model.js';
+import { hasProtectedColumns, storedColumns } from '../contract/protection.js';
 import type { Field } from '../core/column-type.js';
 import { digest } from '../core/digest.js';
 import type { Layout } from '../core/layout.js';
@@ -9,6 +10,8 @@ import { datasetWrite } from '../ledger/datasets.js';
 import type { LedgerWrite } from '../ledger/items.js';
 import { lakeLocation, readLakeDocument, type LakeObject } from '../ledger/lake-objects.js';
 import { encodeDocument } from '../ledger/stored-json.js';
+import { erasuresInForce, type ErasuresInForce } from './erased-columns.js';
+import { retirementOf } from './retirement.js';
 
 /** A contract together with the field ids that its table gave it. It is stored under its hash, and never changes. */
 export interface ContractVersion {
@@ -16,6 +19,7 @@ export interface ContractVersion {
   text: string;
   contract: Contract;
   layout: Layout;
+  erasures?: ErasuresInForce;
   /** Release 1 kept no history, and wrote its versions without this. It is no part of the hash. */
   hasHistory?: true;
 }
@@ -49,15 +53,24 @@ export function readContractVersion(ctx: Context, hash: string): Promise<Contrac
 export function activate(
   ctx: Context,
   metadata: TableMetadata,
-  { text, contract }: Omit<ContractVersion, 'layout'>,
+  { text, contract }: Pick<ContractVersion, 'text' | 'contract'>,
 ): Activation {
-  const version: ContractVersion = { text, contract, layout: layoutOf(metadata) };
+  const erasures = erasuresInForce(metadata, contract);
+  const version: ContractVersion = { text, contract, layout: layoutOf(metadata), erasures };
   const hash = digest(JSON.stringify(version));
   return {
     contract,
     metadata: { ...metadata, properties: { ...metadata.properties, [PROPERTY]: hash } },
     objects: [{ location: contractLocation(ctx, hash), body: encodeDocument({ ...version, hasHistory: true }) }],
-    write: datasetWrite({ name: contract.dataset, source: contract.source, sources: contract.sources, contract: hash }),
+    write: datasetWrite({
+      name: contract.dataset,
+      source: contract.source,
+      sources: contract.sources,
+      contract: hash,
+      isProtected: hasProtectedColumns(contract) || undefined,
+      erasureRound: erasures?.round,
+      ...retirementOf(metadata),
+    }),
   };
 }
 
@@ -69,7 +82,7 @@ export function contractInForce(version: ContractVersion): Contract {
 
 /** The columns that files brought, and that the contract does not name. */
 export function addedFields({ contract, layout }: ContractVersion): Field[] {
-  return layout.fields.slice(contract.columns.length).filter(({ name }) => !isLineageColumn(name));
+  return layout.fields.slice(storedColumns(contract).length).filter(({ name }) => !isLineageColumn(name));
 }
 
 function addedColumn({ name, type }: Field): ContractColumn {

@@ -11,7 +11,7 @@ export interface RowOutput<T> {
 }
 
 export interface OutputOpeners<T> {
-  /** Batches hold the contract's columns in order, then `newColumns`. Called again, after abort, on a later pass. */
+  /** Batches hold the contract's stored columns in order, then `newColumns`. Called again, after abort, on a later pass. */
   openOutput(newColumns: NewColumn[]): RowOutput<T>;
   /** Called only once a row is rejected, and again after abort. Takes JSON Lines, and is closed under either verdict. */
   openRejects?(): ByteSink;
@@ -26,7 +26,11 @@ export class Outputs<T> {
   private takesRows = true;
   private takesRejects = true;
 
-  constructor(private readonly openers: OutputOpeners<T>) {}
+  constructor(
+    private readonly openers: OutputOpeners<T>,
+    /** Turns checked rows into those that are stored. */
+    private readonly protect?: (batch: ColumnBatch) => ColumnBatch,
+  ) {}
 
   get hasRows(): boolean {
     return this.rows !== undefined;
@@ -35,7 +39,7 @@ export class Outputs<T> {
   async writeRows(batch: ColumnBatch, lines: Float64Array, newColumns: NewColumn[]): Promise<void> {
     if (!this.takesRows || batch.rowCount === 0) return;
     this.rows ??= this.openers.openOutput(newColumns);
-    await this.rows.write(batch, lines);
+    await this.rows.write(this.protect?.(batch) ?? batch, lines);
   }
 
   async writeRejects(records: RejectedRecord[]): Promise<void> {

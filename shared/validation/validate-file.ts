@@ -122,9 +122,10 @@ async function settle<T>(
     verdict: findings.isQuarantined ? 'quarantined' : 'accepted',
     file: source.name,
     dataset,
-    rows_read: counts.accepted + counts.rejected,
+    rows_read: counts.accepted + counts.rejected + counts.erased,
     rows_accepted: counts.accepted,
     rows_rejected: counts.rejected,
+    ...(counts.erased > 0 && { rows_erased: counts.erased }),
     ...(counts.skipped > 0 && { rows_skipped: counts.skipped }),
     ...findings.summarize(),
   };

@@ -11,8 +11,11 @@ import { FactColumns, type Facts } from './columns/facts.js';
 import { RepeatedHeaders } from './columns/repeated-header.js';
 import { SuspectValues } from './columns/suspect-values.js';
 import { Outputs, type OutputOpeners } from './outputs.js';
+import { ErasedRows, type ErasureRule } from './personal/erased-rows.js';
+import { protectionOf, standInWarnings } from './personal/hashing.js';
 import { Findings } from './report/findings.js';
 import { Rejections } from './report/rejections.js';
+import { Withholding } from './report/withholding.js';
 import { checkRowCounts, NullShares, type RowCounts } from './rules/file-rules.js';
 import type { Repeats } from './rules/key-log.js';
 import { RowRules } from './rules/row-rules.js';
@@ -30,6 +33,10 @@ export interface PassOptions<T> extends OutputOpeners<T> {
   facts?: Facts;
   /** An operator's release: waives min_rows, the null shares, the trailer, and the rules on values. */
   waiveQuality?: boolean;
+  /** Needed for hashed columns, and with `erasures`. */
+  hashKey?: string;
+  /** Given once the dataset has had an erasure. */
+  erasures?: ErasureRule[];
 }
 
 /** What one pass found out about the file, for the next pass to start with. */
@@ -70,7 +77,7 @@ const DECIMAL_GUESSED = {
 export class ValidationPass<T> {
   readonly findings: Findings;
   readonly outputs: Outputs<T>;
-  readonly counts: RowCounts & { skipped: number } = { accepted: 0, rejected: 0, skipped: 0 };
+  readonly counts: RowCounts & { skipped: number } = { accepted: 0, rejected: 0, erased: 0, skipped: 0 };
   /** By delimiter: zip members that differ in it come from different exports, and prove nothing about each other. */
   private readonly parsings = new Map<string | undefined, Parsing>();
   private readonly facts: FactColumns;
@@ -78,6 +85,8 @@ export class ValidationPass<T> {
   private readonly rules: RowRules;
   private readonly nullShares: NullShares;
   private readonly keys: KeyCheck;
+  private readonly erased: ErasedRows | undefined;
+  private readonly withholding: Withholding;
   private readonly trailers: (Trailer | undefined)[] = [];
   private added: AddedColumns;
   private table: Table | undefined;
@@ -88,9 +97,12 @@ export class ValidationPass<T> {
     private readonly options: PassOptions<T>,
     private readonly hints?: Hints,
   ) {
-    const { limits, scratch, waiveQuality = false } = options;
-    this.findings = new Findings(limits.maxProblems, waiveQuality);
-    this.outputs = new Outputs(options);
+    const { limits, scratch, waiveQuality = false, hashKey, erasures } = options;
+    this.erased = erasures && new ErasedRows(contract, erasures, hashKey!);
+    this.withholding = new Withholding(contract, this.erased, waiveQuality);
+    this.findings = new Findings(limits.maxProblems, waiveQuality, (problem) => this.withholding.problem(problem));
+    for (const warning of standInWarnings(contract, hashKey)) this.findings.warn(warning);
+    this.outputs = new Outputs(options, protectionOf(contract, hashKey));
     this.facts = new FactColumns(contract, options, this.findings);
     this.skipPatterns = patternsOf(withoutFacts(contract));
     this.rules = new RowRules(contract, waiveQuality);
@@ -107,12 +119,15 @@ export class ValidationPass<T> {
   async take(records: RecordBatch): Promise<void> {
     const placed = withSheetAsMember(records, this.contract.format);
     const table = this.tableOf(placed);
+    this.withholding.meet(placed);
     const batch = await this.dataOf(placed, table);
     const { rowCount } = batch;
     const rejections = new Rejections(batch);
     await this.facts.prepare({ ...batch, member: records.member });
     // Parsing and the rules share one copy of the text.
     const { columns, deletes } = inWorkspace(() => this.judge(batch, table, rejections));
+    const erased = this.erased?.find(columns, rowCount) ?? [];
+    rejections.erase(erased);
     await this.rules.checkPatterns(columns, batch, rejections);
     await this.keys.check(batch, columns, rejections);
     this.nullShares.add(columns, rejections.flags, deletes);
@@ -120,10 +135,11 @@ export class ValidationPass<T> {
     table.suspectValues.add(batch);
     if (batch.isGrid) table.closingRows.add(batch);
 
-    const rejected = rejections.records();
+    const rejected = rejections.records(this.withholding.veil(batch, columns));
     for (const { reasons } of rejected)
       for (const { problem, quarantinesFile } of reasons) this.findings.reject(problem, quarantinesFile);
     this.counts.rejected += rejected.length;
+    this.counts.erased += erased.length;
     this.counts.accepted += rowCount - rejections.rowCount;
     await this.outputs.writeRejects(rejected);
     if (this.needsAnotherPass || this.isSureToBeQuarantined(table)) await this.outputs.abortRows();

@@ -94,7 +94,10 @@ function joinReports(reports: Report[], dataset: string, maxProblems: number): R
       ...same[0],
       count: same.reduce((total, { count }) => total + count, 0),
     })),
-    warnings: placed('warnings'),
+    // The key is the same for every part.
+    warnings: placed('warnings').filter(
+      ({ code }, at, all) => code !== 'stand_in_key' || at === all.findIndex((other) => other.code === code),
+    ),
   };
 }
 

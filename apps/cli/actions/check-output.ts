@@ -1,6 +1,7 @@
 import { createReadStream, existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { open, readdir, rename, rm, writeFile, type FileHandle } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
+import { storedColumns } from '../../../shared/contract/protection.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import type { NewColumn } from '../../../shared/core/layout.js';
 import { MB } from '../../../shared/core/limits.js';
@@ -112,7 +113,7 @@ export function createRowSpool(
   };
   return {
     copying(output, newColumns) {
-      const columns = [...contract.columns, ...newColumns, ...(lineage ? LINEAGE_COLUMNS : [])];
+      const columns = [...storedColumns(contract), ...newColumns, ...(lineage ? LINEAGE_COLUMNS : [])];
       return {
         async write(batch, lines) {
           const rows = rowsOf(batch);

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { DataFile } from '../../../shared/core/data-file.js';
 import { UsageError } from '../../../shared/core/errors.js';
+import { HASH_KEY } from '../../../shared/core/keyed-hash.js';
 import type { NewColumn } from '../../../shared/core/layout.js';
 import type { FileSource } from '../../../shared/core/ports/bytes.js';
 import { quarantineReport } from '../../../shared/core/report.js';
@@ -8,6 +9,7 @@ import { harmless, plural } from '../../../shared/core/wording.js';
 import { tableOutput, type ConvertOptions, type Conversion } from '../../../shared/ingest/convert.js';
 import { collectingBuffers } from '../../../shared/runtime/buffer-collection.js';
 import type { RowOutput } from '../../../shared/validation/outputs.js';
+import { STAND_IN_KEY } from '../../../shared/validation/personal/hashing.js';
 import { validateFile } from '../../../shared/validation/validate-file.js';
 import { conversionOf, underKey } from '../../library/check.js';
 import { keyUnder, namedFilesAt, openLocalFile } from '../../library/file-input.js';
@@ -53,7 +55,11 @@ export async function check(paths: string[], options: CheckOptions): Promise<voi
         );
   const secrets =
     options.secret && (await (await import('./secret.js')).secretsInFiles(options.secret, options.passphraseFile));
-  const conversion = { ...conversionOf(contract, folder), secrets };
+  const conversion = {
+    ...conversionOf(contract, folder),
+    secrets,
+    hashKey: (await secrets?.get(HASH_KEY)) ?? STAND_IN_KEY,
+  };
   const spools: RowSpool[] = [];
   const convert = async (path: string, how: ConvertOptions): Promise<Conversion> => {
     const spool = options.rows ? createRowSpool(how, { lineage: options.lineage }) : undefined;

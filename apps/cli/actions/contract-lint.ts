@@ -3,6 +3,7 @@ import { stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { isDataKey, isIgnoredKey, sourceOfKey, baseFolderOf } from '../../../shared/contract/keys.js';
 import { sourcesOf, type Contract, type Source } from '../../../shared/contract/model.js';
+import { storedColumns } from '../../../shared/contract/protection.js';
 import { readYaml } from '../../../shared/contract/yaml-file.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import { groupBy } from '../../../shared/core/group-by.js';
@@ -91,7 +92,9 @@ export async function lintContracts(root: string, samplesFolder?: string): Promi
     if (rival)
       result.errors.push({ code: 'duplicate_dataset', file: path, line: lineOf(file, ['dataset']), message: rival });
     else files.push(file);
-    result.errors.push(...findingsOf('invalid_contract', path, nameRefusals(contract.columns, contract.publish)));
+    result.errors.push(
+      ...findingsOf('invalid_contract', path, nameRefusals(storedColumns(contract), contract.publish)),
+    );
     result.warnings.push(...findingsOf('setting', path, [...file.warnings, ...contractWarnings(contract)]));
   }
   const contracts = files.map(({ contract }) => contract);

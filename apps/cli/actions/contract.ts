@@ -23,6 +23,7 @@ interface GuardOptions extends Pick<ChangeOptions, 'yes'> {
   /** False with --no-drop. */
   drop?: boolean;
   ifVersion?: number;
+  keepsRetired?: boolean;
 }
 
 export interface ApplyCommandOptions extends ChangeOptions, GuardOptions {
@@ -119,7 +120,7 @@ export async function applyAtStart(ctx: Context, files: LoadedContract[]): Promi
     });
   }
   const fresh = files.filter((file) => !kept.has(file));
-  const applied = await applyAll(ctx, fresh, { isDev: true });
+  const applied = await applyAll(ctx, fresh, { isDev: true, keepsRetired: true });
   return files.map((file) => kept.get(file) ?? applied[fresh.indexOf(file)]);
 }
 
@@ -127,8 +128,8 @@ function devFileOf({ name }: LoadedContract): string {
   return relative('.', name);
 }
 
-function applyOptionsOf({ drop, ifVersion }: GuardOptions): ApplyOptions {
-  return { actor: userName(), noDrop: drop === false, ifVersion };
+function applyOptionsOf({ drop, ifVersion, keepsRetired }: GuardOptions): ApplyOptions {
+  return { actor: userName(), noDrop: drop === false, ifVersion, keepsRetired };
 }
 
 async function diffAll(ctx: Context, files: LoadedContract[], options: GuardOptions): Promise<ContractPlan[]> {

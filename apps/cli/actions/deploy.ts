@@ -44,7 +44,7 @@ export async function deploy(options: DeployOptions): Promise<void> {
   const deployed = await findStage(stage, region);
   parameterWarnings(readFileSync(SERVICE_FILE, 'utf8'), SERVICE_FILE, stage).forEach(warn);
   note(`Deployed. Applying ${options.contracts}...`);
-  const plans = await applyAll(stageContext(deployed), files);
+  const plans = await applyAll(stageContext(deployed), files, { keepsRetired: true });
 
   const { outputs } = deployed.stack!;
   if (options.json) return printJson({ stack: stackName, region, outputs, contracts: plans });

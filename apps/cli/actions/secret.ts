@@ -3,8 +3,10 @@ import { createReadStream, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { UsageError } from '../../../shared/core/errors.js';
+import { HASH_KEY } from '../../../shared/core/keyed-hash.js';
 import { MAX_SECRET_BYTES, type Secrets } from '../../../shared/core/ports/secrets.js';
 import { harmless } from '../../../shared/core/wording.js';
+import { checkHashKey } from '../../../shared/ledger/hash-key.js';
 import { keyAsSecret } from '../../../shared/readers/containers/pgp-keys.js';
 import { folderSecrets } from '../../../shared/runtime/secrets.js';
 import { connect } from '../../library/context.js';
@@ -25,6 +27,10 @@ export async function setSecret(name: string, options: SecretOptions): Promise<v
   const secrets = stage === undefined ? folderSecrets(secretsPath(dir)) : (await connect(options)).secrets;
   if (!secrets)
     throw new UsageError('no_secrets', 'AWS_ENDPOINT_URL_S3 is set. Set AWS_ENDPOINT_URL_SECRETS_MANAGER too.');
+  // Storing another key over a stack's would lose the only copy of it.
+  const mayReplaceKey =
+    name === HASH_KEY && (stage !== undefined || ![undefined, value].includes(await secrets.get(name)));
+  if (mayReplaceKey) await checkHashKey(await connect(options), value);
   await secrets.set(name, value);
   const location = stage === undefined ? secretsPath(dir) : 'Secrets Manager';
   if (json) printJson({ name, location });

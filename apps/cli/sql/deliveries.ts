@@ -31,6 +31,7 @@ const COLUMNS: Record<string, [type: string, value: (delivery: Delivery) => unkn
   rows_accepted: ['BIGINT', ({ rows }) => rows?.accepted],
   rows_rejected: ['BIGINT', ({ rows }) => rows?.rejected],
   rows_skipped: ['BIGINT', ({ rows }) => rows && (rows.skipped ?? 0)],
+  rows_erased: ['BIGINT', ({ rows }) => rows && (rows.erased ?? 0)],
   snapshot_id: ['BIGINT', ({ snapshotId }) => snapshotId],
 };
 

@@ -43,6 +43,7 @@ export function deliveryJson(delivery: Delivery): object {
     rows_accepted: rows?.accepted,
     rows_rejected: rows?.rejected,
     ...(rows?.skipped && { rows_skipped: rows.skipped }),
+    ...(rows?.erased && { rows_erased: rows.erased }),
     snapshot_id: delivery.snapshotId?.toString(),
     attempts: delivery.attempts,
     last_error: delivery.lastError,
@@ -89,6 +90,7 @@ export function formatDelivery(delivery: Delivery): string {
     Rows:
       rows &&
       `${formatCount(rows.read)} read, ${formatCount(rows.accepted)} valid, ${formatCount(rows.rejected)} rejected` +
+        (rows.erased ? `, ${formatCount(rows.erased)} erased` : '') +
         (rows.skipped ? `, ${formatCount(rows.skipped)} more skipped` : ''),
     Snapshot: delivery.snapshotId?.toString(),
     'Last error': delivery.lastError,

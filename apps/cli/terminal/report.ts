@@ -26,6 +26,7 @@ function formatVerdict(report: Report, styled: Painter): string {
   const counts =
     `${plural(report.rows_read, 'row')} read: ${formatCount(report.rows_accepted)} ${isAccepted ? 'accepted' : 'valid'}, ` +
     `${formatCount(report.rows_rejected)} rejected.` +
+    (report.rows_erased ? ` ${formatCount(report.rows_erased)} erased.` : '') +
     (report.rows_skipped ? ` ${formatCount(report.rows_skipped)} more skipped.` : '');
   const outcome = isAccepted ? '' : ' No row of this file loads until the problems below are resolved.';
   return `${verdict}  ${styled('bold', harmless(report.file))}${dataset}\n${counts}${outcome}`;

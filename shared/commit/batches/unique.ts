@@ -1,5 +1,6 @@
 // Checks `unique` across a batch's parts. Each part has already been checked within itself.
 import type { Contract } from '../../contract/model.js';
+import { storedColumns } from '../../contract/protection.js';
 import type { ColumnBatch } from '../../core/batch.js';
 import type { Field } from '../../core/column-type.js';
 import { rowCountOf, type DataFile } from '../../core/data-file.js';
@@ -52,7 +53,8 @@ export async function uniqueProblem(
   return repeatProblem(contract, { parts, fields, rowCount: rowCountOf(all), read, scratch: tx.ctx.scratch });
 }
 
-export async function repeatProblem({ columns }: Contract, rows: BatchRows): Promise<Problem | undefined> {
+export async function repeatProblem(contract: Contract, rows: BatchRows): Promise<Problem | undefined> {
+  const columns = storedColumns(contract);
   for (const { name } of rows.parts.length > 1 ? columns.filter(({ unique }) => unique) : []) {
     let [count, place] = [0, ''];
     const contest: ContestOptions = {

@@ -11,4 +11,6 @@ export interface Secrets {
   get(name: string): Promise<string | undefined>;
   /** Creates the secret, or replaces its value. */
   set(name: string, value: string): Promise<void>;
+  /** Does nothing if the secret exists. Of several at once, one wins. */
+  create(name: string, value: string): Promise<void>;
 }

@@ -1,4 +1,5 @@
 import type { Contract, ContractColumn } from '../../contract/model.js';
+import { storedColumns } from '../../contract/protection.js';
 import { formatColumnType, type ColumnType, type Field } from '../../core/column-type.js';
 import { DELIVERY_ORDER, isLineageColumn, LINEAGE_COLUMNS } from '../../core/lineage.js';
 import { tableFields, type TableMetadata } from '../metadata.js';
@@ -44,8 +45,9 @@ export function planColumns(metadata: TableMetadata, contract: Contract, continu
     refusals: [],
   };
   const before = tableFields(metadata);
-  const matches = matchColumns(planning, before, contract.columns);
-  const named = contract.columns.map((column) => planColumn(planning, column, matches.get(column.name)));
+  const columns = storedColumns(contract);
+  const matches = matchColumns(planning, before, columns);
+  const named = columns.map((column) => planColumn(planning, column, matches.get(column.name)));
   const added = planAddedColumns(planning, before, named, [...matches.values()]);
 
   const claimed = new Set([...matches.values(), ...added].map(({ id }) => id));
@@ -57,7 +59,7 @@ export function planColumns(metadata: TableMetadata, contract: Contract, continu
   const fields = [...named, ...added, ...lineage];
 
   for (const field of dropped) dropColumn(planning, field);
-  for (const column of contract.columns) checkRename(planning, column, matches, dropped);
+  for (const column of columns) checkRename(planning, column, matches, dropped);
   for (const field of added) checkSpelling(planning, field, named);
   noteReordering(planning, before, fields);
   const { changes, refusals, lastColumnId } = planning;

@@ -12,18 +12,23 @@ export function partContract(contract: Contract): Contract {
   return {
     ...contract,
     checks: { ...checks, minRows: 0, maxRejectedShare: checks.maxRejectedShare === 0 ? 0 : 1 },
-    columns: judgesNullsByPart(contract) ? columns : columns.map((column) => ({ ...column, maxNullShare: undefined })),
+    columns: columns.map((column) =>
+      judgesNullsByPart(contract, column) ? column : { ...column, maxNullShare: undefined },
+    ),
   };
 }
 
-/** Rows that delete do not count toward a share of nulls, and a file's statistics cannot tell them from the others. */
-function judgesNullsByPart({ write }: Contract): boolean {
-  return write.deleteWhen !== undefined;
+/**
+ * Rows that delete do not count toward a share of nulls, and a file's statistics cannot tell them from the others. An
+ * omitted column has no statistics.
+ */
+function judgesNullsByPart({ write }: Contract, { protect }: ContractColumn): boolean {
+  return write.deleteWhen !== undefined || protect === 'omit';
 }
 
 export interface BatchTotals {
   /** Of every part. */
-  rows: { accepted: number; rejected: number }[];
+  rows: { accepted: number; rejected: number; erased?: number }[];
   /** The data files of each part that is not yet in the table. */
   files: DataFile[][];
 }
@@ -36,7 +41,7 @@ export function totalsProblem(
   isWaived = false,
 ): Problem | undefined {
   const { minRows, maxRejectedShare } = contract.checks;
-  const accepted = totals.rows.reduce((sum, rows) => sum + rows.accepted, 0);
+  const accepted = totals.rows.reduce((sum, rows) => sum + rows.accepted + (rows.erased ?? 0), 0);
   const rejected = totals.rows.reduce((sum, rows) => sum + rows.rejected, 0);
   const share = rejected / (accepted + rejected);
   if (share > maxRejectedShare) {
@@ -50,7 +55,7 @@ export function totalsProblem(
     const message = `Its parts have ${accepted} accepted rows, and checks.min_rows asks for ${minRows}. Have the full batch sent, or lower min_rows.`;
     return { code: 'min_rows', message };
   }
-  const limited = judgesNullsByPart(contract) ? [] : contract.columns;
+  const limited = contract.columns.filter((column) => !judgesNullsByPart(contract, column));
   return limited.map((column) => nullShareProblem(column, fieldNamed(fields, column.name), totals.files)).find(Boolean);
 }
 

@@ -111,7 +111,7 @@ export class Credits {
     const found = source && factsOf(source, file.key);
     const sourceName = file.source ?? found?.source;
     const facts = { ...found?.fields, ...file.fields, ...(sourceName !== undefined && { source: sourceName }) };
-    const counts = { rows: rows?.accepted ?? 0, rejected: rows?.rejected ?? 0 };
+    const counts = { rows: (rows?.accepted ?? 0) + (rows?.erasedLater ?? 0), rejected: rows?.rejected ?? 0 };
     return {
       delivery: file.id,
       entry: file.id,

@@ -1,4 +1,5 @@
 import { parseContract } from '../../contract/parse.js';
+import { hasHashedColumns, storedColumns } from '../../contract/protection.js';
 import { rowCountOf } from '../../core/data-file.js';
 import { InfraError, UsageError } from '../../core/errors.js';
 import type { Continuity } from '../../iceberg/evolution/columns.js';
@@ -7,6 +8,7 @@ import { valueCount } from '../../iceberg/evolution/hidden-columns.js';
 import { layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
 import { nextVersion } from '../../iceberg/version.js';
 import type { Context } from '../../ledger/context.js';
+import { ensureHashKey } from '../../ledger/hash-key.js';
 import { backOff, transact } from '../../ledger/items.js';
 import { lakeLocation, writeLakeObjects } from '../../ledger/lake-objects.js';
 import { requestMirrors } from '../../ledger/messages.js';
@@ -28,9 +30,12 @@ import {
   readContractVersion,
   type ContractVersion,
 } from '../../table/contract-versions.js';
+import { erasureRefusals } from '../../table/erased-columns.js';
+import { retirementOf, withRetirement } from '../../table/retirement.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { checkLiterals } from '../../validation/values/literals.js';
 import { contractChanges, type ContractChange } from './changes.js';
+import { protectionRefusals } from './protection-refusals.js';
 import { valueEffects } from './stored-values.js';
 import { contractWarnings } from './warnings.js';
 import { writeRuleRefusals } from './write-refusals.js';
@@ -46,6 +51,8 @@ export interface ApplyOptions extends Pick<ContractOrigin, 'actor' | 'devFile'> 
   ifVersion?: number;
   /** Refuses a change that would hide stored values. */
   noDrop?: boolean;
+  /** For a command that applies a whole folder unasked, which must not revive a retired table. */
+  keepsRetired?: boolean;
 }
 
 export interface RevertOptions extends ApplyOptions {
@@ -140,7 +147,8 @@ function sourceOf({ name, text }: ContractFile): Source {
 async function putInForce(ctx: Context, file: ContractFile, options: Omit<Request, 'source'>): Promise<ContractPlan> {
   const request = { ...options, source: sourceOf(file) };
   const { dryRun, source } = request;
-  const { dataset, columns, publish } = source.contract;
+  const { dataset, publish } = source.contract;
+  if (!dryRun && hasHashedColumns(source.contract)) await ensureHashKey(ctx);
   for (let attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
     if (await readPointer(ctx, dataset)) {
       const plan = async (tx: TableTransaction): Promise<ContractPlan> =>
@@ -148,7 +156,7 @@ async function putInForce(ctx: Context, file: ContractFile, options: Omit<Reques
       return (await changeTable(ctx, dataset, plan, { dryRun })).result;
     }
     assertReviewed(request, []);
-    const refusals = nameRefusals(columns, publish);
+    const refusals = nameRefusals(storedColumns(source.contract), publish);
     const isCreated = !dryRun && refusals.length === 0 && (await create(ctx, request));
     if (dryRun || refusals.length > 0 || isCreated) {
       const warnings = [...contractWarnings(source.contract), ...mirrorWarnings([], publish, dataset)];
@@ -194,10 +202,13 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
   const evolved = evolveTable(before, contract, await continuityOf(tx, inForce, target?.stored));
   const next = { ...source, layout: layoutOf(evolved.metadata) };
   const publish = { before: inForce.contract.publish, after: contract.publish };
-  const refusals = [...evolved.refusals];
+  // A change of `protect` is often one of type too, and that refusal would only mislead.
+  const unprotectable = await protectionRefusals(tx, inForce, contract);
+  const refusals = unprotectable.length > 0 ? unprotectable : [...evolved.refusals];
   if (evolved.refusals.length === 0) {
     if (hasHadRows(before)) refusals.push(...(await writeRuleRefusals(inForce, next, tx.loaded)));
     refusals.push(...(await mirrorRefusals(tx, next.layout.fields, publish)));
+    refusals.push(...erasureRefusals(evolved.metadata, contract));
   }
   const { changes, losses, warnings } = await valueEffects(
     tx,
@@ -207,9 +218,18 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
   );
   if (request.noDrop) refusals.push(...losses.map((loss) => `${loss} Keep the column, or go without --no-drop.`));
 
-  const activation = activate(ctx, evolved.metadata, source);
+  const { retired } = retirementOf(before);
+  const revives = retired && !target && !request.keepsRetired;
+  const activation = activate(
+    ctx,
+    revives ? withRetirement(evolved.metadata, { revivedAt: ctx.clock.now() }) : evolved.metadata,
+    source,
+  );
   const unchanged = contractHashOf(activation.metadata) === contractHashOf(before);
   const isApplied = !unchanged && refusals.length === 0;
+  if (revives) changes.unshift({ kind: 'rules', description: 'Revive the table, which is retired' });
+  else if (retired) warnings.push(`It stays retired. To take files again, run "lakegate contract apply" on its file.`);
+  if (revives && unchanged && refusals.length === 0) tx.activate(activation);
   if (isApplied) {
     tx.activate(recorded(ctx, activation, history, { actor, devFile, revertedTo: target?.version }));
     if (hasHadRows(before) && evolved.changes.some(({ kind }) => kind === 'widen_column')) {
@@ -221,7 +241,7 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
     isApplied && losses.length > 0 ? `contract revert ${contract.dataset} --to ${history.length}` : undefined;
   return {
     dataset: contract.dataset,
-    action: unchanged ? 'unchanged' : 'update',
+    action: unchanged && !revives ? 'unchanged' : 'update',
     version: history.length + (isApplied && !request.dryRun ? 1 : 0),
     changes,
     refusals,

@@ -6,6 +6,7 @@ import { MB } from '../../core/limits.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem, Report } from '../../core/report.js';
 import type { Context } from '../../ledger/context.js';
+import { mayHoldPersonalData } from '../../ledger/datasets.js';
 import { locate } from '../../ledger/quarantine.js';
 import { decrypting } from '../../readers/containers/pgp.js';
 import { needsNextEncoding, readRecords } from '../../readers/file/read-records.js';
@@ -40,6 +41,8 @@ export async function readExcerpts(
 ): Promise<Excerpt[]> {
   const problems = choose(report?.problems ?? [], lines);
   if (problems.length === 0 || delivery.contract === undefined) return [];
+  // The file is not read again, since only what the validator let through may be shown.
+  if (await mayHoldPersonalData(ctx, delivery)) return fromRejectedRows(ctx, delivery, new Set(problems), maxBytes);
   const whole = contractInForce(await readContractVersion(ctx, delivery.contract));
   const feed = sourcesOf(whole).find(({ name }) => name === delivery.source);
   const contract = withoutFacts(contractFor(whole, feed));

@@ -12,6 +12,7 @@ import { batchSummaryOf, type BatchSummary } from '../deliveries/batches.js';
 export interface Feed {
   contract: Contract;
   calendar: Calendar;
+  retired?: Dataset['retired'];
   /** Oldest first. */
   batches: WaitingBatch[];
 }
@@ -29,13 +30,19 @@ export interface WaitingBatch extends BatchSummary {
 const COMMIT_MS = 60_000;
 
 export async function readFeed(ctx: Context, dataset: Dataset): Promise<Feed> {
-  const [{ contract }, pointer, open] = await Promise.all([
+  const [version, pointer, open] = await Promise.all([
     readContractVersion(ctx, dataset.contract),
     readPointer(ctx, dataset.name),
     openBatches(ctx, dataset),
   ]);
-  const calendar = new Calendar(contract, Number(pointer?.createdAt));
-  return { contract, calendar, batches: open.map((batch) => waitingBatchOf(batch, calendar)) };
+  const contract = dataset.retired ? { ...version.contract, expect: undefined } : version.contract;
+  const calendar = new Calendar(contract, dataset.revivedAt ?? Number(pointer?.createdAt));
+  return {
+    contract,
+    calendar,
+    retired: dataset.retired,
+    batches: open.map((batch) => waitingBatchOf(batch, calendar)),
+  };
 }
 
 function waitingBatchOf(batch: OpenBatch, calendar: Calendar): WaitingBatch {

@@ -29,6 +29,7 @@ export interface StatusOptions {
 export interface DatasetStatus {
   name: string;
   owner?: string;
+  retired?: Feed['retired'];
   timezone: string;
   /** Whether its days are business dates, or the days on which files arrived. */
   datedBy: 'business_date' | 'arrival';
@@ -126,6 +127,7 @@ async function readDataset(ctx: Context, feed: Feed, dates: string[], allHeld: D
   return {
     name: contract.dataset,
     owner: contract.owner,
+    retired: feed.retired,
     timezone: calendar.timezone,
     datedBy: calendar.isDated ? 'business_date' : 'arrival',
     days,

@@ -82,7 +82,7 @@ function deliveryDifferences(delivery: Delivery, now: number): Difference[] {
       { code: 'stalled_delivery', ...about, message: `It has been ${state} for too long. Run: lakegate reconcile` },
     ];
   }
-  if (!rows || rows.read === rows.accepted + rows.rejected) return [];
-  const message = `${rows.read} rows were read, but ${rows.accepted} were accepted and ${rows.rejected} rejected.`;
+  if (!rows || rows.read === rows.accepted + rows.rejected + (rows.erased ?? 0)) return [];
+  const message = `${rows.read} rows were read, but ${rows.accepted} were accepted and ${rows.rejected} rejected${rows.erased ? `, and ${rows.erased} erased` : ''}.`;
   return [{ code: 'rows_unaccounted', ...about, message }];
 }

@@ -26,9 +26,12 @@ export class Findings {
   constructor(
     private readonly maxProblems: number,
     private readonly waiveQuality: boolean,
+    /** Takes out of a warning, or a problem of the whole file, what must not be quoted. */
+    private readonly redact = (problem: Problem): Problem => problem,
   ) {}
 
-  quarantine(problem: Problem): void {
+  quarantine(found: Problem): void {
+    const problem = this.redact(found);
     this.isQuarantined = true;
     const isFirstOfItsRule = !this.counts.has(problem.code);
     this.count(problem);
@@ -55,7 +58,7 @@ export class Findings {
   }
 
   warn(warning: Problem): void {
-    if (++this.warningCount <= this.maxProblems) this.warnings.push(shortened(warning));
+    if (++this.warningCount <= this.maxProblems) this.warnings.push(shortened(this.redact(warning)));
   }
 
   summarize(): Pick<Report, 'problems' | 'problem_counts' | 'warnings'> {

@@ -1,7 +1,8 @@
 import type { Problem } from '../../core/report.js';
-import { CellKind, type RecordBatch } from '../../readers/records.js';
+import { CellKind, type CellColumn, type RecordBatch } from '../../readers/records.js';
 import { cellText, type Fault } from '../values/cells.js';
 import { cutValue } from './findings.js';
+import { WITHHELD, type Shows, type Veil } from './withholding.js';
 
 const REJECTS_FORMAT_VERSION = 1;
 
@@ -19,19 +20,31 @@ export interface RejectedRecord {
 
 /** The rejected rows of one batch, with their reasons. */
 export class Rejections {
-  /** 1 for a rejected row. */
+  /** 1 for a row that is rejected or erased. */
   readonly flags: Uint8Array;
   private readonly reasons = new Map<number, Reason[]>();
+  private readonly erased = new Set<number>();
 
   constructor(private readonly batch: RecordBatch) {
     this.flags = new Uint8Array(batch.rowCount);
   }
 
+  /** How many rows are not accepted. */
   get rowCount(): number {
-    return this.reasons.size;
+    return this.reasons.size + this.erased.size;
+  }
+
+  /** Takes out rows that an erasure names. Whatever is wrong with them, they are not rejected, and nothing quotes them. */
+  erase(rows: number[]): void {
+    for (const row of rows) {
+      this.erased.add(row);
+      this.reasons.delete(row);
+      this.flags[row] = 1;
+    }
   }
 
   add(row: number, column: string, text: string, { code, reason, quarantinesFile }: Fault): void {
+    if (this.erased.has(row)) return;
     const value = cutValue(text);
     const subject = value === '' ? `The value of ${column}` : `${JSON.stringify(value)} in ${column}`;
     const { member, lines } = this.batch;
@@ -49,25 +62,35 @@ export class Rejections {
   }
 
   /** The rejected rows and the batch's misshapen records, in file order. */
-  records(): RejectedRecord[] {
+  records(veil?: Veil): RejectedRecord[] {
     const { batch } = this;
     const { member } = batch;
-    const record = (line: number, reasons: Reason[], original: () => object): RejectedRecord => ({
-      line,
-      reasons,
-      toJsonLine: () => jsonLine(line, member, reasons, original()),
-    });
+    const record = (line: number, found: Reason[], original: () => object, shows?: Shows): RejectedRecord => {
+      const reasons = veil
+        ? found.map((reason) => ({ ...reason, problem: veil.problem(reason.problem, shows) }))
+        : found;
+      return { line, reasons, toJsonLine: () => jsonLine(line, member, reasons, original()) };
+    };
     const rows = [...this.reasons]
       .sort((a, b) => a[0] - b[0])
-      .map(([row, reasons]) => record(batch.lines[row], reasons, () => ({ values: valuesOf(batch, row) })));
-    const misshapen = batch.misshapen.map(({ problem, fields }) =>
-      record(problem.line, [{ problem: { member, ...problem }, quarantinesFile: false }], () => ({ fields })),
-    );
+      .map(([row, reasons]) => {
+        const shows = veil?.showsIn(
+          row,
+          reasons.map(({ problem }) => problem),
+        );
+        return record(batch.lines[row], reasons, () => ({ values: valuesOf(batch, row, veil, shows) }), shows);
+      });
+    const isShown = veil?.showsMisshapen ?? true;
+    const misshapen = batch.misshapen.map(({ problem, fields }) => {
+      const reasons = [{ problem: { member, ...problem }, quarantinesFile: false }];
+      const original = (): object => ({ fields: isShown ? fields : fields.map(() => WITHHELD) });
+      return record(problem.line, reasons, original, isShown ? () => true : undefined);
+    });
     return [...rows, ...misshapen].sort((a, b) => a.line - b.line);
   }
 }
 
-function valuesOf({ columns }: RecordBatch, row: number): Record<string, string | null> {
+function valuesOf({ columns }: RecordBatch, row: number, veil?: Veil, shows?: Shows): Record<string, string | null> {
   const names = new Set(['']);
   // A name that is absent or repeated would lose its value.
   const keyOf = (name: string, position: number): string => {
@@ -75,11 +98,16 @@ function valuesOf({ columns }: RecordBatch, row: number): Record<string, string 
     names.add(name);
     return key;
   };
+  const textOf = (cells: CellColumn): string | null => {
+    if (cells.kinds?.[row] === CellKind.Null) return null;
+    return shows?.(cells) === false ? WITHHELD : cellText(cells, row);
+  };
   return Object.fromEntries(
-    columns.map((cells, position) => [
-      keyOf(cells.name, position),
-      cells.kinds?.[row] === CellKind.Null ? null : cellText(cells, row),
-    ]),
+    columns.flatMap((cells, position) =>
+      veil?.keeps(cells) === false
+        ? []
+        : [[keyOf(veil?.showsNames === false ? '' : cells.name, position), textOf(cells)]],
+    ),
   );
 }
 

@@ -5,6 +5,7 @@ import type { CheckedColumn } from '../values/column-parser.js';
 export interface RowCounts {
   accepted: number;
   rejected: number;
+  erased: number;
 }
 
 /** The share of nulls in each column that limits it, among the accepted rows that are not deletes. */
@@ -47,7 +48,9 @@ function countBothZero(first: Uint8Array, second: Uint8Array): number {
   return count;
 }
 
-export function checkRowCounts({ checks }: Contract, { accepted, rejected }: RowCounts, findings: Findings): void {
+export function checkRowCounts({ checks }: Contract, counts: RowCounts, findings: Findings): void {
+  // The sender is not to blame for an erased row.
+  const [accepted, rejected] = [counts.accepted + counts.erased, counts.rejected];
   const read = accepted + rejected;
   if (rejected / read > checks.maxRejectedShare) {
     const message =

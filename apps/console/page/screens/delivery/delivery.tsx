@@ -77,6 +77,7 @@ function FileFacts({ delivery }: { delivery: Delivery }): VNode {
         Rows:
           rows &&
           `${formatCount(rows.read)} read, ${formatCount(rows.accepted)} valid, ${formatCount(rows.rejected)} rejected` +
+            (rows.erased ? `, ${formatCount(rows.erased)} erased` : '') +
             (rows.skipped ? `, ${formatCount(rows.skipped)} more skipped` : ''),
         Snapshot: dataset && snapshotId && (
           <a href={tableLink(dataset, 'rows', { snapshot: snapshotId })}>{snapshotId}</a>
