@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { DELIVERY_STATES, type Delivery } from '../../shared/core/delivery.js';
 import type { Report } from '../../shared/core/report.js';
-import type { PrintedValue } from '../../shared/core/value-text.js';
+import type { PrintedLeaf } from '../../shared/core/value-text.js';
 import type { Correction } from '../../shared/ingest/corrections.js';
 import type { DeliveryPage } from '../../shared/ledger/delivery-lists.js';
 import type { ContractPlan } from '../../shared/operations/contracts/apply.js';
@@ -111,7 +111,7 @@ export interface Session {
 
 export interface RowPage {
   columns: { name: string; type: string }[];
-  rows: PrintedValue[][];
+  rows: PrintedLeaf[][];
   offset: number;
   /** The offsets of the neighbouring pages, where there are any. */
   previous?: number;

@@ -13,6 +13,8 @@ export type {
   DateOutcome,
   Delivery,
   DropOptions,
+  NestedCell,
+  NestedRow,
   ReadOptions,
   Row,
   Stack,

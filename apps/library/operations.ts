@@ -53,7 +53,7 @@ async function drop(ctx: Context, file: FileInput, options: DropOptions): Promis
   return { id, key, dataset, state, reason: reason && { code: reason.code, message: reason.message }, rows };
 }
 
-async function* readTable(ctx: Context, name: string, { asOf, ...options }: ReadOptions = {}): AsyncIterable<Row> {
+async function* readTable<R>(ctx: Context, name: string, { asOf, ...options }: ReadOptions = {}): AsyncIterable<R> {
   if (asOf !== undefined && !(asOf instanceof Date && Number.isFinite(asOf.getTime()))) {
     throw new UsageError('wrong_usage', 'asOf is not a valid Date. Give one such as new Date("2026-10-08T06:00:00Z").');
   }
@@ -61,7 +61,7 @@ async function* readTable(ctx: Context, name: string, { asOf, ...options }: Read
   if (warning) process.emitWarning(warning, 'LakegateWarning');
   for await (const batch of batches) {
     for (const row of rowsOf(batch)) {
-      yield Object.fromEntries(fields.map((field, at) => [field.name, printValue(field.type, row[at])]));
+      yield Object.fromEntries(fields.map((field, at) => [field.name, printValue(field.type, row[at])])) as R;
     }
   }
 }

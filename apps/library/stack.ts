@@ -15,7 +15,7 @@ export interface Stack {
   /** Waits until a date is complete and the table's mirrors show it. At the timeout, `complete` is false. */
   wait(dataset: string, options: WaitOptions): Promise<DateOutcome>;
   /** Streams the rows of one version of a table. */
-  readTable(name: string, options?: ReadOptions): AsyncIterable<Row>;
+  readTable<R extends NestedRow = Row>(name: string, options?: ReadOptions): AsyncIterable<R>;
 }
 
 export interface ApplyOptions {
@@ -85,6 +85,12 @@ export interface ReadOptions {
 
 /** `long` and `decimal` values are strings, so that no digit is lost. Dates and times are ISO 8601 text. */
 export type Row = Record<string, string | number | boolean | null>;
+
+/** A struct or a map is an object, and a list an array. */
+export type NestedCell = Row[string] | NestedCell[] | { [key: string]: NestedCell };
+
+/** For a table with nested columns: `readTable<NestedRow>(name)`. */
+export type NestedRow = Record<string, NestedCell>;
 
 /** Throws a UsageError when there is no such stack. Nothing needs closing afterwards. */
 export async function connect(options: ConnectOptions = {}): Promise<Stack> {

@@ -1,7 +1,14 @@
 // The keys of one entry of `columns`, their defaults, and the checks between them.
 import * as z from 'zod/mini';
-import { MAX_DECIMAL_PRECISION, parseColumnType, SIMPLE_KINDS, type ColumnType } from '../core/column-type.js';
+import {
+  MAX_DECIMAL_PRECISION,
+  parseColumnType,
+  readColumnType,
+  SIMPLE_KINDS,
+  type ColumnType,
+} from '../core/column-type.js';
 import { isLineageColumn } from '../core/lineage.js';
+import { leafTypesOf } from '../core/nested-type.js';
 import { nearest, type Finding, type Path } from './finding.js';
 import type { ContractColumn } from './model.js';
 import {
@@ -15,15 +22,21 @@ import {
   fieldPosition,
   type Fault,
 } from './setting-values.js';
-import { kindsOfSpelling, NUMBERS, spellingKeys, spellingOf, TIMES } from './spelling.js';
+import { kindsOfSpelling, LEAF_KEYS, NUMBERS, spellingKeys, spellingOf, TIMES } from './spelling.js';
+
+const NESTED_FORMS = '"list<T>", "map<string, T>" or "struct<a: T, b: T>"';
 
 const typeFault: Fault = (type) => {
-  if (parseColumnType(type)) return undefined;
+  const fault = readColumnType(type);
+  if (typeof fault !== 'string') return undefined;
+  if (/^\s*(struct|list|map|array)\b/i.test(type)) {
+    return `is not a type: ${fault}. Write it in quotes, as ${NESTED_FORMS}`;
+  }
   if (/^decimal\(\s*\d+$/.test(type)) return 'was cut at its comma. Put it in quotes: "decimal(12,2)"';
   if (/^(decimal|numeric)/i.test(type)) {
     return `is not a type. Write "decimal(p,s)": p digits in all (1 to ${MAX_DECIMAL_PRECISION}), s of them after the point`;
   }
-  return `is not a type. Use one of: ${SIMPLE_KINDS.join(', ')}, decimal(p,s)`;
+  return `is not a type. Use one of: ${SIMPLE_KINDS.join(', ')}, decimal(p,s), ${NESTED_FORMS}`;
 };
 
 const FROM = /^(fields\.[^\s{}]+|business_date|source|key|member|sheet|arrived_at)$/;
@@ -40,7 +53,11 @@ export const columnSchema = z.strictObject({
   type: checked(typeFault).check(
     z.meta({
       description: 'The type of the values.',
-      anyOf: [{ enum: SIMPLE_KINDS }, { pattern: '^decimal\\(\\s*\\d+\\s*,\\s*\\d+\\s*\\)$' }],
+      anyOf: [
+        { enum: SIMPLE_KINDS },
+        { pattern: '^decimal\\(\\s*\\d+\\s*,\\s*\\d+\\s*\\)$' },
+        { pattern: '^\\s*(struct|list|map)\\s*<[\\s\\S]+>\\s*$' },
+      ],
     }),
   ),
   description: optional('What the column means. Engines and catalogs show it as its comment.', text),
@@ -104,11 +121,14 @@ type Kind = ColumnType['kind'];
 
 const ORDERED: Kind[] = [...NUMBERS, ...TIMES];
 
+const SCALARS: Kind[] = ['string', 'json', 'boolean', ...ORDERED];
+
 const RULE_KINDS: [keyof ColumnEntry, Kind[]][] = [
   ['min', ORDERED],
   ['max', ORDERED],
   ['one_of', ['string', 'boolean', ...ORDERED]],
   ['pattern', ['string']],
+  ['unique', [...SCALARS, 'binary']],
 ];
 
 const FACT_KINDS: Partial<Record<string, Kind[]>> = {
@@ -145,13 +165,17 @@ export function checkReference(
 
 function checkColumn(column: ColumnEntry, index: number): Finding[] {
   const { name } = column;
-  const findings = RULE_KINDS.filter(([rule]) => column[rule] !== undefined).flatMap(([rule, kinds]) =>
-    checkReference([column], name, { path: ['columns', index, rule], use: `The rule ${rule}`, kinds }),
+  const findings = RULE_KINDS.filter(([rule]) => column[rule] !== undefined && column[rule] !== false).flatMap(
+    ([rule, kinds]) =>
+      checkReference([column], name, { path: ['columns', index, rule], use: `The rule ${rule}`, kinds }),
   );
-  const factKinds = FACT_KINDS[column.from ?? ''];
+  const type = parseColumnType(column.type);
+  const leafKinds = type ? leafTypesOf(type).map(({ kind }) => kind) : [];
+  const factKinds = FACT_KINDS[column.from ?? ''] ?? SCALARS;
   for (const [key, kinds] of [...kindsOfSpelling(column), ['from', factKinds] as const]) {
     if (column[key] === undefined || !kinds) continue;
     const use = typeof column[key] === 'string' ? `"${key}: ${column[key]}"` : `The setting ${key}`;
+    if (LEAF_KEYS.includes(key) && leafKinds.some((kind) => kinds.includes(kind))) continue;
     findings.push(...checkReference([column], name, { path: ['columns', index, key], use, kinds }));
   }
   const report = (key: keyof ColumnEntry, message: string): void => {

@@ -18,7 +18,7 @@ export const EPOCH_PLACES = new Map([
 ]);
 
 export function isDatePattern(parse: string): boolean {
-  return !EPOCH_PLACES.has(parse) && parse !== 'excel_serial' && parse !== 'overpunch';
+  return !EPOCH_PLACES.has(parse) && !['excel_serial', 'overpunch', 'base64'].includes(parse);
 }
 
 const parseFault: Fault = (parse) => {
@@ -46,7 +46,7 @@ export const spellingKeys = {
     z.int().check(z.gte(0), z.lte(MAX_DECIMAL_PRECISION)),
   ),
   parse: optional(
-    'epoch_s, epoch_ms, epoch_us, epoch_ns, excel_serial, overpunch, or a Unicode date pattern such as MMddyyyy.',
+    'epoch_s, epoch_ms, epoch_us, epoch_ns, excel_serial, overpunch, base64, or a Unicode date pattern such as MMddyyyy.',
     checked(parseFault),
   ),
   round: optional(
@@ -71,7 +71,19 @@ export function kindsOfSpelling({ parse }: Spelling): [keyof Spelling, Kind[]][]
     ['strip', NUMBERS],
     ['negative', NUMBERS],
     ['scale', NUMBERS],
-    ['parse', parse === 'overpunch' ? NUMBERS : hasZone ? ['date', 'timestamptz'] : TIMES],
+    [
+      'parse',
+      parse === 'base64' ? ['binary'] : parse === 'overpunch' ? NUMBERS : hasZone ? ['date', 'timestamptz'] : TIMES,
+    ],
     ['round', ['int', 'long', 'decimal', 'timestamp', 'timestamptz']],
   ];
+}
+
+/** The keys that a struct, list or map may have. `map` and `scale` are seldom meant for all of its leaves. */
+export const LEAF_KEYS: string[] = ['strip', 'negative', 'parse', 'round'] satisfies (keyof Spelling)[];
+
+/** Of a nested column's keys, those that fit one of its leaves. */
+export function spellingOfLeaf(spelling: Spelling, { kind }: ColumnType): Spelling {
+  const fitting = kindsOfSpelling(spelling).filter(([, kinds]) => kinds.includes(kind));
+  return { nulls: spelling.nulls, ...Object.fromEntries(fitting.map(([key]) => [key, spelling[key]])) };
 }

@@ -7,7 +7,7 @@ import { sourceEntriesOf, fieldNamesOf } from './sources.js';
 const UPSERT_KEYS = ['key', 'order_by', 'delete_when'] as const;
 
 /** Iceberg allows no float in an identifier, and one JSON value has many spellings. */
-const KEY_KINDS = SOURCE_KINDS.bucket.concat('boolean');
+const KEY_KINDS = SOURCE_KINDS.bucket.concat('boolean', 'binary');
 
 export function checkWrite(file: ContractFile): Finding[] {
   return [

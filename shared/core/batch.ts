@@ -1,4 +1,4 @@
-import type { ColumnType } from './column-type.js';
+import { isNestedType, type ColumnType } from './column-type.js';
 
 interface VectorBase {
   /** 1 where the row has a value and 0 where it is null; undefined when no row is null. A null's slot is arbitrary. */
@@ -16,6 +16,8 @@ export interface BytesVector extends VectorBase {
   data: Uint8Array;
   starts: Int32Array;
   ends: Int32Array;
+  /** Set where the bytes are no text: see `isBinary`. */
+  isBinary?: boolean;
 }
 
 /**
@@ -38,6 +40,20 @@ export type Storage = Vector['storage'];
 export interface ColumnBatch {
   rowCount: number;
   columns: Vector[];
+}
+
+export const SLOT_BYTES: Record<Exclude<Storage, 'bytes'>, number> = {
+  boolean: 1,
+  int32: 4,
+  float32: 4,
+  int64: 8,
+  float64: 8,
+  int128: 16,
+};
+
+/** Whether a value of this type is bytes that are no text, and so is hex outside its vector. */
+export function isBinary(type: ColumnType): boolean {
+  return type.kind === 'binary' || isNestedType(type);
 }
 
 export function storageOf(type: ColumnType): Storage {

@@ -30,6 +30,8 @@ export interface NestedField {
   id?: number;
   /** In a contract: the field's earlier name in the table. Files may still use it. */
   renamedFrom?: string;
+  /** A string that a file brought under `new_columns: add`. It takes an object or a list too, as JSON text. */
+  isAdded?: boolean;
 }
 
 export type NestedType =
@@ -49,7 +51,7 @@ export function isNestedType(type: ColumnType): type is NestedType {
 /**
  * One value outside the hot loops. `int`, `float`, `double` and `date` (days since 1970) are numbers. `long`,
  * timestamps (microseconds since 1970) and `decimal` (unscaled) are bigints. `string` and `json` are strings, and
- * so is `binary`, in lower-case hex.
+ * so is `binary`, in lower-case hex. A struct, list or map is the hex of its packed form (nested-value.ts).
  */
 export type Value = null | boolean | number | bigint | string;
 

@@ -2,8 +2,11 @@ import type { Value } from './column-type.js';
 
 export interface ColumnStats {
   fieldId: number;
-  /** Compressed, over all row groups. */
+  /** Compressed, over all row groups. 0 for a struct, list or map, which has only counts. */
   bytes: number;
+  /** Nulls included. Only inside a list or a map, and only where it is not the file's count of rows. */
+  valueCount?: number;
+  /** A field is also null wherever one that holds it is null or empty. */
   nullCount: number;
   /** For float and double. */
   nanCount?: number;

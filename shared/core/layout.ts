@@ -23,4 +23,7 @@ export interface Layout {
 export interface NewColumn {
   name: string;
   type: ColumnType;
+  /** For a new field of a struct: the names that lead to the struct, and the field's key in the file. */
+  parent?: string[];
+  key?: string;
 }

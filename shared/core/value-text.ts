@@ -1,10 +1,33 @@
-import type { ColumnType, Value } from './column-type.js';
+import { isNestedType, type ColumnType, type Value } from './column-type.js';
+import { unpackValue, type NestedValue } from './nested-value.js';
 import { TextBuffer } from './text-buffer.js';
 
-export type PrintedValue = null | boolean | number | string;
+export type PrintedLeaf = null | boolean | number | string;
+export type PrintedValue = PrintedLeaf | PrintedValue[] | { [key: string]: PrintedValue };
 
 /** A value as rows print in JSON: `long` and `decimal` as strings, dates and times in ISO 8601. */
 export function printValue(type: ColumnType, value: Value): PrintedValue {
+  return isNestedType(type) ? printNested(type, unpackValue(type, value)) : printLeaf(type, value);
+}
+
+/** A value as one cell of text shows it. A struct, list or map is JSON. */
+export function valueText(type: ColumnType, value: Value): string {
+  const printed = printValue(type, value);
+  return typeof printed === 'object' ? JSON.stringify(printed) : String(printed);
+}
+
+function printNested(type: ColumnType, value: NestedValue): PrintedValue {
+  if (!Array.isArray(value)) return printLeaf(type, value);
+  if (type.kind === 'list') return value.map((item) => printNested(type.element, item));
+  if (type.kind === 'struct') {
+    return Object.fromEntries(type.fields.map((field, index) => [field.name, printNested(field.type, value[index])]));
+  }
+  if (type.kind !== 'map') throw new Error(`A ${type.kind} has no parts`);
+  const pairs = value as [Value, NestedValue][];
+  return Object.fromEntries(pairs.map(([key, item]) => [valueText(type.key, key), printNested(type.value, item)]));
+}
+
+export function printLeaf(type: ColumnType, value: Value): PrintedLeaf {
   if (typeof value === 'bigint') {
     if (type.kind === 'decimal') return formatDecimal(value, type.scale);
     if (type.kind === 'long') return value.toString();

@@ -1,5 +1,5 @@
 // The slow, simple way in and out of a vector: one JavaScript value at a time. Hot loops read the arrays directly.
-import { storageOf, type ColumnBatch, type Vector } from './batch.js';
+import { isBinary, storageOf, type ColumnBatch, type Vector } from './batch.js';
 import type { ColumnType, Value } from './column-type.js';
 
 // A leading U+FEFF is part of the value, not a byte-order mark.
@@ -10,8 +10,10 @@ export function valueAt(vector: Vector, row: number): Value {
   switch (vector.storage) {
     case 'boolean':
       return vector.values[row] === 1;
-    case 'bytes':
-      return decoder.decode(vector.data.subarray(vector.starts[row], vector.ends[row]));
+    case 'bytes': {
+      const bytes = vector.data.subarray(vector.starts[row], vector.ends[row]);
+      return vector.isBinary ? Buffer.from(bytes).toString('hex') : decoder.decode(bytes);
+    }
     case 'int128': {
       const view = new DataView(vector.values.buffer, vector.values.byteOffset + row * 16, 16);
       return (view.getBigInt64(0) << 64n) | view.getBigUint64(8);
@@ -38,13 +40,15 @@ export function vectorOf(type: ColumnType, values: readonly Value[]): Vector {
     case 'int128':
       return { storage, valid, values: packInt128(values) };
     case 'bytes':
-      return { storage, valid, ...packText(values) };
+      return isBinary(type)
+        ? { storage, valid, ...packText(values, 'hex'), isBinary: true }
+        : { storage, valid, ...packText(values, 'utf8') };
   }
 }
 
 /** The same value in every row. Text is stored once. */
 export function constantVector(type: ColumnType, value: Value, rowCount: number): Vector {
-  if (typeof value !== 'string') return vectorOf(type, new Array<Value>(rowCount).fill(value));
+  if (typeof value !== 'string' || isBinary(type)) return vectorOf(type, new Array<Value>(rowCount).fill(value));
   const data = Buffer.from(value);
   const ends = new Int32Array(rowCount).fill(data.length);
   return { storage: 'bytes', valid: undefined, data, starts: new Int32Array(rowCount), ends };
@@ -64,8 +68,11 @@ function packInt128(values: readonly Value[]): Uint8Array {
   return new Uint8Array(view.buffer);
 }
 
-function packText(values: readonly Value[]): { data: Uint8Array; starts: Int32Array; ends: Int32Array } {
-  const texts = values.map((value) => Buffer.from(String(value ?? '')));
+function packText(
+  values: readonly Value[],
+  encoding: BufferEncoding,
+): { data: Uint8Array; starts: Int32Array; ends: Int32Array } {
+  const texts = values.map((value) => Buffer.from(String(value ?? ''), encoding));
   const offsets = new Int32Array(texts.length + 1);
   texts.forEach((text, row) => (offsets[row + 1] = offsets[row] + text.length));
   return { data: Buffer.concat(texts), starts: offsets.subarray(0, -1), ends: offsets.subarray(1) };

@@ -38,8 +38,10 @@ export function dataFileFromJson({ version, ...file }: DataFileJson): DataFile {
 }
 
 /** A large batch holds a million of these at once, and an object that is built by spreading takes far more memory. */
-function statsFromJson({ fieldId, bytes, nullCount, nanCount, lower, upper }: DataFileJson['columns'][0]): ColumnStats {
+function statsFromJson(json: DataFileJson['columns'][0]): ColumnStats {
+  const { fieldId, bytes, valueCount, nullCount, nanCount, lower, upper } = json;
   const stats: ColumnStats = { fieldId, bytes, nullCount };
+  if (valueCount !== undefined) stats.valueCount = valueCount;
   if (nanCount !== undefined) stats.nanCount = nanCount;
   if (lower !== undefined) stats.lower = valueFromJson(lower) ?? undefined;
   if (upper !== undefined) stats.upper = valueFromJson(upper) ?? undefined;

@@ -1,4 +1,6 @@
 import type { Contract } from '../contract/model.js';
+import type { Field } from '../core/column-type.js';
+import { childFields } from '../core/nested-type.js';
 import type { TableMetadata } from './metadata.js';
 
 const MAX_SNAPSHOT_AGE = 'history.expire.max-snapshot-age-ms';
@@ -45,11 +47,18 @@ export function addedColumnIds({ properties }: TableMetadata): number[] {
 }
 
 /** The properties that follow the columns. Readers fall back on the name mapping for a file without field ids. */
-export function columnProperties(fields: { id: number; name: string }[], addedIds: number[]): Record<string, string> {
+export function columnProperties(fields: Field[], addedIds: number[]): Record<string, string> {
   return {
-    'schema.name-mapping.default': JSON.stringify(fields.map(({ id, name }) => ({ 'field-id': id, names: [name] }))),
+    'schema.name-mapping.default': JSON.stringify(nameMappingOf(fields)),
     [ADDED_COLUMNS]: JSON.stringify(addedIds),
   };
+}
+
+function nameMappingOf(fields: Field[]): object[] {
+  return fields.map(({ id, name, type }) => {
+    const children = nameMappingOf(childFields(type));
+    return { 'field-id': id, names: [name], ...(children.length > 0 && { fields: children }) };
+  });
 }
 
 export interface ErasureState {

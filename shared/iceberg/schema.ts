@@ -1,12 +1,19 @@
 import { formatColumnType, parseColumnType, type ColumnType, type Field } from '../core/column-type.js';
+import { allFields, childFields } from '../core/nested-type.js';
 
 interface SchemaField {
   id: number;
   name: string;
   required: boolean;
-  type: string;
+  type: SchemaType;
   doc?: string;
 }
+
+type SchemaType =
+  | string
+  | { type: 'struct'; fields: SchemaField[] }
+  | { type: 'list'; 'element-id': number; element: SchemaType; 'element-required': false }
+  | { type: 'map'; 'key-id': number; key: SchemaType; 'value-id': number; value: SchemaType; 'value-required': false };
 
 export interface Schema {
   type: 'struct';
@@ -25,8 +32,7 @@ const JSON_DOC_START = /^JSON text(: |$)/;
 export function fieldsOf(schema: Schema): Field[] {
   return schema.fields.map(({ id, name, required, type: text, doc = '' }) => {
     const isJson = text === 'string' && JSON_DOC_START.test(doc);
-    const type = parseColumnType(isJson ? 'json' : text);
-    if (!type) throw new Error(`Column ${name} has a type that Lakegate does not write: ${JSON.stringify(text)}`);
+    const type = columnTypeOf(isJson ? 'json' : text, name);
     const description = isJson ? doc.replace(JSON_DOC_START, '') : doc.trimStart();
     return { id, name, type, required, ...(description && { description }) };
   });
@@ -44,11 +50,59 @@ export function schemaOf(schemaId: number, fields: Field[], identifierIds: numbe
         id,
         name,
         required,
-        type: type.kind === 'json' ? 'string' : formatColumnType(type),
+        type: schemaTypeOf(type),
         ...(doc && { doc }),
       };
     }),
   };
+}
+
+function columnTypeOf(type: SchemaType, column: string): ColumnType {
+  const of = (part: SchemaType): ColumnType => columnTypeOf(part, column);
+  if (typeof type === 'string') {
+    const leaf = parseColumnType(type);
+    if (!leaf) throw new Error(`Column ${column} has a type that Lakegate does not write: ${JSON.stringify(type)}`);
+    return leaf;
+  }
+  switch (type.type) {
+    case 'struct':
+      return {
+        kind: 'struct',
+        fields: type.fields.map((field) => ({ id: field.id, name: field.name, type: of(field.type) })),
+      };
+    case 'list':
+      return { kind: 'list', element: of(type.element), elementId: type['element-id'] };
+    case 'map':
+      return {
+        kind: 'map',
+        key: of(type.key),
+        keyId: type['key-id'],
+        value: of(type.value),
+        valueId: type['value-id'],
+      };
+  }
+}
+
+function schemaTypeOf(type: ColumnType): SchemaType {
+  const fields = childFields(type).map((child) => ({ ...child, type: schemaTypeOf(child.type) }));
+  const [first, second] = fields;
+  switch (type.kind) {
+    case 'struct':
+      return { type: 'struct', fields };
+    case 'list':
+      return { type: 'list', 'element-id': first.id, element: first.type, 'element-required': false };
+    case 'map':
+      return {
+        type: 'map',
+        'key-id': first.id,
+        key: first.type,
+        'value-id': second.id,
+        value: second.type,
+        'value-required': false,
+      };
+    default:
+      return type.kind === 'json' ? 'string' : formatColumnType(type);
+  }
 }
 
 function docOf({ type, description = '' }: Field): string {
@@ -58,7 +112,7 @@ function docOf({ type, description = '' }: Field): string {
 }
 
 export function typesOf(fields: Field[]): ColumnTypes {
-  return new Map(fields.map((field) => [field.id, field.type]));
+  return new Map(allFields(fields).map((field) => [field.id, field.type]));
 }
 
 export function typeOf(types: ColumnTypes, fieldId: number): ColumnType {

@@ -3,7 +3,7 @@ import { formatColumnType, type ColumnType, type Value } from '../core/column-ty
 import { DAY_MS } from '../core/durations.js';
 import { BadFileError } from '../core/errors.js';
 import type { Transform } from '../core/layout.js';
-import { printValue } from '../core/value-text.js';
+import { printLeaf } from '../core/value-text.js';
 import { encodeValue } from './single-value.js';
 
 const MICROS_PER_HOUR = 3_600_000_000n;
@@ -23,7 +23,7 @@ export function transformValue(transform: Transform, type: ColumnType, value: Va
   if (value === null || transform.kind === 'identity') return value;
   const result = applyTransform(transform, type, value);
   if (fits(resultType(transform, type), result)) return result;
-  const text = String(printValue(type, value));
+  const text = String(printLeaf(type, value));
   throw new BadFileError(
     'partition_out_of_range',
     `The partition of ${text} under ${formatTransform(transform)} is out of range for ${formatColumnType(type)}. ` +

@@ -94,6 +94,19 @@ const HIVE_TYPES: Partial<Record<ColumnType['kind'], string>> = {
   timestamptz: 'timestamp',
 };
 
+function hiveTypeOf(type: ColumnType): string {
+  switch (type.kind) {
+    case 'struct':
+      return `struct<${type.fields.map((field) => `${field.name.toLowerCase()}:${hiveTypeOf(field.type)}`).join()}>`;
+    case 'list':
+      return `array<${hiveTypeOf(type.element)}>`;
+    case 'map':
+      return `map<${hiveTypeOf(type.key)},${hiveTypeOf(type.value)}>`;
+    default:
+      return HIVE_TYPES[type.kind] ?? formatColumnType(type);
+  }
+}
+
 const HIVE = 'org.apache.hadoop.hive';
 
 /** As in Spark's own Delta entries: an engine that knows no Delta must fail, not read every Parquet file in the folder. */
@@ -113,7 +126,7 @@ export function glueEntryOf(format: TableFormat, { metadata, location }: TableVe
   const columns = tableFields(metadata).map(({ name, type, description }) => ({
     name: name.toLowerCase(),
     comment: description,
-    type: HIVE_TYPES[type.kind] ?? formatColumnType(type),
+    type: hiveTypeOf(type),
   }));
   const { comment } = metadata.properties;
   if (format === 'iceberg') {

@@ -1,9 +1,10 @@
 // Keeps a table's columns such that its mirrors' readers cannot misread a file.
 import type { Contract } from '../contract/model.js';
-import { formatColumnType, type Field } from '../core/column-type.js';
+import { formatColumnType, isNestedType, type Field, type NestedField } from '../core/column-type.js';
 import { mapConcurrent } from '../core/concurrent.js';
 import type { DataFile } from '../core/data-file.js';
 import type { NewColumn } from '../core/layout.js';
+import { allFields, childrenOf, ownNameOf, type PlacedField } from '../core/nested-type.js';
 import type { Problem } from '../core/report.js';
 import { withNewColumns } from '../iceberg/evolution/evolve.js';
 import { FileIndex, readEach } from '../iceberg/manifests/file-index.js';
@@ -11,7 +12,7 @@ import { layoutOf, tableFields } from '../iceberg/metadata.js';
 import { fieldsOf } from '../iceberg/schema.js';
 import { readLakeObject, REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
 import { readStoredColumns } from '../parquet/read/file-reader.js';
-import { schemaElementOf } from '../parquet/schema.js';
+import { schemaElementsOf } from '../parquet/schema.js';
 import { lakeFile } from '../table/read/lake-file.js';
 import type { TableTransaction } from '../table/transaction.js';
 
@@ -26,9 +27,10 @@ export async function mirrorRefusals(
 ): Promise<string[]> {
   const { metadata } = tx;
   const byName = (publish: Publication[]): Publication[] => publish.filter((mirror) => mirror !== 'glue');
-  const passed = new Set(byName(before).length > 0 ? tableFields(metadata).map(signatureOf) : []);
-  const unjudged = byName(after).length > 0 ? columns.filter((column) => !passed.has(signatureOf(column))) : [];
-  const real = await realHazards(tx, hazardsOf(unjudged, metadata.schemas.flatMap(fieldsOf)));
+  const passed = new Set(byName(before).length > 0 ? allFields(tableFields(metadata)).map(signatureOf) : []);
+  const unjudged =
+    byName(after).length > 0 ? allFields(columns).filter((column) => !passed.has(signatureOf(column))) : [];
+  const real = await realHazards(tx, hazardsOf(unjudged, allFields(metadata.schemas.flatMap(fieldsOf))));
   return [...nameRefusals(columns, after), ...real.map((hazard) => describeHazard(hazard, byName(after)))];
 }
 
@@ -40,7 +42,7 @@ export async function newColumnProblem(
 ): Promise<Problem | undefined> {
   if (newColumns.length === 0) return undefined;
   const layout = layoutOf(tx.metadata);
-  const added = withNewColumns(layout, newColumns).fields.filter(({ id }) => id > layout.lastColumnId);
+  const added = withNewColumns(layout, newColumns).fields.filter((field) => !layout.fields.includes(field));
   const refusals = await mirrorRefusals(tx, added, { before: contract.publish, after: contract.publish });
   if (refusals.length === 0) return undefined;
   const message = `The file brings a column that cannot be added. ${refusals.join(' ')} Apply that contract, then retry.`;
@@ -72,10 +74,10 @@ export async function retainedFiles({ ctx, metadata, heartbeat }: TableTransacti
   return [...new Map(entries.map(({ file }) => [file.location, file])).values()];
 }
 
-async function columnTest({ ctx }: TableTransaction, file: DataFile): Promise<(field: Field) => boolean> {
+async function columnTest({ ctx }: TableTransaction, file: DataFile): Promise<(field: PlacedField) => boolean> {
   const schema = await readStoredColumns(lakeFile(ctx, file));
   return (field) => {
-    const { field_id: id, name, type, precision } = schemaElementOf(field);
+    const [{ field_id: id, name, type, precision }] = schemaElementsOf({ ...field, name: ownNameOf(field) });
     return schema.some(
       (stored) =>
         stored.field_id === id && stored.name === name && stored.type === type && stored.precision === precision,
@@ -92,8 +94,8 @@ const TITLES: Record<Publication, string> = { glue: 'Glue', delta: 'Delta', hudi
 /** A way in which a file that has `stored` would be misread as `column`. */
 export interface Hazard {
   kind: 'renamed' | 'retyped' | 'name_reused';
-  column: Field;
-  stored: Field;
+  column: PlacedField;
+  stored: PlacedField;
 }
 
 const NAME_RULES: Record<Publication, { fits(name: string): boolean; rule: string }> = {
@@ -106,16 +108,46 @@ const NAME_RULES: Record<Publication, { fits(name: string): boolean; rule: strin
   },
 };
 
-export function nameRefusals(columns: { name: string }[], publish: Publication[]): string[] {
-  return publish.flatMap((mirror) =>
-    columns
-      .filter(({ name }) => !NAME_RULES[mirror].fits(name))
-      .map(
-        ({ name }) =>
-          `Column "${name}" cannot be published to ${TITLES[mirror]}, where a name ${NAME_RULES[mirror].rule}. ` +
-          `Give the column such a name with "${name}" in its aliases, or take ${mirror} out of publish.`,
-      ),
-  );
+/** The names and types that a mirror cannot hold. */
+export function nameRefusals(columns: NestedField[], publish: Publication[]): string[] {
+  const nested = columns.filter(({ type }) => isNestedType(type));
+  return publish.flatMap((mirror) => [
+    ...columnNameRefusals(columns, mirror),
+    ...nested.flatMap((column) => nestedRefusals(column, mirror)),
+  ]);
+}
+
+/** Glue spells a struct as one text, in which a name cannot be quoted. */
+const FIELD_NAME_RULES = {
+  ...NAME_RULES,
+  glue: { fits: (name: string) => /^[\p{L}\p{N}_]+$/u.test(name), rule: 'has only letters, digits and _' },
+};
+
+function nestedRefusals({ name, type }: NestedField, mirror: Publication): string[] {
+  if (mirror === 'hudi') {
+    return [
+      `Column ${name} is a ${type.kind}, which the Hudi mirror cannot hold. Make it json, or take hudi out of publish.`,
+    ];
+  }
+  const { fits, rule } = FIELD_NAME_RULES[mirror];
+  return childrenOf(type).flatMap((child) => {
+    const inside = nestedRefusals({ ...child, name: `${name}.${child.name}` }, mirror);
+    if (fits(child.name)) return inside;
+    const refusal =
+      `The field "${child.name}" of ${name} cannot be published to ${TITLES[mirror]}, where its name ${rule}. ` +
+      `Give it such a name, since keys match whatever their spaces and punctuation, or take ${mirror} out of publish.`;
+    return [refusal, ...inside];
+  });
+}
+
+function columnNameRefusals(columns: NestedField[], mirror: Publication): string[] {
+  return columns
+    .filter(({ name }) => !NAME_RULES[mirror].fits(name))
+    .map(
+      ({ name }) =>
+        `Column "${name}" cannot be published to ${TITLES[mirror]}, where a name ${NAME_RULES[mirror].rule}. ` +
+        `Give the column such a name with "${name}" in its aliases, or take ${mirror} out of publish.`,
+    );
 }
 
 /** `past` are all the columns that the table has had. Whether any file has one of them is for the caller to find out. */
@@ -134,25 +166,29 @@ export function signatureOf(field: Field): string {
   return `${field.id} ${storedType(field)} ${field.name}`;
 }
 
+/** The fields inside a struct, list or map are judged by themselves. */
 function storedType({ type }: Field): string {
+  if (isNestedType(type)) return type.kind;
   return type.kind === 'json' ? 'string' : formatColumnType(type);
 }
 
-function kindOf(column: Field, stored: Field): Hazard['kind'] | undefined {
+function kindOf(column: PlacedField, stored: PlacedField): Hazard['kind'] | undefined {
   if (column.id !== stored.id)
     return column.name.toLowerCase() === stored.name.toLowerCase() ? 'name_reused' : undefined;
-  if (column.name !== stored.name) return 'renamed';
+  if (ownNameOf(column) !== ownNameOf(stored)) return 'renamed';
   return storedType(column) === storedType(stored) ? undefined : 'retyped';
 }
 
 export function describeHazard({ kind, column, stored }: Hazard, mirrors: Publication[]): string {
   const readers = `${mirrors.map((mirror) => TITLES[mirror]).join(' and ')} readers`;
   const orElse = `or take ${mirrors.join(' and ')} out of publish`;
+  const isNested = column.ownName !== undefined;
+  const keptKey = isNested ? `\`renamed_from ${column.ownName}\` after its type` : `${column.name} in its aliases`;
   switch (kind) {
     case 'renamed':
       return (
         `Column ${column.name} is named ${stored.name} in files that the table keeps. ${readers} find columns by name, ` +
-        `and would show nulls there. Name it ${stored.name} with ${column.name} in its aliases, ${orElse}.`
+        `and would show nulls there. Name it ${ownNameOf(stored)} with ${keptKey}, ${orElse}.`
       );
     case 'retyped':
       return (
@@ -162,7 +198,7 @@ export function describeHazard({ kind, column, stored }: Hazard, mirrors: Public
     case 'name_reused':
       return (
         `Column ${column.name} has the name of an earlier column, whose values are in files that the table keeps. ` +
-        `${readers} would show those. Give the column another name with ${column.name} in its aliases, ${orElse}.`
+        `${readers} would show those. Give the column another name${isNested ? '' : ` with ${keptKey}`}, ${orElse}.`
       );
   }
 }

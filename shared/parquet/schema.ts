@@ -1,5 +1,6 @@
 import type { SchemaElement } from 'hyparquet-writer';
-import type { ColumnType, DecimalType, Field } from '../core/column-type.js';
+import { isNestedType, type ColumnType, type DecimalType, type Field } from '../core/column-type.js';
+import { childFields } from '../core/nested-type.js';
 
 export type PhysicalType = 'BOOLEAN' | 'INT32' | 'INT64' | 'FLOAT' | 'DOUBLE' | 'BYTE_ARRAY' | 'FIXED_LEN_BYTE_ARRAY';
 
@@ -12,7 +13,32 @@ export interface Physical {
 
 export type ColumnElement = SchemaElement & Physical;
 
-/** A field as the Parquet appendix of the Iceberg specification maps it. */
+/** The greatest definition and repetition levels of a field: those of an entry in which it has a value. */
+export interface Levels {
+  definition: number;
+  repetition: number;
+}
+
+/** The group between a list or a map and its parts. */
+export const REPEATED_GROUPS = { list: 'list', map: 'key_value' };
+
+/** A field and those inside it, depth first, as the Parquet appendix of the Iceberg specification maps them. */
+export function schemaElementsOf(field: Field): SchemaElement[] {
+  const { id, name, type, required } = field;
+  if (!isNestedType(type)) return [schemaElementOf(field)];
+  const children = childFields(type);
+  const group = { name, field_id: id, repetition_type: required ? 'REQUIRED' : 'OPTIONAL' } as const;
+  const below = children.flatMap(schemaElementsOf);
+  if (type.kind === 'struct') return [{ ...group, num_children: children.length }, ...below];
+  const annotation = type.kind === 'list' ? 'LIST' : 'MAP';
+  return [
+    { ...group, num_children: 1, converted_type: annotation, logical_type: { type: annotation } },
+    { name: REPEATED_GROUPS[type.kind], repetition_type: 'REPEATED', num_children: children.length },
+    ...below,
+  ];
+}
+
+/** Of a leaf. */
 export function schemaElementOf({ id, name, type, required }: Field): ColumnElement {
   return { name, field_id: id, repetition_type: required ? 'REQUIRED' : 'OPTIONAL', ...parquetTypeOf(type) };
 }

@@ -1,17 +1,10 @@
 // Vectors of fixed width as raw bytes and back, for code that moves values without looking at them.
-import type { BytesVector, Vector } from '../core/batch.js';
+import { SLOT_BYTES, type BytesVector, type Vector } from '../core/batch.js';
 
 export type FixedWidthVector = Exclude<Vector, BytesVector>;
 type FixedStorage = FixedWidthVector['storage'];
 
-export const SLOT_BYTES: Record<FixedStorage, number> = {
-  boolean: 1,
-  int32: 4,
-  float32: 4,
-  int64: 8,
-  float64: 8,
-  int128: 16,
-};
+export { SLOT_BYTES };
 
 export function slotsOf({ storage, values }: FixedWidthVector, from: number, to: number): Uint8Array {
   const size = SLOT_BYTES[storage];

@@ -15,11 +15,12 @@ export interface WantedColumn {
   path?: string[];
   /** Paths, of which the first with a value counts. */
   firstOf?: string[][];
-  type?: ColumnType;
   /** Binds it to a field, whatever the header says. Formats whose values have keys take no notice. */
   position?: Position;
   /** Whether its type is string, so that a fixed-width line may end inside it. */
   isText?: boolean;
+  /** Among other things, it tells a typed file which of its bytes are wanted as hex, and not as text. */
+  type?: ColumnType;
 }
 
 /** The code of a BadFileError that is no verdict: the file is to be read again, in the next of its encodings. */
@@ -130,6 +131,8 @@ export interface CellColumn {
   ends: Int32Array;
   /** A CellKind per row; undefined when every cell is Text. */
   kinds: Uint8Array | undefined;
+  /** Why its Error cells are such, where the file did not mark them: they have no text, or a path cannot enter them. */
+  errorCause?: 'no_text' | 'path';
   /** The type that the file's own schema gives it, in a format that has one. */
   declaredType?: ColumnType;
   /** Set on Parquet's bytes with no annotation, which old writers use for text. */

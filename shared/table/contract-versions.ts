@@ -1,9 +1,10 @@
 import type { Contract, ContractColumn } from '../contract/model.js';
 import { hasProtectedColumns, storedColumns } from '../contract/protection.js';
-import type { Field } from '../core/column-type.js';
+import type { ColumnType, Field } from '../core/column-type.js';
 import { digest } from '../core/digest.js';
 import type { Layout } from '../core/layout.js';
 import { isLineageColumn } from '../core/lineage.js';
+import { childFields, childrenOf, withChildren } from '../core/nested-type.js';
 import { layoutOf, type TableMetadata } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
 import { datasetWrite } from '../ledger/datasets.js';
@@ -76,12 +77,39 @@ export function activate(
 
 /** The contract that files are held to: as written, plus the columns that earlier files added to the table. */
 export function contractInForce(version: ContractVersion): Contract {
-  const { contract } = version;
-  return { ...contract, columns: [...contract.columns, ...addedFields(version).map(addedColumn)] };
+  const { contract, layout } = version;
+  const types = new Map(layout.fields.map(({ name, type }) => [name, type]));
+  const named = contract.columns.map((column) => ({
+    ...column,
+    type: withAddedFields(column.type, types.get(column.name) ?? column.type),
+  }));
+  return { ...contract, columns: [...named, ...addedColumns(version).map(addedColumn)] };
 }
 
-/** The columns that files brought, and that the contract does not name. */
-export function addedFields({ contract, layout }: ContractVersion): Field[] {
+/** The columns and nested fields that files brought, and that the contract does not name. */
+export function addedFields(version: ContractVersion): Field[] {
+  const inside = (written: ColumnType, stored: ColumnType): Field[] =>
+    childFields(stored).flatMap((field, at) => {
+      const named = childrenOf(written).at(at);
+      return named ? inside(named.type, field.type) : field;
+    });
+  const { contract, layout } = version;
+  return [
+    ...addedColumns(version),
+    ...storedColumns(contract).flatMap(({ type }, at) => inside(type, layout.fields[at].type)),
+  ];
+}
+
+/** In a struct, as in the table, what files brought comes after what the contract names. */
+function withAddedFields(written: ColumnType, stored: ColumnType): ColumnType {
+  const children = childrenOf(stored).map(({ name, type }, at) => {
+    const named = childrenOf(written).at(at);
+    return named ? { ...named, type: withAddedFields(named.type, type) } : { name, type, isAdded: true };
+  });
+  return withChildren(written, children);
+}
+
+function addedColumns({ contract, layout }: ContractVersion): Field[] {
   return layout.fields.slice(storedColumns(contract).length).filter(({ name }) => !isLineageColumn(name));
 }
 

@@ -11,7 +11,7 @@ export interface RowOutput<T> {
 }
 
 export interface OutputOpeners<T> {
-  /** Batches hold the contract's stored columns in order, then `newColumns`. Called again, after abort, on a later pass. */
+  /** Batches hold the stored columns, `withAdded` the new ones. Called again, after abort, on a later pass. */
   openOutput(newColumns: NewColumn[]): RowOutput<T>;
   /** Called only once a row is rejected, and again after abort. Takes JSON Lines, and is closed under either verdict. */
   openRejects?(): ByteSink;

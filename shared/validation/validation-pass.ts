@@ -1,6 +1,7 @@
 import { withoutFacts, type Contract } from '../contract/model.js';
 import type { NewColumn } from '../core/layout.js';
 import type { Limits } from '../core/limits.js';
+import { withAdded } from '../core/nested-type.js';
 import type { Scratch } from '../core/ports/bytes.js';
 import { takeRows } from '../core/vectors.js';
 import { inWorkspace } from '../core/workspace.js';
@@ -89,6 +90,8 @@ export class ValidationPass<T> {
   private readonly withholding: Withholding;
   private readonly trailers: (Trailer | undefined)[] = [];
   private added: AddedColumns;
+  /** Those that the file is read for, with what it has added. */
+  private columns: NewColumn[];
   private table: Table | undefined;
   private needsAnotherPass = false;
 
@@ -110,6 +113,7 @@ export class ValidationPass<T> {
     const keys = uniqueKeysOf(contract, waiveQuality);
     this.keys = hints?.repeats ? rejectRepeats(keys, hints.repeats) : logKeys(keys, scratch);
     this.added = hints?.added ?? new Map();
+    this.columns = withAdded(withoutFacts(contract).columns, this.newColumns);
   }
 
   get newColumns(): NewColumn[] {
@@ -206,7 +210,7 @@ export class ValidationPass<T> {
     const { format } = this.contract;
     const dialect = createDialect(format, this.hints?.dialects.get(delimiter));
     noteDelimiter(dialect, delimiter);
-    const parsing = { dialect, parser: new BatchParser(dialect, format.nulls) };
+    const parsing = { dialect, parser: new BatchParser(dialect, format.nulls, this.options.limits) };
     this.parsings.set(delimiter, parsing);
     return parsing;
   }
@@ -239,11 +243,23 @@ export class ValidationPass<T> {
     rejections: Rejections,
   ): CheckedColumn[] {
     const cells = binder.bind(batch, rejections, headers !== undefined);
-    this.needsAnotherPass ||= binder.added !== this.added && this.outputs.hasRows;
-    this.added = binder.added;
-    const columns = parser.parse([...withoutFacts(this.contract).columns, ...this.newColumns], cells, batch.rowCount);
+    let columns: CheckedColumn[];
+    // The keys that structs lack show only in parsing. If that adds any, the batch is parsed again.
+    do {
+      this.adopt(binder.added);
+      columns = parser.parse(this.columns, cells, batch.rowCount, batch.lines);
+      const keys = columns.flatMap(({ unknownKeys = [] }) => unknownKeys);
+      for (const key of keys) binder.meetUnknownKey(key, batch.lines[key.row]);
+    } while (binder.added !== this.added);
     this.needsAnotherPass ||= dialect.decimal.isContradicted || dialect.dateOrder.isContradicted;
     return columns;
+  }
+
+  private adopt(added: AddedColumns): void {
+    if (added === this.added) return;
+    this.needsAnotherPass ||= this.outputs.hasRows;
+    this.added = added;
+    this.columns = withAdded(withoutFacts(this.contract).columns, this.newColumns);
   }
 
   private isSureToBeQuarantined({ headers, binder }: Table): boolean {

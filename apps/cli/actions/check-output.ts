@@ -6,6 +6,7 @@ import { UsageError } from '../../../shared/core/errors.js';
 import type { NewColumn } from '../../../shared/core/layout.js';
 import { MB } from '../../../shared/core/limits.js';
 import { LINEAGE_COLUMNS } from '../../../shared/core/lineage.js';
+import { withAdded } from '../../../shared/core/nested-type.js';
 import type { ByteSink, ScratchFile } from '../../../shared/core/ports/bytes.js';
 import { rowsOf } from '../../../shared/core/vectors.js';
 import type { ConvertOptions } from '../../../shared/ingest/convert.js';
@@ -113,7 +114,7 @@ export function createRowSpool(
   };
   return {
     copying(output, newColumns) {
-      const columns = [...storedColumns(contract), ...newColumns, ...(lineage ? LINEAGE_COLUMNS : [])];
+      const columns = [...withAdded(storedColumns(contract), newColumns), ...(lineage ? LINEAGE_COLUMNS : [])];
       return {
         async write(batch, lines) {
           const rows = rowsOf(batch);

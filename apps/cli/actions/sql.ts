@@ -1,6 +1,6 @@
 import type { Value } from '../../../shared/core/column-type.js';
 import { csvLine } from '../../../shared/core/csv-text.js';
-import { printValue } from '../../../shared/core/value-text.js';
+import { valueText } from '../../../shared/core/value-text.js';
 import { plural } from '../../../shared/core/wording.js';
 import { connect } from '../../library/context.js';
 import { runQuery, type QueryOptions, type QueryResult } from '../sql/query.js';
@@ -34,7 +34,8 @@ async function printCsv({ columns, chunks }: QueryResult): Promise<void> {
     const text = lines.map(csvLine).join('');
     return printChunk(process.stdout.isTTY ? harmlessLines(text) : text);
   };
-  const cells = (row: Value[]): string[] => row.map((value, at) => String(printValue(columns[at].type, value) ?? ''));
+  const cells = (row: Value[]): string[] =>
+    row.map((value, at) => (value === null ? '' : valueText(columns[at].type, value)));
   await print([columns.map(({ name }) => name)]);
   for await (const rows of chunks) await print(rows.map(cells));
 }

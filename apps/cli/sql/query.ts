@@ -15,7 +15,7 @@ import { selectorOf } from '../../../shared/table/read/version.js';
 import { invalidQuery, openDatabase, tableNamesIn, type Database } from './database.js';
 import { createDeliveriesView, DELIVERIES_TABLE } from './deliveries.js';
 import { resultColumn, type ResultColumn } from './values.js';
-import { createView, download } from './views.js';
+import { createView, download, needsRewrite, rewrite } from './views.js';
 
 export interface QueryOptions extends VersionSelector {
   lineage?: boolean;
@@ -48,16 +48,14 @@ export async function runQuery<T>(
     const scans = await planScans(ctx, names, { ...options, lineage });
     const paths = await download(
       ctx,
-      [...scans.values()].flatMap(({ files }) => files),
+      [...scans.values()].flatMap((scan) => (needsRewrite(scan) ? [] : scan.files)),
       folder,
     );
-    for (const [name, { fields, files }] of scans) {
-      await createView(
-        database,
-        name,
-        fields,
-        files.flatMap(({ location }) => paths.get(location) ?? []),
-      );
+    for (const [index, [name, scan]] of [...scans].entries()) {
+      const local = needsRewrite(scan)
+        ? await rewrite(scan, join(folder, `rewritten-${index}.parquet`))
+        : scan.files.flatMap(({ location }) => paths.get(location) ?? []);
+      await createView(database, name, scan.fields, local);
     }
     const warnings = [...scans.values()].flatMap(({ warning }) => warning ?? []);
     return await use({ warnings, ...(await execute(ctx, database, sql)) });

@@ -1,15 +1,18 @@
 // DuckDB reads S3 and Iceberg only through extensions that it would have to download. So Lakegate plans the scan, copies
 // the version's files to a local folder, and gives DuckDB a view over them.
 import { createWriteStream } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { formatColumnType, type ColumnType, type Field } from '../../../shared/core/column-type.js';
+import { formatColumnType, isNestedType, type ColumnType, type Field } from '../../../shared/core/column-type.js';
 import { mapConcurrent } from '../../../shared/core/concurrent.js';
 import type { DataFile } from '../../../shared/core/data-file.js';
 import { addressOf } from '../../../shared/core/location.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { REQUEST_CONCURRENCY } from '../../../shared/ledger/lake-objects.js';
+import { ParquetFileWriter } from '../../../shared/parquet/write/file-writer.js';
 import { NAMESPACE } from '../../../shared/table/catalog.js';
+import type { Scan } from '../../../shared/table/read/scan.js';
 import { quoteName, quoteText, type Database } from './database.js';
 
 /** Each file once, however many versions share it. Gives the local path by location. */
@@ -19,6 +22,25 @@ export async function download(ctx: Context, files: DataFile[], folder: string):
     pipeline(ctx.objects.stream(addressOf(location)), createWriteStream(path)),
   );
   return paths;
+}
+
+/** DuckDB matches only columns by id, and the fields inside them by name, so renamed ones would be misread. */
+export function needsRewrite({ fields }: Scan): boolean {
+  return fields.some(({ type }) => isNestedType(type));
+}
+
+/** Writes a version's rows as one local file, in the types that it has now. */
+export async function rewrite({ fields, batches }: Scan, path: string): Promise<string[]> {
+  const file = await open(path, 'w');
+  const done = (): Promise<void> => Promise.resolve();
+  try {
+    const writer = new ParquetFileWriter(fields, { write: (bytes) => file.writeFile(bytes), close: done, abort: done });
+    for await (const batch of batches) await writer.write(batch);
+    await writer.close();
+  } finally {
+    await file.close();
+  }
+  return [path];
 }
 
 /** The view can be named with or without the namespace. */
@@ -50,6 +72,15 @@ function noRows(fields: Field[]): string {
 }
 
 /** DuckDB knows the contract's own names for the other types. */
-function sqlType(type: ColumnType): string {
-  return type.kind === 'json' ? 'string' : formatColumnType(type);
+export function sqlType(type: ColumnType): string {
+  switch (type.kind) {
+    case 'struct':
+      return `STRUCT(${type.fields.map((field) => `${quoteName(field.name)} ${sqlType(field.type)}`).join(', ')})`;
+    case 'list':
+      return `${sqlType(type.element)}[]`;
+    case 'map':
+      return `MAP(${sqlType(type.key)}, ${sqlType(type.value)})`;
+    default:
+      return type.kind === 'json' ? 'string' : formatColumnType(type);
+  }
 }

@@ -1,7 +1,7 @@
 // Kept apart from output.ts: string-width is slow to load, and `check` prints no table.
 import stringWidth from 'string-width';
 import type { ColumnType, Value } from '../../../shared/core/column-type.js';
-import { printValue } from '../../../shared/core/value-text.js';
+import { valueText } from '../../../shared/core/value-text.js';
 import { clip, formatCount, harmless } from '../../../shared/core/wording.js';
 import { paint, type Style } from './output.js';
 import type { NamedType } from './rows.js';
@@ -38,7 +38,7 @@ export function formatRowTable(columns: NamedType[], rows: Value[][]): string {
 }
 
 function cellOf(type: ColumnType, value: Value): Cell {
-  const text = clip(String(printValue(type, value)), CELL_LENGTH);
+  const text = clip(valueText(type, value), CELL_LENGTH);
   return { text, style: value === null ? 'dim' : undefined, alignRight: NUMBER_KINDS.includes(type.kind) };
 }
 

@@ -2,7 +2,7 @@ import { parseContract } from '../../../shared/contract/parse.js';
 import { formatColumnType } from '../../../shared/core/column-type.js';
 import type { Operator } from '../../../shared/core/delivery.js';
 import { UsageError } from '../../../shared/core/errors.js';
-import { printValue, type PrintedValue } from '../../../shared/core/value-text.js';
+import { printValue, type PrintedLeaf, type PrintedValue } from '../../../shared/core/value-text.js';
 import { valueAt } from '../../../shared/core/vectors.js';
 import { clip } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
@@ -124,7 +124,9 @@ async function readRowPage(ctx: Context, input: Input<'rows'>): Promise<RowPage>
   return page;
 }
 
-function shortened(value: PrintedValue): PrintedValue {
+/** A struct, list or map is shown as its JSON. */
+function shortened(value: PrintedValue): PrintedLeaf {
+  if (value !== null && typeof value === 'object') return clip(JSON.stringify(value), CELL_LENGTH);
   return typeof value === 'string' ? clip(value, CELL_LENGTH) : value;
 }
 

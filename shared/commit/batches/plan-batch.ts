@@ -331,7 +331,7 @@ function isReleasedWithBatch({ released, batch, timeline }: Delivery): boolean {
 function newColumnsOf(staged: Staged[]): NewColumn[] {
   const byName = groupBy(
     staged.flatMap(({ newColumns }) => newColumns),
-    ({ name }) => nameKey(name),
+    ({ name, parent = [] }) => JSON.stringify([...parent, nameKey(name)]),
   );
   return [...byName.values()].map(([first]) => first);
 }

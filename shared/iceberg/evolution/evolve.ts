@@ -5,6 +5,7 @@ import type { Field } from '../../core/column-type.js';
 import { DAY_MS } from '../../core/durations.js';
 import type { Layout, NewColumn } from '../../core/layout.js';
 import { isLineageColumn } from '../../core/lineage.js';
+import { allFields, withField } from '../../core/nested-type.js';
 import { layoutOf, schemaById, type TableMetadata } from '../metadata.js';
 import {
   addedColumnIds,
@@ -72,11 +73,13 @@ export function evolveTable(
   };
 }
 
-/** Adds the optional columns that a file brought. Later contracts keep them without naming them. */
+/** Adds the optional columns and nested fields that a file brought. Later contracts keep them without naming them. */
 export function addColumns(metadata: TableMetadata, columns: NewColumn[]): TableMetadata {
   if (columns.length === 0) return metadata;
   const { fields, lastColumnId } = withNewColumns(layoutOf(metadata), columns);
-  const newIds = fields.map((field) => field.id).filter((id) => id > metadata['last-column-id']);
+  const newIds = allFields(fields)
+    .map((field) => field.id)
+    .filter((id) => id > metadata['last-column-id']);
   return {
     ...withSchema(metadata, fields, schemaById(metadata)['identifier-field-ids'] ?? []),
     'last-column-id': lastColumnId,
@@ -87,11 +90,12 @@ export function addColumns(metadata: TableMetadata, columns: NewColumn[]): Table
 
 /** The layout that the table will have after `addColumns`. */
 export function withNewColumns(layout: Layout, columns: NewColumn[]): Layout {
-  const fields = [
-    ...layout.fields.filter((field) => !isLineageColumn(field.name)),
-    ...columns.map(({ name, type }, index) => ({ id: layout.lastColumnId + 1 + index, name, type, required: false })),
-    ...layout.fields.filter((field) => isLineageColumn(field.name)),
-  ];
+  let fields = layout.fields.filter((field) => !isLineageColumn(field.name));
+  for (const [index, { name, type, parent }] of columns.entries()) {
+    const field = { id: layout.lastColumnId + 1 + index, name, type };
+    fields = parent ? withField(fields, parent, field) : [...fields, { ...field, required: false }];
+  }
+  fields.push(...layout.fields.filter((field) => isLineageColumn(field.name)));
   const repeated = columns.find(({ name }) => fields.filter((field) => field.name === name).length > 1);
   if (repeated) throw new Error(`The table already has a column named ${repeated.name}`);
   return {

@@ -1,36 +1,71 @@
-// A dropped column leaves the schema, but its values stay in the data files under its field id. A revert shows them again.
+// A dropped column or nested field leaves the schema, but its values stay in the data files under its field id. A revert
+// shows them again.
 import type { Field } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
+import { groupBy } from '../../core/group-by.js';
 import type { Layout } from '../../core/layout.js';
+import { allFields, childFields, withChildren } from '../../core/nested-type.js';
 import { tableFields, type TableMetadata } from '../metadata.js';
 import { fieldsOf } from '../schema.js';
 
-/** The columns that the table has dropped, each with its widest type. The one that was added last comes first. */
-export function hiddenFields(metadata: TableMetadata): Field[] {
-  const fields = new Map(metadata.schemas.flatMap(fieldsOf).map((field) => [field.id, field]));
-  for (const { id } of tableFields(metadata)) fields.delete(id);
-  return [...fields.values()].sort((a, b) => b.id - a.id);
+/** Every column that the table has had, in its widest type, and each struct with every field that it has had. */
+export function everFields(metadata: TableMetadata): Field[] {
+  return merged(metadata.schemas.flatMap(fieldsOf));
 }
 
-/** How many rows of these files have a value in a column. */
+function merged(versions: Field[]): Field[] {
+  return [...groupBy(versions, ({ id }) => String(id)).values()].map((group) => {
+    const last = group[group.length - 1];
+    const ever = merged(group.flatMap(({ type }) => childFields(type)));
+    const parts = childFields(last.type).flatMap(({ id }) => ever.filter((child) => child.id === id));
+    return { ...last, type: withChildren(last.type, last.type.kind === 'struct' ? ever : parts) };
+  });
+}
+
+/** Those of `ever` that are not shown. The one that was added last comes first. */
+export function hiddenAmong(ever: Field[], shown: Field[]): Field[] {
+  const ids = new Set(shown.map(({ id }) => id));
+  return ever.filter(({ id }) => !ids.has(id)).sort((a, b) => b.id - a.id);
+}
+
+/** The columns and nested fields that the table has dropped, the latter named by their paths. */
+export function hiddenFields(metadata: TableMetadata): Field[] {
+  return hiddenAmong(allFields(everFields(metadata)), allFields(tableFields(metadata)));
+}
+
+/** How many values these files have in a column or a nested field. */
 export function valueCount(files: readonly DataFile[], id: number): number {
   return files.reduce((count, { rowCount, columns }) => {
     const stats = columns.find(({ fieldId }) => fieldId === id);
-    return count + (stats ? rowCount - stats.nullCount : 0);
+    return count + (stats ? (stats.valueCount ?? rowCount) - stats.nullCount : 0);
   }, 0);
 }
 
-/** The layout in which to rewrite these files, so that the values of dropped columns stay with their rows. */
+/** The layout in which to rewrite these files, so that the values of dropped columns and fields stay with their rows. */
 export function withHiddenColumns(layout: Layout, metadata: TableMetadata, files: readonly DataFile[]): Layout {
-  const shown = new Set(layout.fields.map(({ id }) => id));
-  if (files.every(({ columns }) => columns.every(({ fieldId }) => shown.has(fieldId)))) return layout;
-  const fields = [...layout.fields];
+  const shownIds = new Set(allFields(layout.fields).map(({ id }) => id));
+  if (files.every(({ columns }) => columns.every(({ fieldId }) => shownIds.has(fieldId)))) return layout;
+  return { ...layout, fields: withHidden(layout.fields, everFields(metadata), ({ id }) => valueCount(files, id) > 0) };
+}
+
+function withHidden(shown: Field[], ever: Field[], hasValues: (field: Field) => boolean): Field[] {
+  const fields = shown.map((field) => {
+    const everType = ever.find(({ id }) => id === field.id)?.type ?? field.type;
+    const children = withHidden(childFields(field.type), childFields(everType), hasValues);
+    return { ...field, type: withChildren(field.type, children) };
+  });
+  return withDistinctNames(fields, hiddenAmong(ever, shown).filter(hasValues));
+}
+
+/** Delta and Hudi readers go by name, so a hidden field keeps its own unless a later one has taken it. */
+function withDistinctNames(shown: Field[], hidden: Field[]): Field[] {
+  const fields = [...shown];
   const isTaken = (name: string): boolean => fields.some((field) => field.name.toLowerCase() === name.toLowerCase());
-  for (const field of hiddenFields(metadata).filter(({ id }) => valueCount(files, id) > 0)) {
-    // Delta and Hudi readers go by name, so a column keeps its own unless a later one has taken it.
+  for (const field of hidden) {
     let { name } = field;
     while (isTaken(name)) name = `_dropped_${name}`;
-    fields.push({ ...field, name, required: false });
+    const type = withChildren(field.type, withDistinctNames([], childFields(field.type)));
+    fields.push({ ...field, name, type, required: false });
   }
-  return { ...layout, fields };
+  return fields;
 }

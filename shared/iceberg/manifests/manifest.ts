@@ -163,7 +163,7 @@ function toRecord(file: DataFile, { partitionFields, types }: SpecTypes): DataFi
     record_count: file.rowCount,
     file_size_in_bytes: file.bytes,
     column_sizes: pairsOf(file.columns, (column) => column.bytes),
-    value_counts: pairsOf(file.columns, () => file.rowCount),
+    value_counts: pairsOf(file.columns, (column) => column.valueCount ?? file.rowCount),
     null_value_counts: pairsOf(file.columns, (column) => column.nullCount),
     nan_value_counts: pairsOf(file.columns, (column) => column.nanCount),
     lower_bounds: bounds('lower'),
@@ -195,6 +195,7 @@ function columnStats(record: DataFileRecord, types: ColumnTypes): ColumnStats[] 
     return stats;
   };
   for (const { key, value } of record.column_sizes) column(key).bytes = value;
+  for (const { key, value } of record.value_counts) if (value !== record.record_count) column(key).valueCount = value;
   for (const { key, value } of record.null_value_counts) column(key).nullCount = value;
   for (const { key, value } of record.nan_value_counts) column(key).nanCount = value;
   for (const { key, value } of record.lower_bounds) column(key).lower = decodeValue(typeOf(types, key), value);

@@ -1,9 +1,11 @@
 // The Delta commit that gives a log the state of one Iceberg version. The Delta table is unpartitioned, since Iceberg's
 // transforms have no Delta spelling; statistics prune as well.
 import { isDeepStrictEqual } from 'node:util';
-import { formatColumnType, type ColumnType } from '../../core/column-type.js';
+import { formatColumnType, type ColumnType, type Field } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
+import { allFields, childFields } from '../../core/nested-type.js';
 import { tableFields, type TableMetadata } from '../../iceberg/metadata.js';
+import { fieldsOf } from '../../iceberg/schema.js';
 import type { TableVersion } from '../../iceberg/version.js';
 import { identityOf, type Action, type Add, type FileAction, type MetaData, type Protocol } from './actions.js';
 import { statisticsOf } from './statistics.js';
@@ -55,8 +57,8 @@ export function restoringCommit(present: Add[], to: TableVersion, live: DataFile
  * `WHERE added IS NULL`. So the commit that adds a column says every file's statistics again.
  */
 export function addsColumns(from: TableMetadata, to: TableMetadata): boolean {
-  const known = new Set(tableFields(from).map(({ name }) => name));
-  return tableFields(to).some(({ name }) => !known.has(name));
+  const known = new Set(allFields(tableFields(from)).map(({ name }) => name));
+  return allFields(tableFields(to)).some(({ name }) => !known.has(name));
 }
 
 /** Only an unbroken run of rewrites proves it: an expired snapshot may have done anything. */
@@ -81,7 +83,7 @@ function definitionOf(metadata: TableMetadata): Action[] {
 
 /** By every column that the table has had, since a protocol may not be lowered. */
 function protocolOf({ schemas }: TableMetadata): Protocol {
-  const hasLocalTimes = schemas.some(({ fields }) => fields.some(({ type }) => type === 'timestamp'));
+  const hasLocalTimes = allFields(schemas.flatMap(fieldsOf)).some(({ type }) => type.kind === 'timestamp');
   if (!hasLocalTimes) return { minReaderVersion: 1, minWriterVersion: 2 };
   const readerFeatures = ['timestampNtz'];
   // Version 2 implied the first two. Spark takes a required column for an invariant, and refuses to read without it.
@@ -89,17 +91,41 @@ function protocolOf({ schemas }: TableMetadata): Protocol {
   return { minReaderVersion: 3, minWriterVersion: 7, readerFeatures, writerFeatures };
 }
 
+function structOf(fields: Field[]): object {
+  return {
+    type: 'struct',
+    fields: fields.map(({ name, type, required }) => ({
+      name,
+      type: deltaTypeOf(type),
+      nullable: !required,
+      metadata: {},
+    })),
+  };
+}
+
+function deltaTypeOf(type: ColumnType): string | object {
+  switch (type.kind) {
+    case 'struct':
+      return structOf(childFields(type));
+    case 'list':
+      return { type: 'array', elementType: deltaTypeOf(type.element), containsNull: true };
+    case 'map':
+      return {
+        type: 'map',
+        keyType: deltaTypeOf(type.key),
+        valueType: deltaTypeOf(type.value),
+        valueContainsNull: true,
+      };
+    default:
+      return DELTA_TYPES[type.kind] ?? formatColumnType(type);
+  }
+}
+
 function metaDataOf(metadata: TableMetadata): MetaData {
-  const fields = tableFields(metadata).map(({ name, type, required }) => ({
-    name,
-    type: DELTA_TYPES[type.kind] ?? formatColumnType(type),
-    nullable: !required,
-    metadata: {},
-  }));
   return {
     id: metadata['table-uuid'],
     format: { provider: 'parquet', options: {} },
-    schemaString: JSON.stringify({ type: 'struct', fields }),
+    schemaString: JSON.stringify(structOf(tableFields(metadata))),
     partitionColumns: [],
     // By default, readers look only at the statistics of the first 32 columns.
     configuration: { 'delta.dataSkippingNumIndexedCols': '-1' },

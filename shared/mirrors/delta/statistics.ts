@@ -2,31 +2,41 @@
 // JSON.stringify can write neither a 64-bit integer nor a negative zero.
 import type { ColumnType, Field, Value } from '../../core/column-type.js';
 import type { ColumnStats, DataFile } from '../../core/data-file.js';
+import { childFields, rowFields } from '../../core/nested-type.js';
 import { formatDate, formatDecimal, formatTimestamp } from '../../core/value-text.js';
 
 type Side = 'lower' | 'upper';
 
+const UNBOUNDED: ColumnType['kind'][] = ['boolean', 'binary', 'struct', 'list', 'map'];
+
 /** A file's statistics under the table's present columns. One that the file lacks counts as all null. */
 export function statisticsOf(file: DataFile, fields: Field[]): string {
   const known = new Map(file.columns.map((stats) => [stats.fieldId, stats]));
-  const columns = fields.map((field) => ({
-    field,
-    stats: known.get(field.id) ?? { fieldId: field.id, bytes: 0, nullCount: file.rowCount },
-  }));
-  const bounded = columns.filter(
-    ({ field, stats }) => field.type.kind !== 'boolean' && stats.nullCount < file.rowCount,
-  );
-  const [lower, upper] = (['lower', 'upper'] as const).map((side) =>
-    bounded.map(({ field, stats }) => [field.name, boundOf(field.type, stats, side)] as const),
-  );
+  const statsOf = ({ id }: Field): ColumnStats => known.get(id) ?? { fieldId: id, bytes: 0, nullCount: file.rowCount };
+  const isBounded = (field: Field): boolean =>
+    !UNBOUNDED.includes(field.type.kind) && statsOf(field).nullCount < file.rowCount;
+  const bound = (field: Field, side: Side): string | undefined =>
+    isBounded(field) ? boundOf(field.type, statsOf(field), side) : undefined;
   // deltalake takes a column without bounds, beside others that have them, to match no filter. So it is all or none.
-  const complete = [...lower, ...upper].every(([, bound]) => bound !== undefined);
+  const complete = rowFields(fields)
+    .filter(isBounded)
+    .every((field) => bound(field, 'lower') !== undefined && bound(field, 'upper') !== undefined);
   return jsonObject([
     ['numRecords', String(file.rowCount)],
-    ['minValues', complete ? jsonObject(lower) : undefined],
-    ['maxValues', complete ? jsonObject(upper) : undefined],
-    ['nullCount', jsonObject(columns.map(({ field, stats }) => [field.name, String(stats.nullCount)]))],
+    ['minValues', complete ? byField(fields, (field) => bound(field, 'lower')) : undefined],
+    ['maxValues', complete ? byField(fields, (field) => bound(field, 'upper')) : undefined],
+    ['nullCount', byField(fields, (field) => String(statsOf(field).nullCount))],
   ]);
+}
+
+/** A struct's statistics are those of its fields. */
+function byField(fields: Field[], jsonOf: (field: Field) => string | undefined): string {
+  return jsonObject(
+    fields.map((field) => [
+      field.name,
+      field.type.kind === 'struct' ? byField(childFields(field.type), jsonOf) : jsonOf(field),
+    ]),
+  );
 }
 
 function jsonObject(members: (readonly [name: string, json: string | undefined])[]): string {

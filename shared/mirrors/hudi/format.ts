@@ -119,6 +119,8 @@ function avroTypeOf(type: ColumnType, fieldId: number): string | object {
   switch (type.kind) {
     case 'json':
       return 'string';
+    case 'binary':
+      return 'bytes';
     case 'date':
       return { type: 'int', logicalType: 'date' };
     case 'timestamp':

@@ -4,6 +4,7 @@ import { readYaml } from '../../contract/yaml-file.js';
 import { formatColumnType } from '../../core/column-type.js';
 import { mapConcurrent } from '../../core/concurrent.js';
 import { isLineageColumn } from '../../core/lineage.js';
+import { comparableFields, ownNameOf } from '../../core/nested-type.js';
 import type { TableChange } from '../../iceberg/evolution/columns.js';
 import type { Context } from '../../ledger/context.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
@@ -77,16 +78,18 @@ function versionsOf(ctx: Context, history: ContractRecord[]): Promise<ContractVe
 }
 
 function columnChanges({ layout: before }: ContractVersion, { layout: after }: ContractVersion): TableChange[] {
-  const changes = after.fields.flatMap(({ id, name, type }): TableChange[] => {
-    const old = before.fields.find((field) => field.id === id);
-    if (old?.name === name || isLineageColumn(name)) return [];
+  const [oldFields, newFields] = comparableFields(before.fields, after.fields);
+  const changes = newFields.flatMap((field): TableChange[] => {
+    const { id, name, type } = field;
+    const old = oldFields.find((other) => other.id === id);
+    if ((old && ownNameOf(old) === ownNameOf(field)) || isLineageColumn(name)) return [];
     if (old) return [{ kind: 'rename_column', column: name, description: `Rename column ${old.name} to ${name}` }];
     const column = `column ${name} (${formatColumnType(type)})`;
     return id > before.lastColumnId
       ? [{ kind: 'add_column', column: name, description: `Add ${column}` }]
       : [{ kind: 'restore_column', column: name, description: `Restore ${column}` }];
   });
-  const dropped = before.fields.filter(({ id }) => !after.fields.some((field) => field.id === id));
+  const dropped = oldFields.filter(({ id }) => !newFields.some((field) => field.id === id));
   return [
     ...changes,
     ...dropped.map(({ name }) => ({ kind: 'drop_column' as const, column: name, description: `Drop column ${name}` })),

@@ -2,10 +2,11 @@
 import type { Contract } from '../../contract/model.js';
 import { formatColumnType, type Field } from '../../core/column-type.js';
 import { rowCountOf, type DataFile } from '../../core/data-file.js';
+import { allFields, ownNameOf, rowFields, type PlacedField } from '../../core/nested-type.js';
 import { formatCount, plural } from '../../core/wording.js';
 import { hiddenFields, valueCount } from '../../iceberg/evolution/hidden-columns.js';
 import { FileIndex } from '../../iceberg/manifests/file-index.js';
-import { currentSnapshot, schemaById, tableFields, type TableMetadata } from '../../iceberg/metadata.js';
+import { currentSnapshot, tableFields, type TableMetadata } from '../../iceberg/metadata.js';
 import { readLakeObject } from '../../ledger/lake-objects.js';
 import type { ContractRecord } from '../../table/contract-history.js';
 import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
@@ -42,9 +43,11 @@ export async function valueEffects(
   const index = new FileIndex(metadata, (location) => readLakeObject(ctx, location));
   const files = await index.liveFiles(currentSnapshot(metadata));
   const comparison = { tx, index, files, history, contract };
-  const added = layout.fields.filter(({ id }) => id > metadata['last-column-id']);
+  const isOld = ({ id }: Field): boolean => id <= metadata['last-column-id'];
+  const added = allFields(layout.fields, isOld).filter((field) => !isOld(field));
+  const perRow = new Set(rowFields(layout.fields).map(({ id }) => id));
   for (const change of changes) {
-    const fields = change.kind === 'drop_column' ? tableFields(metadata) : layout.fields;
+    const fields = allFields(change.kind === 'drop_column' ? tableFields(metadata) : layout.fields);
     const field = isCounted(change) ? fields.find(({ name }) => name === change.column) : undefined;
     if (field && change.kind === 'add_column') effects.warnings.push(...(await namesakeWarnings(comparison, field)));
     if (!field || change.kind === 'add_column') {
@@ -55,18 +58,28 @@ export async function valueEffects(
     const effect = change.kind === 'drop_column' ? 'hides' : 'brings back';
     const description = `${change.description}, which ${effect} ${plural(values, 'stored value')}`;
     effects.changes.push({ ...change, description, values });
-    if (change.kind === 'restore_column') effects.warnings.push(...(await gapWarnings(comparison, field)));
-    else if (values > 0) effects.losses.push(describeLoss(contract, field, values, added));
+    if (change.kind === 'drop_column') {
+      if (values > 0) effects.losses.push(describeLoss(contract, field, values, added));
+    } else {
+      effects.warnings.push(...(await gapWarnings(comparison, field, perRow.has(field.id))));
+    }
   }
   return effects;
 }
 
-function describeLoss({ publish }: Contract, dropped: Field, values: number, added: Field[]): string {
+function describeLoss({ publish }: Contract, dropped: PlacedField, values: number, others: PlacedField[]): string {
   const loss = `Dropping ${dropped.name} hides ${plural(values, 'stored value')}.`;
+  const parentOf = (field: PlacedField): string => field.name.slice(0, -ownNameOf(field).length);
+  const added = others.filter((field) => parentOf(field) === parentOf(dropped));
   if (added.length === 0) return loss;
   const alike = added.filter(({ type }) => formatColumnType(type) === formatColumnType(dropped.type));
   const heirs = (alike.length > 0 ? alike : added).map(({ name }) => name).join(' or ');
-  const remedy = publish.some((mirror) => mirror === 'delta' || mirror === 'hudi')
+  const isByName = publish.some((mirror) => mirror === 'delta' || mirror === 'hudi');
+  if (dropped.ownName !== undefined) {
+    const remedy = `write \`renamed_from ${dropped.ownName}\` after its type, which keeps them`;
+    return isByName ? loss : `${loss} If ${heirs} is its new name, ${remedy}.`;
+  }
+  const remedy = isByName
     ? `keep the name ${dropped.name} and put the new one in its \`aliases\`, since Delta and Hudi cannot follow \`renamed_from\``
     : `give that column \`renamed_from: ${dropped.name}\`, which keeps them`;
   return `${loss} If ${heirs} is its new name, ${remedy}.`;
@@ -77,7 +90,8 @@ async function namesakeWarnings({ tx, files, history, contract }: Comparison, { 
   const earlier = hiddenFields(tx.metadata).find((field) => field.name === name && valueCount(files, field.id) > 0);
   if (!earlier) return [];
   for (const { version, hash } of history.toReversed()) {
-    if (!(await readContractVersion(tx.ctx, hash)).layout.fields.some(({ id }) => id === earlier.id)) continue;
+    if (!allFields((await readContractVersion(tx.ctx, hash)).layout.fields).some(({ id }) => id === earlier.id))
+      continue;
     const values = plural(valueCount(files, earlier.id), 'value');
     return [
       `Column ${name} starts empty, and a dropped column of that name still has ${values}. ` +
@@ -88,10 +102,19 @@ async function namesakeWarnings({ tx, files, history, contract }: Comparison, { 
 }
 
 /** Rewrites keep a dropped column, but those of release 1 did not, and an upsert replaces the whole row. */
-async function gapWarnings({ tx, index, files, contract }: Comparison, { id, name }: Field): Promise<string[]> {
+async function gapWarnings(
+  { tx, index, files, contract }: Comparison,
+  { id, name }: Field,
+  isPerRow: boolean,
+): Promise<string[]> {
   const [rows, values] = [rowCountOf(files), valueCount(files, id)];
   const last = lastSnapshotWith(tx.metadata, id);
-  if (values === rows || (last && last === currentSnapshot(tx.metadata))) return [];
+  if (rows === 0 || (isPerRow && values === rows) || (last && last === currentSnapshot(tx.metadata))) return [];
+  if (!isPerRow) {
+    return [
+      `${name} will be null in any rows that were loaded while it was dropped. Their files in the raw zone have the values.`,
+    ];
+  }
   const gap =
     `${formatCount(rows - values)} of ${plural(rows, 'row')} will be null in ${name}. That includes any that were ` +
     'loaded while it was dropped, or that release 1 rewrote in that time. Their files in the raw zone have the values.';
@@ -103,6 +126,6 @@ async function gapWarnings({ tx, index, files, contract }: Comparison, { id, nam
 
 function lastSnapshotWith(metadata: TableMetadata, id: number): TableMetadata['snapshots'][number] | undefined {
   return metadata.snapshots.findLast((snapshot) =>
-    schemaById(metadata, snapshot['schema-id']).fields.some((field) => field.id === id),
+    allFields(tableFields(metadata, snapshot)).some((field) => field.id === id),
   );
 }

@@ -102,7 +102,8 @@ export async function readFooter(file: RandomAccess, maxBytes = Infinity): Promi
   const rowGroups = thrift.field_4
     .filter((group) => countOf(group.field_3) > 0)
     .map((group) => ({ rowCount: countOf(group.field_3), chunks: group.field_1.map((each) => chunkOf(each, file)) }));
-  if (rowGroups.reduce((sum, { rowCount }) => sum + rowCount, 0) !== countOf(thrift.field_3)) {
+  // Early releases of parquet-rs left the file's own count at zero.
+  if (![0, rowGroups.reduce((sum, { rowCount }) => sum + rowCount, 0)].includes(countOf(thrift.field_3))) {
     throw new Error('its row groups do not add up to its row count');
   }
   const properties = new Map(thrift.field_5?.map((pair) => [utf8.decode(pair.field_1), utf8.decode(pair.field_2)]));

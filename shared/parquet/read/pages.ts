@@ -6,12 +6,20 @@ import type { Vector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
 import { takeVector } from '../../core/vectors.js';
 import { viewOf } from '../byte-buffer.js';
-import type { ColumnElement } from '../schema.js';
+import type { Levels } from '../schema.js';
 import { decodePlain } from './plain.js';
 import { nullVector, type Rows } from './rows.js';
+import type { StoredField } from './stored-schema.js';
 
-/** Decodes a chunk a page at a time. hyparquet's page reader makes a value per row, so only its parts are used. */
-export function* decodePages(stored: ColumnElement, type: ColumnType, chunk: Uint8Array): Generator<Rows, void> {
+/**
+ * Decodes a chunk a page at a time, or with no type only its levels. hyparquet's page reader makes a value per row, so
+ * only its parts are used.
+ */
+export function* decodePages(
+  stored: StoredField,
+  type: ColumnType | undefined,
+  chunk: Uint8Array,
+): Generator<Rows, void> {
   const reader = { view: viewOf(chunk), offset: 0 };
   let dictionary: Vector | undefined;
   while (reader.offset < chunk.length) {
@@ -19,30 +27,36 @@ export function* decodePages(stored: ColumnElement, type: ColumnType, chunk: Uin
     const compressed = chunk.subarray(reader.offset, (reader.offset += header.compressed_page_size));
     const page = uncompress(compressed, header.uncompressed_page_size);
     if (header.dictionary_page_header) {
-      dictionary = decodePlain(stored, type, page, header.dictionary_page_header.num_values);
+      dictionary = type && decodePlain(stored.element, type, page, header.dictionary_page_header.num_values);
     } else if (header.data_page_header) {
-      const vector = decodeDataPage(stored, type, header.data_page_header, page, dictionary);
-      yield { vector, count: header.data_page_header.num_values };
+      const count = header.data_page_header.num_values;
+      const parts = splitLevels(page, count, stored);
+      const vector = type
+        ? decodeDataPage(stored, type, header.data_page_header, parts, dictionary)
+        : nullVector({ kind: 'boolean' }, count);
+      yield { vector, count, definitions: parts.definitions, repetitions: parts.repetitions };
     } else {
       throw new Error(`The data file has a page of type ${header.type}, which Lakegate does not write`);
     }
   }
 }
 
+interface PageParts extends Pick<Rows, 'definitions' | 'repetitions'> {
+  valid?: Uint8Array;
+  valueCount: number;
+  body: Uint8Array;
+}
+
 function decodeDataPage(
-  stored: ColumnElement,
+  { element }: StoredField,
   type: ColumnType,
   { num_values: rowCount, encoding }: DataPageHeader,
-  page: Uint8Array,
+  { valid, valueCount, body }: PageParts,
   dictionary: Vector | undefined,
 ): Vector {
-  const { valid, valueCount, body } =
-    stored.repetition_type === 'REQUIRED'
-      ? { valid: undefined, valueCount: rowCount, body: page }
-      : splitLevels(page, rowCount);
   if (valueCount === 0) return nullVector(type, rowCount);
   if (encoding === 'PLAIN') {
-    const values = decodePlain(stored, type, body, valueCount);
+    const values = decodePlain(element, type, body, valueCount);
     return valid ? { ...takeVector(values, positionsOf(valid)), valid } : values;
   }
   if (dictionary && (encoding === 'RLE_DICTIONARY' || encoding === 'PLAIN_DICTIONARY')) {
@@ -53,15 +67,20 @@ function decodeDataPage(
   throw new Error(`The data file has a page encoded as ${encoding}, which Lakegate does not write`);
 }
 
-function splitLevels(page: Uint8Array, rowCount: number): { valid?: Uint8Array; valueCount: number; body: Uint8Array } {
+function splitLevels(page: Uint8Array, count: number, { definition, repetition }: Levels): PageParts {
   const reader = { view: viewOf(page), offset: 0 };
-  const valid = new Uint8Array(rowCount);
-  readRleBitPackedHybrid(reader, 1, valid);
-  const body = page.subarray(reader.offset);
-  if (!valid.includes(0)) return { valueCount: rowCount, body };
+  const [repetitions, definitions] = [repetition, definition].map((greatest) => {
+    if (greatest === 0) return undefined;
+    const levels = new Uint8Array(count);
+    readRleBitPackedHybrid(reader, 32 - Math.clz32(greatest), levels);
+    return levels;
+  });
+  const parts = { repetitions, definitions, valueCount: count, body: page.subarray(reader.offset) };
+  const valid = definition > 1 ? definitions?.map((level) => Number(level === definition)) : definitions;
+  if (!valid?.includes(0)) return parts;
   let valueCount = 0;
-  for (let row = 0; row < rowCount; row++) valueCount += valid[row];
-  return { valid, valueCount, body };
+  for (let row = 0; row < count; row++) valueCount += valid[row];
+  return { ...parts, valid, valueCount };
 }
 
 /** For each row, where its value is: among the page's values, or through `indices` in the dictionary. */

@@ -1,6 +1,6 @@
 // PLAIN values into vectors of the type that the table has today, which may be wider than the file's.
 import { storageOf, type BytesVector, type Vector } from '../../core/batch.js';
-import type { ColumnType, Field, Value } from '../../core/column-type.js';
+import { isNestedType, type ColumnType, type Field, type Value } from '../../core/column-type.js';
 import { valueAt } from '../../core/vectors.js';
 import { viewOf } from '../byte-buffer.js';
 import { parquetTypeOf, type ColumnElement, type Physical, type PhysicalType } from '../schema.js';
@@ -9,6 +9,10 @@ const FIXED_SIZES: Partial<Record<PhysicalType, number>> = { INT32: 4, FLOAT: 4,
 
 /** Refuses what no schema evolution could have led to, rather than misread it. */
 export function checkReadable(stored: ColumnElement, { name, type }: Field): void {
+  if (isNestedType(type)) {
+    if (stored.num_children && (stored.converted_type?.toLowerCase() ?? 'struct') === type.kind) return;
+    throw new Error(`The data file does not store column ${name} as a ${type.kind}`);
+  }
   const wanted = parquetTypeOf(type);
   const readable =
     type.kind === 'decimal'
@@ -24,7 +28,7 @@ export function decodePlain(stored: Physical, type: ColumnType, bytes: Uint8Arra
   const storage = storageOf(type);
   const valid = undefined;
   if (storage === 'boolean') return { storage, valid, values: unpackBooleans(bytes, count) };
-  if (storage === 'bytes') return locateText(bytes, count);
+  if (storage === 'bytes') return { ...locateText(bytes, count), ...(type.kind === 'binary' && { isBinary: true }) };
   const size = sizeOf(stored);
   if (bytes.length < count * size) throw new Error('The data file has a page that ends early');
   if (storage === 'int128') return { storage, valid, values: toInt128(stored, bytes, count) };
@@ -47,7 +51,7 @@ export function decodePlain(stored: Physical, type: ColumnType, bytes: Uint8Arra
 }
 
 export function decodeBound(stored: Physical, type: ColumnType, bytes: Uint8Array): Value {
-  if (stored.type === 'BYTE_ARRAY') return Buffer.from(bytes).toString();
+  if (stored.type === 'BYTE_ARRAY') return Buffer.from(bytes).toString(type.kind === 'binary' ? 'hex' : 'utf8');
   return valueAt(decodePlain(stored, type, bytes, 1), 0);
 }
 

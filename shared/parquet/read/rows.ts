@@ -7,6 +7,9 @@ import { fixedVectorOver, SLOT_BYTES, slotsOf } from '../slots.js';
 export interface Rows {
   vector: Vector;
   count: number;
+  /** The levels of a page, where its column has any. A leaf in a list or a map has entries in place of rows. */
+  definitions?: Uint8Array;
+  repetitions?: Uint8Array;
 }
 
 export function nullVector(type: ColumnType, count: number): Vector {
@@ -80,6 +83,7 @@ function joinText(pieces: BytesVector[], count: number): BytesVector {
   }
   return {
     storage: 'bytes',
+    isBinary: pieces.some(({ isBinary }) => isBinary),
     valid: undefined,
     data: sources.length === 1 ? sources[0] : concat(sources),
     starts,

@@ -1,12 +1,12 @@
 import type { Field } from '../../core/column-type.js';
-import { kernels, type Address } from '../../core/kernels.js';
+import { kernels, memory, type Address } from '../../core/kernels.js';
 import { bytesAt, inWorkspace, reserve, wordsAt } from '../../core/workspace.js';
-import type { ColumnElement } from '../schema.js';
+import { schemaElementOf, type ColumnElement, type Levels } from '../schema.js';
 import type { Region } from './compressor.js';
 import { tryDictionary, type Dictionary } from './dictionary.js';
 import { extremesOf, mergeExtremes } from './extremes.js';
 import { ChunkPages } from './pages.js';
-import { loadValues, plainBytesOf, type Piece } from './piece.js';
+import { loadValues, plainBytesOf, valueSizeOf, type Piece } from './piece.js';
 import { emptySummary, textLimitOf, type Summary } from './statistics.js';
 
 export interface Column {
@@ -16,6 +16,13 @@ export interface Column {
   valueSize: number;
   /** Of the open row group. */
   pieces: Piece[];
+  /** For a leaf of a struct, list or map. */
+  nesting: { path: string[]; levels: Levels } | undefined;
+}
+
+export function columnOf(field: Field, nesting?: Column['nesting']): Column {
+  const element = schemaElementOf(field);
+  return { field, element, valueSize: valueSizeOf(element), pieces: [], nesting };
 }
 
 /** A trial on less than this says nothing about the rest of the column. */
@@ -48,6 +55,7 @@ export class Chunk {
     for (const page of this.paginate(pieces.slice(pieceCount), plainBytesOf))
       yield inWorkspace(() => this.plainPage(page));
     this.summary.nullCount = pieces.reduce((sum, { rowCount, valueCount }) => sum + rowCount - valueCount, 0);
+    this.summary.entryCount = totalOf(pieces, ({ rowCount }) => rowCount);
     this.summary.bytes = this.pages.compressedBytes;
   }
 
@@ -91,7 +99,10 @@ export class Chunk {
 
   private dataPage(pieces: Piece[], encoding: 'PLAIN' | 'RLE_DICTIONARY', values: Region): Uint8Array {
     const rowCount = totalOf(pieces, (piece) => piece.rowCount);
-    const levels = this.column.field.required ? undefined : encodeLevels(pieces, rowCount);
+    const { field, nesting } = this.column;
+    if (nesting)
+      return this.pages.addData(rowCount, encoding, encodeNestedLevels(pieces, rowCount, nesting.levels), values);
+    const levels = field.required ? undefined : encodeLevels(pieces, rowCount);
     return this.pages.addData(rowCount, encoding, levels, values);
   }
 
@@ -155,5 +166,25 @@ function encodeLevels(pieces: Piece[], rowCount: number): Region {
   }
   const end = kernels.encodeLevels(flags, rowCount, start + 4);
   wordsAt(start, 1)[0] = end - start - 4;
+  return { start, end };
+}
+
+/** Repetition levels, if there are any, then definition levels: each after its length. */
+function encodeNestedLevels(pieces: Piece[], count: number, { definition, repetition }: Levels): Region {
+  const input = reserve(2 * count);
+  const start = reserve(2 * (3 * count + 36));
+  const levels = new Uint16Array(memory.buffer, input, count);
+  let end = start;
+  for (const [kind, greatest] of [['repetitions', repetition] as const, ['definitions', definition] as const]) {
+    if (greatest === 0) continue;
+    let entry = 0;
+    for (const piece of pieces) {
+      levels.set(piece[kind] ?? [], entry);
+      entry += piece.rowCount;
+    }
+    const lengthAt = end;
+    end = kernels.encodeIndices(input, count, 32 - Math.clz32(greatest), lengthAt + 4);
+    new DataView(memory.buffer).setInt32(lengthAt, end - lengthAt - 4, true);
+  }
   return { start, end };
 }

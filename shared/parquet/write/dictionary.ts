@@ -48,6 +48,8 @@ export function tryDictionary(pieces: Piece[], valueSize: number, doubtful: bool
   let [pieceCount, valueCount, plainBytes] = [0, 0, 0];
   for (const piece of pieces) {
     if (kernels.dictionarySize.value > MAX_SIZE || kernels.dictionaryBytes.value > MAX_BYTES) break;
+    // Only a huge list makes such a piece.
+    if (piece.valueCount > MAX_SLICE_ROWS) break;
     const at = indices + 2 * valueCount;
     if (!inWorkspace(() => addPiece(piece, valueSize, at, doubtful ? valueCount : undefined))) return undefined;
     pieceCount++;

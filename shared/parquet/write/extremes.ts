@@ -50,8 +50,10 @@ function valueAt(element: ColumnElement, at: Address, textLimit: number): NonNul
       return view.getFloat32(0, true);
     case 'DOUBLE':
       return view.getFloat64(0, true);
-    case 'BYTE_ARRAY':
-      return clipped(Buffer.from(view.buffer, at + 4, view.getInt32(0, true)), textLimit);
+    case 'BYTE_ARRAY': {
+      const bytes = Buffer.from(view.buffer, at + 4, view.getInt32(0, true));
+      return element.converted_type === 'UTF8' ? clipped(bytes, textLimit) : bytes.toString('hex', 0, textLimit);
+    }
     case 'FIXED_LEN_BYTE_ARRAY': {
       const size = valueSizeOf(element);
       return BigInt.asIntN(size * 8, BigInt(`0x${Buffer.from(view.buffer, at, size).toString('hex')}`));

@@ -1,15 +1,15 @@
-import { storageOf, type ColumnBatch, type Vector } from '../../core/batch.js';
-import type { Field } from '../../core/column-type.js';
-import type { FileStats } from '../../core/data-file.js';
+import { storageOf, type BytesVector, type ColumnBatch, type Vector } from '../../core/batch.js';
+import { isNestedType, type Field } from '../../core/column-type.js';
+import type { ColumnStats, FileStats } from '../../core/data-file.js';
 import { MB } from '../../core/limits.js';
 import type { ByteSink } from '../../core/ports/bytes.js';
 import { inWorkspace } from '../../core/workspace.js';
 import { ByteBuffer } from '../byte-buffer.js';
-import { schemaElementOf } from '../schema.js';
 import { slicesOf, type Slice } from '../slices.js';
-import { Chunk, type Column } from './chunk.js';
+import { Chunk, columnOf, type Column } from './chunk.js';
 import { describeChunk, describeRowGroup, encodeFooter, type ColumnChunk, type RowGroup } from './footer.js';
-import { pieceOf, valueSizeOf } from './piece.js';
+import { pieceOf } from './piece.js';
+import { Shredder } from './shredder.js';
 import { columnStatsOf, emptySummary, mergeSummaries, type Summary } from './statistics.js';
 
 export interface WriterOptions {
@@ -40,6 +40,9 @@ const spareOutputs: ByteBuffer[] = [];
 
 /** Writes batches as one Parquet file, holding one row group in memory. After a failure, call `abort`. */
 export class ParquetFileWriter {
+  /** For each field, what takes its values. */
+  private readonly takers: (Column | Shredder)[];
+  /** The leaves. */
   private readonly columns: Column[];
   private readonly summaries: Summary[];
   private readonly rowGroups: RowGroup[] = [];
@@ -59,12 +62,13 @@ export class ParquetFileWriter {
     private readonly sink: ByteSink,
     options: WriterOptions = {},
   ) {
-    this.pageBytes = options.pageBytes ?? Math.min(MAX_PAGE_BYTES, OPEN_PAGES_BYTES / fields.length);
-    this.rowGroupBytes =
-      options.rowGroupBytes ?? (fields.length < WIDE_COLUMNS ? ROW_GROUP_BYTES : WIDE_ROW_GROUP_BYTES);
+    this.takers = fields.map((field) => (isNestedType(field.type) ? new Shredder(field) : columnOf(field)));
+    this.columns = this.takers.flatMap((taker) => (taker instanceof Shredder ? taker.columns : taker));
+    const width = this.columns.length;
+    this.pageBytes = options.pageBytes ?? Math.min(MAX_PAGE_BYTES, OPEN_PAGES_BYTES / width);
+    this.rowGroupBytes = options.rowGroupBytes ?? (width < WIDE_COLUMNS ? ROW_GROUP_BYTES : WIDE_ROW_GROUP_BYTES);
     this.failedDictionaries = options.failedDictionaries ?? new Set();
-    this.columns = fields.map(columnOf);
-    this.summaries = fields.map(emptySummary);
+    this.summaries = this.columns.map(emptySummary);
     this.unsent.append(MAGIC);
   }
 
@@ -79,12 +83,12 @@ export class ParquetFileWriter {
 
   /** For a caller that has already cut the batch with `slicesOf`. */
   async writeSlice(batch: ColumnBatch, slice: Slice): Promise<void> {
-    const { columns, arena } = this;
-    if (batch.columns.length !== columns.length) {
-      throw new Error(`Expected a batch of ${columns.length} columns, but got ${batch.columns.length}`);
+    const { fields, columns, arena } = this;
+    if (batch.columns.length !== fields.length) {
+      throw new Error(`Expected a batch of ${fields.length} columns, but got ${batch.columns.length}`);
     }
     // One workspace for all columns, which then share a copy of the text.
-    inWorkspace(() => columns.forEach((column, index) => this.append(column, batch.columns[index], slice)));
+    inWorkspace(() => batch.columns.forEach((vector, index) => this.append(index, vector, slice)));
     this.groupRowCount += slice.to - slice.from;
     const memory = arena.size + columns.length * columns[0].pieces.length * PIECE_BYTES;
     if (this.groupRowCount >= ROW_GROUP_ROWS || memory >= this.rowGroupBytes) await this.endRowGroup();
@@ -102,7 +106,7 @@ export class ParquetFileWriter {
         this.emit(bytes);
         if (this.unsent.length >= SINK_WRITE_BYTES) await this.send();
       }
-      chunks.push(describeChunk(chunk, this.groupRowCount, chunkStart));
+      chunks.push(describeChunk(chunk, chunkStart));
       this.summaries[index] = mergeSummaries(this.summaries[index], chunk.summary);
     }
     this.rowGroups.push(describeRowGroup(chunks, this.groupRowCount));
@@ -113,7 +117,7 @@ export class ParquetFileWriter {
 
   async close(): Promise<FileStats> {
     await this.endRowGroup();
-    this.emit(encodeFooter(this.columns, this.rowGroups));
+    this.emit(encodeFooter(this.fields, this.rowGroups));
     this.emit(MAGIC);
     await this.send();
     if (spareOutputs.length < MAX_SPARE_OUTPUTS && this.unsent.bytes.length <= 4 * SINK_WRITE_BYTES)
@@ -124,7 +128,7 @@ export class ParquetFileWriter {
       rowCount: this.rowCount,
       bytes: this.offset,
       splitOffsets: this.rowGroups.map((group) => Number(group.file_offset)),
-      columns: this.fields.map((field, index) => columnStatsOf(field, this.summaries[index])),
+      columns: this.columnStats(),
     };
   }
 
@@ -133,13 +137,28 @@ export class ParquetFileWriter {
     await this.sink.abort();
   }
 
-  private append({ field, valueSize, pieces }: Column, vector: Vector, slice: Slice): void {
-    const { name, type, required } = field;
+  private columnStats(): ColumnStats[] {
+    const { rowCount, summaries } = this;
+    const leaves = this.columns.map(({ field }, index) => {
+      const stats = columnStatsOf(field, summaries[index]);
+      if (summaries[index].entryCount !== rowCount) stats.valueCount = summaries[index].entryCount;
+      return stats;
+    });
+    return [
+      ...leaves,
+      ...this.takers.flatMap((taker) => (taker instanceof Shredder ? taker.groupStats(rowCount) : [])),
+    ];
+  }
+
+  private append(index: number, vector: Vector, slice: Slice): void {
+    const { name, type, required } = this.fields[index];
+    const taker = this.takers[index];
     if (vector.storage !== storageOf(type))
       throw new Error(`Column ${name} is ${type.kind}, but got ${vector.storage}`);
-    const piece = pieceOf(valueSize, vector, slice, this.arena.keep);
+    if (taker instanceof Shredder) return taker.append(vector as BytesVector, slice, this.arena.keep);
+    const piece = pieceOf(taker.valueSize, vector, slice, this.arena.keep);
     if (piece.valid && required) throw new Error(`Column ${name} is required, but got a null`);
-    pieces.push(piece);
+    taker.pieces.push(piece);
   }
 
   private dropRows(): void {
@@ -158,11 +177,6 @@ export class ParquetFileWriter {
     await this.sink.write(this.unsent.contents());
     this.unsent.length = 0;
   }
-}
-
-function columnOf(field: Field): Column {
-  const element = schemaElementOf(field);
-  return { field, element, valueSize: valueSizeOf(element), pieces: [] };
 }
 
 const BLOCK_BYTES = 4 * MB;

@@ -1,7 +1,9 @@
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
 import packageJson from '../../../package.json' with { type: 'json' };
-import type { Chunk, Column } from './chunk.js';
+import type { Field } from '../../core/column-type.js';
+import { schemaElementsOf } from '../schema.js';
+import type { Chunk } from './chunk.js';
 import { footerStatisticsOf } from './statistics.js';
 
 // hyparquet-writer is built on its own copy of hyparquet, whose types differ from ours.
@@ -11,15 +13,15 @@ export type ColumnChunk = RowGroup['columns'][number];
 /** parquet-mr ignores the statistics of a file whose writer is not named in this form. */
 const CREATED_BY = `lakegate version ${packageJson.version}`;
 
-export function describeChunk({ column, pages, summary }: Chunk, rowCount: number, offset: number): ColumnChunk {
+export function describeChunk({ column, pages, summary }: Chunk, offset: number): ColumnChunk {
   return {
     file_offset: BigInt(offset),
     meta_data: {
       type: column.element.type,
       encodings: [...pages.encodings],
-      path_in_schema: [column.element.name],
+      path_in_schema: column.nesting?.path ?? [column.element.name],
       codec: 'SNAPPY',
-      num_values: BigInt(rowCount),
+      num_values: BigInt(summary.entryCount),
       total_uncompressed_size: BigInt(pages.uncompressedBytes),
       total_compressed_size: BigInt(pages.compressedBytes),
       data_page_offset: BigInt(offset + pages.dictionaryBytes),
@@ -42,11 +44,11 @@ export function describeRowGroup(columns: ColumnChunk[], rowCount: number): RowG
 }
 
 /** The file's metadata, followed by its length. */
-export function encodeFooter(columns: Column[], rowGroups: RowGroup[]): Uint8Array {
+export function encodeFooter(fields: Field[], rowGroups: RowGroup[]): Uint8Array {
   const writer = new ByteWriter();
   const metadata = {
     version: 1,
-    schema: [{ name: 'table', num_children: columns.length }, ...columns.map(({ element }) => element)],
+    schema: [{ name: 'table', num_children: fields.length }, ...fields.flatMap(schemaElementsOf)],
     num_rows: rowGroups.reduce((sum, group) => sum + group.num_rows, 0n),
     row_groups: rowGroups,
     created_by: CREATED_BY,

@@ -8,9 +8,13 @@ import type { Slice } from '../slices.js';
 import { SLOT_BYTES, slotsOf } from '../slots.js';
 
 export interface Piece {
+  /** Of a leaf in a list or a map, its entries. */
   rowCount: number;
   /** A byte for each row; undefined when no row is null. */
   valid: Uint8Array | undefined;
+  /** A byte for each entry of a nested leaf, in place of `valid`. */
+  definitions?: Uint8Array;
+  repetitions?: Uint8Array;
   valueCount: number;
   /** The values that are not null, PLAIN encoded, except that a boolean takes a byte. */
   plain: Uint8Array;
@@ -19,7 +23,7 @@ export interface Piece {
 }
 
 /** Makes a copy that outlasts the batch and the workspace. */
-type Keep = (bytes: Uint8Array) => Uint8Array;
+export type Keep = (bytes: Uint8Array) => Uint8Array;
 
 /** The bytes that each value takes in a piece, or 0 where it follows its length. */
 export function valueSizeOf({ type, type_length }: Physical): number {

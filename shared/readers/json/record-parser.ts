@@ -87,7 +87,7 @@ export class RecordParser {
   columns(): CellColumn[] {
     const { bytes } = this.text;
     return this.shown.flatMap(({ name, wanted, firstLine, starts, ends, kinds }) =>
-      wanted.map((index) => ({ name, wanted: index, firstLine, bytes, starts, ends, kinds })),
+      wanted.map((index) => ({ name, wanted: index, firstLine, bytes, starts, ends, kinds, errorCause: 'path' })),
     );
   }
 

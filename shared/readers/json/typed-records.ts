@@ -71,9 +71,9 @@ function asText(cells: CellColumn, rowCount: number): CellColumn {
     if (isUtf8(bytes)) out.copy(bytes, 0, bytes.length);
     else if (kinds) {
       kinds[row] = CellKind.Error;
-      out.text('bytes that are not text, which only a binary column holds');
+      out.text('bytes that are not UTF-8 text');
     }
     ends[row] = out.length;
   }
-  return { ...cells, bytes: out.bytes, starts, ends, kinds };
+  return { ...cells, bytes: out.bytes, starts, ends, kinds, errorCause: 'no_text' };
 }

@@ -1,7 +1,7 @@
 // Formats each Parquet type as a cell's text. A 64-bit integer is taken as two words, to make no BigInt per value.
 import { parseFloat16 } from 'hyparquet/src/convert.js';
 import type { TextBuffer } from '../../core/text-buffer.js';
-import { formatDecimal, printValue } from '../../core/value-text.js';
+import { formatDecimal, printLeaf } from '../../core/value-text.js';
 import { CellKind } from '../records.js';
 import { fromJulianDays, fromJulianSeconds, type CalendarElement } from './legacy-calendar.js';
 import { meaningOf } from './meaning.js';
@@ -153,7 +153,7 @@ function formatFloat(out: TextBuffer, value: number): number {
     out.decimal(unscaled, places);
     return CellKind.Number;
   }
-  out.text(String(needsEveryDigit(value, 24) ? BigInt(value) : printValue({ kind: 'float' }, value)));
+  out.text(String(needsEveryDigit(value, 24) ? BigInt(value) : printLeaf({ kind: 'float' }, value)));
   return CellKind.Number;
 }
 
@@ -168,6 +168,11 @@ function formatUuid(out: TextBuffer, view: DataView, at: number): number {
     const digit = (view.getUint8(at + (index >> 1)) >> (index & 1 ? 0 : 4)) & 15;
     out.byte(digit < 10 ? 0x30 + digit : 0x57 + digit);
   }
+  return CellKind.Text;
+}
+
+export function formatHex(out: TextBuffer, view: DataView, at: number, length: number): number {
+  out.text(bytesAt(view, at, length).toString('hex'));
   return CellKind.Text;
 }
 

@@ -6,6 +6,8 @@ import { rowTooLarge, type BinaryForm, type CellColumn, type ReadOptions, type W
 import { binaryFormOf, BinaryDecoder } from './binary-form.js';
 import { nestedTypeOf } from './declared-type.js';
 import type { Cells, Decoder } from './decoder.js';
+import { formatHex } from './formatters.js';
+import { hexLeavesOf } from './hex-leaves.js';
 import type { Leaf } from './leaf.js';
 import { declaredTypeOf } from './meaning.js';
 import { isNested, leafNodesOf, NestedWriter, isRepeated, shapeOf } from './nested.js';
@@ -19,20 +21,26 @@ export class SourceReader {
   private readonly picker: PathPicker | undefined;
   private readonly limits: Limits;
   private readonly binary: BinaryForm | undefined;
+  private readonly isHex: boolean;
   private readonly decoders: Map<SchemaNode, Decoder>;
 
   constructor(
     private readonly source: Source,
-    { limits, types, format }: ReadOptions,
+    options: ReadOptions,
     sliceSize: number,
   ) {
+    const { limits, types, format } = options;
     const { name, node, wanted, inside } = source;
     this.limits = limits;
     if (inside.length > 0) this.picker = new PathPicker(name, inside, limits);
     const type = wanted.length === 1 && !isNested(node) && !this.picker ? types?.[wanted[0]] : undefined;
     const binary = (this.binary = type && binaryFormOf(node.element, type, format.timezone));
-    const decoderOf = ({ element }: SchemaNode): Decoder =>
-      binary ? new BinaryDecoder(element, binary, sliceSize) : new FormattingDecoder(element);
+    const hexLeaves = hexLeavesOf(node, { wanted, below: inside }, options);
+    this.isHex = hexLeaves.has(node) && !isNested(node);
+    const decoderOf = (leaf: SchemaNode): Decoder =>
+      binary
+        ? new BinaryDecoder(leaf.element, binary, sliceSize)
+        : new FormattingDecoder(leaf.element, hexLeaves.has(leaf) ? formatHex : undefined);
     this.decoders = new Map(leafNodesOf(node).map((leaf) => [leaf, decoderOf(leaf)]));
   }
 
@@ -57,7 +65,9 @@ export class SourceReader {
     const cells = this.nested ? this.assemble(this.nested, lines) : cut(this.leaves[0], lines.length);
     if (cells.bytes.length > this.limits.maxRecordBytes) this.checkSizes(cells, lines);
     const picked = this.picker?.pick({ ...cells, name: this.source.name, wanted: -1, firstLine: 1 }, lines) ?? [];
-    return [...columnsOf(this.source, cells, this.binary), ...picked];
+    const columns = columnsOf(this.source, cells, this.binary);
+    if (this.isHex) for (const column of columns) column.declaredType = { kind: 'binary' };
+    return [...columns, ...picked];
   }
 
   private assemble(nested: NestedWriter, lines: Float64Array): Cells {
@@ -94,6 +104,7 @@ export function columnsOf(
     starts,
     ends,
     kinds,
+    errorCause: 'no_text',
     binary,
   }));
 }

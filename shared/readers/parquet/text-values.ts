@@ -38,7 +38,10 @@ export function emptyCells(count: number): SizedCells {
 export class FormattingDecoder implements Decoder {
   private dictionary: SizedCells | undefined;
 
-  constructor(private readonly element: SchemaElement) {}
+  constructor(
+    private readonly element: SchemaElement,
+    private readonly formatter = formatterOf(element),
+  ) {}
 
   /** Each entry is spelt once, and the rows that use it point at that. */
   setDictionary(page: Page | undefined): void {
@@ -46,7 +49,7 @@ export class FormattingDecoder implements Decoder {
   }
 
   open(page: Page): SliceReader {
-    const readValues = valueReaderOf(page, this.element, this.dictionary);
+    const readValues = valueReaderOf(page, this.element, this.formatter, this.dictionary);
     return (count, nulls) => {
       const cells = emptyCells(count);
       readValues(cells, count - nulls.count);
@@ -66,7 +69,12 @@ function spread({ starts, ends, kinds }: SizedCells, { count, definitions, defin
   }
 }
 
-function valueReaderOf(page: Page, element: SchemaElement, dictionary: SizedCells | undefined): ValueReader {
+function valueReaderOf(
+  page: Page,
+  element: SchemaElement,
+  formatter: Formatter | undefined,
+  dictionary: SizedCells | undefined,
+): ValueReader {
   const { encoding, values } = page;
   const runs = indexRuns(page);
   if (runs) {
@@ -78,7 +86,6 @@ function valueReaderOf(page: Page, element: SchemaElement, dictionary: SizedCell
   }
   const plain = toPlain(page, element);
   if (element.type === 'BOOLEAN') return bitReader(plain);
-  const formatter = formatterOf(element);
   const width = widthOf(element);
   return formatter ? formattingReader(plain, width, formatter) : textReader(plain, width);
 }

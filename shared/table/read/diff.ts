@@ -1,6 +1,7 @@
-import { formatColumnType, type Field, type Value } from '../../core/column-type.js';
+import { formatColumnType, isNestedType, type Field, type Value } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
 import { MB } from '../../core/limits.js';
+import { comparableFields, ownNameOf, type PlacedField } from '../../core/nested-type.js';
 import { rowsOf } from '../../core/vectors.js';
 import { valueFromJson, valueToJson, type ValueJson } from '../../iceberg/data-file-json.js';
 import type { TableChange } from '../../iceberg/evolution/evolve.js';
@@ -60,7 +61,7 @@ export async function diffTable(ctx: Context, name: string, options: DiffOptions
     to: to.snapshot,
     warnings: [from, to].flatMap((version) => version.warning ?? []),
     fields,
-    schemaChanges: schemaChanges(from.fields, to.fields),
+    schemaChanges: schemaChanges(...comparableFields(from.fields, to.fields)),
     filesAdded: added.length,
     filesRemoved: removed.length,
     rows: rowChanges(counts),
@@ -104,14 +105,16 @@ function schemaChanges(before: Field[], after: Field[]): TableChange[] {
   return changes;
 }
 
-function columnChanges(old: Field | undefined, { name, type, required }: Field): TableChange[] {
+function columnChanges(old: PlacedField | undefined, field: PlacedField): TableChange[] {
+  const { name, type, required } = field;
   const change = (kind: TableChange['kind'], description: string): TableChange => ({ kind, column: name, description });
   const newType = formatColumnType(type);
   if (!old) return [change('add_column', `Added column ${name} (${newType})`)];
   const oldType = formatColumnType(old.type);
   const changes: TableChange[] = [];
-  if (old.name !== name) changes.push(change('rename_column', `Renamed column ${old.name} to ${name}`));
-  if (oldType !== newType)
+  if (ownNameOf(old) !== ownNameOf(field))
+    changes.push(change('rename_column', `Renamed column ${old.name} to ${name}`));
+  if (oldType !== newType && !isNestedType(type))
     changes.push(change('retype_column', `Changed column ${name} from ${oldType} to ${newType}`));
   if (old.required && !required) changes.push(change('relax_column', `Made column ${name} optional`));
   if (!old.required && required) changes.push(change('require_column', `Made column ${name} required`));

@@ -1,6 +1,7 @@
 import type { ColumnBatch } from '../../core/batch.js';
 import type { Field } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
+import { rowFields } from '../../core/nested-type.js';
 import { takeRows } from '../../core/vectors.js';
 import { ALWAYS, fieldIdsOf, matchingRows, type Predicate } from '../../iceberg/predicate.js';
 import type { ResolvedSnapshot, VersionSelector } from '../../iceberg/resolve-snapshot.js';
@@ -34,7 +35,7 @@ export async function scanTable(ctx: Context, name: string, options: ScanOptions
   const files = await fileIndexOf(ctx, metadata).liveFiles(resolved.snapshot, predicate);
 
   const filterIds = new Set(fieldIdsOf(predicate));
-  const needed = [...new Set([...fields, ...allFields.filter((field) => filterIds.has(field.id))])];
+  const needed = [...new Set([...fields, ...rowFields(allFields).filter((field) => filterIds.has(field.id))])];
   const read = readFilesBatches(ctx, files, needed, predicate);
   const batches = predicate === ALWAYS ? read : passingRows(read, needed, predicate, fields.length);
   return { ...resolved, fields, files, batches };

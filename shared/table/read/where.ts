@@ -2,7 +2,7 @@
 //
 //   filter = term { OR term }          term = factor { AND factor }          factor = NOT factor | ( filter ) | test
 //   test   = column ( operator value | IS [NOT] NULL | [NOT] IN ( value, ... ) | [NOT] BETWEEN value AND value )
-import { formatColumnType, type ColumnType, type Field } from '../../core/column-type.js';
+import { formatColumnType, isNestedType, type ColumnType, type Field } from '../../core/column-type.js';
 import { UsageError } from '../../core/errors.js';
 import {
   and,
@@ -94,6 +94,11 @@ function parseValue(tokens: Tokens, { name, type }: Field): Literal {
   if (kind === 'end' || kind === 'symbol') throw tokens.unexpected(token, `a value for ${name}`);
   if (kind === 'word' && text.toUpperCase() === 'NULL') {
     throw tokens.error(at, `A comparison with NULL is never true. Write ${name} IS NULL or ${name} IS NOT NULL.`);
+  }
+  if (isNestedType(type)) {
+    const other =
+      type.kind === 'struct' ? `compare one of its fields, such as ${name}.${type.fields[0].name}` : 'use lakegate sql';
+    throw tokens.error(at, `${name} is a ${type.kind}, which cannot be compared. Test it with IS NULL, or ${other}.`);
   }
   if (type.kind === 'string' || type.kind === 'json') {
     // In SQL anything else would name a column, so guessing that it is text could give wrong rows.

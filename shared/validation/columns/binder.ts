@@ -15,6 +15,7 @@ import {
 import { cutValue, type Findings } from '../report/findings.js';
 import type { Rejections } from '../report/rejections.js';
 import { cellText, Fault } from '../values/cells.js';
+import type { UnknownKey } from '../values/nested-cells.js';
 
 const PAST_THE_HEADER = new Fault(
   "lies past the header's last name, so the row's values may have shifted. " +
@@ -69,6 +70,7 @@ export class ColumnBinder {
   /** The indexes of the contract's columns that the table has shown so far. */
   private readonly seen = new Set<number>();
   private readonly unknown = new Set<string>();
+  private readonly unknownKeys = new Set<string>();
   private readonly unnamed = new Set<number>();
   private isGrid = false;
   private guessedList: string | undefined;
@@ -105,11 +107,40 @@ export class ColumnBinder {
       others.set(cells.name, cells);
       this.meetUnknown(cells, batch.rowCount);
     });
-    for (const [name, { type }] of this.added) {
+    for (const [name, { type, parent }] of this.added) {
+      if (parent) continue;
       const cells = others.get(name);
       bound.push(cells && type.kind === 'json' ? quoteText(cells, batch.rowCount, () => true) : cells);
     }
     return bound;
+  }
+
+  /** A key that a struct lacks follows `new_columns`, as a column does. */
+  meetUnknownKey({ parent, siblings, key }: UnknownKey, line: number): void {
+    const { columns, newColumns: mode } = this.contract;
+    const isOmitted = columns.some(({ name, protect }) => name === parent[0] && protect === 'omit');
+    const newColumns = isOmitted && mode === 'add' ? 'ignore' : mode;
+    const id = JSON.stringify([...parent, key]);
+    if (newColumns === 'add' && !this.added.has(id)) {
+      const added = [...this.added.values()].filter((column) => column.parent?.join() === parent.join());
+      const name = freeName(snakeCase(key), [...siblings.map((sibling) => ({ name: sibling })), ...added]);
+      this.added = new Map(this.added).set(id, { name, type: { kind: 'string' }, parent, key });
+    }
+    if (this.unknownKeys.has(id)) return;
+    this.unknownKeys.add(id);
+    const where = { line, column: [...parent, key].join('.'), member: this.member };
+    const cause = `The key "${cutValue(key)}" of ${parent.join('.')} is not in the contract`;
+    if (newColumns === 'add') {
+      const message = `${cause}, and is added to the table as ${[...parent, this.added.get(id)?.name].join('.')}.`;
+      this.findings.warn({ code: 'column_added', ...where, message });
+    } else if (newColumns === 'ignore') {
+      this.findings.warn({ code: 'column_ignored', ...where, message: `${cause}, and is not loaded.` });
+    } else {
+      const message =
+        `${cause}, whose nearest name there is ${nearest(cutValue(key), siblings)}. ` +
+        "Remove it from the file, add it to the column's type, or set new_columns to ignore or add.";
+      this.findings.quarantine({ code: 'unknown_column', ...where, message });
+    }
   }
 
   /** Whether a column that must be there has not been seen yet. */
@@ -251,7 +282,9 @@ function withColumn(
   const known = added.get(cells.name);
   const nested = cells.kinds?.subarray(0, rowCount).includes(CellKind.Nested) ?? false;
   if (known && (known.type.kind === 'json' || !nested)) return added;
-  const name = known?.name ?? freeName(snakeCase(cells.name), [...reserved, ...added.values()]);
+  const name =
+    known?.name ??
+    freeName(snakeCase(cells.name), [...reserved, ...[...added.values()].filter(({ parent }) => !parent)]);
   return new Map(added).set(cells.name, { name, type: { kind: nested ? 'json' : 'string' } });
 }
 
@@ -269,7 +302,7 @@ export function snakeCase(name: string): string {
   return (words?.join('_') ?? 'column').replace(/^\d/, '_$&');
 }
 
-function freeName(wanted: string, taken: NewColumn[]): string {
+function freeName(wanted: string, taken: { name: string }[]): string {
   const lowered = new Set(taken.map(({ name }) => name.toLowerCase()));
   let name = wanted;
   for (let suffix = 2; lowered.has(name); suffix++) name = `${wanted}_${suffix}`;

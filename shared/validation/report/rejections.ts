@@ -43,10 +43,11 @@ export class Rejections {
     }
   }
 
-  add(row: number, column: string, text: string, { code, reason, quarantinesFile }: Fault): void {
+  add(row: number, column: string, text: string, { code, reason, quarantinesFile, part }: Fault): void {
     if (this.erased.has(row)) return;
     const value = cutValue(text);
-    const subject = value === '' ? `The value of ${column}` : `${JSON.stringify(value)} in ${column}`;
+    const place = column + cutValue(part?.path ?? '');
+    const subject = value === '' ? `The value of ${place}` : `${JSON.stringify(value)} in ${place}`;
     const { member, lines } = this.batch;
     const problem = { code, line: lines[row], column, value, member, message: `${subject} ${reason}` };
     const earlier = this.reasons.get(row);

@@ -120,8 +120,13 @@ function writeEntry(entry: WordBuffer, parts: KeyPart[], row: number, rowNumber:
   for (let index = 0; index < parts.length; index++) {
     const { vector, words, width } = parts[index];
     if (vector.valid !== undefined && vector.valid[row] === 0) return false;
-    if (vector.storage === 'bytes') appendText(entry, vector.data, vector.starts[row], vector.ends[row]);
-    else entry.append(words, row * width, width);
+    if (vector.storage !== 'bytes') {
+      entry.append(words, row * width, width);
+      continue;
+    }
+    // Binary may end in the byte that marks the end of text.
+    if (vector.isBinary) entry.reserve(1)[entry.length++] = vector.ends[row] - vector.starts[row];
+    appendText(entry, vector.data, vector.starts[row], vector.ends[row]);
   }
   entry.words[0] = rowNumber;
   entry.words[1] = entry.length - ENTRY_HEADER;

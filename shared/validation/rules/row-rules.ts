@@ -66,7 +66,8 @@ export class RowRules {
     rejections: Rejections,
   ): void {
     columns.forEach((column, index) => {
-      const reject = (row: number, fault: Fault): void => rejections.add(row, column.name, textOf(column, row), fault);
+      const reject = (row: number, fault: Fault): void =>
+        rejections.add(row, column.name, fault.part?.text ?? textOf(column, row), fault);
       for (const [row, fault] of column.faults) reject(row, fault);
       if (index >= this.contract.columns.length || this.contract.columns[index].from) return;
       const { key, orderBy } = this.contract.write;

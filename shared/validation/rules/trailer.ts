@@ -3,7 +3,7 @@ import type { Spelling } from '../../contract/spelling.js';
 import type { Vector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
 import { fieldAt, type TrailerOptions, type Position } from '../../core/format-options.js';
-import { formatDecimal, printValue } from '../../core/value-text.js';
+import { formatDecimal, printLeaf } from '../../core/value-text.js';
 import { valueAt } from '../../core/vectors.js';
 import { CellKind, type MisshapenRecord, type RecordBatch } from '../../readers/records.js';
 import { cutValue, type Findings } from '../report/findings.js';
@@ -176,7 +176,7 @@ class ExactSum {
     for (let row = 0; row < rowCount; row++) {
       const value = valueAt(vector, row);
       if (value === null) continue;
-      if (floating) this.addDecimal(readPlainNumber(String(printValue(this.type, value))));
+      if (floating) this.addDecimal(readPlainNumber(String(printLeaf(this.type, value))));
       else this.total += BigInt(value);
     }
   }

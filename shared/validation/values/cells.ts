@@ -43,5 +43,25 @@ export class Fault {
     readonly code = 'invalid_value',
     /** True when dropping the row is not enough, and the whole file must be quarantined. */
     readonly quarantinesFile = false,
+    /** For a part of a nested value: the way to it from the column, such as `[2].sku`, and its text. */
+    readonly part?: { path: string; text: string },
   ) {}
+}
+
+const BROKEN_CELLS = {
+  marked: new Fault(
+    "is marked as an error by the file itself. Repair the cell or its formula, or list it in the column's nulls.",
+  ),
+  no_text: new Fault(
+    'cannot be read as text. If it is bytes, give it the type binary in the contract. Otherwise ask for another type.',
+  ),
+  path: new Fault(
+    "is not an object, so the column's path cannot go on inside it. A path has no *: in a list it takes one item by " +
+      'its number, as in items.0.sku. For all the items, give the column a list type, or make each a row with format.rows.',
+  ),
+};
+
+/** For a column's cells of the kind Error. */
+export function brokenCellFault({ errorCause }: CellColumn): Fault {
+  return BROKEN_CELLS[errorCause ?? 'marked'];
 }

@@ -1,21 +1,27 @@
-import type { Spelling } from '../../contract/spelling.js';
+import { spellingOfLeaf, type Spelling } from '../../contract/spelling.js';
 import { storageOf, type Storage, type Vector } from '../../core/batch.js';
-import type { ColumnType, Value } from '../../core/column-type.js';
+import { isNestedType, type ColumnType, type Value } from '../../core/column-type.js';
 import { hasByte, hasNulls } from '../../core/kernel-cells.js';
 import type { NewColumn } from '../../core/layout.js';
+import { DEFAULT_LIMITS, type Limits } from '../../core/limits.js';
+import { TextBuffer } from '../../core/text-buffer.js';
 import { inWorkspace } from '../../core/workspace.js';
 import { CellKind, type CellColumn } from '../../readers/records.js';
-import { cellText, Fault } from './cells.js';
+import { brokenCellFault, cellText, Fault } from './cells.js';
 import type { Dialect } from './dialect.js';
 import { markFilled, readBinaryCells, readTextCells, type BatchCells } from './fast-path.js';
+import type { UnknownKey } from './nested-cells.js';
+import { NestedParser } from './nested-parser.js';
 import { parseText } from './parse-text.js';
 import { storeValue, ValueMap } from './value-map.js';
 import { WordSet } from './word-set.js';
 
-interface ParsedColumn {
+export interface ParsedColumn {
   /** A refused cell is null here. */
   vector: Vector;
   faults: Map<number, Fault>;
+  /** In a nested column: the keys that its structs lack. */
+  unknownKeys?: UnknownKey[];
 }
 
 /** One column of a batch, as it was read and as it was parsed. */
@@ -28,11 +34,8 @@ export interface CheckedColumn extends ParsedColumn {
 export const DEFAULT_NULLS = ['NULL', 'null', 'N/A', 'NA', '\\N'];
 const DEFAULT_NULL_SET = new WordSet(DEFAULT_NULLS);
 
-const BROKEN_CELL = new Fault(
-  "is marked as an error by the file itself. Repair the cell or its formula, or list it in the column's nulls.",
-);
 const NESTED_CELL = new Fault(
-  'is a nested object or array. Make the column json, or reach one value inside it with path in the contract.',
+  'is a nested object or array. Give it a struct, list, map or json type, or reach one value inside it with path in the contract.',
 );
 
 const WIDTHS: Record<Storage, number> = {
@@ -78,7 +81,8 @@ export class ColumnParser {
     // Before parsing, because a declared word can look like a value: -999, or 1900-01-01.
     const mapped = this.map?.claim(column);
     if (this.declaredNullSet && !binary) markNulls(column.valid, this.declaredNullSet.flagsOf(column, rowCount));
-    if (kinds) refuseKinds(column, kinds, type.kind === 'json', faults);
+    if (kinds) refuseKinds(column, kinds, type.kind === 'json', brokenCellFault(cells), faults);
+    if (type.kind === 'binary') return { vector: this.decodeBinary(cells, column, faults), faults };
     let vector = this.vectorFor(column);
     const left = binary
       ? readBinaryCells(type, column, vector, binary)
@@ -96,8 +100,26 @@ export class ColumnParser {
     return { vector, faults };
   }
 
-  private parseCell(cells: CellColumn, row: number): Value | Fault {
-    const { type, dialect, spelling } = this;
+  private decodeBinary(cells: CellColumn, { rowCount, valid }: BatchCells, faults: Map<number, Fault>): Vector {
+    // A file that has a type for bytes gives them in hex, whatever the column says of text.
+    const spelling = cells.declaredType?.kind === 'binary' ? { nulls: [] } : this.spelling;
+    const out = new TextBuffer();
+    const offsets = new Int32Array(rowCount + 1);
+    for (let row = 0; row < rowCount; row++) {
+      const value = valid[row] === 1 ? this.parseCell(cells, row, spelling) : null;
+      if (value instanceof Fault) faults.set(row, value);
+      if (typeof value === 'string') {
+        out.reserve(value.length);
+        out.length += out.bytes.write(value, out.length, 'hex');
+      } else valid[row] = 0;
+      offsets[row + 1] = out.length;
+    }
+    const ranges = { starts: offsets.subarray(0, rowCount), ends: offsets.subarray(1) };
+    return { storage: 'bytes', isBinary: true, valid: hasNulls(valid) ? valid : undefined, data: out.bytes, ...ranges };
+  }
+
+  private parseCell(cells: CellColumn, row: number, spelling = this.spelling): Value | Fault {
+    const { type, dialect } = this;
     const kind = cells.kinds?.[row] ?? CellKind.Text;
     const original = cellText(cells, row);
     if (kind !== CellKind.Text) return parseText(type, original, dialect, kind, spelling);
@@ -143,13 +165,19 @@ function markNulls(valid: Uint8Array, isNull: Uint8Array): void {
 }
 
 /** Refuses the cells that the file marks as broken, unless they are declared words, and nested ones where they do not belong. */
-function refuseKinds(column: BatchCells, kinds: Uint8Array, takesNested: boolean, faults: Map<number, Fault>): void {
+function refuseKinds(
+  column: BatchCells,
+  kinds: Uint8Array,
+  takesNested: boolean,
+  broken: Fault,
+  faults: Map<number, Fault>,
+): void {
   const { rowCount, valid, starts, ends } = column;
   if (!hasByte(kinds, CellKind.Error) && (takesNested || !hasByte(kinds, CellKind.Nested))) return;
   for (let row = 0; row < rowCount; row++) {
     const kind = kinds[row];
     const isDeclared = valid[row] === 0 && starts[row] < ends[row];
-    if (kind === CellKind.Error && !isDeclared) faults.set(row, BROKEN_CELL);
+    if (kind === CellKind.Error && !isDeclared) faults.set(row, broken);
     else if (kind === CellKind.Nested && !takesNested && valid[row] === 1) faults.set(row, NESTED_CELL);
     else continue;
     valid[row] = 0;
@@ -158,20 +186,26 @@ function refuseKinds(column: BatchCells, kinds: Uint8Array, takesNested: boolean
 
 /** Parses all the columns of a batch in one dialect. */
 export class BatchParser {
-  private readonly parsers = new Map<NewColumn, ColumnParser>();
+  private readonly parsers = new WeakMap<NewColumn, ColumnParser | NestedParser>();
 
   constructor(
     private readonly dialect: Dialect,
     private readonly nulls: string[] | undefined,
+    private readonly limits: Limits = DEFAULT_LIMITS,
   ) {}
 
   /** If later values in the batch disprove the first guess at the dialect, only this batch is parsed again. */
-  parse(columns: NewColumn[], cells: (CellColumn | undefined)[], rowCount: number): CheckedColumn[] {
+  parse(
+    columns: NewColumn[],
+    cells: (CellColumn | undefined)[],
+    rowCount: number,
+    lines?: Float64Array,
+  ): CheckedColumn[] {
     const parseAll = (): CheckedColumn[] =>
       columns.map((column, index) => ({
         name: column.name,
         cells: cells[index],
-        ...this.parserOf(column).parse(cells[index] ?? emptyCells(rowCount), rowCount),
+        ...this.parserOf(column).parse(cells[index] ?? emptyCells(rowCount), rowCount, lines),
       }));
     // One workspace for all columns, which then share a copy of the text.
     const parsed = inWorkspace(parseAll);
@@ -179,10 +213,18 @@ export class BatchParser {
     return overturned.includes(true) ? inWorkspace(parseAll) : parsed;
   }
 
-  private parserOf(column: NewColumn & Spelling): ColumnParser {
-    const parser = this.parsers.get(column) ?? new ColumnParser(column.type, this.dialect, this.nulls, column);
+  private parserOf(column: NewColumn & Spelling): ColumnParser | NestedParser {
+    const parser = this.parsers.get(column) ?? this.createParser(column);
     this.parsers.set(column, parser);
     return parser;
+  }
+
+  private createParser(column: NewColumn & Spelling): ColumnParser | NestedParser {
+    const { dialect, nulls, limits } = this;
+    if (!isNestedType(column.type)) return new ColumnParser(column.type, dialect, nulls, column);
+    const parserOf = (type: ColumnType): ColumnParser =>
+      new ColumnParser(type, dialect, nulls, spellingOfLeaf(column, type));
+    return new NestedParser(column, { parserOf, nulls: column.nulls ?? nulls ?? DEFAULT_NULLS, limits });
   }
 }
 

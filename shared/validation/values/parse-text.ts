@@ -2,6 +2,7 @@
 import { EPOCH_PLACES, type Spelling } from '../../contract/spelling.js';
 import type { ColumnType, Value } from '../../core/column-type.js';
 import { CellKind } from '../../readers/records.js';
+import { readBinaryText } from './binary-text.js';
 import { SECONDS_PER_DAY } from './calendar.js';
 import { Fault } from './cells.js';
 import { readEpoch, readExcelSerial } from './counted-times.js';
@@ -51,6 +52,8 @@ export function parseText(
       return text;
     case 'json':
       return isJson(text) ? text : NOT_JSON;
+    case 'binary':
+      return readBinaryText(text, spelling.parse === 'base64');
     case 'boolean':
       return parseBoolean(text.toLowerCase());
     case 'date':

@@ -1,8 +1,8 @@
 import { DuckDBInstance } from '@duckdb/node-api';
+import { sqlType } from '../../../apps/cli/sql/views.js';
+import { parseColumnType } from '../../../shared/core/column-type.js';
 import type { Shape } from './shapes.js';
 import type { Column } from './values.js';
-
-const SQL_TYPES: Record<string, string> = { string: 'VARCHAR', long: 'BIGINT' };
 
 export async function query(sql: string) {
   const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false' });
@@ -19,7 +19,7 @@ export function literal(text: string) {
 
 /** With the schema given and nothing left to detect. */
 export function scanSql(path: string, columns: Column[]) {
-  const schema = `{${columns.map(({ name, type }) => `${name}: '${SQL_TYPES[type] ?? type}'`).join(', ')}}`;
+  const schema = `{${columns.map(({ name, type }) => `${name}: '${sqlType(parseColumnType(type))}'`).join(', ')}}`;
   if (path.endsWith('.parquet')) return `read_parquet(${literal(path)})`;
   if (path.endsWith('.jsonl')) return `read_json(${literal(path)}, format = 'newline_delimited', columns = ${schema})`;
   return `read_csv(${literal(path)}, auto_detect = false, header = true, quote = '"', escape = '"', columns = ${schema})`;

@@ -65,7 +65,12 @@ async function writeInput(shape: Shape, path: string) {
   if (shape.format === 'csv.gz') return pipeline(createReadStream(csv), createGzip(), createWriteStream(path));
   if (shape.format === 'xlsx') return writeFile(path, workbookOf(csv, columns));
   const format = shape.format === 'jsonl' ? 'json' : 'parquet';
-  await query(`SET TimeZone = 'UTC'; COPY (FROM ${scanSql(csv, columns)}) TO ${literal(path)} (FORMAT ${format})`);
+  // In the CSV file, a nested value is JSON text.
+  const read = columns.map((column) => (column.type.includes('<') ? { ...column, type: 'json' } : column));
+  const terms = columns.map(({ name, type }) => (type.includes('<') ? `${name}::JSON AS ${name}` : name));
+  await query(
+    `SET TimeZone = 'UTC'; COPY (SELECT ${terms} FROM ${scanSql(csv, read)}) TO ${literal(path)} (FORMAT ${format})`,
+  );
 }
 
 function* csvText(columns: Column[], { rows, variant }: Shape) {

@@ -77,6 +77,7 @@ export const SHAPES: Record<string, Shape> = {
   partitioned: { ...mixed, partitionByDay: 'order_ts', target: 1 },
   jsonl: { ...mixed, format: 'jsonl', target: 1.5 },
   'text-jsonl': { ...text, format: 'jsonl', target: 1.5 },
+  'nested-jsonl': { table: 'events', rows: 250_000, format: 'jsonl', target: 2 },
   parquet: { ...mixed, format: 'parquet', target: 2 },
   'numeric-parquet': { ...numeric, format: 'parquet', target: 2 },
   xlsx: { table: 'orders', rows: 100_000, format: 'xlsx' },

@@ -95,4 +95,43 @@ function attributes(random: Random): Column[] {
   return [{ name: 'customer_id', type: 'long', rules: REQUIRED, cell: (row) => String(row + 1) }, ...others];
 }
 
-export const TABLES = { orders, readings, reviews, attributes };
+/** Webhook events, in which nearly every value is inside a struct, a list or a map. */
+function events(random: Random): Column[] {
+  const { below, next, normal, popular, rank } = random;
+  const words = vocabulary(random, 3000, 0.03);
+  const cities = vocabulary(random, 2000, 0.1);
+  const several = <T>(count: number, item: () => T) => Array.from({ length: count }, item);
+  const customer = () => ({
+    id: `C${padded(below(400_000), 7)}`,
+    address: { city: popular(cities), zip: padded(below(99_999), 5), country: popular(COUNTRIES) },
+  });
+  const line = () => ({
+    sku: `SKU-${padded((rank(20_000) * 7919) % 99_991, 5)}`,
+    quantity: 1 + rank(20),
+    net: Number(Math.exp(3 + normal()).toFixed(2)),
+    ship_date: next() < 0.85 ? moment(below(40 * DAY)).slice(0, 10) : null,
+  });
+  const json = (value: () => unknown) => () => JSON.stringify(value());
+  return [
+    { name: 'event_id', type: 'long', rules: REQUIRED, cell: (row) => String(70_000_000 + row) },
+    { name: 'sent_at', type: 'timestamptz', rules: REQUIRED, cell: () => `${moment(below(30 * DAY))}Z` },
+    {
+      name: 'customer',
+      type: 'struct<id: string, address: struct<city: string, zip: string, country: string>>',
+      cell: json(customer),
+    },
+    {
+      name: 'lines',
+      type: 'list<struct<sku: string, quantity: int, net: decimal(9,2), ship_date: date>>',
+      cell: json(() => several(1 + rank(6), line)),
+    },
+    { name: 'tags', type: 'list<string>', cell: json(() => several(below(4), () => popular(words))) },
+    {
+      name: 'counters',
+      type: 'map<string, int>',
+      cell: json(() => Object.fromEntries(several(below(4), () => [popular(STATUSES), rank(1000)]))),
+    },
+  ];
+}
+
+export const TABLES = { orders, readings, reviews, attributes, events };

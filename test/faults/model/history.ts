@@ -24,7 +24,7 @@ type Reading = { columns: string[]; rows: string[] };
 /** Gives what was done that had an effect, so that the caller can tell that the histories are not idle. */
 export async function playHistory(rules: Rules, versioned: boolean, seed: number) {
   const dice = diceOf(-seed);
-  const schema = new ModelSchema(rules, dice);
+  const schema = new ModelSchema(rules, dice, seed % 3 === 1);
   const history = new History(rules, versioned, dice, schema, await memoryLake(schema.contract(), { seed, versioned }));
   try {
     await history.play();

@@ -38,6 +38,8 @@ export class ModelSchema {
   constructor(
     private rules: Rules,
     private dice: Dice,
+    /** Whether the columns that come and go hold their value in a list of lists. A row prints the same either way. */
+    private nests = false,
   ) {
     this.partitioning = rules.mode === 'replace_partitions' ? ['shop'] : dice.pick(PARTITIONINGS);
     this.recordVersion();
@@ -71,7 +73,7 @@ export class ModelSchema {
     };
     const columns = this.columns.map(({ identity, names: [name, ...former], type }) => ({
       name,
-      type,
+      type: this.nests && !FIXED.includes(identity) ? `list<list<${type}>>` : type,
       ...(FIXED.includes(identity) ? { required: identity === 'version' } : { may_be_absent: true }),
       ...(former.length > 0 && { renamed_from: former[0], aliases: former }),
     }));
@@ -109,14 +111,15 @@ export class ModelSchema {
     const ids = Array.from({ length: 1 + dice.below(5) }, () => dice.below(10));
     const rows = (this.rules.orderBy ? ids : [...new Set(ids)]).map((id) => {
       const fixed = [id, dice.pick([0, 1, 2, '']), dice.below(4), dice.pick(['U', 'U', 'D', ''])];
-      return this.columns.map((_, at) => fixed[at] ?? (dice.chance(0.2) ? '' : dice.below(1000))).join();
+      const free = () => (this.nests ? `[[${dice.below(1000)}]]` : dice.below(1000));
+      return this.columns.map((_, at) => fixed[at] ?? (dice.chance(0.2) ? '' : free())).join();
     });
     return [this.columns.map(({ names }) => names[0]).join(), ...rows].join('\n');
   }
 
   /** The file may have been written under an earlier contract. */
   read(file: string): Cells[] {
-    const [header, ...rows] = file.split('\n').map((line) => line.split(','));
+    const [header, ...rows] = file.split('\n').map((line) => line.replace(/[[\]]/g, '').split(','));
     const cell = (row: string[], { names }: Column) => row[header.findIndex((name) => names.includes(name))] ?? '';
     return rows.map((row) => Object.fromEntries(this.columns.map((column) => [column.identity, cell(row, column)])));
   }

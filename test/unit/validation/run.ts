@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { parseContract } from '../../../shared/contract/parse.js';
 import { parseColumnType } from '../../../shared/core/column-type.js';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
+import { withAdded } from '../../../shared/core/nested-type.js';
 import { printValue } from '../../../shared/core/value-text.js';
 import { rowsOf, valueAt, vectorOf } from '../../../shared/core/vectors.js';
 import { validateFile } from '../../../shared/validation/validate-file.js';
@@ -26,7 +27,7 @@ export async function run(content, contract, options = {}) {
   const sinks = [];
   let streams = 0;
   const openOutput = (newColumns) => {
-    const columns = [...contract.columns, ...newColumns];
+    const columns = withAdded(contract.columns, newColumns);
     const output = { state: 'open', rows: [], lines: [] };
     outputs.push(output);
     return {

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { DELIVERY_ID } from '../../../../../shared/core/lineage.js';
-import type { PrintedValue } from '../../../../../shared/core/value-text.js';
+import type { PrintedLeaf } from '../../../../../shared/core/value-text.js';
 import { formatCount, plural, shortId } from '../../../../../shared/core/wording.js';
 import type { RowPage } from '../../../api.js';
 import { formatTime } from '../../data/format.js';
@@ -132,7 +132,7 @@ function RowGrid({ page: { columns, rows, offset, previous, next } }: { page: Ro
   );
 }
 
-function Cell({ column, value }: { column: string; value: PrintedValue }): VNode {
+function Cell({ column, value }: { column: string; value: PrintedLeaf }): VNode {
   if (value === null) return <i class="muted">null</i>;
   const text = String(value);
   return column === DELIVERY_ID ? <a href={deliveryLink({ id: text })}>{shortId(text)}</a> : <Text>{text}</Text>;
