@@ -26,7 +26,7 @@ function run(command: string) {
   return launch('sh', ['-c', script, process.execPath, folder], { CLI, LAKEGATE_DIR: stack.dir }).finished;
 }
 
-test('every recipe is found', () => expect(recipes).toHaveLength(6));
+test('every recipe is found', () => expect(recipes).toHaveLength(8));
 
 test.each(recipes)('%s', async (_title, blocks) => {
   for (const [, file, language, content] of blocks) {
