@@ -95,7 +95,11 @@ export class Parents {
 
   private next({ text, ends, lines, rowsSoFar }: Page): Parent {
     const at = this.nextInPage++;
-    return { text: text.subarray(at === 0 ? 0 : ends[at - 1], ends[at]), line: lines[at], rowsSoFar: rowsSoFar[at] };
+    return {
+      text: text.subarray(at === 0 ? 0 : ends[at - 1], ends[at] - 1),
+      line: lines[at],
+      rowsSoFar: rowsSoFar[at],
+    };
   }
 
   private parse(): void {

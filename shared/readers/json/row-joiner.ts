@@ -9,7 +9,7 @@ import { misshapenJson } from './faults.js';
 import { namesIn, Parents } from './parents.js';
 import { BATCH_ROWS, RecordParser } from './record-parser.js';
 import type { RowPlan } from './row-plan.js';
-import { CLOSE_ARRAY, CLOSE_OBJECT, JsonScanner, LF, OPEN_ARRAY } from './scanner.js';
+import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, JsonScanner, OPEN_ARRAY } from './scanner.js';
 import { Spool, type Page } from './spool.js';
 
 export class RowJoiner {
@@ -91,7 +91,7 @@ export class RowJoiner {
     const misshapen: MisshapenRecord[] = [];
     for (let row = 0; row < kept.length; row++) {
       const before = parser.rowCount;
-      if (problems.size === 0) this.fastPath.read({ at: starts[row], line: 1 }, end, BATCH_ROWS - before, false);
+      if (problems.size === 0) this.fastPath.read({ at: starts[row], line: 1 }, end, BATCH_ROWS - before, true);
       for (let at = before; at < parser.rowCount; at++) [kept[at], parser.lines[at]] = [row, page.lines[row++]];
       if (row === kept.length) break;
       const line = (scanner.line = page.lines[row]);
@@ -166,7 +166,7 @@ export class RowJoiner {
       at = scanner.next(end, CLOSE_ARRAY);
     }
     text.byte(CLOSE_OBJECT);
-    text.byte(LF);
+    text.byte(COMMA);
     return count;
   }
 }

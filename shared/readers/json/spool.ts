@@ -2,12 +2,12 @@ import { MB } from '../../core/limits.js';
 import type { Scratch, ScratchFile } from '../../core/ports/bytes.js';
 import { TextBuffer } from '../../core/text-buffer.js';
 import { BATCH_ROWS } from './record-parser.js';
-import { LF } from './scanner.js';
+import { COMMA } from './scanner.js';
 
-/** Up to a batch of JSON values, each followed by a line end. */
+/** Up to a batch of JSON values, each followed by a comma, as the fast path expects in an array. */
 export interface Page {
   text: Uint8Array;
-  /** Where each value ends, after its line end. */
+  /** Where each value ends, after its comma. */
   ends: Float64Array;
   lines: Float64Array;
   /** How many rows the file had given when each value ended. */
@@ -37,7 +37,7 @@ export class Spool {
   add(bytes: Uint8Array, start: number, end: number, line: number, rowsSoFar: number): void {
     const { text, numbers } = this;
     text.copy(bytes, start, end);
-    text.byte(LF);
+    text.byte(COMMA);
     numbers[this.count] = text.length;
     numbers[BATCH_ROWS + this.count] = line;
     numbers[2 * BATCH_ROWS + this.count] = rowsSoFar;
