@@ -1,6 +1,7 @@
 // The files that vendors send, each with the truth about it that the audits hold the tables to.
 import { gzipSync } from 'node:zlib';
 import type { ObjectInfo } from '../../shared/core/ports/objects.js';
+import { encodeAvro } from '../../shared/iceberg/manifests/avro.js';
 import type { Random } from './engine/random.js';
 import type { Place } from './feeds.js';
 import type { DatasetPlan } from './scenario.js';
@@ -96,9 +97,14 @@ export function unreadableFile(text: string): VendorFile {
   return { bytes: Buffer.from(text), rows: new Map(), badRows: 0, unreadable: true, hasNewColumn: false };
 }
 
+function avroOf(rows: Row[]) {
+  const fields = Object.keys(rows[0]).map((name) => ({ name, type: ['long', 'string'] }));
+  return encodeAvro(JSON.stringify({ type: 'record', name: 'Row', fields }), {}, rows);
+}
+
 function encode(random: Random, rows: Row[]) {
   const json = random.chance(0.1);
   const lines = json ? rows.map((row) => JSON.stringify(row)) : [Object.keys(rows[0]), ...rows.map(Object.values)];
-  const text = Buffer.from(`${lines.join('\n')}\n`);
+  const text = json && rows[0].id % 2 === 0 ? avroOf(rows) : Buffer.from(`${lines.join('\n')}\n`);
   return { bytes: random.chance(0.1) ? gzipSync(text) : text, firstLine: json ? 1 : 2 };
 }
