@@ -61,8 +61,8 @@ const HTML =
 /** The first tag that is no declaration or comment. */
 const HTML_ROOT = /^(?:[^<]|<[?!](?!doctype html))*<(!doctype html|html[\s>])/i;
 const XML = /^\s*<(\?xml\s|!doctype\s|!--|[\w:.-]+\s+[\w:]+=["']|[\w:.-]+>[\r\n ]*<)/i;
-/** A bracket alone is not enough: SQL Server writes headers such as [Order ID],[Amount]. */
-const JSON_START = /^\s*(\{\s*("|\}|$)|\[\s*([{[\]"]|$)|\[[\d\s,.-]+\]\s*$)/;
+/** A bracket alone is not enough: SQL Server writes headers such as [Order ID],[Amount]. Kafka's tombstones are null. */
+const JSON_START = /^\s*((null[\r\n]+)+(\{|(n|nu|nul|null)?$)|\{\s*("|\}|$)|\[\s*([{[\]"]|$)|\[[\d\s,.-]+\]\s*$)/;
 
 /** Above JSON these are a fault, which its own reader names better than the reader of delimited text would. */
 const COMMENT_LINES = /^((```|\/\/|\/\*|#).*[\r\n]+)+(?=\s*(\[\s*)?\{)/;

@@ -109,8 +109,11 @@ function codecOf(name: string): Codec {
   if (name === 'null') return (block) => block;
   if (name === 'deflate') return (block) => decoding(() => inflateRawSync(block, { maxOutputLength: MAX_BLOCK_BYTES }));
   if (name === 'snappy') return snappyCodec();
-  if (name === 'zstandard') return streamed(async () => (await import('../containers/zstd.js')).unzstd);
-  if (name === 'bzip2') return streamed(async () => (await import('../containers/bzip2.js')).bunzip2);
+  if (name === 'zstandard') {
+    const work = { excess: 0 };
+    return streamed(async (packed) => (await import('../containers/zstd.js')).unzstd(packed, work));
+  }
+  if (name === 'bzip2') return streamed(async (packed) => (await import('../containers/bzip2.js')).bunzip2(packed));
   const message = `The Avro file is compressed with "${name.slice(0, 40)}", which is not supported. Ask for deflate, snappy or zstandard.`;
   throw new BadFileError('unsupported_format', message);
 }
@@ -133,14 +136,14 @@ function snappyCodec(): Codec {
     });
 }
 
-function streamed(load: () => Promise<(packed: AsyncIterable<Uint8Array>) => AsyncIterable<Uint8Array>>): Codec {
+function streamed(unpack: (packed: AsyncIterable<Uint8Array>) => Promise<AsyncIterable<Uint8Array>>): Codec {
   return async (block) => {
     const pieces: Uint8Array[] = [];
     let size = 0;
     async function* packed(): AsyncGenerator<Uint8Array> {
       yield block;
     }
-    for await (const piece of (await load())(packed())) {
+    for await (const piece of await unpack(packed())) {
       if ((size += piece.length) > MAX_BLOCK_BYTES) throw tooLarge();
       pieces.push(piece);
     }

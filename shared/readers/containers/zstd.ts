@@ -25,11 +25,10 @@ let xxhash: ReturnType<typeof loadXxhash> | undefined;
 
 /**
  * fzstd checks neither the checksum nor the size, misses some truncations, and inflates all that it is given at once.
- * So the frames (RFC 8878) are walked here, and it gets one block at a time.
+ * So the frames (RFC 8878) are walked here, and it gets one block at a time. The streams of one file share `work`.
  */
-export async function* unzstd(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+export async function* unzstd(chunks: AsyncIterable<Uint8Array>, work = { excess: 0 }): AsyncGenerator<Uint8Array> {
   const input = new ByteQueue(chunks);
-  let allowance = FREE_MOVED_BYTES;
   try {
     while ((await input.peek(1)).length > 0) {
       const magic = await takeExactly(input, 4);
@@ -39,8 +38,8 @@ export async function* unzstd(chunks: AsyncIterable<Uint8Array>): AsyncGenerator
       }
       const header = await readFrameHeader(input, magic);
       for await (const block of readFrame(input, header)) {
-        allowance += block.length * MOVED_BYTES_PER_BYTE - header.windowSize;
-        if (allowance < 0) throw unsupported('is written in blocks too small to unpack in good time');
+        work.excess += header.windowSize - block.length * MOVED_BYTES_PER_BYTE;
+        if (work.excess > FREE_MOVED_BYTES) throw unsupported('is written in blocks too small to unpack in good time');
         yield block;
       }
     }

@@ -3,6 +3,7 @@
 import { SaxesParser, type SaxesTagPlain } from 'saxes';
 import { BadFileError } from '../../core/errors.js';
 import { limitSetting, type Limits } from '../../core/limits.js';
+import { checkColumnCount } from '../header.js';
 import { tooDeep } from '../json/scanner.js';
 import { countLineEnds } from '../lines.js';
 import { elementOf, type XmlElement } from './element.js';
@@ -35,6 +36,7 @@ export class XmlParser {
   private counted = 0;
   private written = 0;
   private tagLine = 1;
+  private attributeCount = 0;
   private hasBegun = false;
   private isEnding = false;
 
@@ -44,7 +46,11 @@ export class XmlParser {
   ) {
     const { saxes } = this;
     // The name has been read with the character after it, which may be a line end.
-    saxes.on('opentagstart', () => void (this.tagLine = saxes.line - Number(saxes.column === 0)));
+    saxes.on('opentagstart', () => {
+      this.tagLine = saxes.line - Number(saxes.column === 0);
+      this.attributeCount = 0;
+    });
+    saxes.on('attribute', () => checkColumnCount(++this.attributeCount, limits, this.tagLine));
     saxes.on('opentag', (tag) => this.open(tag));
     saxes.on('closetag', () => this.close());
     saxes.on('text', (text) => this.addText(text, false));

@@ -75,8 +75,11 @@ class DocumentWriter implements ElementHandler {
   open(element: XmlElement, depth: number, line: number): boolean {
     const { around, keys } = this;
     const { name } = element;
-    if (depth > this.unusedFrom) return false;
-    if (depth !== around.length || depth > keys.length) return true;
+    const isUnused = depth > this.unusedFrom;
+    if (!isUnused && (depth !== around.length || depth > keys.length)) return true;
+    this.json += '\n'.repeat(line - this.line);
+    this.line = line;
+    if (isUnused) return false;
     if (depth > 0) {
       const parent = around[depth - 1];
       if (name !== keys[depth - 1] && !isSameKey(name, keys[depth - 1])) {
@@ -88,8 +91,7 @@ class DocumentWriter implements ElementHandler {
       this.json += parent.hasList ? ',' : `${JSON.stringify(keys[depth - 1])}:[`;
       parent.hasList = true;
     }
-    this.json += `${'\n'.repeat(line - this.line)}{`;
-    this.line = line;
+    this.json += '{';
     around.push({ hasList: false, hasFault: false });
     return false;
   }

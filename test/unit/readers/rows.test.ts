@@ -154,7 +154,7 @@ describe('first_of', () => {
   ];
 
   test.each([
-    ['', [...changes, null]],
+    ['', [null, ...changes]],
     ['payload.', [...changes.map((payload) => ({ schema: {}, payload })), { schema: null, payload: null }]],
   ])('a delete finds its key, and a tombstone is skipped: %j', async (lead, records) => {
     const columns = {

@@ -93,6 +93,7 @@ test.each([
   [`<D>${'<R>'.repeat(9)}`, 'json_too_deep@1'],
   [`<D>\n<R><a>${'x'.repeat(2001)}</a></R></D>`, 'record_too_large@2'],
   [`<D><!--${'x'.repeat(2001)}`, 'record_too_large@1'],
+  [`<D ${Array.from({ length: 2001 }, (_, n) => `a${n}=""`).join(' ')}/>`, 'too_many_columns@1'],
   ['<Error><Code>AccessDenied</Code></Error>', 'rows_not_found@1'],
   ['<!DOCTYPE html><html><R><a>1</a></R></html>', 'unsupported_format'],
   [Buffer.from(declaring('utf-8'), 'latin1'), 'invalid_encoding@1'],
