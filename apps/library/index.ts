@@ -16,6 +16,8 @@ export type {
   NestedCell,
   NestedRow,
   ReadOptions,
+  RebuildOptions,
+  RebuildOutcome,
   Row,
   Stack,
   WaitOptions,

@@ -1,3 +1,4 @@
+import { isCalendarDate } from '../../shared/contract/key-templates.js';
 import { UsageError } from '../../shared/core/errors.js';
 import { printValue } from '../../shared/core/value-text.js';
 import { rowsOf } from '../../shared/core/vectors.js';
@@ -5,13 +6,25 @@ import type { Context } from '../../shared/ledger/context.js';
 import { applyContract } from '../../shared/operations/contracts/apply.js';
 import { showContract } from '../../shared/operations/contracts/history.js';
 import { checkKeys, keysIn, awaitDrop, dropFile } from '../../shared/operations/deliveries/drop.js';
+import { cancelRebuild } from '../../shared/operations/rebuild/open.js';
+import { rebuildTable } from '../../shared/operations/rebuild/rebuild.js';
 import { waitForDate } from '../../shared/operations/status/wait.js';
 import { userName } from '../../shared/runtime/system.js';
 import { scanTable } from '../../shared/table/read/scan.js';
 import { WAIT_SECONDS } from './context.js';
 import type { Contract } from './contract.js';
 import { openInput, type FileInput } from './file-input.js';
-import type { AppliedContract, ApplyOptions, Delivery, DropOptions, ReadOptions, Row, Stack } from './stack.js';
+import type {
+  AppliedContract,
+  ApplyOptions,
+  Delivery,
+  DropOptions,
+  ReadOptions,
+  RebuildOptions,
+  RebuildOutcome,
+  Row,
+  Stack,
+} from './stack.js';
 
 export function stackOver(ctx: Context): Stack {
   return {
@@ -20,6 +33,8 @@ export function stackOver(ctx: Context): Stack {
     drop: (file, options) => drop(ctx, file, options),
     wait: (dataset, options) =>
       waitForDate(ctx, dataset, options?.date, (options?.timeoutSeconds ?? WAIT_SECONDS) * 1000),
+    rebuildTable: (name, options) => rebuild(ctx, name, options),
+    cancelRebuild: (name) => cancelRebuild(ctx, name),
     readTable: (name, options) => readTable(ctx, name, options),
   };
 }
@@ -38,6 +53,35 @@ async function apply(
     actor: userName(),
   });
   return { dataset, version, action, changes: changes.map(({ description }) => description), warnings };
+}
+
+async function rebuild(
+  ctx: Context,
+  name: string,
+  { reason, onProgress, ...options }: RebuildOptions = {},
+): Promise<RebuildOutcome> {
+  if (
+    [options.from, options.to].some((date) => date !== undefined && (typeof date !== 'string' || !isCalendarDate(date)))
+  ) {
+    throw new UsageError('wrong_usage', 'from or to is not a valid date. Write it as 2026-10-08.');
+  }
+  const how = { ...options, actor: userName(), note: reason };
+  const { outcome, stoppedBy, snapshotId, differences } = await rebuildTable(ctx, name, {
+    ...how,
+    onProgress: ({ steps }) => onProgress?.(steps),
+  });
+  const { changes, warnings, rows, dates, quarantined, gone } = differences;
+  return {
+    ...{ outcome, stoppedBy, warnings, rows, dates },
+    snapshot: snapshotId?.toString(),
+    changes: changes.map(({ description }) => description),
+    quarantined: quarantined.map(({ delivery, key, reason: cause }) => ({
+      id: delivery,
+      key,
+      reason: cause && { code: cause.code, message: cause.message },
+    })),
+    gone: gone.map(({ delivery, key }) => ({ id: delivery, key })),
+  };
 }
 
 async function drop(ctx: Context, file: FileInput, options: DropOptions): Promise<Delivery> {

@@ -14,6 +14,10 @@ export interface Stack {
   drop(file: FileInput, options: DropOptions): Promise<Delivery>;
   /** Waits until a date is complete and the table's mirrors show it. At the timeout, `complete` is false. */
   wait(dataset: string, options: WaitOptions): Promise<DateOutcome>;
+  /** Reads the table's files again from the raw zone, waits for that, and swaps the result in unless something stops it. */
+  rebuildTable(name: string, options?: RebuildOptions): Promise<RebuildOutcome>;
+  /** Gives up the table's open rebuild. Says whether there was one. */
+  cancelRebuild(name: string): Promise<boolean>;
   /** Streams the rows of one version of a table. */
   readTable<R extends NestedRow = Row>(name: string, options?: ReadOptions): AsyncIterable<R>;
 }
@@ -32,6 +36,35 @@ export interface AppliedContract {
   action: 'create' | 'update' | 'unchanged';
   changes: string[];
   warnings: string[];
+}
+
+export interface RebuildOptions {
+  /** Default: that of the open rebuild, or else the one in force. */
+  contract?: Contract;
+  /** Only these business dates, as yyyy-MM-dd. */
+  from?: string;
+  to?: string;
+  /** Stops before the swap. */
+  dryRun?: boolean;
+  allowQuarantined?: boolean;
+  allowGone?: boolean;
+  /** For the deliveries' timelines. */
+  reason?: string;
+  onProgress?: (steps: { done: number; total: number }) => void;
+}
+
+export interface RebuildOutcome {
+  /** Unless it is `swapped`, the table is as it was and the rebuild stays open. */
+  outcome: 'swapped' | 'dry_run' | 'stopped';
+  stoppedBy: ('quarantined' | 'gone')[];
+  snapshot?: string;
+  changes: string[];
+  warnings: string[];
+  rows: { before: number; after: number };
+  dates: { date: string; before: number; after: number }[];
+  /** The files that would now be quarantined, and those that the raw zone no longer has. */
+  quarantined: { id: string; key: string; reason?: { code: string; message: string } }[];
+  gone: { id: string; key: string }[];
 }
 
 /** Into a dataset's folder under the file's own name, or under a key. */

@@ -9,8 +9,10 @@ import {
   PutObjectCommand,
   S3Client,
   type ObjectVersion,
+  type DeleteMarkerEntry,
 } from '@aws-sdk/client-s3';
 import { InfraError, ObjectGoneError } from '../core/errors.js';
+import { groupBy } from '../core/group-by.js';
 import { locationOf } from '../core/location.js';
 import type { ByteSink } from '../core/ports/bytes.js';
 import type {
@@ -168,10 +170,12 @@ export class S3Objects implements ObjectStore {
       EncodingType: 'url',
     });
     const page = await this.call(`list s3://${bucket}/${prefix}`, (options) => this.client.send(command, options));
+    const markers = groupBy(page.DeleteMarkers ?? [], ({ Key }) => Key);
     const objects = (page.Versions ?? [])
-      .map((entry) => ({
+      .map((entry, at, all) => ({
         ...infoOf(bucket, { ...entry, Key: keyIn(page, entry.Key) }),
         isLatest: entry.IsLatest !== false,
+        ...deletionOf(entry, all[at - 1], markers.get(entry.Key)),
       }))
       .filter(({ versionId, isLatest }) => isLatest || versionId !== undefined);
     if (!page.IsTruncated) return { objects };
@@ -274,4 +278,17 @@ function versionOf(versionId: string | undefined): { versionId?: string } {
 
 function unquoted(etag = ''): string {
   return etag.replaceAll('"', '');
+}
+
+/** S3 lists delete markers apart from versions, so only their times, in whole seconds, say which version one follows. */
+function deletionOf(
+  version: ObjectVersion,
+  before: ObjectVersion | undefined,
+  markers: DeleteMarkerEntry[] = [],
+): Pick<ObjectInfo, 'deletedAt'> {
+  const secondOf = ({ LastModified }: ObjectVersion): number => Math.floor(Number(LastModified) / 1000) * 1000;
+  const [from, to] = [secondOf(version), before && before.Key === version.Key ? secondOf(before) : Infinity];
+  const times = version.IsLatest === false ? markers.map(secondOf).sort((a, b) => a - b) : [];
+  const deletedAt = times.find((time) => time > from && time <= to) ?? times.find((time) => time === from);
+  return deletedAt === undefined ? {} : { deletedAt };
 }

@@ -25,7 +25,7 @@ type WakeUpOutcome = 'done' | 'busy' | number | Error;
 const GATHER_MS = 500;
 
 /** A commit takes no further file after this long, so that slow files show one by one and a timeout wastes little. */
-const PLAN_MS = 60_000;
+export const PLAN_MS = 60_000;
 
 /** After this many failed commits a table starts again with one file, which tells the one at fault from the others. */
 const SUSPECT_FAILURES = 2;
@@ -37,8 +37,7 @@ export async function commitWakeUps(
   deadline: Deadline,
   checkColumns: ColumnCheck,
 ): Promise<WakeUpOutcome[]> {
-  // No commit starts in the second half of the time, so one that runs out of time really was too slow.
-  const options = { lastStart: (ctx.clock.now() + deadline.at) / 2, signal: deadline.signal, checkColumns };
+  const options = commitOptions(ctx, deadline, checkColumns);
   const wakeUps = bodies.map(decodeWakeUp);
   const [{ dataset }] = wakeUps;
   const ids = wakeUps.filter(({ at }) => at === undefined).map(({ delivery }) => delivery);
@@ -49,6 +48,11 @@ export async function commitWakeUps(
     if (wakeUp.at !== undefined) return answers instanceof Error ? answers : answers[parts.indexOf(wakeUp)];
     return staged instanceof Error ? staged : staged.has(wakeUp.delivery) ? 'busy' : 'done';
   });
+}
+
+/** No commit starts in the second half of the time, so one that runs out of time really was too slow. */
+export function commitOptions(ctx: Context, deadline: Deadline, checkColumns: ColumnCheck): CommitOptions {
+  return { lastStart: (ctx.clock.now() + deadline.at) / 2, signal: deadline.signal, checkColumns };
 }
 
 async function commitBatches(
@@ -73,7 +77,7 @@ async function commitBatches(
   return answer(again ?? 'done', [timer]);
 }
 
-interface CommitOptions {
+export interface CommitOptions {
   checkColumns: ColumnCheck;
   /** No commit starts after this time. */
   lastStart: number;
@@ -107,7 +111,7 @@ export async function commitDeliveries(
   return new Set(staged().map(({ id }) => id));
 }
 
-async function underLease<T>(ctx: Context, lease: Lease, work: () => Promise<T>): Promise<T> {
+export async function underLease<T>(ctx: Context, lease: Lease, work: () => Promise<T>): Promise<T> {
   let crashed = false;
   try {
     return await work();
@@ -121,7 +125,7 @@ async function underLease<T>(ctx: Context, lease: Lease, work: () => Promise<T>)
   }
 }
 
-function heartbeatOf(lease: Lease, { signal }: CommitOptions): Heartbeat {
+export function heartbeatOf(lease: Lease, { signal }: CommitOptions): Heartbeat {
   return () => {
     signal?.throwIfAborted();
     return lease.keepAlive();
@@ -176,7 +180,8 @@ async function planCommit(
 ): Promise<void> {
   const { clock } = tx.ctx;
   const { checkColumns, lastStart } = options;
-  if (!lease.followsCrash) return planDeliveries(tx, files, checkColumns, Math.min(lastStart, clock.now() + PLAN_MS));
+  if (!lease.followsCrash)
+    return planDeliveries(tx, files, checkColumns, { until: Math.min(lastStart, clock.now() + PLAN_MS) });
   const [{ row, delivery }] = files;
   const crashes = await lease.suspect(delivery.id);
   if (crashes < MAX_CRASHES) return planDeliveries(tx, files.slice(0, 1), checkColumns);

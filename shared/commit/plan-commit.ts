@@ -49,13 +49,14 @@ export async function readInboxFiles(ctx: Context, dataset: string): Promise<Inb
 
 /**
  * Adds staged deliveries to a transaction one at a time, oldest first, each seeing the effect of those before it. It
- * stops when the transaction is full or the time `until` has come; the first delivery always goes in.
+ * stops when the transaction is full or the time `until` has come; the first delivery always goes in. With
+ * `keepOrder` they go as they are given.
  */
 export async function planDeliveries(
   tx: TableTransaction,
   files: InboxFile[],
   checkColumns: ColumnCheck,
-  until = Infinity,
+  { until = Infinity, keepOrder = false } = {},
 ): Promise<void> {
   const { ctx } = tx;
   const hash = contractHashOf(tx.metadata);
@@ -64,7 +65,8 @@ export async function planDeliveries(
   const lost = files.filter((_, index) => !documents[index]);
   for (const { row, delivery } of lost) tx.settle(row, moved(delivery, RESTAGE, ctx.clock.now()));
   if (lost.length > 0) return;
-  for (const entry of await entriesOf(tx, files, documents as Staged[], contractInForce(version))) {
+  const entries = await entriesOf(tx, files, documents as Staged[], contractInForce(version));
+  for (const entry of keepOrder ? entries : entries.sort(oldestFirst)) {
     const { delivery, staged } = entry;
     const first = tx.settled().length === 0;
     const addsColumns = delivery.contract === hash && staged.newColumns.length > 0;
@@ -100,9 +102,11 @@ async function entriesOf(
     ...(contract.write.mode === 'upsert' ? [fullLoadKeyOf(candidate)] : []),
   ]);
   await tx.state.fetch(keys);
-  return entries.sort(
-    ({ candidate: a }, { candidate: b }) => compareOrders(a.order, b.order) || a.order.eventTime - b.order.eventTime,
-  );
+  return entries;
+}
+
+function oldestFirst({ candidate: a }: Entry, { candidate: b }: Entry): number {
+  return compareOrders(a.order, b.order) || a.order.eventTime - b.order.eventTime;
 }
 
 async function judge(tx: TableTransaction, { candidate, staged }: Entry, checkColumns: ColumnCheck): Promise<Decision> {

@@ -36,6 +36,8 @@ export interface Operator {
 export interface Move extends Partial<Operator> {
   state: DeliveryState;
   reason?: Reason;
+  /** A rebuild made the move, or the rollback of one did. */
+  byRebuild?: true;
 }
 
 export interface TimelineEntry extends Move {
@@ -108,6 +110,37 @@ export interface Delivery extends Arrival, KeyFacts {
   rejectedRows?: string;
   copy?: string;
   timeline: TimelineEntry[];
+}
+
+/** All that a contract decides about a delivery, apart from its state. */
+const FINDINGS = [
+  'dataset',
+  'source',
+  'businessDate',
+  'fields',
+  'batch',
+  'lastModified',
+  'sha256',
+  'rows',
+  'contract',
+  'snapshotId',
+  'rules',
+  'report',
+  'rejectedRows',
+  'copy',
+] as const;
+
+export type Findings = Pick<Delivery, (typeof FINDINGS)[number]>;
+
+export interface Judgement extends Findings, Pick<Delivery, 'state' | 'reason'> {}
+
+/** It has every key, so that laying it over a delivery also clears what it lacks. */
+export function findingsOf(delivery: Findings = {}): Findings {
+  return Object.fromEntries(FINDINGS.map((name) => [name, delivery[name]]));
+}
+
+export function judgementOf(delivery: Judgement): Judgement {
+  return { ...findingsOf(delivery), state: delivery.state, reason: delivery.reason };
 }
 
 /** The reason of a delivery whose object could no longer be read. */

@@ -6,6 +6,7 @@ import { decodeEvent } from '../core/events.js';
 import type { QueueMessage } from '../core/ports/queues.js';
 import type { Context } from '../ledger/context.js';
 import { listDatasets, type Dataset } from '../ledger/datasets.js';
+import { decodeRebuildEvent, isRebuildEvent, rebuildGroup } from '../ledger/rebuild/messages.js';
 import { routesOf } from './route.js';
 
 /** There is a backlog when an event has waited this long, and this many more are waiting. */
@@ -18,6 +19,7 @@ const MARK = 'lakegateGroup';
 /** The dataset of an event's first object. Events that no contract takes share a group. */
 export function groupOfEvent(datasets: readonly Dataset[], body: string): string {
   try {
+    if (isRebuildEvent(body)) return rebuildGroup(decodeRebuildEvent(body).rebuild);
     const [{ key, sharedWith }] = decodeEvent(body);
     return sharedWith ?? routesOf(datasets, key)[0].dataset?.name ?? '-';
   } catch {

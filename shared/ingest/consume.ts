@@ -6,8 +6,10 @@ import type { LogFields } from '../core/ports/system.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { backoffSeconds, giveBack, logFailure, type Consumer, type MessageOutcome } from '../ledger/messages.js';
 import { findObject } from '../ledger/missing-objects.js';
+import { decodeRebuildEvent, isRebuildEvent } from '../ledger/rebuild/messages.js';
 import { regroupInBacklog } from './backlog.js';
 import { ingest } from './ingest.js';
+import { ingestAgain } from './rebuild.js';
 
 interface Failure {
   error: unknown;
@@ -26,8 +28,18 @@ export const consumeArrivals: Consumer = async (ctx, messages, deadline) => {
 async function consumeArrival(ctx: Context, message: QueueMessage, deadline: Deadline): Promise<MessageOutcome> {
   const queue = ctx.settings.queues.ingest;
   if (deadline.signal?.aborted || deadline.at - ctx.clock.now() < MIN_START_MS) return giveBack(ctx, queue, message, 0);
-  if (await regroupInBacklog(ctx, message)) return 'done';
   const lastReceive = message.receiveCount >= ctx.settings.retry.maxReceives;
+  if (isRebuildEvent(message.body)) {
+    try {
+      await ingestAgain(ctx, decodeRebuildEvent(message.body), deadline);
+      return 'done';
+    } catch (error) {
+      logFailure(ctx, 'A file could not be read for a rebuild', message, error);
+      // It is no dead letter, since the rebuild sends it again.
+      return lastReceive ? 'done' : giveBack(ctx, queue, message, backoffSeconds(ctx, message));
+    }
+  }
+  if (await regroupInBacklog(ctx, message)) return 'done';
   const errors = await ingestAll(ctx, message.body, { deadline, lastReceive });
   if (errors.length === 0) return 'done';
   for (const { error, about } of errors) logFailure(ctx, 'An event could not be processed', message, error, about);

@@ -12,7 +12,7 @@ const MIN_ID_PREFIX = 4;
 const MAX_CONFLICTS = 10;
 
 /** The hash key spreads the load, and leaves the id in the range key, where a prefix of it can be looked up. */
-function keyOf(id: string): LedgerKey {
+export function deliveryKey(id: string): LedgerKey {
   return { pk: `delivery#${id.slice(0, 2)}`, sk: id };
 }
 
@@ -39,15 +39,18 @@ function indexAttributes(delivery: Delivery): Item {
 export function deliveryWrite(delivery: Delivery): LedgerWrite {
   const revision = delivery.revision + 1;
   const condition = delivery.revision === 0 ? 'absent' : { revision: delivery.revision };
-  return putItem(keyOf(delivery.id), { ...delivery, revision }, condition, { revision, ...indexAttributes(delivery) });
+  return putItem(deliveryKey(delivery.id), { ...delivery, revision }, condition, {
+    revision,
+    ...indexAttributes(delivery),
+  });
 }
 
 export function getDelivery(ctx: Context, id: string): Promise<Delivery | undefined> {
-  return getBody<Delivery>(ctx, keyOf(id));
+  return getBody<Delivery>(ctx, deliveryKey(id));
 }
 
 export async function getDeliveries(ctx: Context, ids: Iterable<string>): Promise<Map<string, Delivery>> {
-  const keys = [...new Set(ids)].map(keyOf);
+  const keys = [...new Set(ids)].map(deliveryKey);
   const items = keys.length === 0 ? [] : await ctx.items.getMany('ledger', keys);
   return new Map(items.map((item) => [String(item.sk), bodyOf<Delivery>(item)]));
 }
@@ -57,7 +60,7 @@ export async function findDelivery(ctx: Context, prefix: string): Promise<Delive
   if (prefix.length < MIN_ID_PREFIX) {
     throw new UsageError('short_id', `"${prefix}" is too short: give at least ${MIN_ID_PREFIX} characters of the id.`);
   }
-  const { pk, sk } = keyOf(prefix.toLowerCase());
+  const { pk, sk } = deliveryKey(prefix.toLowerCase());
   const found = await queryBodies<Delivery>(ctx, { hash: pk, range: { prefix: sk }, limit: 2 });
   if (found.length === 1) return found[0];
   throw found.length === 0

@@ -1,6 +1,7 @@
 // What validators leave for the committer: files in a table's inbox, and parts that wait for the rest of their batch.
 import { mapConcurrent } from '../core/concurrent.js';
 import type { DataFile } from '../core/data-file.js';
+import type { Delivery } from '../core/delivery.js';
 import type { NewColumn } from '../core/layout.js';
 import { addressOf } from '../core/location.js';
 import type { Report } from '../core/report.js';
@@ -9,6 +10,7 @@ import type { Context } from './context.js';
 import { deleteItem, putItem, queryBodies, bodyOf, type LedgerKey, type LedgerWrite } from './items.js';
 import { lakeLocation, readLakeDocument, writeLakeObjects, REQUEST_CONCURRENCY } from './lake-objects.js';
 import { unlessGone, findObject } from './missing-objects.js';
+import { positionOf } from './order.js';
 import { encodeDocument } from './stored-json.js';
 
 /** A staged delivery that waits for its table's next commit. */
@@ -66,6 +68,13 @@ export function inboxDelete(row: InboxRow | Omit<InboxRow, 'staged'>): LedgerWri
 
 export function readInbox(ctx: Context, dataset: string, limit?: number): Promise<InboxRow[]> {
   return queryBodies<InboxRow>(ctx, { hash: `inbox#${dataset}`, limit });
+}
+
+/** The rows of these staged deliveries, by delivery. */
+export async function getInboxRows(ctx: Context, dataset: string, staged: Delivery[]): Promise<Map<string, InboxRow>> {
+  const keys = staged.map((delivery) => keyOf({ dataset, delivery: delivery.id, position: positionOf(delivery) }));
+  const rows = (keys.length === 0 ? [] : await ctx.items.getMany('ledger', keys)).map((item) => bodyOf<InboxRow>(item));
+  return new Map(rows.map((row) => [row.delivery, row]));
 }
 
 function waitingKey(dataset: string, delivery: string): LedgerKey {

@@ -21,6 +21,12 @@ const CACHE_BYTES = 16 * MB;
 /** These objects never change, so a warm process need not fetch again what it has read or written. */
 const caches = new WeakMap<Context, { bodies: Map<string, Uint8Array>; bytes: number }>();
 
+/** For a context that is made from another, and has the same lake. */
+export function shareLakeCache(from: Context, to: Context): void {
+  if (!caches.has(from)) caches.set(from, { bodies: new Map(), bytes: 0 });
+  caches.set(to, caches.get(from)!);
+}
+
 export function lakeLocation(ctx: Context, key: string): string {
   return locationOf({ bucket: ctx.settings.buckets.lake, key });
 }

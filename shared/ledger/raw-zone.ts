@@ -7,6 +7,7 @@ import type { Context } from './context.js';
 import { getDeliveries } from './deliveries.js';
 import { deliveriesOfObject } from './delivery-lists.js';
 import { REQUEST_CONCURRENCY } from './lake-objects.js';
+import type { Heartbeat } from './time-limit.js';
 
 export interface RawObject {
   info: ObjectInfo;
@@ -33,6 +34,22 @@ export async function* rawPages(ctx: Context, prefix: string, from?: string): As
     cursor = page.cursor;
     yield { objects: await matchToLedger(ctx, page.objects), cursor };
   } while (cursor !== undefined);
+}
+
+/** Every object version under any of these prefixes, once. A key's versions are newest first. */
+export async function versionsUnder(ctx: Context, prefixes: string[], heartbeat?: Heartbeat): Promise<ObjectInfo[]> {
+  const found: ObjectInfo[] = [];
+  for (const prefix of new Set(prefixes)) {
+    if (prefixes.some((other) => other !== prefix && prefix.startsWith(other))) continue;
+    let cursor: string | undefined;
+    do {
+      await heartbeat?.();
+      const page = await ctx.objects.listVersions(ctx.settings.buckets.raw, prefix, { cursor });
+      found.push(...page.objects);
+      cursor = page.cursor;
+    } while (cursor !== undefined);
+  }
+  return found;
 }
 
 /** With `dataset`, an object that several datasets share is matched to its delivery there. */

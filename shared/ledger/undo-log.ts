@@ -1,13 +1,23 @@
 // An undo log lists what one commit changed in the ledger, with the earlier values. A rollback reads the logs backwards.
 // A commit too large for one DynamoDB transaction is also finished from its log, before the table takes another.
 import { mapConcurrent } from '../core/concurrent.js';
-import { moved, type Move, type DeliveryState, type Delivery } from '../core/delivery.js';
+import type { Arrival } from '../core/arrival.js';
+import {
+  findingsOf,
+  moved,
+  newDelivery,
+  type Judgement,
+  type Move,
+  type DeliveryState,
+  type Delivery,
+} from '../core/delivery.js';
 import type { Context } from './context.js';
 import { deliveryWrite, getDeliveries } from './deliveries.js';
-import { waitingDelete } from './inbox.js';
+import { inboxDelete, waitingDelete } from './inbox.js';
 import { deleteItem, getBody, putItem, queryBodies, type LedgerKey, type LedgerWrite } from './items.js';
 import { lakeLocation, readLakeDocument, REQUEST_CONCURRENCY, type LakeObject } from './lake-objects.js';
 import { noticeWrites } from './notices.js';
+import { positionOf } from './order.js';
 import { encodeDocument } from './stored-json.js';
 import { editWrite, type StateEdit } from './table-state.js';
 
@@ -19,11 +29,27 @@ export interface DeliveryMove extends Move {
   set?: Partial<Delivery>;
   /** Its row among this dataset's waiting parts goes too. */
   endsWait?: string;
+  /**
+   * Makes it a rebuild's move, and says what the delivery was before. Such a move is made whatever the delivery has come
+   * to since, and creates it if need be. `set` is then all its findings.
+   */
+  was?: Judgement & { arrival: Arrival };
 }
 
-interface UndoLog {
+/** What a rebuild, or the rollback of one, put out of force. */
+export interface Supplanted {
+  /** The hash of the contract version, and its place in the table's history of contracts. */
+  contract: string;
+  version: number;
+  schemaId: number;
+  specId: number;
+  properties: Record<string, string>;
+}
+
+export interface UndoLog {
   edits: StateEdit[];
   moves: DeliveryMove[];
+  supplanted?: Supplanted;
 }
 
 export interface UndoEntry {
@@ -69,11 +95,15 @@ export function undoEntriesAfter(ctx: Context, dataset: string, sequence: number
   return queryBodies<UndoEntry>(ctx, { hash: pk, range });
 }
 
+/** The logs of the snapshots after this one, oldest first. */
+export async function undoLogsSince(ctx: Context, dataset: string, sequence: number): Promise<UndoLog[]> {
+  const entries = await undoEntriesAfter(ctx, dataset, sequence);
+  return mapConcurrent(entries, REQUEST_CONCURRENCY, ({ location }) => readUndoLog(ctx, location));
+}
+
 /** Every edit that snapshots after this one came with, oldest first. */
 export async function editsSince(ctx: Context, dataset: string, sequence: number): Promise<StateEdit[]> {
-  const entries = await undoEntriesAfter(ctx, dataset, sequence);
-  const undoLogs = await mapConcurrent(entries, REQUEST_CONCURRENCY, ({ location }) => readUndoLog(ctx, location));
-  return undoLogs.flatMap(({ edits }) => edits);
+  return (await undoLogsSince(ctx, dataset, sequence)).flatMap(({ edits }) => edits);
 }
 
 export function readUnfinished(ctx: Context, dataset: string): Promise<Unfinished | undefined> {
@@ -94,7 +124,9 @@ export function itemsOfEdit({ after = null }: StateEdit): number {
 }
 
 /** The most items that a move writes: the delivery, its waiting row and a notice. */
-export function itemsOfMove({ state, endsWait }: DeliveryMove): number {
+export function itemsOfMove({ state, endsWait, was }: DeliveryMove): number {
+  // One that was not loaded may since have been retried, and have a row in the inbox or among the waiting parts.
+  if (was) return 1 + Number(was.state !== 'loaded') * 2 + Number(state === 'quarantined' || state === 'failed');
   return 1 + Number(endsWait !== undefined) + Number(state === 'quarantined' || state === 'failed');
 }
 
@@ -115,8 +147,9 @@ export async function stepWrites(ctx: Context, undoLog: UndoLog, from: number, t
   const moves = undoLog.moves.slice(Math.max(0, from - edits.length), Math.max(0, to - edits.length));
   const ids = moves.map(({ id }) => id);
   const deliveries = await getDeliveries(ctx, ids);
-  const moveWrites = moves.flatMap(({ id, from: expected, set, endsWait, ...move }) => {
+  const moveWrites = moves.flatMap(({ id, from: expected, set, endsWait, was, ...move }) => {
     const delivery = deliveries.get(id);
+    if (was) return overrule(ctx, delivery ?? newDelivery(was.arrival, ctx.clock.now()), was, move, set);
     if (!delivery) throw new Error(`The ledger has no delivery ${id}`);
     if (expected !== undefined && delivery.state !== expected) return [];
     const next = moved({ ...delivery, ...set }, move, ctx.clock.now());
@@ -124,4 +157,23 @@ export async function stepWrites(ctx: Context, undoLog: UndoLog, from: number, t
     return [deliveryWrite(next), ...row, ...noticeWrites(next)];
   });
   return [...edits.slice(from, to).map(editWrite), ...moveWrites];
+}
+
+function overrule(
+  ctx: Context,
+  delivery: Delivery,
+  was: Judgement,
+  move: Move,
+  set?: Partial<Delivery>,
+): LedgerWrite[] {
+  const { id, dataset, state, generation } = delivery;
+  const next = moved(
+    { ...delivery, ...findingsOf(set), generation: generation + 1, crashes: 0 },
+    move,
+    ctx.clock.now(),
+  );
+  const writes = [deliveryWrite(next), ...(next.state === state ? [] : noticeWrites(next))];
+  if (dataset === undefined || was.state === 'loaded') return writes;
+  const row = state === 'staged' ? [inboxDelete({ dataset, delivery: id, position: positionOf(delivery) })] : [];
+  return [...writes, ...row, waitingDelete(dataset, id)];
 }

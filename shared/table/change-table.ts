@@ -12,6 +12,7 @@ import {
   stepCount,
   stepWrites,
   endOfSteps,
+  type UndoLog,
   type Unfinished,
 } from '../ledger/undo-log.js';
 import { loadTable, pointerSwap, isStillCurrent, type Table } from './catalog.js';
@@ -64,12 +65,16 @@ export async function changeTable<T>(
  * proves that whatever was read after it was still current.
  */
 export async function loadSettledTable(ctx: Context, name: string, heartbeat?: Heartbeat): Promise<Table> {
+  // A large log is applied in many parts, and decoded once.
+  let read: { location: string; undoLog: UndoLog } | undefined;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS;) {
     await heartbeat?.();
     const table = await loadVisibleTable(ctx, name);
     const unfinished = await readUnfinished(ctx, name);
     if (!unfinished) return table;
-    if ((await applyNextSteps(ctx, table, unfinished)) === 'conflict') await backOff(ctx, conflicts++);
+    const { location } = unfinished;
+    if (read?.location !== location) read = { location, undoLog: await readUndoLog(ctx, location) };
+    if ((await applyNextSteps(ctx, table, unfinished, read.undoLog)) === 'conflict') await backOff(ctx, conflicts++);
   }
   throw contention(name);
 }
@@ -95,8 +100,12 @@ async function loadVisibleTable(ctx: Context, name: string): Promise<Table> {
 }
 
 /** Any process may apply the next steps of an unfinished undo log, since each part swaps the pointer. */
-async function applyNextSteps(ctx: Context, table: Table, { location, done }: Unfinished): Promise<WriteOutcome> {
-  const undoLog = await readUndoLog(ctx, location);
+async function applyNextSteps(
+  ctx: Context,
+  table: Table,
+  { location, done }: Unfinished,
+  undoLog: UndoLog,
+): Promise<WriteOutcome> {
   const end = endOfSteps(undoLog, done, MAX_TRANSACTION_ITEMS - 2);
   const progress = unfinishedWrite(table.name, end < stepCount(undoLog) ? { location, done: end } : undefined);
   const writes = [progress, ...(await stepWrites(ctx, undoLog, done, end))];

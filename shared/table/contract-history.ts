@@ -27,9 +27,14 @@ export interface ContractRecord {
   /** The file's path, if `dev` applied it at its start. */
   devFile?: string;
   revertedTo?: number;
+  /**
+   * Set when it came with other rows: the version whose rebuild wrote them, or 0 if none did. That is its own version
+   * for a rebuild, and an earlier one for the rollback of a rebuild.
+   */
+  rowsOf?: number;
 }
 
-export type ContractOrigin = Pick<ContractRecord, 'actor' | 'devFile' | 'revertedTo'>;
+export type ContractOrigin = Pick<ContractRecord, 'actor' | 'devFile' | 'revertedTo' | 'rowsOf'>;
 
 const PROPERTY = 'lakegate.contract-history';
 
@@ -72,6 +77,11 @@ export function recorded(
     objects: [...fresh, { location: historyLocation(ctx, name), body: encodeDocument(document) }],
     write,
   };
+}
+
+/** Two versions for which this is the same have their columns' values in the same files. */
+export function rowsOfVersion(history: ContractRecord[], version: number): number {
+  return history.slice(0, version).findLast(({ rowsOf }) => rowsOf !== undefined)?.rowsOf ?? 0;
 }
 
 export function recordOf(history: ContractRecord[], dataset: string, version: number): ContractRecord {

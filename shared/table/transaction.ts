@@ -6,7 +6,7 @@ import { SnapshotDraft } from '../iceberg/manifests/draft.js';
 import { currentSnapshot, type TableMetadata, type Snapshot } from '../iceberg/metadata.js';
 import { nextVersion, versionNumber } from '../iceberg/version.js';
 import type { Context } from '../ledger/context.js';
-import { followChange } from '../ledger/dates/follow.js';
+import { followChange, type Restatement } from '../ledger/dates/follow.js';
 import { deliveryWrite } from '../ledger/deliveries.js';
 import { inboxDelete, type InboxRow } from '../ledger/inbox.js';
 import { transact, type LedgerWrite } from '../ledger/items.js';
@@ -25,6 +25,7 @@ import {
   itemsOfEdit,
   itemsOfMove,
   type DeliveryMove,
+  type Supplanted,
 } from '../ledger/undo-log.js';
 import { pointerSwap, isStillCurrent, type Table } from './catalog.js';
 import { contractHashOf, readContractVersion, type Activation } from './contract-versions.js';
@@ -41,6 +42,11 @@ interface Settlement {
 interface SnapshotPlan {
   operation?: 'replace';
   summary?: Record<string, string>;
+}
+
+/** A change of the table's whole history: a rebuild, or the rollback of one. */
+interface Rewrite extends Restatement {
+  supplanted: Supplanted;
 }
 
 interface Commit {
@@ -66,6 +72,8 @@ export class TableTransaction {
   private readonly writes: LedgerWrite[] = [];
   private settlements = new Map<string, Settlement>();
   private moves: DeliveryMove[] = [];
+  private readonly witnessedWrites: LedgerWrite[] = [];
+  private rewrite: Rewrite | undefined;
 
   constructor(
     readonly ctx: Context,
@@ -144,6 +152,16 @@ export class TableTransaction {
     this.writes.push(write);
   }
 
+  /** The same for a delivery, or for an item that changes only with the pointer. Later plans are sure to see it. */
+  witnessed(write: LedgerWrite): void {
+    this.witnessedWrites.push(write);
+  }
+
+  /** Marks the snapshot as one that a rollback can undo only together with its contract. */
+  rewriteHistory(rewrite: Rewrite): void {
+    this.rewrite = rewrite;
+  }
+
   /** How many items one DynamoDB transaction would need for all of it, with the pointer and the undo entry. */
   itemCount(): number {
     const settling = 2 * this.settlements.size + this.settled().flatMap(noticeWrites).length;
@@ -151,6 +169,7 @@ export class TableTransaction {
     return (
       2 +
       this.writes.length +
+      this.witnessedWrites.length +
       settling +
       this.state.edits().reduce((items, edit) => items + itemsOfEdit(edit), 0) +
       moving
@@ -216,6 +235,7 @@ export class TableTransaction {
       state,
       outcomes,
       known: this.settled(),
+      restatement: this.rewrite,
       earlier,
       contract: this.activated ?? earlier,
       since: Number(table.createdAt),
@@ -230,17 +250,17 @@ export class TableTransaction {
   ): Promise<{ writes: LedgerWrite[]; objects: LakeObject[]; unfinished: boolean }> {
     const { ctx, table } = this;
     const snapshotId = snapshot?.['snapshot-id'];
-    const moves = this.moves.map((move) =>
-      move.from === 'waiting' && move.state === 'loaded' ? { ...move, set: { ...move.set, snapshotId } } : move,
-    );
-    const undoLog = { edits: this.state.edits(), moves };
-    const writes: LedgerWrite[] = [];
+    const loadsNow = ({ state, from, was, set }: DeliveryMove): boolean =>
+      state === 'loaded' && (from === 'waiting' || (was !== undefined && set?.snapshotId === undefined));
+    const moves = this.moves.map((move) => (loadsNow(move) ? { ...move, set: { ...move.set, snapshotId } } : move));
+    const undoLog = { edits: this.state.edits(), moves, supplanted: this.rewrite?.supplanted };
+    const writes = [...this.witnessedWrites];
     for (const { row, delivery, hasRows } of this.settlements.values()) {
       writes.push(deliveryWrite(hasRows ? { ...delivery, snapshotId } : delivery));
       writes.push(inboxDelete(row), ...noticeWrites(delivery));
     }
     const unfinished = this.itemCount() > MAX_TRANSACTION_ITEMS;
-    const undoable = snapshot !== undefined && stepCount(undoLog) > 0;
+    const undoable = snapshot !== undefined && (stepCount(undoLog) > 0 || this.rewrite !== undefined);
     if (!unfinished) writes.push(...(await stepWrites(ctx, undoLog, 0, stepCount(undoLog))));
     if (!unfinished && !undoable) return { writes, objects: [], unfinished };
     const object = undoLogObject(ctx, table.name, undoLog);

@@ -10,7 +10,7 @@ import { keyText } from '../ledger/table-state.js';
 export type Witness = [pk: string, sk: string, shows: number | string | null];
 
 /** Others write these without the pointer, so a witness of them could stay false. Whoever reads them allows for that. */
-const UNWITNESSED = /^(inbox#|waiting#|notices$)/;
+const UNWITNESSED = /^(inbox#|waiting#|notices$|closed-rebuilds$)/;
 
 /** A transaction takes milliseconds. What differs after this long was edited or restored, and `verify` reports it. */
 export const WITNESS_LIFE_MS = 10 * 60_000;

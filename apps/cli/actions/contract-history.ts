@@ -33,13 +33,14 @@ export async function history(name: string, { json, ...stack }: StackOptions): P
   print(...paragraphs, earlier > 0 && formatNextSteps(next, stack));
 }
 
-function headingOf({ version, current, appliedAt, actor, revertedTo }: ContractEntry): string {
-  const what = revertedTo === undefined ? 'applied' : `a revert to version ${revertedTo}, applied`;
+function headingOf({ version, current, appliedAt, actor, revertedTo, by }: ContractEntry): string {
+  const cause = revertedTo === undefined ? by : `${by ?? 'revert'} to version ${revertedTo}`;
+  const what = cause === undefined ? 'applied' : `a ${cause}, applied`;
   const who = actor === undefined ? '' : ` by ${harmless(actor)}`;
   return `Version ${version}${current ? ' (in force)' : ''}: ${what} ${formatTime(appliedAt)}${who}`;
 }
 
-function entryJson({ dataset, version, current, appliedAt, actor, revertedTo }: ContractEntry): object {
+function entryJson({ dataset, version, current, appliedAt, actor, revertedTo, by }: ContractEntry): object {
   const applied = new Date(appliedAt).toISOString();
-  return { dataset, version, current, applied_at: applied, actor: actor ?? null, reverted_to: revertedTo ?? null };
+  return { dataset, version, current, applied_at: applied, actor: actor ?? null, reverted_to: revertedTo ?? null, by };
 }

@@ -41,7 +41,10 @@ export async function status(options: StatusCommandOptions): Promise<void> {
   else print(formatStatus(found, options));
 }
 
-function formatStatus({ datasets, queues, quarantined, failed, attention }: Status, stack: StackChoice): string {
+function formatStatus(
+  { datasets, queues, quarantined, failed, rebuilds, attention }: Status,
+  stack: StackChoice,
+): string {
   const mirrors = datasets.flatMap(mirrorRows);
   const batches = datasets.flatMap(batchRows);
   const paragraphs = [
@@ -53,6 +56,11 @@ function formatStatus({ datasets, queues, quarantined, failed, attention }: Stat
       : 'There are no datasets yet.',
     batches.length > 0 && formatTable(['DATASET', 'BATCH', 'NAME', 'WAITING', 'OVERDUE AT'], batches),
     mirrors.length > 0 && formatTable(['DATASET', 'MIRROR', 'STATE', 'LAG'], mirrors),
+    rebuilds.length > 0 &&
+      formatTable(
+        ['DATASET', 'REBUILD', 'STEPS DONE', 'OF', 'BY'],
+        rebuilds.map(({ dataset, state, steps, actor }) => [dataset, state, steps.done, steps.total, actor]),
+      ),
     formatDetails({
       'To validate': formatDepth(queues.ingest),
       'To commit': formatDepth(queues.wakeUp),
@@ -137,7 +145,7 @@ function formatAttention(attention: Attention[], stack: StackChoice): string {
   return `${[paint('bold', 'Needs a person:'), ...lines].join('\n')}\n\n${formatNextSteps(steps, stack)}`;
 }
 
-function statusJson({ at, datasets, queues, quarantined, failed, attention }: Status): object {
+function statusJson({ at, datasets, queues, quarantined, failed, rebuilds, attention }: Status): object {
   const depth = ({ visible, inFlight }: QueueDepth): object => ({ visible, in_flight: inFlight });
   return {
     ok: attention.length === 0,
@@ -146,6 +154,7 @@ function statusJson({ at, datasets, queues, quarantined, failed, attention }: St
     queues: { ingest: depth(queues.ingest), wake_up: depth(queues.wakeUp), dead_letter: depth(queues.deadLetter) },
     quarantined,
     failed,
+    rebuilds: rebuilds.map(({ dataset, state, steps }) => ({ dataset, state, steps })),
     attention: attention.map((item) => ({ ...item, command: `lakegate ${item.command}` })),
   };
 }

@@ -43,7 +43,7 @@ export async function rollback(name: string, options: RollbackOptions): Promise<
   const { changed, rows, rolledBack, reloaded, restoredSnapshotId: restored } = result;
   if (options.json) {
     const details = { rows, rolled_back: rolledBack, reloaded, restored_snapshot_id: restored?.toString() ?? null };
-    return printJson({ ...changeJson(result, options), ...details });
+    return printJson({ ...changeJson(result, options), ...details, restored_contract: result.restoredContract });
   }
   if (!changed) return print(`Nothing to do: ${name} already has the rows of that version.`);
   print(
@@ -88,9 +88,11 @@ async function confirmed<T extends Change>(
   return act(false);
 }
 
-function describeRollback(name: string, { restoredSnapshotId, rows, rolledBack }: Rollback): string {
+function describeRollback(name: string, { restoredSnapshotId, restoredContract, rows, rolledBack }: Rollback): string {
   const version = restoredSnapshotId === undefined ? 'its empty state' : `snapshot ${restoredSnapshotId}`;
-  return `${name} to ${version} (${plural(rows, 'row')}), undoing ${plural(rolledBack.length, 'delivery', 'deliveries')}`;
+  const rebuild =
+    restoredContract === undefined ? '' : ` and a rebuild, and restoring version ${restoredContract} of its contract`;
+  return `${name} to ${version} (${plural(rows, 'row')}), undoing ${plural(rolledBack.length, 'delivery', 'deliveries')}${rebuild}`;
 }
 
 function changeJson({ changed, snapshotId }: Change, { dryRun = false }: ChangeOptions): object {

@@ -8,6 +8,7 @@ import { parseTime } from '../../../shared/table/read/version.js';
 import type { ChangeOptions, OperatorOptions, StackOptions } from '../actions/options.js';
 import type { SqlOptions } from '../actions/sql.js';
 import type { MirrorOptions } from '../actions/table-mirror.js';
+import type { TableRebuildOptions } from '../actions/table-rebuild.js';
 import type { TraceOptions } from '../actions/trace.js';
 import {
   addChangeCommand,
@@ -15,6 +16,7 @@ import {
   addOperatorCommand,
   addStackCommand,
   addVersionOptions,
+  isoDate,
   wholeNumber,
 } from './options.js';
 
@@ -36,6 +38,7 @@ export function addTableCommands(program: Command): void {
   addInfoCommands(group);
   addRowCommands(group);
   addHistoryCommands(group);
+  addRebuildCommand(group);
   addUpkeepCommands(group);
   addMirrorCommand(group);
 }
@@ -107,6 +110,28 @@ function addHistoryCommands(group: Command): void {
     description: "Take one delivery's rows out of an append table",
     example: 'table unload orders 3fa9c2d1 --reason "test data"',
   }).action(async (name: string, id: string, options: OperatorOptions) => (await changes()).unload(name, id, options));
+}
+
+function addRebuildCommand(group: Command): void {
+  const starting = ['contract', 'from', 'to', 'allowQuarantined', 'allowGone', 'concurrency'];
+  addOperatorCommand(group, {
+    usage: 'rebuild <name>',
+    description: "Read a table's files again from the raw zone, beside the table, and swap the result in",
+    example: 'table rebuild orders --contract contracts/orders.yaml --dry-run',
+  })
+    .option('--contract <file>', "the new contract (default: the open rebuild's, or else the one in force)")
+    .option('--from <date>', 'only the business dates from this one on', isoDate)
+    .option('--to <date>', 'only the business dates up to this one', isoDate)
+    .option('--allow-quarantined', 'swap although files would now be quarantined')
+    .option('--allow-gone', 'swap although raw versions are gone, and lose their rows')
+    .option('--concurrency <n>', 'the most files under way at once (default: 48)', wholeNumber(1, 1000))
+    .addOption(
+      new Option('--show', "show the open rebuild's progress or differences").conflicts([...starting, 'cancel']),
+    )
+    .addOption(new Option('--cancel', 'give up the open rebuild').conflicts(starting))
+    .action(async (name: string, options: TableRebuildOptions) =>
+      (await import('../actions/table-rebuild.js')).rebuild(name, options),
+    );
 }
 
 function addColumnOptions(command: Command): Command {

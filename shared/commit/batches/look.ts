@@ -119,20 +119,22 @@ async function recordFault(
   return { ...fault, batch: batch?.name, delivery };
 }
 
+/** Adds to the transaction of a look, before and after it is planned. */
+export type LookWrapper = (tx: TableTransaction, plan: () => Promise<BatchStep>) => Promise<BatchStep>;
+
 /** One transaction for one batch, and whatever follows from it. */
 export async function advanceBatch(
   ctx: Context,
   dataset: Dataset,
   batch: OpenBatch,
-  options: Omit<BatchOptions, 'beginLoad'> & { heartbeat?: Heartbeat },
+  options: Omit<BatchOptions, 'beginLoad'> & { heartbeat?: Heartbeat; around?: LookWrapper },
 ): Promise<BatchStep> {
   const startedAt = ctx.clock.now();
   const crashes = new CrashCount(ctx, batch);
+  const { around = (_, planned) => planned() } = options;
+  const beginLoad = options.closedBy ? undefined : (): Promise<number> => crashes.begin();
   const plan = (tx: TableTransaction): Promise<BatchStep> =>
-    planBatch(tx, batch, dataset.contract, {
-      ...options,
-      beginLoad: options.closedBy ? undefined : () => crashes.begin(),
-    });
+    around(tx, () => planBatch(tx, batch, dataset.contract, { ...options, beginLoad }));
   const { result, snapshot } = await changeTable(ctx, dataset.name, plan, { heartbeat: options.heartbeat }).catch(
     async (error: unknown) => {
       if (!isCrash(error)) await crashes.takeBack();

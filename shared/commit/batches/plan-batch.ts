@@ -38,6 +38,8 @@ export interface BatchOptions {
   closedBy?: Operator;
   /** Called before the work that could crash a committer. It gives how often that has happened. */
   beginLoad?: () => Promise<number>;
+  /** In a rebuild, the time in the table's history at which the look takes place. */
+  asOf?: number;
 }
 
 export interface BatchStep {
@@ -66,6 +68,7 @@ export async function inspectBatch(
   batch: OpenBatch,
   contract: { hash: string; minRows: number },
   isClosing = false,
+  asOf?: number,
 ): Promise<{ members?: Members; readiness: Readiness }> {
   const { source } = batch;
   if (!source?.batch) {
@@ -78,7 +81,7 @@ export async function inspectBatch(
     };
   }
   // Taken before the listing: a pause after it must not count as quiet time, since more parts may have come in it.
-  const now = ctx.clock.now();
+  const now = asOf ?? ctx.clock.now();
   const members = await findMembers(ctx, batch, source, source.batch);
   const conditions = {
     now,
@@ -111,6 +114,7 @@ export async function planBatch(
     batch,
     { hash, minRows: version.contract.checks.minRows },
     options.closedBy !== undefined,
+    options.asOf,
   );
   const others = members?.others ?? [];
   switch (readiness.kind) {

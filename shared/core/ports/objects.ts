@@ -21,6 +21,8 @@ export interface ObjectInfo extends ObjectAddress {
   lastModified: number;
   /** Only from `listVersions`: false once the key has been overwritten or deleted. */
   isLatest?: boolean;
+  /** Only from `listVersions`: when the key was deleted while it held this version, if the page shows that. */
+  deletedAt?: number;
 }
 
 export interface ObjectPage {

@@ -8,9 +8,9 @@ type Partitioning = Pick<TableMetadata, 'partition-specs' | 'default-spec-id' | 
 
 /** Partitions by these terms from now on. A field or a whole spec that the table had before keeps its id. */
 export function planPartitioning(metadata: TableMetadata, fields: Field[], terms: PartitionTerm[]): Partitioning {
-  // Only a table that never had data can lose a source column, so no file needs the specs that go with it.
-  const usable = metadata['partition-specs'].filter((spec) =>
-    spec.fields.every((specField) => fields.some((field) => field.id === specField['source-id'])),
+  // A table that has had data loses a source column only in a rebuild, and its old snapshots still need that spec.
+  const usable = metadata['partition-specs'].filter(
+    (spec) => metadata['last-sequence-number'] > 0 || isBound(spec, fields),
   );
   const specs = withoutNameClashes(usable, fields);
   const known = specs.flatMap((spec) => spec.fields);
@@ -33,6 +33,11 @@ export function planPartitioning(metadata: TableMetadata, fields: Field[], terms
     'default-spec-id': specId,
     'last-partition-id': lastPartitionId,
   };
+}
+
+/** Whether every column that the spec is computed from is among these. */
+export function isBound(spec: PartitionSpec, fields: { id: number }[]): boolean {
+  return spec.fields.every((specField) => fields.some((field) => field.id === specField['source-id']));
 }
 
 /**

@@ -1,5 +1,6 @@
 import type { DataFile } from '../../core/data-file.js';
-import { currentSnapshot, type Snapshot, type TableMetadata } from '../metadata.js';
+import { isBound } from '../evolution/partitioning.js';
+import { currentSnapshot, schemaById, specById, type Snapshot, type TableMetadata } from '../metadata.js';
 import { ALWAYS, type Predicate } from '../predicate.js';
 import { nextSnapshot, withSnapshot, type SnapshotOptions } from '../snapshot.js';
 import { FileIndex, fileFilter, readEach, type ReadObject } from './file-index.js';
@@ -140,7 +141,10 @@ export class SnapshotDraft {
       }
       const entries = (await readEach(group, (part) => this.entriesOf(part, snapshot))).flat();
       write(entries.filter((entry) => entry.status !== 'deleted'));
-      write(entries.filter((entry) => entry.status === 'deleted'));
+      // Readers bind the spec of every manifest to the columns, and a rebuild may have taken this one's away.
+      if (isBound(specById(this.metadata, first.specId), schemaById(this.metadata).fields)) {
+        write(entries.filter((entry) => entry.status === 'deleted'));
+      }
     }
     return [...objects, { location: snapshot['manifest-list'], body: encodeManifestList(snapshot, manifests) }];
   }

@@ -32,7 +32,7 @@ export interface Members {
 type Chosen = Omit<Members, 'others'>;
 
 /** How long a batch waits, once one of its numbered parts has been sent again, for the others to follow. */
-const RESEND_WAIT_MS = 60_000;
+export const RESEND_WAIT_MS = 60_000;
 
 export async function findMembers(ctx: Context, batch: OpenBatch, source: Source, rule: BatchRule): Promise<Members> {
   const { name, kind } = batch;

@@ -25,7 +25,16 @@ import {
   type DateRecord,
 } from './date-record.js';
 
+/** A change that brings its own date records, and may have changed any row of these dates. */
+export interface Restatement {
+  cause: 'rebuild' | 'rollback';
+  dates: string[];
+  /** Deliveries as they will be, where the ledger's would mislead. */
+  known?: Delivery[];
+}
+
 export interface TableChange {
+  restatement?: Restatement;
   state: TableState;
   /** The contract in force after the change, and before it. */
   contract: Contract;
@@ -74,14 +83,17 @@ class Follower {
   private readonly edited: Record<'before' | 'after', LoadedDelivery[]>;
   /** The records that a rollback has restored, as they were before it. */
   private readonly unrestored = new Map<string, unknown>();
+  /** The records are already in the table state, as they are in a rebuild too. */
   private readonly isRollback: boolean;
+  private readonly restated: Set<string>;
 
   constructor(
     private readonly ctx: Context,
     private readonly change: TableChange,
   ) {
     this.dataset = change.contract.dataset;
-    this.credits = new Credits(ctx, change.contract, change.known);
+    this.credits = new Credits(ctx, change.contract, change.restatement?.known ?? change.known);
+    this.restated = new Set(change.restatement?.dates);
     this.now = ctx.clock.now();
     const edits = change.state.edits();
     const side = (name: 'before' | 'after'): LoadedDelivery[] =>
@@ -89,17 +101,22 @@ class Follower {
     this.edited = { before: side('before'), after: side('after') };
     for (const { key, before } of edits)
       if (key.pk === datesPartition(this.dataset)) this.unrestored.set(key.sk, before);
-    this.isRollback = this.unrestored.size > 0 || change.outcomes.some(({ reason }) => reason?.code === 'rollback');
+    this.isRollback =
+      change.restatement !== undefined ||
+      this.unrestored.size > 0 ||
+      change.outcomes.some(({ reason }) => reason?.code === 'rollback');
   }
 
   async follow(): Promise<TableEvent[]> {
     const { state, outcomes } = this.change;
-    const { loaded, ...credits } = await this.credits.changes(this.edited.before, this.edited.after, outcomes);
+    const { loaded, ...credits } = await (this.change.restatement
+      ? this.credits.changes([], [], [])
+      : this.credits.changes(this.edited.before, this.edited.after, outcomes));
     const [gained, lost, displaced] = [credits.gained, credits.lost, credits.displaced].map((each) =>
       groupBy(each, ({ date }) => date),
     );
     const listKey = reopenedKey(this.dataset);
-    const restored = [...this.unrestored.keys()].filter((sk) => sk !== listKey.sk);
+    const restored = [...this.unrestored.keys(), ...this.restated].filter((sk) => sk !== listKey.sk);
     const rejudged = await this.rejudgedDates();
     const dates = [...new Set([gained, lost, displaced, rejudged].flatMap((by) => [...by.keys()]).concat(restored))];
     if (dates.length === 0 && !this.isRollback) return this.loadEvents(loaded);
@@ -128,7 +145,10 @@ class Follower {
       ? ((await state.get<DateRecord>(key)) ?? recordFrom(date, contract, await this.held(date, 'after')))
       : counted(counted(before, contract, lost, -1), contract, gained, 1);
     if (isStrict !== undefined) counts = await this.withNewFacts(counts);
-    const isChanged = gained.length + lost.length > 0 || totalsOf(before) !== totalsOf(counts);
+    const isChanged =
+      gained.length + lost.length > 0 ||
+      (this.restated.has(date) && fileCountOf(counts) > 0) ||
+      totalsOf(before) !== totalsOf(counts);
     const complete = !absentFrom(counts, contract) || (!isStrict && staysComplete(before, counts, contract));
     // A date too old to be judged again may have become complete by a change of contract alone.
     const wasComplete = isStrict === undefined ? isComplete(before, contract) : before.complete;
@@ -221,7 +241,7 @@ class Follower {
   private dateEvent(type: EventType, record: DateRecord): TableEvent {
     const isUnload = this.change.outcomes.some(({ state }) => state === 'unloaded');
     const cause = this.isRollback
-      ? 'rollback'
+      ? (this.change.restatement?.cause ?? 'rollback')
       : isUnload
         ? 'unload'
         : this.change.outcomes.length > 0

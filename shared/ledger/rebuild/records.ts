@@ -28,8 +28,8 @@ export interface Rebuild extends RebuildRef, Operator {
 /** One that was swapped in or given up. It is kept until its shadow's items have been deleted. */
 export interface ClosedRebuild extends RebuildRef {
   closedAt: number;
-  /** Only after a swap: where its script is, and the hash of the contract version that it put in force. */
-  swapped?: { script: string; contract: string; range?: DateRange };
+  /** Only after a swap that changed the contract: the hash of the old one, and from when on a file can have missed the swap. */
+  swapped?: { base: string; since: number };
 }
 
 const OPEN = 'rebuilds';

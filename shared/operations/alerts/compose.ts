@@ -95,7 +95,7 @@ async function wordsOn(ctx: Context, notice: Notice, contract: Contract | undefi
       const { summary, command, lastError, lastErrorCode } = notice;
       const mayQuote = lastErrorCode !== undefined || ctx.alerting?.showValues;
       return {
-        subject: 'loading has stalled',
+        subject: notice.id === 'rebuild' ? 'a rebuild needs attention' : 'loading has stalled',
         lines: lastError && mayQuote ? [summary, lastError] : [summary],
         command,
       };

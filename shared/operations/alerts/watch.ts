@@ -88,7 +88,7 @@ async function watchWaiting(ctx: Context, { contract: { dataset }, batches }: Fe
 /** The metric has no dataset, since CloudWatch charges for each, and the alert names it. */
 async function watchStalls(ctx: Context): Promise<void> {
   const { stalls, oldestInFlightMs } = await stalledWork(ctx);
-  const ageMs = Math.max(oldestInFlightMs, ...stalls.map((stall) => stall.ageMs));
+  const ageMs = Math.max(oldestInFlightMs, ...stalls.map(({ kind, ageMs }) => (kind === 'rebuild' ? 0 : ageMs)));
   ctx.metrics?.record({ OldestFileAge: Math.round(ageMs / 1000) });
   const notices = stalls.map(({ kind, dataset, summary, command, lastError, lastErrorCode }): Notice => {
     return { kind: 'stalled', id: kind, dataset, summary, command, lastError, lastErrorCode };

@@ -12,6 +12,7 @@ import { ensureHashKey } from '../../ledger/hash-key.js';
 import { backOff, transact } from '../../ledger/items.js';
 import { lakeLocation, writeLakeObjects } from '../../ledger/lake-objects.js';
 import { requestMirrors } from '../../ledger/messages.js';
+import { cancelCommand, readOpenRebuild } from '../../ledger/rebuild/records.js';
 import { nameRefusals, mirrorWarnings, mirrorRefusals, retainedFiles } from '../../mirrors/refusals.js';
 import { pointerCreation, readPointer } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
@@ -19,6 +20,7 @@ import {
   readContractHistory,
   recorded,
   recordOf,
+  rowsOfVersion,
   type ContractOrigin,
   type ContractRecord,
 } from '../../table/contract-history.js';
@@ -32,6 +34,7 @@ import {
 } from '../../table/contract-versions.js';
 import { erasureRefusals } from '../../table/erased-columns.js';
 import { retirementOf, withRetirement } from '../../table/retirement.js';
+import { closeRebuild } from '../../table/rebuilds.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { checkLiterals } from '../../validation/values/literals.js';
 import { contractChanges, type ContractChange } from './changes.js';
@@ -80,16 +83,26 @@ type Source = Pick<ContractVersion, 'text' | 'contract'>;
 
 interface Request extends ApplyOptions {
   source: Source;
+  fileName?: string;
   dryRun?: boolean;
+  /** An open rebuild is no reason to refuse it. */
+  besideRebuild?: boolean;
   /** In a revert, the version whose field ids the columns take. */
-  target?: { version: number; stored: ContractVersion };
+  target?: { version: number; stored?: ContractVersion };
 }
 
 const CREATE_ATTEMPTS = 5;
+const REBUILD_ADVICE = 'To make this change by reading the raw zone again:';
 
 /** What applying a contract would do. */
 export function diffContract(ctx: Context, file: ContractFile, options: ApplyOptions = {}): Promise<ContractPlan> {
   return putInForce(ctx, file, { ...options, dryRun: true });
+}
+
+/** Why the rows that a table has could not stay as they are under a contract. */
+export async function refusalsOf(ctx: Context, file: ContractFile): Promise<string[]> {
+  const { refusals } = await putInForce(ctx, file, { dryRun: true, besideRebuild: true });
+  return refusals.map((refusal) => refusal.split(` ${REBUILD_ADVICE}`)[0]);
 }
 
 /** Creates the dataset's table or evolves it, and puts the contract in force, all in one swap of the pointer. */
@@ -122,7 +135,10 @@ export async function revertContract(
       const message = `${edited?.name} is the contract of ${source.contract.dataset}. Name one that says "dataset: ${dataset}".`;
       throw new UsageError('other_dataset', message);
     }
-    const result = await evolve(tx, history, { ...options, source, target: { version, stored } });
+    // A rebuild since then has written new files, in which that version's field ids have no values.
+    const hasSameRows = rowsOfVersion(history, version) === rowsOfVersion(history, history.length);
+    const target = { version, stored: hasSameRows ? stored : undefined };
+    const result = await evolve(tx, history, { ...options, source, target });
     if (result.refusals.length === 0 || edited) return result;
     const remedy =
       `To restore only part of version ${version}, save it with "lakegate contract show ${dataset} --at ${version}", ` +
@@ -133,19 +149,23 @@ export async function revertContract(
   return options.dryRun ? result : unlessRefused(result, `The contract of ${dataset} was not reverted`);
 }
 
+function rebuildAdvice(dataset: string, file = 'FILE'): string {
+  return `${REBUILD_ADVICE} lakegate table rebuild ${dataset} --contract ${/^[\w./-]+$/.test(file) ? file : 'FILE'}`;
+}
+
 function unlessRefused(plan: ContractPlan, outcome: string): ContractPlan {
   if (plan.refusals.length === 0) return plan;
   throw new UsageError('unsafe_change', `${outcome}:${plan.refusals.map((refusal) => `\n  ${refusal}`).join('')}`);
 }
 
-function sourceOf({ name, text }: ContractFile): Source {
+export function sourceOf({ name, text }: ContractFile): Source {
   const contract = parseContract(text, name);
   checkLiterals(contract, name);
   return { text, contract };
 }
 
 async function putInForce(ctx: Context, file: ContractFile, options: Omit<Request, 'source'>): Promise<ContractPlan> {
-  const request = { ...options, source: sourceOf(file) };
+  const request = { ...options, source: sourceOf(file), fileName: file.name };
   const { dryRun, source } = request;
   const { dataset, publish } = source.contract;
   if (!dryRun && hasHashedColumns(source.contract)) await ensureHashKey(ctx);
@@ -210,6 +230,11 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
     refusals.push(...(await mirrorRefusals(tx, next.layout.fields, publish)));
     refusals.push(...erasureRefusals(evolved.metadata, contract));
   }
+  // The refusals of `protect` name the rebuild themselves, and no rebuild could mend a name or forget an erasure.
+  const mayRebuild = unprotectable.length + nameRefusals(storedColumns(contract), contract.publish).length + erasureRefusals(evolved.metadata, contract).length === 0;
+  if (refusals.length > 0 && hasHadRows(before) && mayRebuild) {
+    refusals[refusals.length - 1] += ` ${rebuildAdvice(contract.dataset, request.fileName)}`;
+  }
   const { changes, losses, warnings } = await valueEffects(
     tx,
     history,
@@ -226,10 +251,21 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
     source,
   );
   const unchanged = contractHashOf(activation.metadata) === contractHashOf(before);
+  const rebuild = unchanged || request.besideRebuild ? undefined : await readOpenRebuild(ctx, contract.dataset);
+  if (rebuild && !rebuild.isDryRun) {
+    refusals.push(
+      `${contract.dataset} is being rebuilt, and the swap would undo this change. Finish that with "lakegate table ` +
+        `rebuild ${contract.dataset}", or give it up with "lakegate ${cancelCommand(contract.dataset)}".`,
+    );
+  }
   const isApplied = !unchanged && refusals.length === 0;
   if (revives) changes.unshift({ kind: 'rules', description: 'Revive the table, which is retired' });
   else if (retired) warnings.push(`It stays retired. To take files again, run "lakegate contract apply" on its file.`);
   if (revives && unchanged && refusals.length === 0) tx.activate(activation);
+  if (isApplied && rebuild) {
+    closeRebuild(tx, rebuild);
+    warnings.push('This ends the dry run of a rebuild, which was of the contract before.');
+  }
   if (isApplied) {
     tx.activate(recorded(ctx, activation, history, { actor, devFile, revertedTo: target?.version }));
     if (hasHadRows(before) && evolved.changes.some(({ kind }) => kind === 'widen_column')) {

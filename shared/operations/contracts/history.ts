@@ -13,7 +13,9 @@ import { readContractHistory, recordOf, type ContractRecord } from '../../table/
 import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
 import { contractChanges, type ContractChange } from './changes.js';
 
-export interface ContractEntry extends Omit<ContractRecord, 'hash' | 'devFile'> {
+export interface ContractEntry extends Omit<ContractRecord, 'hash' | 'devFile' | 'rowsOf'> {
+  /** A rebuild put it in force, or the rollback of one did. */
+  by?: 'rebuild' | 'rollback';
   dataset: string;
   current: boolean;
 }
@@ -65,8 +67,9 @@ export async function outdatedBy(
 }
 
 function entryOf(dataset: string, record: ContractRecord, history: ContractRecord[]): ContractEntry {
-  const { version, appliedAt, actor, revertedTo } = record;
-  return { dataset, version, appliedAt, actor, revertedTo, current: version === history.length };
+  const { version, appliedAt, actor, revertedTo, rowsOf } = record;
+  const by = rowsOf === undefined ? undefined : rowsOf === version ? 'rebuild' : 'rollback';
+  return { dataset, version, appliedAt, actor, revertedTo, by, current: version === history.length };
 }
 
 async function historyOf(ctx: Context, dataset: string): Promise<ContractRecord[]> {
@@ -77,19 +80,30 @@ function versionsOf(ctx: Context, history: ContractRecord[]): Promise<ContractVe
   return mapConcurrent(history, REQUEST_CONCURRENCY, ({ hash }) => readContractVersion(ctx, hash));
 }
 
-function columnChanges({ layout: before }: ContractVersion, { layout: after }: ContractVersion): TableChange[] {
+export function columnChanges({ layout: before }: ContractVersion, { layout: after }: ContractVersion): TableChange[] {
   const [oldFields, newFields] = comparableFields(before.fields, after.fields);
   const changes = newFields.flatMap((field): TableChange[] => {
     const { id, name, type } = field;
     const old = oldFields.find((other) => other.id === id);
     if ((old && ownNameOf(old) === ownNameOf(field)) || isLineageColumn(name)) return [];
     if (old) return [{ kind: 'rename_column', column: name, description: `Rename column ${old.name} to ${name}` }];
+    const retyped = oldFields.find(
+      (other) => other.name === name && !newFields.some((kept) => kept.id === other.id),
+    );
+    if (retyped && formatColumnType(retyped.type) !== formatColumnType(type)) {
+      const description = `Change column ${name} from ${formatColumnType(retyped.type)} to ${formatColumnType(type)}`;
+      return [{ kind: 'retype_column', column: name, description }];
+    }
     const column = `column ${name} (${formatColumnType(type)})`;
     return id > before.lastColumnId
       ? [{ kind: 'add_column', column: name, description: `Add ${column}` }]
       : [{ kind: 'restore_column', column: name, description: `Restore ${column}` }];
   });
-  const dropped = oldFields.filter(({ id }) => !newFields.some((field) => field.id === id));
+  const isRetyped = (name: string): boolean =>
+    changes.some(({ kind, column }) => kind === 'retype_column' && column === name);
+  const dropped = oldFields.filter(
+    ({ id, name }) => !newFields.some((field) => field.id === id) && !isRetyped(name),
+  );
   return [
     ...changes,
     ...dropped.map(({ name }) => ({ kind: 'drop_column' as const, column: name, description: `Drop column ${name}` })),

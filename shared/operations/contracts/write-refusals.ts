@@ -8,8 +8,6 @@ import type { KeyFacts } from '../../core/delivery.js';
 import type { LoadedDeliveries } from '../../ledger/loaded-deliveries.js';
 import type { ContractVersion } from '../../table/contract-versions.js';
 
-const NEW_DATASET = 'Load the files into a new dataset instead.';
-
 /** For a table that has held data: the changes after which a new delivery could not find the rows that it replaces. */
 export async function writeRuleRefusals(
   before: ContractVersion,
@@ -30,16 +28,16 @@ export async function writeRuleRefusals(
     if (safe) return [];
     return [
       `write.mode cannot change from ${from} to ${to} once the table has held data: new deliveries could not find the ` +
-        `rows that they replace. ${NEW_DATASET}`,
+        `rows that they replace.`,
     ];
   }
   if (to === 'upsert' && keyIds(before) !== keyIds(after)) {
-    return [`write.key cannot change once the table has held data: its rows are unique by the old key. ${NEW_DATASET}`];
+    return [`write.key cannot change once the table has held data: its rows are unique by the old key.`];
   }
   if (to === 'replace_partitions' && before.layout.specId !== after.layout.specId) {
     return [
       'write.partition_by cannot change in replace_partitions mode once the table has held data: a new delivery would ' +
-        `not replace the rows in the old partitions. ${NEW_DATASET}`,
+        `not replace the rows in the old partitions.`,
     ];
   }
   return [];
@@ -51,7 +49,7 @@ async function datingRefusal(before: Contract, after: Contract, loaded: LoadedDe
   if (isDated(before) && !isDated(after)) {
     return (
       'source.business_date cannot be removed once the table has held data: a file with no date counts as older than ' +
-      `every dated one, so it could never replace their rows. ${NEW_DATASET}`
+      `every dated one, so it could never replace their rows.`
     );
   }
   for (const { key, businessDate, source: name } of await loaded.list()) {
@@ -60,7 +58,7 @@ async function datingRefusal(before: Contract, after: Contract, loaded: LoadedDe
     if (businessDate === undefined || date === undefined || date === businessDate) continue;
     return (
       `source.business_date would date ${key} ${date}, and it was loaded as ${businessDate}, so a correction might ` +
-      'not replace it. Roll the table back to before such files, apply the contract, and send them again.'
+      'not replace it.'
     );
   }
   return undefined;
@@ -71,7 +69,7 @@ async function scopeRefusal(before: Contract, after: Contract, loaded: LoadedDel
   const { mode, scope = [] } = after.write;
   const isSame = scope.join() === (before.write.scope ?? []).join();
   if (!isSame && before.write.mode === 'replace_partitions' && mode === 'replace_partitions') {
-    return `write.scope cannot change in replace_partitions mode once the table has held data: a new delivery would not replace the rows that are there. ${NEW_DATASET}`;
+    return `write.scope cannot change in replace_partitions mode once the table has held data: a new delivery would not replace the rows that are there.`;
   }
   if (scope.length === 0 || (isSame && isDeepStrictEqual(sourcesOf(before), sourcesOf(after)))) return undefined;
   for (const entry of await loaded.list()) {

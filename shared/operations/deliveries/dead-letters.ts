@@ -15,6 +15,7 @@ import { getDeliveries } from '../../ledger/deliveries.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
 import { queryBodies, putItem } from '../../ledger/items.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { isRebuildEvent } from '../../ledger/rebuild/messages.js';
 import { HiddenMessages } from './hidden-messages.js';
 import { close, reopen } from './quarantine.js';
 
@@ -193,6 +194,13 @@ async function describe(ctx: Context, messages: QueueMessage[], maxFailed = Infi
 
 async function letterOfMessage(ctx: Context, { id, sentAt, body }: QueueMessage): Promise<DeadLetter> {
   const letter = { id, inQueue: true, sentAt, body };
+  if (isRebuildEvent(body)) {
+    return {
+      ...letter,
+      files: [],
+      lastError: 'It is of a rebuild, which sends its files again by itself. Discard it.',
+    };
+  }
   let arrivals: ReportedArrival[];
   try {
     arrivals = decodeEvent(body);

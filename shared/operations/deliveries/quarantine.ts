@@ -4,10 +4,11 @@ import { addressOf } from '../../core/location.js';
 import type { Report } from '../../core/report.js';
 import { findCorrection, wasCorrected, type Correction } from '../../ingest/corrections.js';
 import type { Context } from '../../ledger/context.js';
-import { findDelivery, updateDelivery } from '../../ledger/deliveries.js';
+import { findDelivery } from '../../ledger/deliveries.js';
 import { listDeliveries, type DeliveryFilter } from '../../ledger/delivery-lists.js';
 import { enqueue, wakeBatches } from '../../ledger/messages.js';
 import { decodeDocument } from '../../ledger/stored-json.js';
+import { decideOnDelivery } from '../../table/rebuilds.js';
 
 export type QuarantineAction = 'retry' | 'release' | 'discard';
 
@@ -99,7 +100,7 @@ export function reopen(
   operator: Operator,
   change: { code: 'retried' | 'released' | 'replayed'; message: string },
 ): Promise<Delivery> {
-  return updateDelivery(ctx, id, (current) => {
+  return decideOnDelivery(ctx, id, (current) => {
     if (!current || !from.includes(current.state)) return undefined;
     // A replay only repeats the attempt that failed, while a retry is a new decision, to check the file in full.
     const released = change.code === 'released' || (change.code === 'replayed' && current.released) || undefined;
@@ -117,7 +118,7 @@ export async function close(
   unseen?: Delivery,
 ): Promise<Delivery> {
   const reason = { code: 'discarded', message: `Discarded by ${operator.actor}.` };
-  const closed = await updateDelivery(ctx, id, (current = unseen) => {
+  const closed = await decideOnDelivery(ctx, id, (current = unseen) => {
     if (!current || !(from.includes(current.state) || (from.includes('quarantined') && wasCorrected(current))))
       return undefined;
     return moved(

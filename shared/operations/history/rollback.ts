@@ -1,3 +1,4 @@
+import type { Arrival } from '../../core/arrival.js';
 import type { Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import type { Snapshot, TableMetadata } from '../../iceberg/metadata.js';
@@ -7,10 +8,12 @@ import { findSnapshot } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
 import { datesPartition } from '../../ledger/dates/date-record.js';
 import { loadedIn, deliveryIdsOf } from '../../ledger/loaded-deliveries.js';
+import { enqueue } from '../../ledger/messages.js';
 import { keyText, type StateEdit } from '../../ledger/table-state.js';
-import { editsSince } from '../../ledger/undo-log.js';
+import { undoLogsSince, type UndoLog } from '../../ledger/undo-log.js';
 import { changeTable } from '../../table/change-table.js';
 import type { TableTransaction } from '../../table/transaction.js';
+import { restoreContract, restoreDeliveries } from './undo-rebuild.js';
 
 export interface RollbackTarget extends VersionSelector {
   /** The version just before this snapshot. Before the first, the table was empty. */
@@ -27,12 +30,15 @@ export interface Rollback {
   /** The deliveries that are `rolled_back`, and those that are `loaded` again. */
   rolledBack: string[];
   reloaded: string[];
+  /** When a rebuild is undone: the version of the contract that is in force again. */
+  restoredContract?: number;
   warning?: string;
 }
 
 /**
  * Gives the table the rows of an earlier version, as a new snapshot, and puts the ledger back as it was then. History is
- * kept, so a rollback can itself be rolled back. The columns stay as the contract now has them.
+ * kept, so a rollback can itself be rolled back. The contract stays as it is, unless a rebuild is
+ * undone: that restores the contract from before the rebuild too.
  */
 export async function rollBack(
   ctx: Context,
@@ -41,27 +47,51 @@ export async function rollBack(
   { dryRun, ...operator }: Operator & { dryRun?: boolean },
 ): Promise<Rollback> {
   const { result, snapshot } = await changeTable(ctx, name, (tx) => plan(tx, target, operator), { dryRun });
-  return { ...result, snapshotId: snapshot?.['snapshot-id'] };
+  const { reopened, ...rollback } = result;
+  if (!dryRun && reopened.length > 0) await enqueue(ctx, reopened);
+  return { ...rollback, snapshotId: snapshot?.['snapshot-id'] };
 }
 
-async function plan(tx: TableTransaction, target: RollbackTarget, operator: Operator): Promise<Rollback> {
+async function plan(
+  tx: TableTransaction,
+  target: RollbackTarget,
+  operator: Operator,
+): Promise<Rollback & { reopened: Arrival[] }> {
   const { snapshot, warning } = resolveTarget(tx.metadata, target);
+  const undoLogs = await undoLogsSince(tx.ctx, tx.table.name, snapshot?.['sequence-number'] ?? 0);
+  const contract = await restoreContract(tx, undoLogs, operator);
   await tx.draft.restore(snapshot);
   const undo = tx.checkpoint();
-  await restoreState(tx, snapshot?.['sequence-number'] ?? 0);
+  await restoreState(tx, undoLogs);
   const { rolledBack, reloaded } = loadedChanges(tx);
   const restoredSnapshotId = snapshot?.['snapshot-id'];
   // A date's record also tells of its history, so it can differ where the rows do not.
-  const changed = tx.draft.changed || tx.state.edits().some(({ key }) => key.pk !== datesPartition(tx.table.name));
+  const changed =
+    contract !== undefined ||
+    tx.draft.changed ||
+    tx.state.edits().some(({ key }) => key.pk !== datesPartition(tx.table.name));
+  let reopened: Arrival[] = [];
   if (!changed) undo();
   else {
     const message = `The table was rolled back to ${snapshot ? `snapshot ${restoredSnapshotId}` : 'its empty state'}.`;
     const move = { reason: { code: 'rollback', message }, ...operator };
-    for (const id of rolledBack) tx.move(id, { state: 'rolled_back', ...move });
-    for (const id of reloaded) tx.move(id, { state: 'loaded', ...move });
+    const restored = contract && (await restoreDeliveries(tx, undoLogs, contract, move));
+    reopened = restored?.reopened ?? [];
+    for (const id of rolledBack) if (!restored?.ids.has(id)) tx.move(id, { state: 'rolled_back', ...move });
+    for (const id of reloaded) if (!restored?.ids.has(id)) tx.move(id, { state: 'loaded', ...move });
     tx.makeSnapshot({ summary: { 'lakegate.rollback-to': String(restoredSnapshotId ?? 'empty') } });
   }
-  return { restoredSnapshotId, changed, rows: summaryCount(snapshot, 'total-records'), rolledBack, reloaded, warning };
+  const rows = summaryCount(snapshot, 'total-records');
+  return {
+    restoredSnapshotId,
+    changed,
+    rows,
+    rolledBack,
+    reloaded,
+    warning,
+    reopened,
+    ...(contract && { restoredContract: contract.restored }),
+  };
 }
 
 function resolveTarget(
@@ -77,9 +107,9 @@ function resolveTarget(
 }
 
 /** Each item of the table state gets the value that it had before the first commit since then changed it. */
-async function restoreState({ ctx, table, state }: TableTransaction, sequence: number): Promise<void> {
+async function restoreState({ state }: TableTransaction, undoLogs: UndoLog[]): Promise<void> {
   const earliest = new Map<string, StateEdit>();
-  for (const edit of await editsSince(ctx, table.name, sequence)) {
+  for (const edit of undoLogs.flatMap(({ edits }) => edits)) {
     if (!earliest.has(keyText(edit.key))) earliest.set(keyText(edit.key), edit);
   }
   await state.fetch([...earliest.values()].map(({ key }) => key));

@@ -5,6 +5,7 @@ import { formatCount, plural, shortId } from '../../core/wording.js';
 import type { ChannelFault } from '../../ledger/alert-queues.js';
 import type { DeliveryPage } from '../../ledger/delivery-lists.js';
 import type { Lateness } from '../../ledger/notices.js';
+import type { RebuildState } from '../../ledger/rebuild/state.js';
 import type { BatchSummary } from '../deliveries/batches.js';
 import type { Stall } from '../sweep/stalled.js';
 import type { DatasetStatus } from './status.js';
@@ -16,6 +17,7 @@ export interface Attention {
     | 'failed'
     | 'dead_letters'
     | 'stalled'
+    | 'rebuild'
     | 'batch_overdue'
     | 'late'
     | 'missing'
@@ -38,6 +40,7 @@ export interface Attention {
 interface Facts {
   at: number;
   stalls: Stall[];
+  rebuilds: RebuildState[];
   datasets: DatasetStatus[];
   quarantined: DeliveryPage;
   failed: DeliveryPage;
@@ -55,6 +58,7 @@ const MAX_MIRROR_LAG_MS = 15 * 60_000;
 export function attentionOf({
   at,
   stalls,
+  rebuilds,
   datasets,
   quarantined,
   failed,
@@ -66,6 +70,7 @@ export function attentionOf({
     ...fileItems('failed', failed),
     ...strayDeadLetters(deadLetters, failed),
     ...stalls.map(stallItem),
+    ...rebuilds.flatMap((rebuild) => readyRebuild(rebuild, stalls)),
     ...datasets.flatMap((dataset) => overdueBatches(dataset, at)),
     ...datasets.flatMap(overdueDays),
     ...datasets.flatMap(troubledMirrors),
@@ -170,6 +175,13 @@ function stallItem({ dataset, businessDate: date, delivery, summary, lastError, 
     summary: lastError ? `${summary} ${lastError}` : summary,
     command,
   };
+}
+
+/** Only a command swaps a rebuild in, and the one that began it may have stopped. */
+function readyRebuild({ dataset, state }: RebuildState, stalls: Stall[]): Attention[] {
+  if (state !== 'ready' || stalls.some((stall) => stall.kind === 'rebuild' && stall.dataset === dataset)) return [];
+  const summary = 'Its rebuild has read every file, and waits to be swapped in or cancelled.';
+  return [{ kind: 'rebuild', dataset, summary, command: `table rebuild ${dataset}` }];
 }
 
 /** Events that only wait for a mirror are that mirror's entry. */

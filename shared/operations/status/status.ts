@@ -11,6 +11,7 @@ import { datesEndingAt, utcDateOf } from '../../ledger/dates/calendar.js';
 import { pageDeliveries, type DeliveryPage } from '../../ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { readOutbox } from '../../ledger/outbox.js';
+import type { RebuildState } from '../../ledger/rebuild/state.js';
 import { mirrorStatuses, type MirrorStatus } from '../../mirrors/status.js';
 import { stalledWork, type Stall } from '../sweep/stalled.js';
 import { attentionOf, type Attention } from './attention.js';
@@ -61,6 +62,8 @@ export interface Status {
   quarantined: Tally;
   failed: Tally;
   stalls: Stall[];
+  /** Those that are open. */
+  rebuilds: RebuildState[];
   /** Empty when nothing needs a person. */
   attention: Attention[];
 }
@@ -86,17 +89,28 @@ export async function readStatus(ctx: Context, options: StatusOptions = {}): Pro
   );
   const held = [...quarantined.deliveries, ...failed.deliveries];
   const datasets = await mapConcurrent(feeds, REQUEST_CONCURRENCY, (feed) => readDataset(ctx, feed, dates, held));
-  const { stalls } = await stalledWork(ctx, options.dataset);
+  const { stalls, rebuilds } = await stalledWork(ctx, options.dataset);
   const attention = attentionOf({
     at,
     stalls,
+    rebuilds,
     datasets,
     quarantined,
     failed,
     deadLetters: queues.deadLetter,
     stuckAlerts,
   });
-  return { at, dates, datasets, queues, quarantined: tallyOf(quarantined), failed: tallyOf(failed), stalls, attention };
+  return {
+    at,
+    dates,
+    datasets,
+    queues,
+    quarantined: tallyOf(quarantined),
+    failed: tallyOf(failed),
+    stalls,
+    rebuilds,
+    attention,
+  };
 }
 
 async function readFeeds(ctx: Context, only?: string): Promise<Feed[]> {

@@ -12,6 +12,9 @@ import { readInbox, readWaiting } from '../../ledger/inbox.js';
 import { putItem, getBody, type LedgerKey } from '../../ledger/items.js';
 import { forgetLease } from '../../ledger/lease.js';
 import { enqueue, sendWakeUp, type WakeUp } from '../../ledger/messages.js';
+import { wakeRebuild } from '../../ledger/rebuild/messages.js';
+import { listClosedRebuilds, listOpenRebuilds } from '../../ledger/rebuild/records.js';
+import { shadowOf } from '../../ledger/rebuild/shadow.js';
 import { readUnfinished, type Unfinished } from '../../ledger/undo-log.js';
 import { loadSettledTable } from '../../table/change-table.js';
 
@@ -86,6 +89,13 @@ async function wakeOnce(ctx: Context, wakeUp: WakeUp, isUnanswered: (sent: SentW
   await ctx.items.write(putItem(key, { delivery: wakeUp.delivery, sentAt: now, trustedMs } satisfies SentWakeUp));
 }
 
+/** A rebuild may have lost a message, and one that has ended leaves a shadow to be deleted. */
+export async function wakeRebuilds(ctx: Context): Promise<void> {
+  for (const rebuild of [...(await listOpenRebuilds(ctx)), ...(await listClosedRebuilds(ctx))]) {
+    await wakeRebuild(ctx, rebuild, { resend: true });
+  }
+}
+
 /** Finishes the ledger changes of a large commit or rollback whose process died. Says whether there were any. */
 export async function unpauseTable(ctx: Context, dataset: string, { dryRun }: NudgeOptions): Promise<boolean> {
   const unfinished = await readUnfinished(ctx, dataset);
@@ -121,6 +131,10 @@ export async function readUnpauseFault(
  */
 export async function forgetInterruptedWork(ctx: Context): Promise<void> {
   for (const { name } of await listDatasets(ctx)) await forgetLease(ctx, name);
+  for (const rebuild of await listOpenRebuilds(ctx)) {
+    await forgetLease(shadowOf(ctx, rebuild), rebuild.dataset);
+    await wakeRebuild(ctx, rebuild, { resend: true });
+  }
   for (const { id, key, attempt, attempts } of await listDeliveries(ctx, { states: ['validating'] })) {
     if (!attempt) continue;
     await updateDelivery(ctx, id, (current) =>

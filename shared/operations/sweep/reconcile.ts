@@ -5,7 +5,15 @@ import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { enqueue } from '../../ledger/messages.js';
 import { rawPages, type RawPage } from '../../ledger/raw-zone.js';
-import { PATIENCE_MS, resendStalled, unpauseTable, wakeInbox, wakeWaiting, type NudgeOptions } from './nudges.js';
+import {
+  PATIENCE_MS,
+  resendStalled,
+  unpauseTable,
+  wakeInbox,
+  wakeRebuilds,
+  wakeWaiting,
+  type NudgeOptions,
+} from './nudges.js';
 
 interface Nudges {
   /** Being validated by nobody. Their events were sent again. */
@@ -77,6 +85,7 @@ export async function nudge(ctx: Context, options: NudgeOptions): Promise<Nudges
       faults.push(error);
     }
   }
+  if (!options.dryRun) await wakeRebuilds(ctx).catch((error: unknown) => faults.push(error));
   if (faults.length > 0) throw faults[0];
   return nudges;
 }

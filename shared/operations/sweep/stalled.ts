@@ -12,13 +12,14 @@ import { getDeliveries, getDelivery } from '../../ledger/deliveries.js';
 import { readInbox, readWaiting, type InboxRow } from '../../ledger/inbox.js';
 import { queryBodies } from '../../ledger/items.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { rebuildStates, type RebuildState } from '../../ledger/rebuild/state.js';
 import { readUnfinished } from '../../ledger/undo-log.js';
 import { readPointer } from '../../table/catalog.js';
 import { readUnpauseFault } from './nudges.js';
 import { readSweepPosition } from './position.js';
 
 export interface Stall {
-  kind: 'validating' | 'staged' | 'batch' | 'paused';
+  kind: 'validating' | 'staged' | 'batch' | 'paused' | 'rebuild';
   /** Undefined for a file that has not been routed to one. */
   dataset?: string;
   /** The file that holds the others up or, for a batch, one of its parts. */
@@ -41,6 +42,8 @@ export interface Stall {
 export interface StalledWork {
   /** At most one of each kind for a dataset, oldest first. */
   stalls: Stall[];
+  /** The open rebuilds, stalled or not. */
+  rebuilds: RebuildState[];
   /** How long the oldest file that is `validating` or `staged` has been under way. 0 when there is none. */
   oldestInFlightMs: number;
 }
@@ -75,11 +78,21 @@ export async function stalledWork(ctx: Context, dataset?: string): Promise<Stall
     // The others wait behind the inbox's first file, so that is the one to look at.
     fileStall(group.find((file) => file.commitFailures && firsts.includes(file.id)) ?? group[0], now),
   );
-  const stalls = [...files, ...tables.flat(), await unheardStall(ctx, dataset)]
+  const rebuilds = await rebuildStates(ctx, dataset);
+  const stalls = [
+    ...files,
+    ...tables.flat(),
+    ...rebuilds.map((rebuild) => rebuildStall(rebuild, now)),
+    await unheardStall(ctx, dataset),
+  ]
     .filter((stall) => stall !== undefined)
     .map((stall) => ({ ...stall, ageMs: Math.max(0, now - stall.since) }))
     .sort((a, b) => a.since - b.since);
-  return { stalls, oldestInFlightMs: inFlight.length === 0 ? 0 : Math.max(0, now - inFlightSince(inFlight[0])) };
+  return {
+    stalls,
+    rebuilds,
+    oldestInFlightMs: inFlight.length === 0 ? 0 : Math.max(0, now - inFlightSince(inFlight[0])),
+  };
 }
 
 /** Longest under way first. The index lags, so what it names is read again. */
@@ -161,4 +174,17 @@ async function pauseStall(ctx: Context, dataset: string): Promise<Found | undefi
   if (!isStalled(since, failures, now)) return undefined;
   const summary = 'The table is paused: its last commit is not fully recorded, and it takes no other until then.';
   return { kind: 'paused', dataset, since, lastError, lastErrorCode, summary, command: 'reconcile' };
+}
+
+/** One that waits for a person counts too, after as long, so that an alert tells of it. A dry run does not. */
+function rebuildStall({ dataset, state, since, fault, dryRun }: RebuildState, now: number): Found | undefined {
+  if (!isStalled(since, fault?.failures, now) || (state === 'ready' && dryRun)) return undefined;
+  const summary =
+    state === 'ready'
+      ? `Its rebuild has waited for ${minutesSince(since, now)} to be swapped in or cancelled.`
+      : fault
+        ? `Its rebuild cannot go on: ${plural(fault.failures, 'attempt')} failed.`
+        : `Its rebuild has not moved for ${minutesSince(since, now)}.`;
+  const { lastError, lastErrorCode } = fault ?? {};
+  return { kind: 'rebuild', dataset, since, lastError, lastErrorCode, summary, command: `table rebuild ${dataset}` };
 }

@@ -1,6 +1,10 @@
+import { isBound } from '../../iceberg/evolution/partitioning.js';
+import { schemaById, type TableMetadata } from '../../iceberg/metadata.js';
 import { expireSnapshots } from '../../iceberg/retention.js';
 import type { Context, Deadline } from '../../ledger/context.js';
 import { finishes, timeLimit } from '../../ledger/time-limit.js';
+import { undoLogsSince } from '../../ledger/undo-log.js';
+import { readRecords } from '../../mirrors/common/records.js';
 import { changeTable } from '../../table/change-table.js';
 import type { TableTransaction } from '../../table/transaction.js';
 
@@ -26,9 +30,9 @@ export async function expireTable(
   deadline: Deadline,
   { dryRun, ...rules }: ExpireOptions = {},
 ): Promise<Expiry> {
-  const plan = (tx: TableTransaction): number[] => {
+  const plan = async (tx: TableTransaction): Promise<number[]> => {
     const { metadata, expired } = expireSnapshots(tx.metadata, { now: ctx.clock.now(), ...rules });
-    tx.updateMetadata(metadata);
+    tx.updateMetadata(await withoutSpentSpecs(tx, metadata));
     return expired.map((snapshot) => snapshot['snapshot-id']);
   };
   const { heartbeat } = timeLimit(ctx, deadline);
@@ -37,4 +41,24 @@ export async function expireTable(
     expired = (await changeTable(ctx, name, plan, { dryRun, heartbeat })).result;
   });
   return { expired, finished };
+}
+
+/**
+ * A rebuild can take away a column that the table was partitioned by. Some engines fail on such a spec, so it goes as
+ * soon as no snapshot, mirror or rollback can need it.
+ */
+async function withoutSpentSpecs({ ctx, table }: TableTransaction, metadata: TableMetadata): Promise<TableMetadata> {
+  const { snapshots, 'partition-specs': specs } = metadata;
+  const schemas = [undefined, ...snapshots].map((snapshot) => schemaById(metadata, snapshot?.['schema-id']));
+  const unbound = specs.filter((spec) => !schemas.some(({ fields }) => isBound(spec, fields)));
+  if (unbound.length === 0) return metadata;
+  const kept = new Set([undefined, ...snapshots.map((snapshot) => snapshot['snapshot-id'])]);
+  const steps = (await readRecords(ctx, table.name)).flatMap(({ head, pending }) => [head, pending]);
+  if (!steps.every((step) => kept.has(step?.snapshotId))) return metadata;
+  const oldest = snapshots.at(0)?.['sequence-number'] ?? 0;
+  const undoLogs = await undoLogsSince(ctx, table.name, oldest === 1 ? 0 : oldest);
+  const spent = unbound.filter((spec) => !undoLogs.some(({ supplanted }) => supplanted?.specId === spec['spec-id']));
+  return spent.length === 0
+    ? metadata
+    : { ...metadata, 'partition-specs': specs.filter((spec) => !spent.includes(spec)) };
 }

@@ -2,18 +2,22 @@
 // read, so each root is read before the one that it hands its files to.
 import { tombstoneFilesIn, tombstonesKey } from '../../commit/upsert/tombstones.js';
 import { mapConcurrent } from '../../core/concurrent.js';
+import { InfraError, UsageError } from '../../core/errors.js';
+import { DELIVERY_ORDER } from '../../core/lineage.js';
 import { reachableFiles } from '../../iceberg/manifests/file-index.js';
 import type { Context } from '../../ledger/context.js';
 import { readInbox, readStaged, readWaiting } from '../../ledger/inbox.js';
 import { getBody } from '../../ledger/items.js';
 import { readLakeObject, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { readOpenRebuild } from '../../ledger/rebuild/records.js';
+import { readProgress } from '../../ledger/rebuild/script.js';
+import { shadowOf } from '../../ledger/rebuild/shadow.js';
 import { keyText } from '../../ledger/table-state.js';
 import type { Heartbeat } from '../../ledger/time-limit.js';
 import { undoEntriesAfter, readUndoLog, readUnfinished, type UndoEntry } from '../../ledger/undo-log.js';
 import { mirrorFiles } from '../../mirrors/roots.js';
 import type { Table } from '../../table/catalog.js';
 import { loadCurrentTable } from '../../table/change-table.js';
-import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 
 export interface Roots {
   /** Locations. */
@@ -25,15 +29,43 @@ export interface Roots {
 /** Any failed read fails the whole listing. */
 export async function readRoots(ctx: Context, name: string, heartbeat: Heartbeat): Promise<Roots> {
   await heartbeat();
+  const rebuilt = await rebuildFiles(ctx, name, heartbeat);
+  const { table, ...roots } = await tableRoots(ctx, name, heartbeat);
+  const mirrored = await mirrorFiles(ctx, table, readerOf(ctx, heartbeat));
+  for (const location of [...rebuilt, ...mirrored]) roots.reachable.add(location);
+  return roots;
+}
+
+function readerOf(ctx: Context, heartbeat: Heartbeat): (location: string) => Promise<Uint8Array> {
+  return (location) => heartbeat().then(() => readLakeObject(ctx, location));
+}
+
+/** An open rebuild's shadow keeps its files in the table's folders, and hands them to the table at the swap. */
+async function rebuildFiles(ctx: Context, name: string, heartbeat: Heartbeat): Promise<string[]> {
+  const rebuild = await readOpenRebuild(ctx, name);
+  if (!rebuild) return [];
+  const shadow = shadowOf(ctx, rebuild);
+  try {
+    const { reachable } = await tableRoots(shadow, name, heartbeat);
+    const progress = await readProgress(shadow, name);
+    return [...reachable, ...(progress ? [progress.script] : [])];
+  } catch (error) {
+    if ((await readOpenRebuild(ctx, name))?.id !== rebuild.id) return [];
+    // Its pointer can be seen to be gone a moment before the rest of the swap can.
+    if (error instanceof UsageError)
+      throw new InfraError('contention', `Other writers changed the table ${name} meanwhile. Try again.`);
+    throw error;
+  }
+}
+
+async function tableRoots(ctx: Context, name: string, heartbeat: Heartbeat): Promise<Roots & { table: Table }> {
   // The inbox and the waiting parts come first: a commit between the reads moves their files to the version that is read next.
   const staged = await stagedFiles(ctx, name, heartbeat);
   const table = await loadCurrentTable(ctx, name);
   const ledger = await ledgerFiles(ctx, table, heartbeat);
-  const read = (location: string): Promise<Uint8Array> => heartbeat().then(() => readLakeObject(ctx, location));
-  const reachable = await reachableFiles(table, read);
-  const mirrored = await mirrorFiles(ctx, table, read);
-  for (const location of [...staged, ...ledger.locations, ...mirrored]) reachable.add(location);
-  return { reachable, spentEntries: new Map(ledger.spent.map((entry) => [entry.location, entry])) };
+  const reachable = await reachableFiles(table, readerOf(ctx, heartbeat));
+  for (const location of [...staged, ...ledger.locations]) reachable.add(location);
+  return { table, reachable, spentEntries: new Map(ledger.spent.map((entry) => [entry.location, entry])) };
 }
 
 async function stagedFiles(ctx: Context, name: string, heartbeat: Heartbeat): Promise<string[]> {
@@ -61,9 +93,9 @@ async function ledgerFiles(
   const oldest = metadata.snapshots.at(0)?.['sequence-number'] ?? 0;
   const needed = [...(unfinished ? [unfinished] : []), ...entries.filter(({ sequence }) => sequence >= oldest)];
   const undoLogs = needed.map(({ location }) => location);
-  // Only upserts leave tombstones, and a table that has held data cannot leave that mode.
-  const { mode } = (await readContractVersion(ctx, contractHashOf(metadata))).contract.write;
-  const named = await mapConcurrent(mode === 'upsert' ? undoLogs : [], REQUEST_CONCURRENCY, async (location) => {
+  // Only upserts leave tombstones. A rollback can take a rebuilt table back to that mode.
+  const hasUpserted = metadata.schemas.some(({ fields }) => fields.some((field) => field.name === DELIVERY_ORDER));
+  const named = await mapConcurrent(hasUpserted ? undoLogs : [], REQUEST_CONCURRENCY, async (location) => {
     await heartbeat();
     return tombstonesInUndoLog(ctx, name, location);
   });

@@ -18,6 +18,7 @@ interface Version {
   body: Buffer;
   /** A delete marker lies over it. */
   isDeleted?: boolean;
+  deletedAt?: number;
 }
 
 export class MemoryObjects implements ObjectStore {
@@ -93,7 +94,11 @@ export class MemoryObjects implements ObjectStore {
 
   async listVersions(bucket: string, prefix: string, options?: ListOptions) {
     return this.page(bucket, prefix, options, (versions) =>
-      versions.map(({ info, isDeleted }, at) => ({ ...info, isLatest: at === 0 && !isDeleted })),
+      versions.map(({ info, isDeleted, deletedAt }, at) => ({
+        ...info,
+        isLatest: at === 0 && !isDeleted,
+        ...(isDeleted && { deletedAt }),
+      })),
     );
   }
 
@@ -102,7 +107,7 @@ export class MemoryObjects implements ObjectStore {
       const latest = this.find({ bucket, key });
       if (!latest) continue;
       if (latest.info.versionId === undefined) this.bucket(bucket).delete(key);
-      else latest.isDeleted = true;
+      else Object.assign(latest, { isDeleted: true, deletedAt: Math.floor(this.clock.now() / 1000) * 1000 });
       this.onDeleted({ bucket, key });
     }
   }

@@ -26,6 +26,7 @@ const LOOKS: Record<Attention['kind'], Look> = {
   late: { label: 'Late', tone: 'warn' },
   missing: { label: 'Missing', tone: 'warn' },
   mirror_stopped: { label: 'Mirror stopped', tone: 'bad' },
+  rebuild: { label: 'Rebuild', tone: 'warn' },
   mirror_behind: { label: 'Mirror behind', tone: 'warn' },
   alerts: { label: 'Alerts stuck', tone: 'warn' },
 };

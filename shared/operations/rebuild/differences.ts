@@ -1,0 +1,121 @@
+// What a swap would change, worked out from the ledger and the metadata. It does no I/O.
+import { isInFlight, OBJECT_GONE, type Delivery, type DeliveryState, type Reason } from '../../core/delivery.js';
+import { isBound } from '../../iceberg/evolution/partitioning.js';
+import { currentSnapshot } from '../../iceberg/metadata.js';
+import { summaryCount } from '../../iceberg/snapshot.js';
+import { utcDateOf } from '../../ledger/dates/calendar.js';
+import type { LoadedDelivery } from '../../ledger/loaded-deliveries.js';
+import { isInRange } from '../../ledger/rebuild/records.js';
+import { mirrorWarnings } from '../../mirrors/refusals.js';
+import { contractChanges, type ContractChange } from '../contracts/changes.js';
+import { columnChanges } from '../contracts/history.js';
+import { contractWarnings } from '../contracts/warnings.js';
+import type { Side, Survey } from './survey.js';
+
+interface Counts {
+  before: number;
+  after: number;
+}
+
+export interface ChangedFile {
+  delivery: string;
+  key: string;
+  /** Its state in the table now. Undefined if the ledger has not heard of it. */
+  was?: DeliveryState;
+  /** What the new contract says of it. It may quote the file. */
+  reason?: Reason;
+  /** Where its report is, in the quarantine bucket. */
+  report?: string;
+}
+
+export interface Differences {
+  /** Of the contract and the columns. */
+  changes: ContractChange[];
+  /** In the whole table. */
+  rows: Counts;
+  /** The rows that each date's files have in the table, oldest first. Upserts count those that the files brought. */
+  dates: ({ date: string } & Counts)[];
+  /** How many object versions were read again, and how many stay out because operators took them out. */
+  files: { read: number; leftOut: number };
+  /** Not in the table now, and loaded by the rebuild. */
+  gained: ChangedFile[];
+  /** In the table now, and not taken by the new contract's sources. */
+  dropped: ChangedFile[];
+  /** They would be quarantined or fail, or are loaded parts whose batch would be incomplete. These stop the swap. */
+  quarantined: ChangedFile[];
+  /** The raw zone no longer has them. These stop the swap. */
+  gone: ChangedFile[];
+  warnings: string[];
+}
+
+/** States in which a file's rows were wanted, even if another's have taken their place. */
+const ACCEPTED: DeliveryState[] = ['loaded', 'duplicate', 'superseded'];
+
+export function differencesOf({ rebuild: { range }, real, shadow, script, history }: Survey): Differences {
+  const fileOf = ({ id, key, reason, report }: Delivery): ChangedFile => {
+    return { delivery: id, key, was: real.deliveries.get(id)?.state, reason, report };
+  };
+  const where = (test: (after: Delivery, before?: Delivery) => boolean | undefined): ChangedFile[] =>
+    script.versions
+      .flatMap(({ id, role }) => (role === 'read' || role === 'gone' ? (shadow.deliveries.get(id) ?? []) : []))
+      .filter((after) => test(after, real.deliveries.get(after.id)))
+      .map(fileOf);
+  const isHeld = ({ state }: Delivery): boolean => state === 'quarantined' || state === 'failed';
+  const before = rowsByDate(real.entries.filter(({ businessDate }) => !range || isInRange(range, businessDate)));
+  const after = rowsByDate(shadow.entries);
+  const dates = [...new Set([...before.keys(), ...after.keys()])].sort();
+  const replaced = range ? [...before.values()].reduce((sum, rows) => sum + rows, 0) : totalOf(real);
+  const count = (role: string): number => script.versions.filter((version) => version.role === role).length;
+  return {
+    changes: contractChanges(real.version, shadow.version, columnChanges(real.version, shadow.version)),
+    rows: { before: totalOf(real), after: totalOf(real) - replaced + totalOf(shadow) },
+    dates: dates.map((date) => ({ date, before: before.get(date) ?? 0, after: after.get(date) ?? 0 })),
+    files: { read: count('read'), leftOut: count('left_out') },
+    gained: where(({ state }, was) => state === 'loaded' && was?.state !== 'loaded'),
+    dropped: history.dropped
+      .filter(({ state }) => state === 'loaded')
+      .map((each) => fileOf({ ...each, reason: undefined, report: undefined })),
+    quarantined: where((now, was) =>
+      isHeld(now)
+        ? !was || !(isHeld(was) || isInFlight(was.state))
+        : now.state === 'waiting' && was?.state === 'loaded',
+    ),
+    gone: where(
+      ({ reason }, was) => reason?.code === OBJECT_GONE && was && ACCEPTED.includes(was.state) && !isNeverUsed(was),
+    ),
+    warnings: warningsOf(real, shadow),
+  };
+}
+
+/** It was gone before it could be read, or was no part of any batch. */
+function isNeverUsed({ reason }: Delivery): boolean {
+  return [OBJECT_GONE, 'not_in_batch', 'corrected'].includes(reason?.code ?? '');
+}
+
+function totalOf({ table }: Side): number {
+  return summaryCount(currentSnapshot(table.metadata), 'total-records');
+}
+
+function rowsByDate(entries: LoadedDelivery[]): Map<string, number> {
+  const rows = new Map<string, number>();
+  for (const { businessDate, order, liveRows } of entries) {
+    const date = businessDate ?? utcDateOf(order.eventTime);
+    rows.set(date, (rows.get(date) ?? 0) + liveRows);
+  }
+  return rows;
+}
+
+function warningsOf(real: Side, shadow: Side): string[] {
+  const { contract, layout } = shadow.version;
+  const losesSource = real.table.metadata['partition-specs'].some(
+    (spec) => isBound(spec, real.version.layout.fields) && !isBound(spec, layout.fields),
+  );
+  const unbound =
+    'A column that the table was partitioned by is dropped or changes its type. Some engines fail on a table that has ' +
+    'such a partition spec, which stays until the snapshots from before the rebuild have expired.';
+  return [
+    ...(losesSource ? [unbound] : []),
+    ...contractWarnings(contract),
+    ...mirrorWarnings(real.version.contract.publish, contract.publish, contract.dataset),
+  ];
+}

@@ -1,0 +1,65 @@
+// What operators have decided about a table's deliveries, read from the ledger, which outlasts the table's snapshots.
+import type { Delivery, Operator } from '../../core/delivery.js';
+import { groupBy } from '../../core/group-by.js';
+
+/**
+ * The deliveries that stay out of a rebuilt table. They are those that an operator discarded, held, unloaded or rolled
+ * back, and those that had given way to one that was taken out: leaving only that one out would bring these back.
+ */
+export function leftOut(deliveries: Map<string, Delivery>): Set<string> {
+  const all = [...deliveries.values()];
+  const byKey = groupBy(all, ({ key }) => key);
+  const byMarker = groupBy(all, ({ id, batch }) => (batch?.marker === id ? undefined : batch?.marker));
+  const verdicts = new Map<string, boolean>();
+  const heirsOf = ({ id, key, state, reason, eventTime }: Delivery): Delivery[] => {
+    if (state === 'ignored') return byMarker.get(id) ?? [];
+    if (state !== 'superseded' && state !== 'duplicate') return [];
+    if (reason?.delivery !== undefined) return [deliveries.get(reason.delivery) ?? []].flat();
+    // It came after a newer version of its key had been unloaded, which leaves no delivery to name.
+    const isLate = reason?.code === 'superseded';
+    return isLate ? byKey.get(key)!.filter((other) => other.eventTime > eventTime && other.state === 'unloaded') : [];
+  };
+  // A daily copy of a table makes a chain of thousands, so it is followed in a loop.
+  const isTakenOut = (start: Delivery): boolean => {
+    const chain = new Set<Delivery>();
+    let verdict: boolean | undefined;
+    for (let next = start; verdict === undefined;) {
+      const heirs: Delivery[] = heirsOf(next);
+      if (verdicts.has(next.id) || chain.has(next)) verdict = verdicts.get(next.id) ?? false;
+      else if (heirs.length === 0) verdict = next.state === 'unloaded' || next.state === 'rolled_back';
+      else if (heirs.length > 1) {
+        verdicts.set(next.id, false);
+        verdict = heirs.every(isTakenOut);
+      }
+      chain.add(next);
+      next = heirs[0];
+    }
+    for (const { id } of chain) verdicts.set(id, verdict);
+    return verdict;
+  };
+  // A later version closes a held file, which must not then be taken for one that its contract had refused.
+  const isClosed = ({ state, timeline }: Delivery): boolean =>
+    state === 'discarded' ||
+    timeline.findLast((entry) => entry.state !== 'superseded' && entry.state !== 'ignored')?.reason?.code === 'held';
+  return new Set(all.filter((delivery) => isClosed(delivery) || isTakenOut(delivery)).map(({ id }) => id));
+}
+
+/** Whether it was released for a fault of its whole batch, or as a duplicate. That waives the batch's checks. */
+export function wasReleasedWithBatch({ released, timeline }: Delivery): boolean {
+  const at = timeline.findLastIndex(({ reason, byRebuild }) => reason?.code === 'released' && !byRebuild);
+  if (!released || at < 2) return false;
+  const [earlier, last] = timeline.slice(at - 2, at);
+  return earlier.state === 'waiting' && last.reason?.code !== 'held';
+}
+
+/** When an operator had its batch loaded as it stood, and who. */
+export function closingOf({ timeline }: Delivery): { at: number; by: Operator } | undefined {
+  const entry = timeline.findLast(
+    ({ state, actor, byRebuild }, at) =>
+      actor !== undefined &&
+      !byRebuild &&
+      timeline[at - 1]?.state === 'waiting' &&
+      ['loaded', 'duplicate', 'superseded', 'ignored'].includes(state),
+  );
+  return entry && { at: entry.at, by: { actor: entry.actor!, note: entry.note } };
+}

@@ -1,0 +1,374 @@
+import { describe, expect, it } from 'vitest';
+import { InfraError } from '../../../shared/core/errors.js';
+import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
+import { readOutbox } from '../../../shared/ledger/outbox.js';
+import { syncMirrors } from '../../../shared/mirrors/sync.js';
+import { revertContract } from '../../../shared/operations/contracts/apply.js';
+import { contractHistory, showContract } from '../../../shared/operations/contracts/history.js';
+import { closeBatch } from '../../../shared/operations/deliveries/batches.js';
+import { holdDelivery } from '../../../shared/operations/deliveries/hold.js';
+import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { traceRows } from '../../../shared/operations/history/trace.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { cancelRebuild } from '../../../shared/operations/rebuild/open.js';
+import { rebuildTable, showRebuild } from '../../../shared/operations/rebuild/rebuild.js';
+import { readStatus } from '../../../shared/operations/status/status.js';
+import { sweep } from '../../../shared/operations/sweep/sweep.js';
+import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
+import { compactTable } from '../../../shared/operations/upkeep/compact.js';
+import { expireTable } from '../../../shared/operations/upkeep/expire.js';
+import { verify } from '../../../shared/operations/verify/verify.js';
+import { loadTable } from '../../../shared/table/catalog.js';
+import { memoryLake, OPERATOR, patched, type MemoryLake } from '../../support/memory/lake.js';
+import { commandContext, rebuild } from '../../support/memory/rebuild.js';
+import { icebergView, isSameView, MIRROR_VIEWS } from '../../support/mirror-views.js';
+import { contractOf, csv, DATED, DAY, feed } from '../feeds/feed.js';
+
+const HOUR = 3_600_000;
+const DAILY = "source: { business_date: '{yyyy}-{MM}-{dd}' }";
+
+const sales = (type: string, ...rest: string[]) =>
+  ['dataset: sales', `columns: [{ name: id, type: int }, { name: code, type: ${type} }]`, ...rest].join('\n');
+const rowsOf = (...rows: string[]) => ['id,code', ...rows].join('\n');
+
+async function expectAgreement({ ctx }: MemoryLake) {
+  expect((await verify(ctx)).differences).toEqual([]);
+}
+
+async function collectAll({ ctx, deadline }: MemoryLake) {
+  for (let scan = 0; scan < 3; scan++) {
+    ctx.clock.advance(25 * HOUR);
+    await collectGarbage(ctx, 'sales', deadline());
+  }
+}
+
+/** Kills the command at its first wait, when the script has been written. */
+async function beginAndKill(lake: MemoryLake, text: string) {
+  const killed = rebuild(lake, 'sales', text, { meanwhile: () => Promise.reject(new Error('Killed')) });
+  await expect(killed).rejects.toThrow('Killed');
+}
+
+describe('a rebuild', () => {
+  it('changes a type, keeps old snapshots readable, and is undone and redone by rollbacks', async () => {
+    const lake = await memoryLake(sales('int', DAILY, 'publish: [delta, hudi]', 'write: { partition_by: [code] }'));
+    const { ctx } = lake;
+    const first = await lake.deliver('sales/2026-10-01.csv', rowsOf('1,007'));
+    const refused = await lake.deliver('sales/2026-10-02.csv', rowsOf('2,A1'));
+    await lake.deliver('sales/2026-10-01.csv', rowsOf('1,008'));
+    const next = sales('string', DAILY, 'publish: [delta, hudi]', 'write: { partition_by: [code] }');
+    await expect(lake.apply(next)).rejects.toThrow('lakegate table rebuild sales --contract contract.yml');
+    const mirrored = async () => {
+      await syncMirrors(ctx, 'sales', lake.deadline());
+      const view = await icebergView(ctx.objects, (await loadTable(ctx, 'sales')).location);
+      for (const mirror of ['delta', 'hudi'])
+        expect(isSameView(await MIRROR_VIEWS[mirror](ctx, 'sales'), view)).toBe(true);
+    };
+    await mirrored();
+
+    const { outcome, snapshotId, differences } = await rebuild(lake, 'sales', next);
+    expect(outcome).toBe('swapped');
+    expect(differences).toMatchObject({
+      rows: { before: 1, after: 2 },
+      dates: [
+        { date: '2026-10-01', before: 1, after: 1 },
+        { date: '2026-10-02', before: 0, after: 1 },
+      ],
+      gained: [{ delivery: refused.id, was: 'quarantined' }],
+    });
+    expect(differences.changes.map(({ description }) => description)).toEqual([
+      'Change column code from int to string',
+    ]);
+    expect(await lake.rows()).toEqual(['1,008', '2,A1']);
+    expect(await lake.rows({ snapshot: first.snapshotId })).toEqual(['1,7']);
+    expect((await traceRows(ctx, 'sales', { where: "code = 'A1'", limit: 1 })).rows[0].delivery).toMatchObject({
+      id: refused.id,
+      snapshotId,
+    });
+    const events = (await readOutbox(ctx, 'sales', 10)).flatMap(({ events }) => events);
+    expect(events.map(({ type, detail }) => `${type} ${detail.business_date} ${detail.cause}`)).toEqual([
+      'Date Restated 2026-10-01 rebuild',
+      'Date Complete 2026-10-02 rebuild',
+    ]);
+    await expectAgreement(lake);
+    await mirrored();
+    await expect(revertContract(ctx, 'sales')).rejects.toThrow('cannot change from string to int');
+
+    const later = await lake.deliver('sales/2026-10-03.csv', rowsOf('3,B'));
+    const undone = await rollBack(ctx, 'sales', { before: snapshotId }, OPERATOR);
+    expect(undone.restoredContract).toBe(1);
+    expect(await lake.rows()).toEqual(['1,8']);
+    expect(await lake.delivery(refused)).toMatchObject({
+      state: 'quarantined',
+      reason: refused.reason,
+      report: refused.report,
+    });
+    expect(await lake.states(first, later)).toEqual(['superseded', 'rolled_back']);
+    expect((await lake.deliver('sales/2026-10-04.csv', rowsOf('4,C'))).state).toBe('quarantined');
+    await expectAgreement(lake);
+    await mirrored();
+
+    await rollBack(ctx, 'sales', { before: undone.snapshotId }, OPERATOR);
+    expect(await lake.rows()).toEqual(['1,008', '2,A1', '3,B']);
+    expect((await showContract(ctx, 'sales')).text).toBe(next);
+    expect((await contractHistory(ctx, 'sales')).map(({ by }) => by)).toEqual([
+      'rollback',
+      'rollback',
+      'rebuild',
+      undefined,
+    ]);
+    await expectAgreement(lake);
+
+    await lake.deliver('sales/2026-10-05.csv', rowsOf('5,D'));
+    await mirrored();
+    await expireTable(ctx, 'sales', lake.deadline(), { olderThan: Infinity });
+    expect((await loadTable(ctx, 'sales')).metadata['partition-specs']).toHaveLength(1);
+    await collectAll(lake);
+    await expectAgreement(lake);
+  });
+
+  it("keeps operators' discards, holds, releases, unloads and rollbacks, with what had given way to those files", async () => {
+    const rules = ['checks: { min_rows: 1 }', 'write: { resend: replace }'];
+    const lake = await memoryLake(sales('int', ...rules));
+    const { ctx } = lake;
+    const kept = await lake.deliver('sales/a.csv', rowsOf('1,1'));
+    await resolveQuarantined(ctx, 'discard', (await lake.deliver('sales/b.csv', rowsOf('2,x'))).id, OPERATOR);
+    const held = await lake.upload('sales/c.csv', rowsOf('3,3'));
+    await lake.stage(held);
+    await holdDelivery(ctx, held.id, OPERATOR);
+    const unloaded = await lake.deliver('sales/d.csv', rowsOf('4,4'));
+    await lake.deliver('sales/copy-of-d.csv', rowsOf('4,4'));
+    await unloadDelivery(ctx, 'sales', unloaded.id, OPERATOR);
+    await resolveQuarantined(ctx, 'release', (await lake.deliver('sales/copy-of-a.csv', rowsOf('1,1'))).id, OPERATOR);
+    await lake.settle();
+    const bad = await lake.deliver('sales/a.csv', rowsOf('1,666'));
+    await lake.deliver('sales/a.csv', rowsOf('1,667'));
+    await rollBack(ctx, 'sales', { before: bad.snapshotId }, OPERATOR);
+    const states = async () => (await listDeliveries(ctx)).map(({ state }) => state);
+    const [rows, before] = [await lake.rows(), await states()];
+    expect(rows).toEqual(['1,1', '1,1']);
+    for (const type of ['string', 'json']) {
+      expect((await rebuild(lake, 'sales', sales(type, ...rules))).differences.files).toEqual({ read: 2, leftOut: 6 });
+      expect([await lake.rows(), await states(), await lake.states(kept)]).toEqual([rows, before, ['loaded']]);
+    }
+    await expectAgreement(lake);
+  });
+
+  it('takes in ignored files and new sources, and lets go of keys that it no longer takes', async () => {
+    const lake = await memoryLake(sales('int', "source: { match: 'sales/*', ignore: ['late*'] }"));
+    const files = [];
+    for (const [at, key] of ['sales/a.csv', 'sales/late.csv', 'sales/test.csv', 'us/b.csv'].entries()) {
+      files.push(await lake.deliver(key, rowsOf(`${at},0`)));
+    }
+    await lake.upload('us/never-announced.csv', rowsOf('4,0'));
+    const sources = "sources: [{ name: uk, match: 'sales/*', ignore: ['test*'] }, { name: us, match: 'us/*' }]";
+    const { differences, snapshotId } = await rebuild(lake, 'sales', sales('int', sources));
+    expect(differences.dropped.map(({ key }) => key)).toEqual(['sales/test.csv']);
+    expect(await lake.rows()).toEqual(['0,0', '1,0', '3,0', '4,0']);
+    expect(await lake.states(...files)).toEqual(['loaded', 'loaded', 'ignored', 'loaded']);
+    await expectAgreement(lake);
+    await rollBack(lake.ctx, 'sales', { before: snapshotId }, OPERATOR);
+    expect(await lake.states(...files)).toEqual(['loaded', 'ignored', 'loaded', 'quarantined']);
+    await expectAgreement(lake);
+  });
+
+  it('stops at files that would be quarantined and at versions that are gone, until it is told to go on', async () => {
+    const lake = await memoryLake(sales('string'), { versioned: false });
+    const { ctx } = lake;
+    const files = [];
+    for (const row of ['1,1', '2,x', '3,3']) files.push(await lake.deliver(`sales/${row[0]}.csv`, rowsOf(row)));
+    await ctx.objects.delete('raw', ['sales/3.csv']);
+    const stopped = await rebuild(lake, 'sales', sales('int'));
+    expect(stopped).toMatchObject({ outcome: 'stopped', stoppedBy: ['quarantined', 'gone'] });
+    expect(stopped.differences.quarantined).toMatchObject([{ key: 'sales/2.csv', was: 'loaded' }]);
+    expect(stopped.differences.gone).toMatchObject([{ key: 'sales/3.csv', was: 'loaded' }]);
+    expect(await showRebuild(ctx, 'sales')).toMatchObject({
+      state: 'ready',
+      differences: stopped.differences,
+      isBehind: false,
+    });
+    expect(ctx.items.all('ledger').filter(({ pk }) => pk === 'notices')).toEqual([]);
+    expect((await readStatus(ctx)).attention).toMatchObject([{ kind: 'rebuild', command: 'table rebuild sales' }]);
+    await expect(lake.apply(sales('string', 'owner: us'))).rejects.toThrow('table rebuild sales --cancel');
+    expect((await rebuild(lake, 'sales', undefined, { allowGone: true })).stoppedBy).toEqual(['quarantined']);
+    expect(await lake.rows()).toHaveLength(3);
+    await rebuild(lake, 'sales', undefined, { allowGone: true, allowQuarantined: true });
+    expect([await lake.rows(), await lake.states(...files)]).toEqual([
+      ['1,1'],
+      ['loaded', 'quarantined', 'superseded'],
+    ]);
+    await expectAgreement(lake);
+  });
+
+  it('goes on without its command, keeps its files from the collector, and catches up before the swap', async () => {
+    const lake = await memoryLake(sales('int'));
+    const { ctx } = lake;
+    const first = await lake.deliver('sales/0.csv', rowsOf('0,00'));
+    for (let id = 1; id < 60; id++) await lake.deliver(`sales/${id}.csv`, rowsOf(`${id},01`));
+    await beginAndKill(lake, sales('string'));
+    await lake.commit();
+    expect(ctx.queues.messages('ingest')).toHaveLength(48);
+    ctx.queues.messages('ingest').length = 0;
+    await syncMirrors(ctx, 'sales', lake.deadline());
+    ctx.clock.advance(HOUR);
+    expect((await readStatus(ctx)).attention).toMatchObject([
+      { kind: 'stalled', summary: 'Its rebuild has not moved for 60 minutes.' },
+    ]);
+    await expect(rebuild(lake, 'sales', sales('long'))).rejects.toMatchObject({ code: 'rebuild_open' });
+    await sweep(ctx, lake.deadline());
+    await lake.settle();
+    expect(await showRebuild(ctx, 'sales')).toMatchObject({ state: 'ready', steps: { done: 60, total: 60 } });
+    await collectAll(lake);
+    await lake.deliver('sales/60.csv', rowsOf('60,02'));
+    expect(await lake.rows({ where: 'id = 1' })).toEqual(['1,1']);
+    const staged = await lake.upload('sales/61.csv', rowsOf('61,03'));
+    await rebuild(lake, 'sales', undefined, { confirm: () => lake.stage(staged) });
+    expect(await lake.rows({ where: 'id in (0, 60, 61)' })).toEqual(['0,00', '60,02', '61,03']);
+    expect((await lake.delivery(staged)).timeline.map(({ reason }) => reason?.code)).toContain('contract_changed');
+    expect((await lake.delivery(first)).attempts).toBe(1);
+    await collectAll(lake);
+    await sweep(ctx, lake.deadline());
+    await lake.settle();
+    expect(ctx.items.all('ledger').filter(({ pk }) => pk.includes('rebuild'))).toEqual([]);
+    expect((await ctx.objects.list('lake', 'sales/staged/')).objects).toEqual([]);
+    await expectAgreement(lake);
+  });
+
+  it('begins again when a file that it has read is unloaded, or a file adds a column', async () => {
+    const lake = await memoryLake(sales('int', 'new_columns: add'));
+    const files = [
+      await lake.deliver('sales/a.csv', rowsOf('1,01')),
+      await lake.deliver('sales/b.csv', rowsOf('2,02')),
+    ];
+    const next = sales('string', 'new_columns: add');
+    await rebuild(lake, 'sales', next, { dryRun: true });
+    await lake.deliver('sales/c.csv', 'id,code,note\n3,03,x');
+    let restarts = 0;
+    const confirm = async () => void (await unloadDelivery(lake.ctx, 'sales', files[0].id, OPERATOR));
+    await rebuild(lake, 'sales', next, { confirm, onProgress: ({ restarted }) => (restarts = restarted) });
+    expect([restarts, await lake.rows()]).toEqual([2, ['2,02,', '3,03,x']]);
+    await expectAgreement(lake);
+  });
+
+  it('does not swap past a discard that is made while the swap is being planned', async () => {
+    const lake = await memoryLake(sales('int'));
+    const bad = await lake.deliver('sales/a.csv', rowsOf('1,x'));
+    await rebuild(lake, 'sales', sales('string'), { dryRun: true });
+    const racing = patched(commandContext(lake), 'objects', 'put', async (put, address, body) => {
+      if (address.key.includes('/journal/')) await resolveQuarantined(lake.ctx, 'discard', bad.id, OPERATOR);
+      return put(address, body);
+    });
+    expect((await rebuildTable(racing, 'sales', OPERATOR)).outcome).toBe('swapped');
+    expect([await lake.rows(), await lake.states(bad)]).toEqual([[], ['discarded']]);
+  });
+
+  it('checks a file again that the old contract refuses while the swap is being planned', async () => {
+    const lake = await memoryLake(sales('int'));
+    await lake.deliver('sales/a.csv', rowsOf('1,1'));
+    await rebuild(lake, 'sales', sales('string'), { dryRun: true });
+    let late;
+    const racing = patched(commandContext(lake), 'objects', 'put', async (put, address, body) => {
+      if (address.key.includes('/journal/')) late ??= await lake.deliver('sales/b.csv', rowsOf('2,x'));
+      return put(address, body);
+    });
+    await rebuildTable(racing, 'sales', OPERATOR);
+    await lake.settle();
+    expect([late.state, await lake.rows()]).toEqual(['quarantined', ['1,1', '2,x']]);
+  });
+
+  it('shows a lasting fault, and can be cancelled', async () => {
+    const lake = await memoryLake(sales('int'));
+    const { ctx } = lake;
+    await lake.deliver('sales/a.csv', rowsOf('1,01'));
+    await beginAndKill(lake, sales('string'));
+    const denied = patched(ctx, 'objects', 'stream', () => {
+      throw new InfraError('s3_failed', 'Access denied');
+    });
+    for (let round = 0; round < 4; round++) await sweep(ctx, lake.deadline()).then(() => lake.settle(denied));
+    expect((await readStatus(ctx)).attention).toMatchObject([
+      { kind: 'stalled', summary: expect.stringContaining('sales/a.csv: Access denied') },
+    ]);
+    expect([await cancelRebuild(ctx, 'sales'), await cancelRebuild(ctx, 'sales')]).toEqual([true, false]);
+    await lake.settle();
+    expect([await lake.rows(), (await readStatus(ctx)).attention]).toEqual([['1,1'], []]);
+    await rebuild(lake, 'sales', sales('string'), { dryRun: true });
+    expect((await lake.apply(sales('long'))).warnings).toEqual([expect.stringContaining('ends the dry run')]);
+    expect(await showRebuild(ctx, 'sales')).toBeUndefined();
+  });
+
+  it('can be limited to some dates, where the change permits', async () => {
+    const contract = (order: string, mode = 'replace_date') =>
+      sales('date', DAILY, `format: { date_order: ${order} }`, `write: { mode: ${mode} }`);
+    const lake = await memoryLake(contract('mdy'));
+    const { ctx } = lake;
+    for (const day of [1, 2, 3]) await lake.deliver(`sales/2026-10-0${day}.csv`, rowsOf(`${day},0${day}/10/2026`));
+    await compactTable(ctx, 'sales', lake.deadline());
+    const range = { from: '2026-10-02', to: '2026-10-02' };
+    await expect(rebuild(lake, 'sales', contract('dmy', 'replace_table'), range)).rejects.toThrow('write mode changes');
+    await expect(
+      rebuild(lake, 'sales', sales('string', DAILY, 'write: { mode: replace_date }'), range),
+    ).rejects.toThrow(/cannot change from date to string[^]*Leave out --from/);
+    const { differences, snapshotId } = await rebuild(lake, 'sales', contract('dmy'), range);
+    expect(differences).toMatchObject({ files: { read: 1 }, rows: { before: 3, after: 3 } });
+    expect(await lake.rows()).toEqual(['1,2026-01-10', '2,2026-10-02', '3,2026-03-10']);
+    for (const day of [2, 3]) await lake.deliver(`sales/2026-10-0${day}.csv`, rowsOf(`${day},09/10/2026`));
+    expect(await lake.rows()).toEqual(['1,2026-01-10', '2,2026-10-09', '3,2026-10-09']);
+    await expectAgreement(lake);
+    await rollBack(ctx, 'sales', { before: snapshotId }, OPERATOR);
+    expect(await lake.rows()).toEqual(['1,2026-01-10', '2,2026-02-10', '3,2026-03-10']);
+    await expectAgreement(lake);
+  });
+});
+
+describe('a rebuild of batches', () => {
+  const marked = (rest: string, id = 'int') =>
+    contractOf(`source: { ${DATED}, batch: { complete: _SUCCESS, settle: 0s } }`, rest, `{ name: id, type: ${id} }`);
+
+  it('forms each from the versions of its time, though they have been overwritten and deleted since', async () => {
+    const lake = await feed(marked('write: { mode: replace_date }'));
+    await lake.send({ 'a.csv': csv(1, 1), 'b.csv': csv(2, 2), _SUCCESS: '' });
+    lake.ctx.clock.advance(HOUR);
+    await lake.remove(['_SUCCESS', 'a.csv', 'b.csv']);
+    await lake.send({ 'a.csv': csv(3, 10), _SUCCESS: '' });
+    lake.ctx.clock.advance(HOUR);
+    await lake.remove(['_SUCCESS', 'a.csv']);
+    await rebuild(lake, 'sales', marked('write: { mode: replace_date }', 'long'));
+    expect(await lake.rows()).toEqual(['3,10']);
+    await rebuild(lake, 'sales', marked('write: { mode: upsert, key: [id] }', 'long'));
+    expect(await lake.rows()).toEqual(['1,1', '2,2', '3,10']);
+    await lake.expectTidy();
+  });
+
+  it('makes batches of files that had replaced each other, and hands an open one to the table', async () => {
+    const lake = await feed(contractOf(`source: { ${DATED} }`, 'write: { mode: replace_date }'));
+    await lake.send({ 'north.csv': csv(1, 1), 'south.csv': csv(2, 2), _SUCCESS: '' });
+    await lake.send({ 'north.csv': csv(3, 4) }, 'sales/dt=2026-10-08/');
+    expect(await lake.total()).toBe(6);
+    const next = marked('write: { mode: replace_date }');
+    expect((await rebuild(lake, 'sales', next)).differences.quarantined).toMatchObject([
+      { reason: { code: 'batch_incomplete' } },
+    ]);
+    await rebuild(lake, 'sales', next, { allowQuarantined: true });
+    expect(await lake.total()).toBe(3);
+    await lake.send({ _SUCCESS: '' }, 'sales/dt=2026-10-08/');
+    expect(await lake.total()).toBe(7);
+    await lake.expectTidy();
+  });
+
+  it('keeps a close, a release and an unload of a whole batch', async () => {
+    const rules = 'checks: { min_rows: 2 }';
+    const lake = await feed(marked(rules));
+    const { ctx } = lake;
+    await lake.send({ 'a.csv': csv(1, 1) });
+    await closeBatch(ctx, DAY, { ...OPERATOR, note: 'No marker will come' });
+    const [, short] = await lake.send({ 'a.csv': csv(2, 2), _SUCCESS: '' }, 'sales/dt=2026-10-08/');
+    await resolveQuarantined(ctx, 'release', short.id, OPERATOR);
+    const [test] = await lake.send({ 'a.csv': csv(3, 4), 'b.csv': csv(4, 8), _SUCCESS: '' }, 'sales/dt=2026-10-09/');
+    await unloadDelivery(ctx, 'sales', test.id, OPERATOR);
+    for (const type of ['long', 'string']) {
+      expect((await rebuild(lake, 'sales', marked(rules, type))).outcome).toBe('swapped');
+      expect(await lake.rows()).toEqual(['1,1', '2,2']);
+      await lake.expectTidy();
+    }
+  });
+});
