@@ -1,5 +1,6 @@
 import type { Arrival } from './arrival.js';
 import { digest } from './digest.js';
+import { ruleTitle } from './rule-titles.js';
 import { clip } from './wording.js';
 
 export const DELIVERY_STATES = [
@@ -139,8 +140,12 @@ export function findingsOf(delivery: Findings = {}): Findings {
   return Object.fromEntries(FINDINGS.map((name) => [name, delivery[name]]));
 }
 
+/** For an undo log. No erasure searches those, so a message that may quote the file is left to its report. */
 export function judgementOf(delivery: Judgement): Judgement {
-  return { ...findingsOf(delivery), state: delivery.state, reason: delivery.reason };
+  const { state, reason, report } = delivery;
+  const mayQuote = state === 'quarantined' && reason && report !== undefined;
+  const brief = mayQuote && { code: reason.code, message: `${ruleTitle(reason.code)}. Its report has the details.` };
+  return { ...findingsOf(delivery), state, reason: brief || reason };
 }
 
 /** The reason of a delivery whose object could no longer be read. */

@@ -61,6 +61,16 @@ function nameMappingOf(fields: Field[]): object[] {
   });
 }
 
+/** The first properties, with those that follow from a contract taken from the second. */
+export function withContractProperties(
+  own: Record<string, string>,
+  other: Record<string, string>,
+): Record<string, string> {
+  const names = ['comment', MAX_SNAPSHOT_AGE, ...Object.keys(columnProperties([], []))];
+  const kept = Object.entries(own).filter(([name]) => !names.includes(name));
+  return Object.fromEntries([...kept, ...Object.entries(other).filter(([name]) => names.includes(name))]);
+}
+
 export interface ErasureState {
   count: number;
   /** Rises at each step of an erasure that work which is already under way must not outlast. */

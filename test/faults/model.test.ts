@@ -1,6 +1,7 @@
 // MODEL_SEEDS=200 plays more histories for each case, and MODEL_SEED=17 only that one.
 import { expect, test } from 'vitest';
 import { playHistory } from './model/history.js';
+import { BATCHES, playRebuild } from './model/rebuild.js';
 import type { Rules } from './model/table.js';
 
 const CASES: Record<string, Rules> = {
@@ -32,4 +33,26 @@ test.skipIf(MODEL_SEED)('the histories had every kind of event', () => {
   const outcomes = ['loaded', 'duplicate', 'superseded', 'quarantined', 'rollback'];
   const changes = ['add', 'rename', 'drop', 'widen', 'repartition', 'revert', 'compaction', 'expiry', 'collection'];
   expect([...effects].sort()).toEqual([...outcomes, ...changes].sort());
+});
+
+// Each case is rebuilt from its own rules, where an operator acts too, from another case's, and as batches.
+const kinds = Object.keys(BATCHES) as (keyof typeof BATCHES)[];
+const rebuildEffects = new Set<string>();
+
+for (const seed of MODEL_SEED ? seeds : seeds.slice(0, (seeds.length * 3) / 4)) {
+  const cases = Object.entries(CASES);
+  const [name, rules] = cases[seed % cases.length];
+  const round = Math.floor(seed / cases.length);
+  const batch = round % 3 === 2 ? kinds[(seed + Math.floor(round / 3)) % kinds.length] : undefined;
+  const [from, other] =
+    cases[(seed + (round % 3 === 0 || (batch && seed % 2 === 0) ? 0 : 1 + (seed % 5))) % cases.length];
+  const title = `seed ${seed}: rebuilt from ${from} to ${name}${batch ? `, by ${batch}` : ''}`;
+  test(`${title}: the table equals one that had the contract from the start`, async () => {
+    for (const effect of await playRebuild(seed, rules, other, seed % 5 !== 4, batch)) rebuildEffects.add(effect);
+  });
+}
+
+test.skipIf(MODEL_SEED)('the rebuilds had every kind of event', () => {
+  const wanted = ['killed', 'arrival', 'unload', 'rollback', 'delete', 'overwrite', 'leave', 'duplicate', 'superseded'];
+  expect([...rebuildEffects]).toEqual(expect.arrayContaining(wanted));
 });

@@ -9,6 +9,7 @@ import { feedVendors } from './actors/feed-vendors.js';
 import { committers, validators } from './actors/functions.js';
 import { mirrors } from './actors/mirrors.js';
 import { operator } from './actors/operator.js';
+import { isRebuildSeed, rebuilder } from './actors/rebuilder.js';
 import { alerter, sweeper, upkeep } from './actors/schedules.js';
 import { vendors } from './actors/vendors.js';
 import { alerted } from './audits/alerts.js';
@@ -19,6 +20,7 @@ import { announced } from './audits/events.js';
 import { files } from './audits/files.js';
 import { mirrorViews } from './audits/mirrors.js';
 import { describe, Observer } from './audits/observer.js';
+import { rebuildAudits } from './audits/rebuild.js';
 import { rows } from './audits/rows.js';
 import { stalls } from './audits/stalls.js';
 import { transitions } from './audits/transitions.js';
@@ -61,7 +63,7 @@ export async function simulate(seed: number, options: { mutation?: MutationName;
   const world = new World(seed, { trace, mutation: mutation && MUTATIONS[mutation] });
   const outcome: Outcome = { seed, counts: world.counts };
   try {
-    await new Run(world).play();
+    await new Run(world, isRebuildSeed(seed)).play();
   } catch (error) {
     const rerun = `npm run test:faults -- --seed ${seed}${mutation ? ` --mutation ${mutation}` : ''}`;
     outcome.failure = `Seed ${seed}: ${messageOf(error)}\n  To see its trace: ${rerun}`;
@@ -71,10 +73,16 @@ export async function simulate(seed: number, options: { mutation?: MutationName;
 
 class Run {
   private readonly seen: Observer;
-  private readonly audits = audits();
+  private readonly actors: Actor[];
+  private readonly audits: Audit[];
   private steps = 0;
 
-  constructor(private readonly world: World) {
+  constructor(
+    private readonly world: World,
+    rebuilds: boolean,
+  ) {
+    this.actors = rebuilds ? [...ACTORS, rebuilder()] : ACTORS;
+    this.audits = rebuilds ? rebuildAudits() : audits();
     this.seen = new Observer(world);
   }
 
@@ -90,7 +98,9 @@ class Run {
     await this.advance(GRACE_MS);
     // Parts may wait for good, but only after the sweep has had them looked at: a deletion sends no wake-up.
     const needsRound = (round: number) =>
-      unfinishedWork(seen, world).length > 0 || (round < BATCH_ROUNDS && seen.waiting().length > 0);
+      unfinishedWork(seen, world).length > 0 ||
+      this.actors.some((actor) => actor.isBusy?.(world, seen)) ||
+      (round < BATCH_ROUNDS && seen.waiting().length > 0);
     for (let round = 0; round < MAX_ROUNDS && needsRound(round); round++) {
       await this.phase('recover', ROUND_MS, (actor) => actor.recover?.(world, seen));
     }
@@ -104,7 +114,7 @@ class Run {
 
   private phase(name: string, lengthMs: number, begin: (actor: Actor) => void) {
     this.world.trace('phase', () => name);
-    ACTORS.forEach(begin);
+    this.actors.forEach(begin);
     return this.advance(lengthMs);
   }
 

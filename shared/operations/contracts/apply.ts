@@ -231,7 +231,11 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
     refusals.push(...erasureRefusals(evolved.metadata, contract));
   }
   // The refusals of `protect` name the rebuild themselves, and no rebuild could mend a name or forget an erasure.
-  const mayRebuild = unprotectable.length + nameRefusals(storedColumns(contract), contract.publish).length + erasureRefusals(evolved.metadata, contract).length === 0;
+  const mayRebuild =
+    unprotectable.length +
+      nameRefusals(storedColumns(contract), contract.publish).length +
+      erasureRefusals(evolved.metadata, contract).length ===
+    0;
   if (refusals.length > 0 && hasHadRows(before) && mayRebuild) {
     refusals[refusals.length - 1] += ` ${rebuildAdvice(contract.dataset, request.fileName)}`;
   }

@@ -87,9 +87,7 @@ export function columnChanges({ layout: before }: ContractVersion, { layout: aft
     const old = oldFields.find((other) => other.id === id);
     if ((old && ownNameOf(old) === ownNameOf(field)) || isLineageColumn(name)) return [];
     if (old) return [{ kind: 'rename_column', column: name, description: `Rename column ${old.name} to ${name}` }];
-    const retyped = oldFields.find(
-      (other) => other.name === name && !newFields.some((kept) => kept.id === other.id),
-    );
+    const retyped = oldFields.find((other) => other.name === name && !newFields.some((kept) => kept.id === other.id));
     if (retyped && formatColumnType(retyped.type) !== formatColumnType(type)) {
       const description = `Change column ${name} from ${formatColumnType(retyped.type)} to ${formatColumnType(type)}`;
       return [{ kind: 'retype_column', column: name, description }];
@@ -101,9 +99,7 @@ export function columnChanges({ layout: before }: ContractVersion, { layout: aft
   });
   const isRetyped = (name: string): boolean =>
     changes.some(({ kind, column }) => kind === 'retype_column' && column === name);
-  const dropped = oldFields.filter(
-    ({ id, name }) => !newFields.some((field) => field.id === id) && !isRetyped(name),
-  );
+  const dropped = oldFields.filter(({ id, name }) => !newFields.some((field) => field.id === id) && !isRetyped(name));
   return [
     ...changes,
     ...dropped.map(({ name }) => ({ kind: 'drop_column' as const, column: name, description: `Drop column ${name}` })),

@@ -1,5 +1,6 @@
 // A rebuild changes the contract, the rows and the deliveries' verdicts together, so a rollback past it restores all
 // three. That rollback records what it changed in the same way, and so can be rolled back too.
+import { countRows } from '../../commit/modes/remove-rows.js';
 import type { Arrival } from '../../core/arrival.js';
 import {
   arrivalOf,
@@ -10,14 +11,17 @@ import {
   type Move,
   type Operator,
 } from '../../core/delivery.js';
+import { UsageError } from '../../core/errors.js';
 import { withoutNameClashes } from '../../iceberg/evolution/partitioning.js';
 import { tableFields } from '../../iceberg/metadata.js';
+import { erasureState, withContractProperties } from '../../iceberg/properties.js';
 import { datesPartition } from '../../ledger/dates/date-record.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
-import { deliveryIdsOf } from '../../ledger/loaded-deliveries.js';
+import { deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
 import type { Supplanted, UndoLog } from '../../ledger/undo-log.js';
 import { readContractHistory, recorded, rowsOfVersion } from '../../table/contract-history.js';
 import { activate, readContractVersion } from '../../table/contract-versions.js';
+import { erasureRefusals } from '../../table/erased-columns.js';
 import { supplantedOf } from '../../table/rebuilds.js';
 import type { TableTransaction } from '../../table/transaction.js';
 
@@ -39,10 +43,19 @@ export async function restoreContract(
   const history = await readContractHistory(ctx, metadata);
   const rowsOf = rowsOfVersion(history, earlier.version);
   if (rowsOf === rowsOfVersion(history, history.length)) return undefined;
-  const { schemaId, specId, properties, version } = earlier;
+  const { schemaId, specId, version } = earlier;
+  const properties = withContractProperties(metadata.properties, earlier.properties);
   const shaped = { ...metadata, 'current-schema-id': schemaId, 'default-spec-id': specId, properties };
   const next = { ...shaped, 'partition-specs': withoutNameClashes(metadata['partition-specs'], tableFields(shaped)) };
-  const activation = activate(ctx, next, await readContractVersion(ctx, earlier.contract));
+  const stored = await readContractVersion(ctx, earlier.contract);
+  if (erasureRefusals(next, stored.contract).length > 0) {
+    throw new UsageError(
+      'unsafe_change',
+      `${tx.table.name} cannot be rolled back past its rebuild: rows have been erased by a column that version ${version} of ` +
+        'its contract lacks, and would come back. Rebuild it under a contract that has the column instead.',
+    );
+  }
+  const activation = activate(ctx, next, stored);
   tx.activate(recorded(ctx, activation, history, { actor, revertedTo: version, rowsOf }));
   return { restored: version, supplanted: supplantedOf(metadata, history.length) };
 }
@@ -63,18 +76,41 @@ export async function restoreDeliveries(
       .flatMap(({ id, was }) => (was ? [[id, was] as const] : []))
       .reverse(),
   );
-  const loaded = new Set((await tx.loaded.list()).flatMap(deliveryIdsOf));
+  const entries = await tx.loaded.list();
+  const loaded = new Set(entries.flatMap(deliveryIdsOf));
+  const counts = await countsAfterErasures(tx, entries, earlier);
   const known: Delivery[] = [];
   for (const delivery of (await getDeliveries(tx.ctx, earlier.keys())).values()) {
     const was = earlier.get(delivery.id)!;
     const move = { ...rollback, ...stateAfter(delivery, was, loaded.has(delivery.id)), byRebuild: true } as const;
-    const set = { ...findingsOf(was), copy: delivery.copy };
+    const set = { ...findingsOf(was), rows: counts.get(delivery.id) ?? was.rows, copy: delivery.copy };
     tx.move(delivery.id, { ...move, set, was: { ...judgementOf(delivery), arrival: arrivalOf(delivery) } });
     known.push({ ...delivery, ...set, state: move.state });
   }
   const dates = tx.state.edits().flatMap(({ key }) => (key.pk === datesPartition(tx.table.name) ? key.sk : []));
   tx.rewriteHistory({ cause: 'rollback', dates, known, supplanted });
   return { ids: new Set(earlier.keys()), reopened: known.filter(({ state }) => state === 'validating') };
+}
+
+/** An erasure since the rebuild has lowered the counts of the table state, and not those that the deliveries had. */
+async function countsAfterErasures(
+  tx: TableTransaction,
+  entries: LoadedDelivery[],
+  earlier: Map<string, Judgement>,
+): Promise<Map<string, Delivery['rows']>> {
+  const counts = new Map<string, Delivery['rows']>();
+  for (const entry of erasureState(tx.metadata).count > 0 ? entries : []) {
+    const parts = deliveryIdsOf(entry).flatMap((id) =>
+      earlier.get(id)?.rows ? [{ id, rows: earlier.get(id)!.rows! }] : [],
+    );
+    if (parts.reduce((sum, { rows }) => sum + rows.accepted, 0) <= entry.rows) continue;
+    for (const { id, rows } of parts) {
+      const stored = entry.parts ? [...(await countRows(tx, [id])).values()] : [entry.rows];
+      const accepted = stored.reduce((sum, count) => sum + count, 0);
+      counts.set(id, { ...rows, accepted, erased: (rows.erased ?? 0) + rows.accepted - accepted });
+    }
+  }
+  return counts;
 }
 
 /** One that comes with no reason takes the rollback's. */

@@ -81,7 +81,10 @@ export function differencesOf({ rebuild: { range }, real, shadow, script, histor
         : now.state === 'waiting' && was?.state === 'loaded',
     ),
     gone: where(
-      ({ reason }, was) => reason?.code === OBJECT_GONE && was && ACCEPTED.includes(was.state) && !isNeverUsed(was),
+      ({ reason }, was) =>
+        reason?.code === OBJECT_GONE &&
+        was &&
+        (was.reason?.code === 'ignored' || (ACCEPTED.includes(was.state) && !isNeverUsed(was))),
     ),
     warnings: warningsOf(real, shadow),
   };

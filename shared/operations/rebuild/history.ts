@@ -25,7 +25,7 @@ import { TableState } from '../../ledger/table-state.js';
 import type { Heartbeat } from '../../ledger/time-limit.js';
 import { PATIENCE_MS } from '../sweep/nudges.js';
 import { partialRefusal } from './open.js';
-import { leftOut, wasReleasedWithBatch } from './operators.js';
+import { isClosed, leftOut, wasReleasedWithBatch } from './operators.js';
 
 export interface History {
   /** Oldest first. */
@@ -191,9 +191,19 @@ function deletionTime({ info, delivery }: Found, time: number, isLast: boolean):
 }
 
 function seedOf(dataset: string, { delivery }: Found, role: Role): Seed {
-  const { released, copy, lastModified, state, reason, batch } = delivery ?? {};
+  const { released, copy, lastModified, state, batch } = delivery ?? {};
   const start = { generation: 1, dataset, lastModified };
-  if (role === 'left_out') return { ...start, state, reason, batch: batch?.judged ? undefined : batch };
+  if (role === 'left_out') {
+    // A batch that changes has its superseded and duplicate parts checked again, and these must stay out.
+    const closed = state === 'superseded' || state === 'duplicate' ? 'rolled_back' : state;
+    const timeline = delivery!.timeline.map(({ at, state }) => ({ at, state }));
+    return {
+      ...start,
+      state: isClosed(delivery!) ? 'discarded' : closed,
+      timeline,
+      batch: batch?.judged ? undefined : batch,
+    };
+  }
   if (role === 'gone') {
     return { ...start, state: 'discarded', reason: { code: OBJECT_GONE, message: 'The raw zone no longer has it.' } };
   }

@@ -1,14 +1,17 @@
 // Opens a rebuild: it makes the shadow, an empty table with the new contract whose field ids continue the real one's.
 import { sourcesOf, type Contract } from '../../contract/model.js';
+import { hasHashedColumns, storedColumns } from '../../contract/protection.js';
 import { formatColumnType } from '../../core/column-type.js';
 import type { Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import { evolveTable } from '../../iceberg/evolution/evolve.js';
 import { withoutNameClashes } from '../../iceberg/evolution/partitioning.js';
 import { schemaById, tableFields, type TableMetadata } from '../../iceberg/metadata.js';
-import { addedColumnIds } from '../../iceberg/properties.js';
+import { addedColumnIds, erasureState } from '../../iceberg/properties.js';
 import { nextVersion } from '../../iceberg/version.js';
 import type { Context } from '../../ledger/context.js';
+import { unfinishedErasure } from '../../ledger/erasures.js';
+import { ensureHashKey } from '../../ledger/hash-key.js';
 import { lakeLocation, writeLakeObjects } from '../../ledger/lake-objects.js';
 import { wakeRebuild } from '../../ledger/rebuild/messages.js';
 import {
@@ -21,10 +24,12 @@ import {
 import { stateOf } from '../../ledger/rebuild/state.js';
 import { shadowWrite } from '../../ledger/rebuild/shadow.js';
 import { nameRefusals } from '../../mirrors/refusals.js';
-import { pointerCreation } from '../../table/catalog.js';
+import { pointerCreation, type Table } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
 import { activate, contractHashOf, readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
+import { erasureRefusals } from '../../table/erased-columns.js';
 import { closeRebuild } from '../../table/rebuilds.js';
+import { retirementOf } from '../../table/retirement.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { refusalsOf, sourceOf, type ContractFile } from '../contracts/apply.js';
 
@@ -47,8 +52,10 @@ export async function openRebuild(ctx: Context, dataset: string, request: Rebuil
     const message = `${file.name} is the contract of ${given.contract.dataset}. Name one that says "dataset: ${dataset}".`;
     throw new UsageError('other_dataset', message);
   }
+  if (given && hasHashedColumns(given.contract)) await ensureHashKey(ctx);
   const range = (from ?? to) === undefined ? undefined : { from, to };
   const plan = async (tx: TableTransaction): Promise<Rebuild> => {
+    await assertRebuildable(ctx, tx.table);
     const open = await readOpenRebuild(ctx, dataset);
     const standing = await readContractVersion(ctx, open?.contract ?? contractHashOf(tx.metadata));
     const source = given ?? standing;
@@ -74,6 +81,7 @@ export async function openRebuild(ctx: Context, dataset: string, request: Rebuil
 export async function restartRebuild(ctx: Context, rebuild: Rebuild): Promise<Rebuild> {
   const plan = async (tx: TableTransaction): Promise<Rebuild> => {
     const open = await requireSameRebuild(ctx, rebuild);
+    await assertRebuildable(ctx, tx.table);
     return open.id === rebuild.id ? makeShadow(tx, await readContractVersion(ctx, open.contract), open, open) : open;
   };
   const { result } = await changeTable(ctx, rebuild.dataset, plan);
@@ -109,9 +117,14 @@ async function makeShadow(
 ): Promise<Rebuild> {
   const { ctx, table } = tx;
   const { contract } = source;
+  const inForce = await readContractVersion(ctx, contractHashOf(tx.metadata));
   if (about.range) await assertDatesStandAlone(tx, source);
-  const shaped = about.range ? evolveTable(tx.metadata, contract) : reshaped(tx.metadata, contract);
-  const refusals = [...shaped.refusals, ...nameRefusals(tableFields(shaped.metadata), contract.publish)];
+  const shaped = about.range ? evolveTable(tx.metadata, contract) : reshaped(tx.metadata, inForce.contract, contract);
+  const refusals = [
+    ...shaped.refusals,
+    ...nameRefusals(tableFields(shaped.metadata), contract.publish),
+    ...erasureRefusals(shaped.metadata, contract),
+  ];
   if (refusals.length > 0) throw refused(`${table.name} cannot be rebuilt`, refusals);
   // Some engines take the highest number in metadata/ for the current version, so the shadow's must lie elsewhere.
   const empty = { ...withoutHistory(shaped.metadata), location: lakeLocation(ctx, `${table.name}/staged/rebuild`) };
@@ -142,13 +155,16 @@ function withoutHistory(metadata: TableMetadata): TableMetadata {
  * id, so that old snapshots keep theirs and a rollback never narrows a type. Columns that files brought stay only if the
  * contract would add them again.
  */
-function reshaped(metadata: TableMetadata, contract: Contract): ReturnType<typeof evolveTable> {
+function reshaped(metadata: TableMetadata, before: Contract, contract: Contract): ReturnType<typeof evolveTable> {
   const added = contract.newColumns === 'add' ? [] : addedColumnIds(metadata);
   const ending = tableFields(metadata).filter(({ id, name, type }) => {
-    const columns = contract.columns;
+    const columns = storedColumns(contract);
     const heir =
       columns.find((column) => column.name === name) ?? columns.find(({ renamedFrom }) => renamedFrom === name);
-    return heir ? formatColumnType(heir.type) !== formatColumnType(type) : added.includes(id);
+    if (!heir) return added.includes(id);
+    // A hashed column is text whatever its type, and its hashes change with that type.
+    const [was, is] = [hashingOf(before, name), hashingOf(contract, heir.name)];
+    return formatColumnType(heir.type) !== formatColumnType(type) || was !== is;
   });
   const schema = schemaById(metadata);
   const between = {
@@ -178,6 +194,27 @@ function reshaped(metadata: TableMetadata, contract: Contract): ReturnType<typeo
       'partition-specs': withoutNameClashes(specs, tableFields(evolved)).sort((a, b) => a['spec-id'] - b['spec-id']),
     },
   };
+}
+
+function hashingOf({ columns }: Contract, name: string): string | undefined {
+  const column = columns.find((each) => each.name === name);
+  return column?.protect && formatColumnType(column.type);
+}
+
+/** A retired table would refuse every file, and a shadow that was begun during an erasure could keep its rows. */
+export async function assertRebuildable(ctx: Context, { name, metadata }: Table): Promise<void> {
+  if (retirementOf(metadata).retired) {
+    throw new UsageError(
+      'retired',
+      `${name} is retired. To rebuild it, first revive it with "lakegate contract apply".`,
+    );
+  }
+  if (erasureState(metadata).count > 0 && (await unfinishedErasure(ctx, name))) {
+    throw new UsageError(
+      'erasure_open',
+      `${name} has an unfinished erasure. Finish it first: lakegate table erase ${name}`,
+    );
+  }
 }
 
 /** Some dates can be rebuilt alone only if no date's rows depend on another's, and the other dates' rows can stay. */

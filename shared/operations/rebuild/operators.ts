@@ -37,11 +37,13 @@ export function leftOut(deliveries: Map<string, Delivery>): Set<string> {
     for (const { id } of chain) verdicts.set(id, verdict);
     return verdict;
   };
-  // A later version closes a held file, which must not then be taken for one that its contract had refused.
-  const isClosed = ({ state, timeline }: Delivery): boolean =>
-    state === 'discarded' ||
-    timeline.findLast((entry) => entry.state !== 'superseded' && entry.state !== 'ignored')?.reason?.code === 'held';
   return new Set(all.filter((delivery) => isClosed(delivery) || isTakenOut(delivery)).map(({ id }) => id));
+}
+
+/** Whether an operator discarded or held it. A later version closes a held file, and it then still counts as held. */
+export function isClosed({ state, timeline }: Delivery): boolean {
+  const last = timeline.findLast((entry) => entry.state !== 'superseded' && entry.state !== 'ignored');
+  return state === 'discarded' || last?.reason?.code === 'held';
 }
 
 /** Whether it was released for a fault of its whole batch, or as a duplicate. That waives the batch's checks. */

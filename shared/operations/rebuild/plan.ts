@@ -49,7 +49,7 @@ export function extendScript(
       });
     if (staysAsItIs) continue;
     // A file that a rollback has brought back takes its old place, while one that is retried comes anew.
-    const isBack = old?.role === 'left_out' && !['discarded', 'quarantined'].includes(old.seed.state ?? '');
+    const isBack = old?.role === 'left_out' && old.seed.state !== 'discarded';
     if (old && (hasCounted(old) || isBack)) return 'restart';
     const next = { ...version, seed: { ...version.seed, generation: (old?.seed.generation ?? 0) + 1 } };
     versions.push(next);

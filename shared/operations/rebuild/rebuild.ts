@@ -14,7 +14,14 @@ import { changeTable, loadSettledTable } from '../../table/change-table.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { STALLED_AFTER_MS } from '../sweep/stalled.js';
 import { differencesOf, type Differences } from './differences.js';
-import { cancelRebuild, openRebuild, requireSameRebuild, restartRebuild, type RebuildRequest } from './open.js';
+import {
+  assertRebuildable,
+  cancelRebuild,
+  openRebuild,
+  requireSameRebuild,
+  restartRebuild,
+  type RebuildRequest,
+} from './open.js';
 import { survey, type Survey } from './survey.js';
 import { planSwap, type Swap } from './swap.js';
 
@@ -221,6 +228,7 @@ class Run {
     const { actor, note = this.rebuild.note } = this.options;
     const plan = async (tx: TableTransaction): Promise<{ found?: Survey; outcome?: RebuildOutcome; swap?: Swap }> => {
       this.rebuild = await requireSameRebuild(ctx, this.rebuild);
+      await assertRebuildable(ctx, tx.table);
       const found = await survey(ctx, this.rebuild, tx.table, heartbeat);
       if (found?.next !== 'current' || isUndecided(found)) return { found };
       const outcome = this.outcomeOf(found);

@@ -15,6 +15,7 @@ import {
   type Operator,
 } from '../../core/delivery.js';
 import { currentSnapshot } from '../../iceberg/metadata.js';
+import { withContractProperties } from '../../iceberg/properties.js';
 import type { Context } from '../../ledger/context.js';
 import { datesPartition, reopenedKey } from '../../ledger/dates/date-record.js';
 import { bodyOf, queryItems, type LedgerKey } from '../../ledger/items.js';
@@ -61,7 +62,7 @@ export async function planSwap(tx: TableTransaction, survey: Survey, operator: O
     'partition-specs': built['partition-specs'],
     'default-spec-id': built['default-spec-id'],
     'last-partition-id': built['last-partition-id'],
-    properties: built.properties,
+    properties: withContractProperties(before.properties, built.properties),
   };
   tx.activate(
     recorded(ctx, activate(ctx, shaped, shadow.version), contracts, { actor: operator.actor, rowsOf: version }),
@@ -153,7 +154,7 @@ function adoptVerdicts(tx: TableTransaction, { script, real, shadow, history }: 
     const id = deliveryIdOf(arrival);
     const current = real.deliveries.get(id);
     if (current && isSame(current, verdict)) return;
-    const { state, reason } = verdict;
+    const { state, reason } = judgementOf(verdict);
     const set = { ...findingsOf(verdict), snapshotId: undefined, copy: verdict.copy ?? current?.copy };
     const was = { ...judgementOf(current ?? UNHEARD), arrival: arrivalOf(arrival) };
     tx.move(id, { state, reason, ...operator, byRebuild: true, set, was });
@@ -163,7 +164,7 @@ function adoptVerdicts(tx: TableTransaction, { script, real, shadow, history }: 
     const [built, current] = [shadow.deliveries.get(version.id), real.deliveries.get(version.id)];
     if (!built || version.role === 'left_out' || version.role === 'pending') continue;
     if (built.reason?.code === OBJECT_GONE) {
-      if (current?.state !== 'loaded') continue;
+      if (!current || (current.state !== 'loaded' && current.reason?.code !== 'ignored')) continue;
       const reason = {
         code: OBJECT_GONE,
         message: 'The table was rebuilt without it, since the raw zone no longer has it.',

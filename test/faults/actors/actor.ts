@@ -9,6 +9,8 @@ export interface Actor {
   start(world: World, seen: Observer): void;
   /** After the faults have stopped, once in each round of recovery. */
   recover?(world: World, seen: Observer): void;
+  /** Whether it needs another round of recovery. */
+  isBusy?(world: World, seen: Observer): boolean;
   /** After recovery, a few times over more than a grace period. */
   tidy?(world: World): void;
 }

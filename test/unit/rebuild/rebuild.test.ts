@@ -100,7 +100,7 @@ describe('a rebuild', () => {
     expect(await lake.rows()).toEqual(['1,8']);
     expect(await lake.delivery(refused)).toMatchObject({
       state: 'quarantined',
-      reason: refused.reason,
+      reason: { code: refused.reason.code },
       report: refused.report,
     });
     expect(await lake.states(first, later)).toEqual(['superseded', 'rolled_back']);
