@@ -11,7 +11,7 @@ import { datesEndingAt, utcDateOf } from '../../ledger/dates/calendar.js';
 import { pageDeliveries, type DeliveryPage } from '../../ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { readOutbox } from '../../ledger/outbox.js';
-import type { RebuildState } from '../../ledger/rebuild/state.js';
+import { rebuildStates, type RebuildState } from '../../ledger/rebuild/state.js';
 import { mirrorStatuses, type MirrorStatus } from '../../mirrors/status.js';
 import { stalledWork, type Stall } from '../sweep/stalled.js';
 import { attentionOf, type Attention } from './attention.js';
@@ -89,7 +89,9 @@ export async function readStatus(ctx: Context, options: StatusOptions = {}): Pro
   );
   const held = [...quarantined.deliveries, ...failed.deliveries];
   const datasets = await mapConcurrent(feeds, REQUEST_CONCURRENCY, (feed) => readDataset(ctx, feed, dates, held));
-  const { stalls, rebuilds } = await stalledWork(ctx, options.dataset);
+  const rebuilds = await rebuildStates(ctx, options.dataset);
+  const names = feeds.map(({ contract }) => contract.dataset);
+  const { stalls } = await stalledWork(ctx, options.dataset, { names, rebuilds });
   const attention = attentionOf({
     at,
     stalls,

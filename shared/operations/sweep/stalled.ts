@@ -42,8 +42,6 @@ export interface Stall {
 export interface StalledWork {
   /** At most one of each kind for a dataset, oldest first. */
   stalls: Stall[];
-  /** The open rebuilds, stalled or not. */
-  rebuilds: RebuildState[];
   /** How long the oldest file that is `validating` or `staged` has been under way. 0 when there is none. */
   oldestInFlightMs: number;
 }
@@ -60,9 +58,15 @@ const INBOX_ROWS = 10;
 
 type Found = Omit<Stall, 'ageMs'>;
 
+/** What a caller has read already. */
+interface Known {
+  names?: string[];
+  rebuilds?: RebuildState[];
+}
+
 /** Its cost grows with the number of datasets, and not with the number of files. */
-export async function stalledWork(ctx: Context, dataset?: string): Promise<StalledWork> {
-  const names = dataset === undefined ? (await listDatasets(ctx)).map(({ name }) => name) : [dataset];
+export async function stalledWork(ctx: Context, dataset?: string, known: Known = {}): Promise<StalledWork> {
+  const names = dataset === undefined ? (known.names ?? (await listDatasets(ctx)).map(({ name }) => name)) : [dataset];
   const inboxes = await mapConcurrent(names, REQUEST_CONCURRENCY, (name) => readInbox(ctx, name, INBOX_ROWS));
   const firsts = inboxes.map((rows) => rows.at(0)?.delivery);
   const inFlight = (await oldestInFlight(ctx, inboxes.flat())).filter(
@@ -78,7 +82,7 @@ export async function stalledWork(ctx: Context, dataset?: string): Promise<Stall
     // The others wait behind the inbox's first file, so that is the one to look at.
     fileStall(group.find((file) => file.commitFailures && firsts.includes(file.id)) ?? group[0], now),
   );
-  const rebuilds = await rebuildStates(ctx, dataset);
+  const rebuilds = known.rebuilds ?? (await rebuildStates(ctx, dataset));
   const stalls = [
     ...files,
     ...tables.flat(),
@@ -90,7 +94,6 @@ export async function stalledWork(ctx: Context, dataset?: string): Promise<Stall
     .sort((a, b) => a.since - b.since);
   return {
     stalls,
-    rebuilds,
     oldestInFlightMs: inFlight.length === 0 ? 0 : Math.max(0, now - inFlightSince(inFlight[0])),
   };
 }
