@@ -1,4 +1,5 @@
 // Avro's object container files: a header with the schema, then blocks of records, each closed by the header's marker.
+import { Readable } from 'node:stream';
 import { crc32, inflateRawSync } from 'node:zlib';
 import { snappyUncompressor } from 'hysnappy';
 import type { ColumnType } from '../../core/column-type.js';
@@ -140,10 +141,7 @@ function streamed(unpack: (packed: AsyncIterable<Uint8Array>) => Promise<AsyncIt
   return async (block) => {
     const pieces: Uint8Array[] = [];
     let size = 0;
-    async function* packed(): AsyncGenerator<Uint8Array> {
-      yield block;
-    }
-    for await (const piece of await unpack(packed())) {
+    for await (const piece of await unpack(Readable.from([block]))) {
       if ((size += piece.length) > MAX_BLOCK_BYTES) throw tooLarge();
       pieces.push(piece);
     }

@@ -5,7 +5,7 @@ import { TextBuffer } from '../../core/text-buffer.js';
 import { RECORD } from '../json/row-plan.js';
 import { CellKind, type CellColumn, type ReadOptions, type RecordBatch, type WantedColumn } from '../records.js';
 
-type Read = (options: ReadOptions) => AsyncIterable<RecordBatch>;
+type Read = (options: ReadOptions) => AsyncIterable<RecordBatch, void>;
 
 export async function* withFirstOf(options: ReadOptions, read: Read): AsyncGenerator<RecordBatch, void> {
   const paths = options.wanted.map((column) => pathsOf(column, options));

@@ -77,6 +77,7 @@ export async function noteXml(
 }
 
 async function startsAsXml(sample: FileSource, options: SampleOptions): Promise<boolean> {
+  // eslint-disable-next-line @typescript-eslint/require-await -- The head has been read already.
   const answers = unwrap(sample, { ...options, wanted: [], warn() {} }, async function* (part) {
     yield isXml(part);
   });

@@ -81,7 +81,7 @@ test('JSON gets nested types where its values agree', async () => {
     undefined,
     'a struct<zip: string, at: list<date>, n: long>',
     'b map<string, decimal(18,2)>',
-    'c json',
+    'c list<json>',
   ]);
 });
 

@@ -57,7 +57,8 @@ describe('format.rows', () => {
   test('a list longer than a record may be waits on disk for a field that follows it', async () => {
     const skus = Array.from({ length: 50_000 }, (_, row) => `${row}`.padEnd(90, '.'));
     const scratch = memoryScratch();
-    let [created, { create }] = [0, scratch];
+    const { create } = scratch;
+    let created = 0;
     scratch.create = () => (created++, create());
     const limits = { ...DEFAULT_LIMITS, maxRecordBytes: 1000 };
     const text = lines({ data: { lines: skus.map((sku) => ({ sku })) }, id: 'E1' }, event('E2', 'K'));
