@@ -43,6 +43,8 @@ Resources:
             Action: [s3:PutObject, s3:AbortMultipartUpload]
             Resource: ['${self:custom.refs.rawObjects}', !Sub '${QuarantineBucket.Arn}/*', !Sub '${LakeBucket.Arn}/*']
           - { Effect: Allow, Action: s3:DeleteObject, Resource: '${self:custom.iam.mirrorFiles}' }
+          # "table erase", and a contract that comes to protect a column, delete the copies of quarantined files.
+          - { Effect: Allow, Action: s3:DeleteObject, Resource: !Sub '${QuarantineBucket.Arn}/*/file/*' }
           - Effect: Allow
             Action: [glue:GetTable, glue:CreateTable, glue:UpdateTable, glue:DeleteTable]
             Resource: '${self:custom.iam.glueTables}'
@@ -53,7 +55,7 @@ Resources:
           - Effect: Allow
             Action: sqs:GetQueueAttributes
             Resource: [!GetAtt IngestQueue.Arn, !GetAtt WakeUpQueue.Arn]
-          # "load" and the excerpts of "quarantine show" decrypt files.
+          # "load" and the excerpts of "quarantine show" decrypt files. The first hashed column or erasure makes the hash key.
           - Effect: Allow
             Action: [secretsmanager:CreateSecret, secretsmanager:PutSecretValue, secretsmanager:GetSecretValue]
             Resource: ${self:custom.iam.secrets}

@@ -1,8 +1,8 @@
-// The erasures of a dataset. They are no part of the table state, so no rollback or rebuild takes one back.
+// The erasures of a dataset. No undo log has them, so no rollback or rebuild takes one back.
 import type { Operator } from '../core/delivery.js';
 import type { ErasedTerm } from '../validation/personal/erased-rows.js';
 import type { Context } from './context.js';
-import { putItem, queryBodies, type LedgerWrite } from './items.js';
+import { queryBodies, type LedgerKey } from './items.js';
 
 export interface Erasure extends Operator {
   dataset: string;
@@ -16,12 +16,13 @@ export interface Erasure extends Operator {
   /** How many rows have left the table's versions, and the deliveries that they came from. */
   rows: number;
   deliveries: string[];
-  /** Only until it is finished. The filter is encrypted, so that another run can go on with it. */
-  unfinished?: { sealedFilter: string; isNow: boolean };
+  /** Only until it is finished. It lets another run go on: the filter, encrypted, and the contract version that it names. */
+  unfinished?: { sealedFilter: string; contract: string; isNow: boolean };
 }
 
-export function erasureWrite(erasure: Erasure): LedgerWrite {
-  return putItem({ pk: `erasures#${erasure.dataset}`, sk: String(erasure.number).padStart(10, '0') }, erasure);
+/** The item changes only together with the table's pointer, in a transaction that has no undo log. */
+export function erasureKey(dataset: string, number: number): LedgerKey {
+  return { pk: `erasures#${dataset}`, sk: String(number).padStart(10, '0') };
 }
 
 /** Oldest first. */

@@ -12,7 +12,7 @@ const MIN_KEY_LENGTH = 32;
 
 /** Makes a key, unless the stack has ever had one. One that an operator has stored beforehand is taken as it is. */
 export async function ensureHashKey(ctx: Context): Promise<void> {
-  if (await getBody(ctx, FINGERPRINT_KEY)) return;
+  if (await hasHashKey(ctx)) return;
   const secrets = secretsOf(ctx);
   if ((await secrets.get(HASH_KEY)) === undefined) {
     const seed = [ctx.ids.uuid(), ctx.ids.uuid(), ctx.ids.uuid()].join();
@@ -23,6 +23,10 @@ export async function ensureHashKey(ctx: Context): Promise<void> {
     throw new InfraError('secrets_failed', `The new secret ${HASH_KEY} cannot be read yet. Try again.`);
   await checkHashKey(ctx, key);
   await ctx.items.write(putItem(FINGERPRINT_KEY, fingerprintOf(key), 'absent'));
+}
+
+export async function hasHashKey(ctx: Context): Promise<boolean> {
+  return (await getBody(ctx, FINGERPRINT_KEY)) !== undefined;
 }
 
 export async function readHashKey(ctx: Context): Promise<string> {

@@ -68,7 +68,7 @@ function unfinishedKey(dataset: string): LedgerKey {
   return { pk: `table#${dataset}`, sk: 'unfinished' };
 }
 
-function entryKey(dataset: string, sequence: number): LedgerKey {
+export function undoEntryKey(dataset: string, sequence: number): LedgerKey {
   return { pk: `journal#${dataset}`, sk: String(sequence).padStart(16, '0') };
 }
 
@@ -81,17 +81,17 @@ export function readUndoLog(ctx: Context, location: string): Promise<UndoLog> {
 }
 
 export function undoEntryWrite(dataset: string, entry: UndoEntry): LedgerWrite {
-  return putItem(entryKey(dataset, entry.sequence), entry);
+  return putItem(undoEntryKey(dataset, entry.sequence), entry);
 }
 
 export function undoEntryDelete(dataset: string, { sequence }: UndoEntry): LedgerWrite {
-  return deleteItem(entryKey(dataset, sequence));
+  return deleteItem(undoEntryKey(dataset, sequence));
 }
 
 /** Oldest first. */
 export function undoEntriesAfter(ctx: Context, dataset: string, sequence: number): Promise<UndoEntry[]> {
-  const { pk, sk } = entryKey(dataset, sequence + 1);
-  const range = { from: sk, to: entryKey(dataset, Number.MAX_SAFE_INTEGER).sk };
+  const { pk, sk } = undoEntryKey(dataset, sequence + 1);
+  const range = { from: sk, to: undoEntryKey(dataset, Number.MAX_SAFE_INTEGER).sk };
   return queryBodies<UndoEntry>(ctx, { hash: pk, range });
 }
 

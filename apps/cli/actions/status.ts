@@ -73,7 +73,11 @@ function formatStatus(
   return paragraphs.filter(Boolean).join('\n\n');
 }
 
-function dayRows({ name, earlier, days }: DatasetStatus): Cell[][] {
+function dayRows({ name, earlier, days, retired }: DatasetStatus): Cell[][] {
+  if (retired) {
+    const why = clip([retired.actor, retired.note].filter(Boolean).join(': '), NOTE_LENGTH);
+    return [[name, formatTime(retired.at).slice(0, 10), { text: 'retired', style: 'dim' }, '', '', '', '', why]];
+  }
   const shown = [...earlier, ...days].filter(({ state }) => state !== 'none');
   if (shown.length === 0) return [[name, '', { text: 'no files', style: 'dim' }, '', '', '', '', '']];
   return shown.map((day, index) => {
@@ -160,7 +164,7 @@ function statusJson({ at, datasets, queues, quarantined, failed, rebuilds, atten
 }
 
 function datasetJson(dataset: DatasetStatus): object {
-  const { name, owner, timezone, datedBy, earlier, days, batches, mirrors, unsentEvents } = dataset;
+  const { name, owner, timezone, datedBy, earlier, days, batches, mirrors, unsentEvents, retired } = dataset;
   const iso = (time: number): string => new Date(time).toISOString();
   const dayJson = ({ deadline, dismissed, ...day }: DayStatus): object => ({
     ...day,
@@ -172,6 +176,7 @@ function datasetJson(dataset: DatasetStatus): object {
     owner,
     timezone,
     dated_by: datedBy,
+    retired: retired && { by: retired.actor, reason: retired.note, at: iso(retired.at) },
     days: [...earlier, ...days].map(dayJson),
     batches: batches.map(({ id, name: batch, dates, waiting, since, overdueAt }) => {
       return { id, name: batch, dates, waiting, since: iso(since), overdue_at: iso(overdueAt) };

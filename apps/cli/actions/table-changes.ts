@@ -3,9 +3,10 @@ import type { VersionSelector } from '../../../shared/iceberg/resolve-snapshot.j
 import { rollBack, type Rollback, type RollbackTarget } from '../../../shared/operations/history/rollback.js';
 import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { retireTable } from '../../../shared/operations/retire.js';
 import { connect } from '../../library/context.js';
 import { confirm } from '../terminal/input.js';
-import { formatNextSteps } from '../terminal/next-steps.js';
+import { formatNextSteps, type Step } from '../terminal/next-steps.js';
 import { print, printJson, warn } from '../terminal/output.js';
 import { operatorOf, type ChangeOptions, type OperatorOptions } from './options.js';
 
@@ -68,6 +69,22 @@ export async function unload(name: string, id: string, options: OperatorOptions)
     harmless(`${options.dryRun ? 'Would remove' : 'Removed'} ${describe(result)}.`),
     formatUndo(name, result, options),
   );
+}
+
+export async function retire(name: string, options: OperatorOptions): Promise<void> {
+  const { dryRun = false } = options;
+  const ctx = await connect(options);
+  const { changed, waiting } = await confirmed(
+    (isDryRun) => retireTable(ctx, name, { ...operatorOf(options), dryRun: isDryRun }),
+    () => `retire ${name}, after which its files are quarantined and none is expected`,
+    options,
+  );
+  if (options.json) return printJson({ changed, dry_run: dryRun, waiting });
+  const done = `${dryRun ? 'Would retire' : 'Retired'} ${name}. It stays readable, and "contract apply" revives it.`;
+  const steps: Step[] = [
+    [`batch list --dataset ${name}`, `close or discard the batches of ${plural(waiting, 'waiting part')}`],
+  ];
+  print(changed ? done : `Nothing to do: ${name} is already retired.`, waiting > 0 && formatNextSteps(steps, options));
 }
 
 interface Change {

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type * as Changes from '../actions/table-changes.js';
+import type * as Erase from '../actions/table-erase.js';
 import type * as Info from '../actions/table-info.js';
 import type * as Rows from '../actions/table-rows.js';
 import type * as Upkeep from '../actions/table-upkeep.js';
@@ -23,6 +24,7 @@ import {
 const info = (): Promise<typeof Info> => import('../actions/table-info.js');
 const rows = (): Promise<typeof Rows> => import('../actions/table-rows.js');
 const changes = (): Promise<typeof Changes> => import('../actions/table-changes.js');
+const erasing = (): Promise<typeof Erase> => import('../actions/table-erase.js');
 const upkeep = (): Promise<typeof Upkeep> => import('../actions/table-upkeep.js');
 
 const PUBLISHED = ['glue', 'delta', 'hudi'];
@@ -39,6 +41,7 @@ export function addTableCommands(program: Command): void {
   addRowCommands(group);
   addHistoryCommands(group);
   addRebuildCommand(group);
+  addEndingCommands(group);
   addUpkeepCommands(group);
   addMirrorCommand(group);
 }
@@ -132,6 +135,33 @@ function addRebuildCommand(group: Command): void {
     .action(async (name: string, options: TableRebuildOptions) =>
       (await import('../actions/table-rebuild.js')).rebuild(name, options),
     );
+}
+
+function addEndingCommands(group: Command): void {
+  addChangeCommand(group, {
+    usage: 'erase <name>',
+    description: 'Remove rows from every version of a table, and leave them out of later loads',
+    example: `table erase orders --where "customer = 'ann@example.com'" --reason "request 1042"`,
+  })
+    .option('--where <filter>', 'the rows, by = and IN with plain values (default: finish an unfinished erasure)')
+    .option('--reason <text>', "why, for the table's list of erasures")
+    .option('--now', 'delete the files that held them with no grace period')
+    .option('--once', 'take any filter, and do not remember it')
+    .action(async (name: string, options: Erase.EraseCommandOptions) => (await erasing()).erase(name, options));
+
+  addStackCommand(group, {
+    usage: 'erasures <name>',
+    description: "List a table's erasures: who, when and why",
+    example: 'table erasures orders',
+  }).action(async (name: string, options: StackOptions) => (await erasing()).list(name, options));
+
+  addChangeCommand(group, {
+    usage: 'retire <name>',
+    description: 'Stop taking and expecting files; the table stays readable, and contract apply revives it',
+    example: 'table retire orders --reason "the vendor has closed"',
+  })
+    .option('--reason <text>', 'why, for status')
+    .action(async (name: string, options: OperatorOptions) => (await changes()).retire(name, options));
 }
 
 function addColumnOptions(command: Command): Command {

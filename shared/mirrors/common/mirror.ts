@@ -33,6 +33,8 @@ export interface Mirror {
   takeOver?(run: Run): Promise<Pick<Step, 'position' | 'over'>>;
   /** Deletes what no reader has needed for a while. */
   tidy?(run: Run, head: Step, metadata: TableMetadata): Promise<void>;
+  /** After an erasure: deletes what tells of the rows of versions before the head. Without `isNow`, data files may wait for `tidy`. */
+  forget?(run: Run, head: Step, isNow: boolean): Promise<void>;
   remove(run: Run): Promise<void>;
 }
 

@@ -1,5 +1,5 @@
 // Reads, checkpoints and trims a table's _delta_log.
-import { UsageError } from '../../core/errors.js';
+import { InfraError, UsageError } from '../../core/errors.js';
 import { addressOf } from '../../core/location.js';
 import { DELETE_BATCH, lakeLocation, listLakeObjects } from '../../ledger/lake-objects.js';
 import { readIfPresent, type Run } from '../common/mirror.js';
@@ -38,9 +38,13 @@ export async function replayLog(run: Run, version: number): Promise<Action[]> {
   const newestFirst: Action[][] = [];
   for (let at = version; at >= 0; at--) {
     await run.heartbeat();
-    const checkpoint = await readCheckpoint(run, at);
-    newestFirst.push(checkpoint ?? (await readEntry(run, at)));
-    if (checkpoint) break;
+    const checkpoint = isCheckpointed(at) ? await readCheckpoint(run, at) : undefined;
+    const actions = checkpoint ?? (await readEntry(run, at));
+    // A log that was cut starts with a checkpoint, whatever its number.
+    const start = actions ? undefined : await readCheckpoint(run, at + 1);
+    if (start) newestFirst.pop();
+    newestFirst.push(actions ?? start ?? broken(run, at, 'missing'));
+    if (checkpoint ?? start) break;
   }
   return reconcile(newestFirst.reverse().flat());
 }
@@ -50,37 +54,56 @@ function isCheckpointed(version: number): boolean {
 }
 
 async function readCheckpoint(run: Run, version: number): Promise<Action[] | undefined> {
-  if (!isCheckpointed(version)) return undefined;
   const bytes = await readIfPresent(run.ctx, logLocation(run, checkpointName(version)));
   return bytes && decodeCheckpoint(bytes);
 }
 
-async function readEntry(run: Run, version: number): Promise<Action[]> {
-  const location = logLocation(run, entryName(version));
-  const bytes = await readIfPresent(run.ctx, location);
+async function readEntry(run: Run, version: number): Promise<Action[] | undefined> {
+  const bytes = await readIfPresent(run.ctx, logLocation(run, entryName(version)));
   try {
-    if (bytes) return [...decodeEntry(bytes)];
+    return bytes && [...decodeEntry(bytes)];
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
+    return broken(run, version, 'not JSON');
   }
+}
+
+function broken(run: Run, version: number, fault: string): never {
   throw new UsageError(
     'broken_log',
-    `${location} is ${bytes ? 'not JSON' : 'missing'}, so the log cannot be continued. Delete ${logLocation(run, '')}, ` +
+    `${logLocation(run, entryName(version))} is ${fault}, so the log cannot be continued. Delete ${logLocation(run, '')}, ` +
       `then run: lakegate table mirror ${run.table} --restart delta`,
   );
 }
 
 /** A late run can set `_last_checkpoint` back, which costs readers only a longer listing until the next checkpoint. */
 export async function checkpointIfDue(run: Run, version: number, now: number): Promise<void> {
-  if (!isCheckpointed(version)) return;
+  if (isCheckpointed(version)) await writeCheckpoint(run, version, now);
+}
+
+/** Makes this version the log's first, since the entries and checkpoints before it have the statistics of older files. */
+export async function cutLog(run: Run, version: number, now: number): Promise<void> {
+  const keys: string[] = [];
+  for await (const file of listLog(run)) if (file.version < version) keys.push(file.key);
+  if (keys.length === 0) return;
+  if (!(await writeCheckpoint(run, version, now)))
+    throw new InfraError('contention', `Another write to ${logLocation(run, checkpointName(version))} was under way.`);
+  // Newest first, so that a replay which finds an entry missing has just passed the checkpoint.
+  for (const part of [keys.filter((key) => key.endsWith(entryName(version - 1))), keys])
+    if (part.length > 0) await run.ctx.objects.delete(run.ctx.settings.buckets.lake, part);
+}
+
+/** Says whether the checkpoint is there. */
+async function writeCheckpoint(run: Run, version: number, now: number): Promise<boolean> {
   const { objects } = run.ctx;
   const { body, size } = encodeCheckpoint(await replayLog(run, version), now);
   await run.heartbeat();
   if ((await objects.putIf(addressOf(logLocation(run, checkpointName(version))), body, 'absent')) === 'conflict') {
-    if (!(await objects.head(addressOf(logLocation(run, checkpointName(version)))))) return;
+    if (!(await objects.head(addressOf(logLocation(run, checkpointName(version)))))) return false;
   }
   await run.heartbeat();
   await objects.put(addressOf(logLocation(run, LAST_CHECKPOINT)), Buffer.from(JSON.stringify({ version, size })));
+  return true;
 }
 
 /** After each checkpoint, deletes a batch of the files that an older one, written before `olderThan`, makes needless. */

@@ -18,7 +18,7 @@ import {
 import type { Step } from '../common/records.js';
 import { decodeEntry, encodeEntry, entryName, type Action } from './actions.js';
 import { addsColumns, followingCommit, restoringCommit } from './commit.js';
-import { checkpointIfDue, listLog, logLocation, logPrefix, replayLog, trimLog } from './log.js';
+import { checkpointIfDue, cutLog, listLog, logLocation, logPrefix, replayLog, trimLog } from './log.js';
 
 export const deltaMirror: Mirror = {
   async check(run, head) {
@@ -59,6 +59,8 @@ export const deltaMirror: Mirror = {
     const { clock, settings } = run.ctx;
     return trimLog(run, head.position, clock.now() - Math.max(historyLimits(metadata).retentionMs, settings.graceMs));
   },
+
+  forget: (run, head) => cutLog(run, head.position, head.updatedAt),
 
   remove: (run) => deleteFolder(run, logPrefix(run)),
 };

@@ -29,7 +29,7 @@ import {
   sourceIdOf,
   tableProperties,
 } from './format.js';
-import { cleanHudi, hudiAddress, hudiLocation, listHudiFiles, readTimeline } from './timeline.js';
+import { cleanHudi, deleteAllReplaced, hudiAddress, hudiLocation, listHudiFiles, readTimeline } from './timeline.js';
 
 export const hudiMirror: Mirror = {
   async check(run, head) {
@@ -52,6 +52,8 @@ export const hudiMirror: Mirror = {
   nextPosition: (head, now) => Math.max(now, (head?.position ?? 0) + 1),
 
   tidy: cleanHudi,
+
+  forget: async (run, _, isNow) => (isNow ? deleteAllReplaced(run) : undefined),
 
   async remove(run) {
     const { bucket, key } = hudiAddress(run, PROPERTIES_FILE);

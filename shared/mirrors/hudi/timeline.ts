@@ -56,6 +56,12 @@ export async function cleanHudi(run: Run): Promise<void> {
   }
 }
 
+/** With no grace period. Instants hold no values, so they stay. */
+export async function deleteAllReplaced(run: Run): Promise<void> {
+  for (const instant of await readTimeline(run))
+    if (instant.action === 'replacecommit') await deleteReplaced(run, instant);
+}
+
 async function deleteReplaced(run: Run, { key }: StoredInstant): Promise<void> {
   const { ctx } = run;
   const bytes = await readIfPresent(ctx, lakeLocation(ctx, key));

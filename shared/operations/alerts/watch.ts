@@ -13,7 +13,7 @@ import { mirrorStatuses } from '../../mirrors/status.js';
 import type { DayStatus } from '../status/days.js';
 import { readFeed, type Feed } from '../status/feed.js';
 import { findGaps } from '../status/gaps.js';
-import { stalledWork } from '../sweep/stalled.js';
+import { STALLED_AFTER_MS, stalledWork } from '../sweep/stalled.js';
 
 /** A deadline that passed while the function was down still gets its alert, if it is no older than this. */
 const LOOKBACK_MS = 3 * DAY_MS;
@@ -87,8 +87,10 @@ async function watchWaiting(ctx: Context, { contract: { dataset }, batches }: Fe
 
 /** The metric has no dataset, since CloudWatch charges for each, and the alert names it. */
 async function watchStalls(ctx: Context): Promise<void> {
-  const { stalls, oldestInFlightMs } = await stalledWork(ctx);
-  const ageMs = Math.max(oldestInFlightMs, ...stalls.map(({ kind, ageMs }) => (kind === 'rebuild' ? 0 : ageMs)));
+  const { stalls: all, oldestInFlightMs } = await stalledWork(ctx);
+  // An erasure that is only running is not worth an alert.
+  const stalls = all.filter(({ kind, ageMs }) => kind !== 'erasure' || ageMs >= STALLED_AFTER_MS);
+  const ageMs = Math.max(oldestInFlightMs, ...stalls.map(({ kind, ageMs }) => (kind === 'rebuild' || kind === 'erasure' ? 0 : ageMs)));
   ctx.metrics?.record({ OldestFileAge: Math.round(ageMs / 1000) });
   const notices = stalls.map(({ kind, dataset, summary, command, lastError, lastErrorCode }): Notice => {
     return { kind: 'stalled', id: kind, dataset, summary, command, lastError, lastErrorCode };

@@ -1,5 +1,5 @@
 import { parseContract } from '../../contract/parse.js';
-import { hasHashedColumns, storedColumns } from '../../contract/protection.js';
+import { hasHashedColumns, hasProtectedColumns, storedColumns } from '../../contract/protection.js';
 import { rowCountOf } from '../../core/data-file.js';
 import { InfraError, UsageError } from '../../core/errors.js';
 import type { Continuity } from '../../iceberg/evolution/columns.js';
@@ -37,6 +37,7 @@ import { retirementOf, withRetirement } from '../../table/retirement.js';
 import { closeRebuild } from '../../table/rebuilds.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { checkLiterals } from '../../validation/values/literals.js';
+import { withholdEarlierValues } from '../erasure/newly-protected.js';
 import { contractChanges, type ContractChange } from './changes.js';
 import { protectionRefusals } from './protection-refusals.js';
 import { valueEffects } from './stored-values.js';
@@ -111,7 +112,12 @@ export async function applyContract(
   file: ContractFile,
   options: ApplyOptions = {},
 ): Promise<ContractPlan> {
-  return unlessRefused(await putInForce(ctx, file, { ...options, dryRun: false }), `${file.name} was not applied`);
+  const plan = unlessRefused(
+    await putInForce(ctx, file, { ...options, dryRun: false }),
+    `${file.name} was not applied`,
+  );
+  if (hasProtectedColumns(sourceOf(file).contract)) await withholdEarlierValues(ctx, plan.dataset);
+  return plan;
 }
 
 /** Puts an earlier contract in force as a new version. Its columns get their field ids back, and so their values. */

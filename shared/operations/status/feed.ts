@@ -12,7 +12,7 @@ import { batchSummaryOf, type BatchSummary } from '../deliveries/batches.js';
 export interface Feed {
   contract: Contract;
   calendar: Calendar;
-  retired?: Dataset['retired'];
+  dataset: Dataset;
   /** Oldest first. */
   batches: WaitingBatch[];
 }
@@ -40,8 +40,7 @@ export async function readFeed(ctx: Context, dataset: Dataset): Promise<Feed> {
   return {
     contract,
     calendar,
-    retired: dataset.retired,
-    batches: open.map((batch) => waitingBatchOf(batch, calendar)),
+    dataset, batches: open.map((batch) => waitingBatchOf(batch, calendar)),
   };
 }
 

@@ -6,7 +6,7 @@ import { UsageError } from '../../core/errors.js';
 import type { QueueDepth } from '../../core/ports/queues.js';
 import { readChannelFaults } from '../../ledger/alert-queues.js';
 import type { Context } from '../../ledger/context.js';
-import { listDatasets } from '../../ledger/datasets.js';
+import { listDatasets, type Dataset } from '../../ledger/datasets.js';
 import { datesEndingAt, utcDateOf } from '../../ledger/dates/calendar.js';
 import { pageDeliveries, type DeliveryPage } from '../../ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
@@ -30,7 +30,7 @@ export interface StatusOptions {
 export interface DatasetStatus {
   name: string;
   owner?: string;
-  retired?: Feed['retired'];
+  retired?: Dataset['retired'];
   timezone: string;
   /** Whether its days are business dates, or the days on which files arrived. */
   datedBy: 'business_date' | 'arrival';
@@ -90,8 +90,7 @@ export async function readStatus(ctx: Context, options: StatusOptions = {}): Pro
   const held = [...quarantined.deliveries, ...failed.deliveries];
   const datasets = await mapConcurrent(feeds, REQUEST_CONCURRENCY, (feed) => readDataset(ctx, feed, dates, held));
   const rebuilds = await rebuildStates(ctx, options.dataset);
-  const names = feeds.map(({ contract }) => contract.dataset);
-  const { stalls } = await stalledWork(ctx, options.dataset, { names, rebuilds });
+  const { stalls } = await stalledWork(ctx, options.dataset, { datasets: feeds.map(({ dataset }) => dataset), rebuilds });
   const attention = attentionOf({
     at,
     stalls,
@@ -143,7 +142,7 @@ async function readDataset(ctx: Context, feed: Feed, dates: string[], allHeld: D
   return {
     name: contract.dataset,
     owner: contract.owner,
-    retired: feed.retired,
+    retired: feed.dataset.retired,
     timezone: calendar.timezone,
     datedBy: calendar.isDated ? 'business_date' : 'arrival',
     days,

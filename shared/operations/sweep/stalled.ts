@@ -7,8 +7,9 @@ import { groupBy } from '../../core/group-by.js';
 import { plural, shortId } from '../../core/wording.js';
 import { routesOf } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
-import { listDatasets } from '../../ledger/datasets.js';
+import { listDatasets, type Dataset } from '../../ledger/datasets.js';
 import { getDeliveries, getDelivery } from '../../ledger/deliveries.js';
+import { unfinishedErasure } from '../../ledger/erasures.js';
 import { readInbox, readWaiting, type InboxRow } from '../../ledger/inbox.js';
 import { queryBodies } from '../../ledger/items.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
@@ -19,7 +20,7 @@ import { readUnpauseFault } from './nudges.js';
 import { readSweepPosition } from './position.js';
 
 export interface Stall {
-  kind: 'validating' | 'staged' | 'batch' | 'paused' | 'rebuild';
+  kind: 'validating' | 'staged' | 'batch' | 'paused' | 'rebuild' | 'erasure';
   /** Undefined for a file that has not been routed to one. */
   dataset?: string;
   /** The file that holds the others up or, for a batch, one of its parts. */
@@ -60,13 +61,14 @@ type Found = Omit<Stall, 'ageMs'>;
 
 /** What a caller has read already. */
 interface Known {
-  names?: string[];
+  datasets?: Dataset[];
   rebuilds?: RebuildState[];
 }
 
 /** Its cost grows with the number of datasets, and not with the number of files. */
 export async function stalledWork(ctx: Context, dataset?: string, known: Known = {}): Promise<StalledWork> {
-  const names = dataset === undefined ? (known.names ?? (await listDatasets(ctx)).map(({ name }) => name)) : [dataset];
+  const datasets = known.datasets ?? (await listDatasets(ctx));
+  const names = dataset === undefined ? datasets.map(({ name }) => name) : [dataset];
   const inboxes = await mapConcurrent(names, REQUEST_CONCURRENCY, (name) => readInbox(ctx, name, INBOX_ROWS));
   const firsts = inboxes.map((rows) => rows.at(0)?.delivery);
   const inFlight = (await oldestInFlight(ctx, inboxes.flat())).filter(
@@ -75,6 +77,7 @@ export async function stalledWork(ctx: Context, dataset?: string, known: Known =
   const tables = await mapConcurrent(names, REQUEST_CONCURRENCY, async (name) => [
     await batchStall(ctx, name),
     await pauseStall(ctx, name),
+    datasets.some((each) => each.name === name && each.erasureRound) ? await erasureStall(ctx, name) : undefined,
   ]);
   const now = ctx.clock.now();
   const late = inFlight.filter((file) => isStalled(inFlightSince(file), file.commitFailures, now));
@@ -190,4 +193,12 @@ function rebuildStall({ dataset, state, since, fault, dryRun }: RebuildState, no
         : `Its rebuild has not moved for ${minutesSince(since, now)}.`;
   const { lastError, lastErrorCode } = fault ?? {};
   return { kind: 'rebuild', dataset, since, lastError, lastErrorCode, summary, command: `table rebuild ${dataset}` };
+}
+
+/** It counts from its first moment, since nothing tells a command that is still running from one that was killed. */
+async function erasureStall(ctx: Context, dataset: string): Promise<Found | undefined> {
+  const erasure = await unfinishedErasure(ctx, dataset);
+  if (!erasure) return undefined;
+  const summary = `Erasure ${erasure.number}, which ${erasure.actor} began, is unfinished, so its rows may still be stored.`;
+  return { kind: 'erasure', dataset, since: erasure.at, summary, command: `table erase ${dataset}` };
 }

@@ -21,7 +21,7 @@ interface Collection {
   finished: boolean;
 }
 
-const FOLDERS = ['data', 'metadata', 'staged', 'journal', 'tombstones'];
+export const COLLECTED_FOLDERS = ['data', 'metadata', 'staged', 'journal', 'tombstones'];
 /** Bounds memory. Files beyond it are found once these are gone. */
 const MAX_CANDIDATES = 2_000_000;
 
@@ -77,7 +77,7 @@ async function sweep(start: Omit<Scan, 'candidates' | 'resume'>): Promise<boolea
 }
 
 function isGarbage({ ctx, name, roots }: Pick<Scan, 'ctx' | 'name' | 'roots'>, path: string): boolean {
-  const isOurs = FOLDERS.some((folder) => path.startsWith(`${folder}/`));
+  const isOurs = COLLECTED_FOLDERS.some((folder) => path.startsWith(`${folder}/`));
   return isOurs && !roots.reachable.has(lakeLocation(ctx, `${name}/${path}`));
 }
 
@@ -102,9 +102,9 @@ async function deleteDue(scan: Scan): Promise<void> {
 }
 
 async function findCandidates(scan: Scan): Promise<void> {
-  const first = Math.max(0, FOLDERS.indexOf(scan.resume?.folder ?? FOLDERS[0]));
+  const first = Math.max(0, COLLECTED_FOLDERS.indexOf(scan.resume?.folder ?? COLLECTED_FOLDERS[0]));
   let cursor = scan.resume?.cursor;
-  for (const folder of FOLDERS.slice(first)) {
+  for (const folder of COLLECTED_FOLDERS.slice(first)) {
     do {
       scan.resume = { folder, cursor };
       await scan.heartbeat();

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { bytesOf, type DataFile } from '../../core/data-file.js';
 import { UsageError } from '../../core/errors.js';
-import type { Layout } from '../../core/layout.js';
 import { withHiddenColumns } from '../../iceberg/evolution/hidden-columns.js';
 import { FileIndex } from '../../iceberg/manifests/file-index.js';
 import { currentSnapshot, layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
+import { erasureState } from '../../iceberg/properties.js';
 import { TARGET_FILE_BYTES } from '../../iceberg/writer/table-writer.js';
 import type { Context, Deadline } from '../../ledger/context.js';
 import { readLakeObject } from '../../ledger/lake-objects.js';
@@ -117,7 +117,7 @@ async function compactRound(job: Job, metadata: TableMetadata, groups: DataFile[
     }
   });
   if (rewrites.length > 0) {
-    const plan = (tx: TableTransaction): ReturnType<typeof swapIn> => swapIn(tx, layout, rewrites, startedAt);
+    const plan = (tx: TableTransaction): ReturnType<typeof swapIn> => swapIn(tx, metadata, rewrites, startedAt);
     const { applied, manifestsSaved } = (await changeTable(ctx, name, plan, { heartbeat: job.lastHeartbeat })).result;
     tally.manifestsSaved += manifestsSaved;
     for (const rewrite of rewrites) {
@@ -131,13 +131,16 @@ async function compactRound(job: Job, metadata: TableMetadata, groups: DataFile[
 /** A rewrite with an input that is no longer live would bring back rows that a correction has removed. */
 async function swapIn(
   tx: TableTransaction,
-  layout: Layout,
+  planned: TableMetadata,
   rewrites: Rewrite[],
   startedAt: number,
 ): Promise<{ applied: Set<Rewrite>; manifestsSaved: number }> {
   const { draft } = tx;
   const live = new Set((await draft.liveFiles()).map(({ location }) => location));
-  const suits = isDeepStrictEqual(layout, layoutOf(tx.metadata));
+  // An erasure may have deleted the new files, which nothing referred to.
+  const suits =
+    isDeepStrictEqual(layoutOf(planned), layoutOf(tx.metadata)) &&
+    erasureState(planned).round === erasureState(tx.metadata).round;
   const applied = new Set(rewrites.filter(({ inputs }) => suits && inputs.every(({ location }) => live.has(location))));
   if (applied.size === 0) return { applied, manifestsSaved: 0 };
   for (const { inputs, outputs } of applied) {

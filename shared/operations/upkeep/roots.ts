@@ -4,11 +4,13 @@ import { tombstoneFilesIn, tombstonesKey } from '../../commit/upsert/tombstones.
 import { mapConcurrent } from '../../core/concurrent.js';
 import { InfraError, UsageError } from '../../core/errors.js';
 import { DELIVERY_ORDER } from '../../core/lineage.js';
+import { addressOf } from '../../core/location.js';
 import { reachableFiles } from '../../iceberg/manifests/file-index.js';
 import type { Context } from '../../ledger/context.js';
 import { readInbox, readStaged, readWaiting } from '../../ledger/inbox.js';
 import { getBody } from '../../ledger/items.js';
 import { readLakeObject, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { unlessGone } from '../../ledger/missing-objects.js';
 import { readOpenRebuild } from '../../ledger/rebuild/records.js';
 import { readProgress } from '../../ledger/rebuild/script.js';
 import { shadowOf } from '../../ledger/rebuild/shadow.js';
@@ -72,7 +74,9 @@ async function stagedFiles(ctx: Context, name: string, heartbeat: Heartbeat): Pr
   const rows = [...(await readInbox(ctx, name)), ...(await readWaiting(ctx, name))];
   const lists = await mapConcurrent(rows, REQUEST_CONCURRENCY, async (row) => {
     await heartbeat();
-    return [row.staged, ...(await readStaged(ctx, row)).files.map(({ location }) => location)];
+    // An erasure may have deleted it just as it was staged. Its commit then sends the file back.
+    const staged = await unlessGone(ctx, addressOf(row.staged), () => readStaged(ctx, row));
+    return [row.staged, ...(staged?.files ?? []).map(({ location }) => location)];
   });
   return lists.flat();
 }

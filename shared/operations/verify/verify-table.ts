@@ -7,6 +7,7 @@ import { valueAt } from '../../core/vectors.js';
 import { reachableFiles } from '../../iceberg/manifests/file-index.js';
 import { currentSnapshot, tableFields } from '../../iceberg/metadata.js';
 import { ALWAYS } from '../../iceberg/predicate.js';
+import { erasureState } from '../../iceberg/properties.js';
 import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { queryBodies } from '../../ledger/items.js';
@@ -56,6 +57,10 @@ export async function verifyTable(ctx: Context, dataset: string, loadedIds: read
     if (!(error instanceof ObjectGoneError)) throw error;
     audit.differences.push({ code: 'missing_file', message: `The table's metadata cannot be read: ${error.message}` });
   }
+  // An erasure changes the ledger's counts with no undo log to say so, and may delete files at once.
+  const { round } = erasureState(table.metadata);
+  if (audit.differences.length > 0 && erasureState((await loadSettledTable(ctx, dataset)).metadata).round !== round)
+    return verifyTable(ctx, dataset, loadedIds);
   return { ...audit, differences: audit.differences.map((difference) => ({ dataset, ...difference })) };
 }
 

@@ -27,6 +27,10 @@ export class Redactor {
     JSON.stringify(contract, (_, value: unknown) => (typeof value === 'string' && this.known.add(value), value));
   }
 
+  knows(name: string): boolean {
+    return this.known.has(name);
+  }
+
   trust(name: string): void {
     this.known.add(name);
   }

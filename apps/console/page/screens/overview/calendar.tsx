@@ -84,7 +84,7 @@ function Range({ dates, isLatest }: { dates: string[]; isLatest: boolean }): VNo
   );
 }
 
-function Feed({ dataset: { name, owner, days, earlier } }: { dataset: DatasetStatus }): VNode {
+function Feed({ dataset: { name, owner, days, earlier, retired } }: { dataset: DatasetStatus }): VNode {
   const peak = Math.max(...days.map(({ rows }) => rows));
   const total = days.reduce((sum, { rows }) => sum + rows, 0);
   const rejected = days.reduce((sum, day) => sum + day.rejected, 0);
@@ -96,7 +96,7 @@ function Feed({ dataset: { name, owner, days, earlier } }: { dataset: DatasetSta
           <strong>{name}</strong>
         </a>
         <span class="muted">
-          <Text>{owner}</Text>
+          <Text>{retired ? 'Retired' : owner}</Text>
         </span>
         {lastUsed ? (
           <a href={hereWith({ to: lastUsed.date })}>Last file: {lastUsed.date}</a>
