@@ -20,6 +20,8 @@ export const MUTATIONS = {
     ...ctx,
     objects: role === 'validate' ? { ...objects, listVersions: async () => ({ objects: [] }) } : objects,
   }),
+  'remembered-erasures': (ctx, role) =>
+    role === 'validate' ? { ...ctx, items: forgettingErasedValues(ctx.items) } : ctx,
   'notice-with-verdict': withoutNotices,
   'events-after-mirrors': sendingEventsAtOnce,
   'whole-batch': (ctx, role) => (role === 'commit' ? loadingWhatIsReady(ctx) : ctx),
@@ -134,6 +136,18 @@ function readingPointerFirst(items: ItemStore): ItemStore {
       const pointer = early.get(key.identifier);
       early.delete(key.identifier);
       return pointer ?? items.get(table, key);
+    },
+  };
+}
+
+/** A validator is told of each erasure, but not of its values. */
+function forgettingErasedValues(items: ItemStore): ItemStore {
+  const forget = (item: Item) => ({ ...item, body: JSON.stringify({ ...JSON.parse(String(item.body)), rules: [] }) });
+  return {
+    ...items,
+    async query(query) {
+      const page = await items.query(query);
+      return query.hash.startsWith('erasures#') ? { ...page, items: page.items.map(forget) } : page;
     },
   };
 }

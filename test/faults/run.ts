@@ -12,6 +12,7 @@ interface Options {
   workers: number;
   seed?: number;
   mutation?: MutationName;
+  personal?: boolean;
   share?: number;
 }
 
@@ -28,21 +29,22 @@ const options = new Command('npm run test:faults --')
   .option('--seeds <count>', 'how many seeds to run', wholeFrom(1), 10_000)
   .option('--workers <count>', 'how many processes share them', wholeFrom(1), availableParallelism())
   .option('--seed <seed>', 'run this seed alone, and print its trace', wholeFrom(0))
+  .option('--personal', 'hash a column and erase rows, under an audit of its own')
   .addOption(new Option('--mutation <rule>', 'take a safety rule out').choices(Object.keys(MUTATIONS)))
   .addOption(new Option('--share <index>').argParser(wholeFrom(0)).hideHelp())
   .parse()
   .opts<Options>();
 
 async function traceOne(seed: number) {
-  const { failure } = await simulate(seed, { mutation: options.mutation, trace: console.log });
+  const { failure } = await simulate(seed, { ...options, trace: console.log });
   console.log(failure ?? `Seed ${seed} passed.`);
   return !failure;
 }
 
 async function runShare(share: number) {
-  const { from, seeds, workers, mutation } = options;
+  const { from, seeds, workers } = options;
   for (let seed = from + share; seed < from + seeds; seed += workers) {
-    const outcome = await simulate(seed, { mutation });
+    const outcome = await simulate(seed, options);
     await new Promise((resolve) => process.send!(outcome, resolve));
   }
   return true;
@@ -61,7 +63,7 @@ async function runRange() {
   await Promise.all(children.map((child) => once(child, 'close')));
   for (const [name, count] of Object.entries(totalsOf(outcomes)).sort())
     console.log(`${`${count}`.padStart(9)}  ${name}`);
-  const missed = seeds >= SEEDS_FOR_COVERAGE ? neverHappened(outcomes) : [];
+  const missed = seeds >= SEEDS_FOR_COVERAGE && !options.personal ? neverHappened(outcomes) : [];
   if (missed.length > 0) console.log(`Never happened: ${missed.join('; ')}`);
   const passed = outcomes.filter(({ failure }) => !failure).length;
   console.log(`${passed} of ${seeds} seeds passed in ${Math.round((performance.now() - started) / 1000)} s.`);

@@ -24,6 +24,8 @@ export interface DatasetPlan {
   wide: boolean;
   /** It is published to every mirror. */
   mirrored?: boolean;
+  /** Its regions are hashed. */
+  protects?: boolean;
   feed?: FeedPlan;
 }
 
@@ -129,7 +131,7 @@ export function contractOf(
     source: plan.dated && !feed ? { business_date: '{yyyy}-{MM}-{dd}' } : undefined,
     columns: [
       { name: 'id', type: 'int', required: true },
-      { name: 'region', type: 'string', required: true },
+      { name: 'region', type: 'string', required: true, protect: plan.protects ? 'hash' : undefined },
       { name: 'amount', type: widened ? 'long' : 'int' },
       ...(mode === 'upsert' && !feed
         ? [

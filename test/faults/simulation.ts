@@ -5,6 +5,7 @@ import { readStatus } from '../../shared/operations/status/status.js';
 import type { Difference } from '../../shared/operations/verify/verify-table.js';
 import { verify } from '../../shared/operations/verify/verify.js';
 import type { Actor } from './actors/actor.js';
+import { eraser } from './actors/eraser.js';
 import { feedVendors } from './actors/feed-vendors.js';
 import { committers, validators } from './actors/functions.js';
 import { mirrors } from './actors/mirrors.js';
@@ -20,6 +21,7 @@ import { announced } from './audits/events.js';
 import { files } from './audits/files.js';
 import { mirrorViews } from './audits/mirrors.js';
 import { describe, Observer } from './audits/observer.js';
+import { personalData } from './audits/personal-data.js';
 import { rebuildAudits } from './audits/rebuild.js';
 import { rows } from './audits/rows.js';
 import { stalls } from './audits/stalls.js';
@@ -45,6 +47,10 @@ const audits = (): Audit[] => [
   stalls(),
 ];
 
+/** With personal data, an erasure changes what the audits of rows and files hold to be fixed, so another takes their place. */
+const personalAudits = (): Audit[] => [personalData(HASH_KEY), mirrorViews(), alerted];
+const HASH_KEY = 'the key of every simulated stack, which is no secret';
+
 /** Longer than a message stays hidden, a process frozen, or the sweep patient. */
 const ROUND_MS = 25 * MINUTE;
 const MAX_ROUNDS = 8;
@@ -58,14 +64,21 @@ export interface Outcome {
   failure?: string;
 }
 
-export async function simulate(seed: number, options: { mutation?: MutationName; trace?(line: string): void } = {}) {
-  const { mutation, trace } = options;
+export async function simulate(
+  seed: number,
+  options: { mutation?: MutationName; personal?: boolean; trace?(line: string): void } = {},
+) {
+  const { mutation, personal, trace } = options;
   const world = new World(seed, { trace, mutation: mutation && MUTATIONS[mutation] });
   const outcome: Outcome = { seed, counts: world.counts };
+  if (personal) {
+    await world.secrets.set('hash-key', HASH_KEY);
+    for (const dataset of world.scenario.datasets) dataset.protects = seed % 4 < 2;
+  }
   try {
-    await new Run(world, isRebuildSeed(seed)).play();
+    await new Run(world, isRebuildSeed(seed), personal).play();
   } catch (error) {
-    const rerun = `npm run test:faults -- --seed ${seed}${mutation ? ` --mutation ${mutation}` : ''}`;
+    const rerun = `npm run test:faults -- --seed ${seed}${personal ? ' --personal' : ''}${mutation ? ` --mutation ${mutation}` : ''}`;
     outcome.failure = `Seed ${seed}: ${messageOf(error)}\n  To see its trace: ${rerun}`;
   }
   return outcome;
@@ -79,10 +92,9 @@ class Run {
 
   constructor(
     private readonly world: World,
-    rebuilds: boolean,
-  ) {
-    this.actors = rebuilds ? [...ACTORS, rebuilder()] : ACTORS;
-    this.audits = rebuilds ? rebuildAudits() : audits();
+rebuilds: boolean, personal = false) {
+ this.actors = [...ACTORS, ...(rebuilds ? [rebuilder()] : []), ...(personal ? [eraser] : [])];
+ this.audits = personal ? personalAudits() : rebuilds ? rebuildAudits() : audits();
     this.seen = new Observer(world);
   }
 

@@ -45,6 +45,7 @@ export class Process {
     const log = (message: string, fields: LogFields = {}) => this.log(message, fields);
     const ctx: Context = {
       ...simulatedPorts(this),
+      secrets: world.secrets,
       scratch: memoryScratch(),
       clock: {
         now: () => world.now() + skew,

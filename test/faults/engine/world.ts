@@ -8,6 +8,7 @@ import { MemoryGlue } from '../../support/memory/glue.js';
 import { MemoryItems, type ItemChange } from '../../support/memory/items.js';
 import { MemoryObjects } from '../../support/memory/objects.js';
 import { MemoryQueues } from '../../support/memory/queues.js';
+import { memorySecrets } from '../../support/memory/secrets.js';
 import type { Mutation } from '../mutations.js';
 import { GRACE_MS, momentIn, planScenario, type Scenario, type Wave } from '../scenario.js';
 import type { Upload } from '../vendor-files.js';
@@ -48,6 +49,7 @@ export class World {
   readonly indexes: MemoryItems;
   readonly queues: MemoryQueues;
   readonly glue = new MemoryGlue();
+  readonly secrets = memorySecrets();
   /** Counts the writes that can change what a mirror shows. */
   mirrorWrites = 0;
   /** Everything that vendors have sent, oldest first. */
@@ -62,6 +64,8 @@ export class World {
   readonly queueWatchers: (() => void)[] = [];
   /** While false, nothing is injected. */
   stormy = false;
+ /** An erasure has been told to give no grace period, so whoever was reading the lake may find a file gone. */
+ skipsGrace = false;
   /** The first sign of a bug that a process gave. */
   failure: Error | undefined;
   onUpload: (info: ObjectInfo) => void = () => {};
@@ -140,7 +144,8 @@ export class World {
   }
 
   fail(error: Error) {
-    this.failure ??= error;
+ if (this.skipsGrace && /s3:\/\/lake\/\S+ is gone/.test(error.message)) return this.count('read cut short by an erasure');
+ this.failure ??= error;
   }
 
   /** As SQS delivers: at least once, and in any order. */
