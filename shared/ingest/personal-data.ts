@@ -52,7 +52,8 @@ export async function assertNotOvertaken(
   found: Partial<Delivery>,
 ): Promise<void> {
   const now = (await listDatasets(ctx)).find(({ name }) => name === routed.name);
-  if (now?.erasureRound === routed.erasureRound && (routed.isProtected || !now?.isProtected)) return;
+  // Only the shadow of a rebuild that has ended can have lost its dataset.
+  if (now && now.erasureRound === routed.erasureRound && (routed.isProtected || !now.isProtected)) return;
   for (const location of [found.report, found.rejectedRows, found.copy === begun.copy ? undefined : found.copy]) {
     // A validator may not delete.
     if (location !== undefined) await ctx.objects.put(addressOf(location), new Uint8Array());

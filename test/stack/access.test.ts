@@ -247,6 +247,33 @@ describe('the history', () => {
     await operate('quarantine discard --dataset sealed --yes');
   });
 
+  it('hashes a column, erases rows from all that holds them, and retires the table', async () => {
+    const settings = [
+      'publish: [glue, delta, hudi]',
+      'write: { mode: upsert, key: [id], delete_when: { column: name, equals: D } }',
+    ];
+    await apply('erased', ...settings);
+    await deliver('erased/a.csv', csvOf([1, 2, 3]));
+    await deliver('erased/b.csv', 'id,name\n2,D\n3,D\n');
+    await deliver('erased/bad.csv', 'id,name\n1,x\nx,y\n2,x,y\n');
+    await stageAnHourAgo(aws.admin, 'erased/c.csv', csvOf([1, 4]));
+    const erased = await operate('table erase erased --now --yes --stage dev --where', ['id in (1, 2)']);
+    expect(JSON.parse(erased)).toMatchObject({ rows: 1, uncommitted_rows: 1, quarantine_copies: 1 });
+    await aws.settle();
+    await aws.invoke('maintain');
+    await aws.invoke('alert');
+    expect(await idsIn(aws.admin, 'erased')).toEqual([4]);
+    expect(await lakegate('reader', 'table erasures erased')).toContain('"finished":true');
+    await operate('quarantine discard --dataset erased --yes');
+    await operate('table retire erased --yes');
+
+    await operate(
+      'contract apply',
+      fileOf('contract.yaml', `dataset: hashed\n${COLUMNS.replace('string', 'string, protect: hash')}`),
+    );
+    expect((await deliver('hashed/a.csv', csvOf([1]))).state).toBe('loaded');
+  });
+
   it('serves the REST catalog', async () => {
     for (const path of ['/v1/namespaces/lake/tables', '/v1/namespaces/lake/tables/mirrored']) {
       const request = { method: 'GET', path, query: new URLSearchParams(), headers: {} };

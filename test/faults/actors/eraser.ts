@@ -48,7 +48,7 @@ function erase(world: World, seen: Observer, name: string, note?: string) {
   const options = { actor: 'eraser', note, where: note && REQUESTS[note].where, now: world.random.chance(0.5) };
   const untags = seen.table(name).metadata.refs.kept && (note === undefined || world.random.chance(0.7));
   world.skipsGrace ||= options.now;
-const process = new Process(world, 'operator');
+  const process = new Process(world, 'operator');
   process.trace(() => `erases ${JSON.stringify(options)}`);
   process.invoke(
     20 * MINUTE,
@@ -57,7 +57,7 @@ const process = new Process(world, 'operator');
       for (const { mirror, state } of note === undefined ? await mirrorStatuses(ctx, name) : []) {
         if (state === 'retired') await removeMirror(ctx, name, mirror, deadline);
       }
-if ((await eraseRows(ctx, name, options)).isResumed) world.count('erasure resumed');
+      if ((await eraseRows(ctx, name, options)).isResumed) world.count('erasure resumed');
     },
     ({ kind }) => world.count(`erase ${kind}`),
   );

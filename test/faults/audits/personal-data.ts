@@ -51,8 +51,7 @@ export function personalData(key: string): Audit {
         demand(before!.has(name), ONLY, () => `${name} has joined an old snapshot.`);
       for (const [name, row] of before ?? []) {
         demand(rows.has(name) || isNamed(row), ONLY, () => `${name} has left an old snapshot.`);
-        if (!rows.has(name))
-          world.count('erased from a snapshot');
+        if (!rows.has(name)) world.count('erased from a snapshot');
       }
     }
     const retained = metadata.snapshots.flatMap((snapshot) => [...known.get(snapshot['snapshot-id'])!]);

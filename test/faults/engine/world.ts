@@ -64,8 +64,8 @@ export class World {
   readonly queueWatchers: (() => void)[] = [];
   /** While false, nothing is injected. */
   stormy = false;
- /** An erasure has been told to give no grace period, so whoever was reading the lake may find a file gone. */
- skipsGrace = false;
+  /** An erasure has been told to give no grace period, so whoever was reading the lake may find a file gone. */
+  skipsGrace = false;
   /** The first sign of a bug that a process gave. */
   failure: Error | undefined;
   onUpload: (info: ObjectInfo) => void = () => {};
@@ -144,8 +144,9 @@ export class World {
   }
 
   fail(error: Error) {
- if (this.skipsGrace && /s3:\/\/lake\/\S+ is gone/.test(error.message)) return this.count('read cut short by an erasure');
- this.failure ??= error;
+    if (this.skipsGrace && /s3:\/\/lake\/\S+ is gone/.test(error.message))
+      return this.count('read cut short by an erasure');
+    this.failure ??= error;
   }
 
   /** As SQS delivers: at least once, and in any order. */

@@ -147,6 +147,18 @@ describe('table erase', () => {
     expect(await lake.rows()).toEqual(['3,cat@x.org,stays,3']);
   });
 
+  it('keeps the nested columns of the rows that stay', async () => {
+    const lake = await watchedLake(people('  - { name: items, type: "list<struct<sku: string, n: int>>" }'));
+    const row = (id: number, email: string, sku: string) =>
+      JSON.stringify({ id, email, region: 'n', amount: 1, items: [{ sku, n: id }] });
+    await lake.deliver('people/a.jsonl', `${row(1, ANN, 'her-item')}\n${row(2, 'b', 'his-item')}\n`);
+    const [, his] = await lake.rows();
+    await lake.erase(HER);
+    expect(his).toContain('his-item');
+    expect(await lake.rows()).toEqual([his]);
+    expect(await lake.placesWith(ANN, 'her-item')).toEqual([]);
+  });
+
   it('names the tags that pin the rows, and changes nothing until they are gone', async () => {
     const lake = await watchedLake(people());
     await lake.load('a', '2,bob@x.org,n,2');
@@ -277,7 +289,7 @@ describe('table erase', () => {
   });
 
   it('is finished by the next run, wherever it was killed', async () => {
-    for (let writes = 0, isKilled = true; isKilled; writes += 2) {
+    for (let writes = 0, isKilled = true; isKilled; writes += 3) {
       const lake = await watchedLake(people(`${TOLERANT}\npublish: [delta]\nwrite: { mode: replace_table }`));
       await lake.load('a', `1,${ANN},n,1`, '2,bob@x.org,n,2');
       await lake.load('b', `3,${ANN},n,3`, `4,${ANN},n,x`, '5,bob@x.org,n,5');

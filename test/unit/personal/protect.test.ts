@@ -49,6 +49,17 @@ describe('protect', () => {
     expect((await describeTable(lake.ctx, 'people')).fields.map(({ name }) => name)).not.toContain('card');
   });
 
+  it('omits a nested column, and quotes nothing of it', async () => {
+    const lake = await watchedLake(
+      people(`  - { name: home, type: "struct<street: string, zip: int>", protect: omit }\n${TOLERANT}`),
+    );
+    const row = (id: number, zip: string) =>
+      JSON.stringify({ id, email: 'a', region: 'n', amount: 1, home: { street: 'secret', zip } });
+    await lake.deliver('people/a.jsonl', `${row(1, '1')}\n${row(2, 'secret')}\n`);
+    expect(await lake.rows()).toEqual(['1,a,n,1']);
+    expect(await lake.placesWith('secret')).toEqual([]);
+  });
+
   it('upserts by a hashed key, and checks unique across the parts of a batch', async () => {
     const keyed = await watchedLake(
       people('write: { mode: upsert, key: [email], partition_by: ["bucket(4, email)"] }', HASHED),
@@ -174,6 +185,7 @@ describe('protect', () => {
     [`${HASHED}, from: key`, '', 'is in the ledger'],
     [`${HASHED}, path: region.mail`, '', '"region" would store it'],
     [HASHED, '  - { name: doc, type: json, protect: hash }', 'no single spelling'],
+    [HASHED, '  - { name: tags, type: "list<string>", protect: hash }', 'no single spelling'],
     ['protect: omit, unique: true', 'source: { batch: { settle: 1m } }', "across a batch's parts"],
   ])('refuses %s with %s', ([email, rest, message]) => {
     expect(() => parseContract(people(rest, email), 'people.yaml')).toThrow(message);
