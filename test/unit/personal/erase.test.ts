@@ -1,5 +1,6 @@
 import { parquetMetadata } from 'hyparquet';
 import { describe, expect, it } from 'vitest';
+import { stackOver } from '../../../apps/library/operations.js';
 import { InfraError } from '../../../shared/core/errors.js';
 import { addressOf } from '../../../shared/core/location.js';
 import type { Context } from '../../../shared/ledger/context.js';
@@ -152,10 +153,11 @@ describe('table erase', () => {
     const row = (id: number, email: string, sku: string) =>
       JSON.stringify({ id, email, region: 'n', amount: 1, items: [{ sku, n: id }] });
     await lake.deliver('people/a.jsonl', `${row(1, ANN, 'her-item')}\n${row(2, 'b', 'his-item')}\n`);
-    const [, his] = await lake.rows();
+    
     await lake.erase(HER);
-    expect(his).toContain('his-item');
-    expect(await lake.rows()).toEqual([his]);
+    const rows = [];
+ for await (const row of stackOver(lake.ctx).readTable('people')) rows.push(row);
+ expect(rows).toEqual([JSON.parse(row(2, 'b', 'his-item'))]);
     expect(await lake.placesWith(ANN, 'her-item')).toEqual([]);
   });
 
