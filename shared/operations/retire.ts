@@ -4,6 +4,7 @@ import type { Context } from '../ledger/context.js';
 import { readWaiting } from '../ledger/inbox.js';
 import { changeTable } from '../table/change-table.js';
 import { activate, contractHashOf, readContractVersion } from '../table/contract-versions.js';
+import { assertNoRebuild } from '../table/rebuilds.js';
 import { retirementOf, withRetirement } from '../table/retirement.js';
 import type { TableTransaction } from '../table/transaction.js';
 
@@ -22,6 +23,7 @@ export async function retireTable(
 ): Promise<Retirement> {
   const plan = async (tx: TableTransaction): Promise<boolean> => {
     if (retirementOf(tx.metadata).retired) return false;
+    await assertNoRebuild(ctx, name, 'it cannot be retired');
     const retired = withRetirement(tx.metadata, { retired: { ...operator, at: ctx.clock.now() } });
     tx.activate(activate(ctx, retired, await readContractVersion(ctx, contractHashOf(retired))));
     return true;

@@ -1,9 +1,11 @@
 // What other changes to a table must do about its rebuild.
 import type { Delivery } from '../core/delivery.js';
+import { UsageError } from '../core/errors.js';
 import type { TableMetadata } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
 import { deliveryWrite, getDelivery, updateDelivery } from '../ledger/deliveries.js';
 import {
+  cancelCommand,
   closedRebuildPut,
   openRebuildWrite,
   readOpenRebuild,
@@ -51,4 +53,14 @@ export async function decideOnDelivery(
     return next ? { ...next, revision: next.revision + 1 } : current!;
   };
   return (await changeTable(ctx, dataset, plan)).result;
+}
+
+/** For a change that a rebuild's swap would undo. Within a table transaction, the answer still holds when that commits. */
+export async function assertNoRebuild(ctx: Context, dataset: string, refused: string): Promise<void> {
+  if (!(await readOpenRebuild(ctx, dataset))) return;
+  throw new UsageError(
+    'rebuild_open',
+    `${dataset} has an open rebuild, so ${refused}. Finish that with "lakegate table rebuild ${dataset}", or give it ` +
+      `up with "lakegate ${cancelCommand(dataset)}".`,
+  );
 }

@@ -92,9 +92,11 @@ class Run {
 
   constructor(
     private readonly world: World,
-rebuilds: boolean, personal = false) {
- this.actors = [...ACTORS, ...(rebuilds ? [rebuilder()] : []), ...(personal ? [eraser] : [])];
- this.audits = personal ? personalAudits() : rebuilds ? rebuildAudits() : audits();
+    rebuilds: boolean,
+    personal = false,
+  ) {
+    this.actors = [...ACTORS, ...(rebuilds ? [rebuilder()] : []), ...(personal ? [eraser] : [])];
+    this.audits = personal ? personalAudits() : rebuilds ? rebuildAudits() : audits();
     this.seen = new Observer(world);
   }
 

@@ -20,7 +20,9 @@ import {
 } from '../status/attention.js';
 
 const STALL_SUBJECTS: Partial<Record<string, string>> = {
- rebuild: 'a rebuild needs attention', erasure: 'an erasure is unfinished' };
+  rebuild: 'a rebuild needs attention',
+  erasure: 'an erasure is unfinished',
+};
 
 type Words = Pick<Alert, 'subject' | 'lines' | 'command'>;
 
@@ -98,7 +100,7 @@ async function wordsOn(ctx: Context, notice: Notice, contract: Contract | undefi
       const { summary, command, lastError, lastErrorCode } = notice;
       const mayQuote = lastErrorCode !== undefined || ctx.alerting?.showValues;
       return {
-subject: STALL_SUBJECTS[notice.id] ?? 'loading has stalled',
+        subject: STALL_SUBJECTS[notice.id] ?? 'loading has stalled',
         lines: lastError && mayQuote ? [summary, lastError] : [summary],
         command,
       };

@@ -90,7 +90,10 @@ async function watchStalls(ctx: Context): Promise<void> {
   const { stalls: all, oldestInFlightMs } = await stalledWork(ctx);
   // An erasure that is only running is not worth an alert.
   const stalls = all.filter(({ kind, ageMs }) => kind !== 'erasure' || ageMs >= STALLED_AFTER_MS);
-  const ageMs = Math.max(oldestInFlightMs, ...stalls.map(({ kind, ageMs }) => (kind === 'rebuild' || kind === 'erasure' ? 0 : ageMs)));
+  const ageMs = Math.max(
+    oldestInFlightMs,
+    ...stalls.map(({ kind, ageMs }) => (kind === 'rebuild' || kind === 'erasure' ? 0 : ageMs)),
+  );
   ctx.metrics?.record({ OldestFileAge: Math.round(ageMs / 1000) });
   const notices = stalls.map(({ kind, dataset, summary, command, lastError, lastErrorCode }): Notice => {
     return { kind: 'stalled', id: kind, dataset, summary, command, lastError, lastErrorCode };

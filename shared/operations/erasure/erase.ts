@@ -25,12 +25,21 @@ import {
   readContractVersion,
   type ContractVersion,
 } from '../../table/contract-versions.js';
+import { assertNoRebuild } from '../../table/rebuilds.js';
 import type { TableTransaction } from '../../table/transaction.js';
+import { Redactor } from '../../validation/report/withholding.js';
 import { collectGarbage } from '../upkeep/collect.js';
 import { awaitAttempts, scrubEvidence } from './evidence.js';
 import { ErasureFilter, seal, unseal } from './filter.js';
 import { recount } from './recount.js';
-import { beyondReach, clearMirrors, condemnGarbage, nextRound, type BeyondReach } from './remains.js';
+import {
+  beyondReach,
+  clearEndedRebuilds,
+  clearMirrors,
+  condemnGarbage,
+  nextRound,
+  type BeyondReach,
+} from './remains.js';
 import { mostByDelivery, rowsIn, StoredRows, type Survey } from './stored-rows.js';
 import { uncommitted, unstage } from './unstage.js';
 
@@ -75,6 +84,7 @@ interface Job {
 /** The ledger item has room for these. Any more are listed only by the run that found them. */
 const MAX_RECORDED_DELIVERIES = 2000;
 const MAX_REASON_LENGTH = 500;
+const REBUILD_HAS_ROWS = 'no row can be erased: its swap would bring them back';
 
 export async function eraseRows(ctx: Context, name: string, options: EraseOptions): Promise<Erased> {
   const { where, dryRun } = options;
@@ -95,6 +105,7 @@ export async function eraseRows(ctx: Context, name: string, options: EraseOption
   const contract = contractHashOf(metadata);
   const first = await jobOf(ctx, name, contract, where!, hash, options);
   assertRecordable(first);
+  await assertNoRebuild(ctx, name, REBUILD_HAS_ROWS);
   if (dryRun) return look(first, metadata);
   await ensureHashKey(ctx);
   const job = hash
@@ -149,6 +160,7 @@ async function begin(
       `Another erasure or a new contract came to ${name} meanwhile. Run this again.`,
     );
   }
+  await assertNoRebuild(ctx, name, REBUILD_HAS_ROWS);
   assertNotPinned(name, foundIn(tx.metadata, await job.stored.survey(tx.metadata)));
   const { actor, note, once } = options;
   const columns = filter.fields.map((field) => field.name);
@@ -179,6 +191,7 @@ async function carryOut(job: Job, erasure: Erasure, isResumed: boolean): Promise
   const isNow = options.now === true || erasure.unfinished!.isNow;
   const isOutdated = ({ erasures }: ContractVersion): boolean => (erasures?.count ?? 0) < erasure.number;
 
+  await clearEndedRebuilds(ctx, name);
   await awaitAttempts(ctx, contract, (count) =>
     onProgress?.(`Waiting for the check of ${plural(count, 'file')} to end`),
   );
@@ -207,7 +220,11 @@ async function carryOut(job: Job, erasure: Erasure, isResumed: boolean): Promise
 }
 
 /** One swap changes every snapshot, with the ledger's counts of each. */
-async function rewrite(tx: TableTransaction, { ctx, name, stored }: Job, number: number): Promise<Found> {
+async function rewrite(
+  tx: TableTransaction,
+  { ctx, name, contract, filter, stored }: Job,
+  number: number,
+): Promise<Found> {
   const { metadata, state } = tx;
   const erasure = (await state.get<Erasure>(erasureKey(name, number)))!;
   // Another run has finished it. If it is not remembered, rows that have come since are to stay.
@@ -216,7 +233,8 @@ async function rewrite(tx: TableTransaction, { ctx, name, stored }: Job, number:
   const found = foundIn(metadata, survey);
   assertNotPinned(name, found);
   const replacements = await stored.rewrite(metadata, survey);
-  await recount(tx, erasure, survey, stored);
+  const redactor = new Redactor(contract);
+  await recount(tx, erasure, survey, stored, (message) => filter.mask(redactor.message(message)));
   const summary = { 'lakegate.erasure': String(number) };
   const history = await replaceInHistory(metadata, survey.index, replacements, {
     now: ctx.clock.now(),

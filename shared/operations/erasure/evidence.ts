@@ -3,7 +3,7 @@
 import { matchesSource } from '../../contract/keys.js';
 import { contractFor, sourcesOf, type Contract } from '../../contract/model.js';
 import { mapConcurrent } from '../../core/concurrent.js';
-import type { Delivery, Reason } from '../../core/delivery.js';
+import { newDelivery, type Delivery, type Reason } from '../../core/delivery.js';
 import { BadFileError } from '../../core/errors.js';
 import { groupBy } from '../../core/group-by.js';
 import { locationOf } from '../../core/location.js';
@@ -110,12 +110,28 @@ async function listEvidence(ctx: Context, contract: Contract): Promise<Evidence[
     objects.filter(({ key }) => /^[0-9a-f]+\//.test(key)),
     ({ key }) => key.slice(0, key.indexOf('/')),
   );
-  return [...(await getDeliveries(ctx, byId.keys())).values()]
+  const known = await getDeliveries(ctx, byId.keys());
+  const unheard = await mapConcurrent(
+    [...byId].filter(([id]) => !known.has(id)),
+    DELIVERIES_AT_ONCE,
+    ([id, own]) => deliveryInReport(ctx, id, own),
+  );
+  return [...known.values(), ...unheard.flat()]
     .filter(
       ({ dataset, key }) =>
         dataset === contract.dataset || sourcesOf(contract).some((source) => matchesSource(source, key)),
     )
     .map((delivery) => ({ delivery, objects: byId.get(delivery.id) ?? [] }));
+}
+
+/** A rebuild that was cancelled may have judged a file that the table's own ledger has never heard of. */
+async function deliveryInReport(ctx: Context, id: string, objects: ObjectInfo[]): Promise<Delivery[]> {
+  const report = objects.find(({ key, size }) => key.endsWith('/report.json') && size > 0);
+  const bytes = report && (await ctx.objects.get({ bucket: report.bucket, key: report.key }));
+  if (!bytes?.length) return [];
+  const { file: key, dataset } = decodeDocument<Report>(bytes, id);
+  const arrival = { bucket: ctx.settings.buckets.raw, key, etag: '', size: 0, eventTime: 0 };
+  return [{ ...newDelivery(arrival, 0), id, dataset }];
 }
 
 /** Gives the function that makes a reason of this delivery safe. */
@@ -153,22 +169,23 @@ async function scrubDelivery(
     return { ...reason, message: unwanted.mask(isKept ? reason.message : redactor.message(reason.message)) };
   };
   if (dryRun) return safe;
-  await updateDelivery(ctx, delivery.id, (current) => {
-    const timeline = current!.timeline.map((entry) => ({
-      ...entry,
-      reason: entry.state === 'quarantined' ? safe(entry.reason) : entry.reason,
-      note: entry.note && unwanted.mask(entry.note),
-    }));
-    const next = {
-      ...current!,
-      timeline,
-      reason: current!.state === 'quarantined' ? safe(current!.reason) : current!.reason,
-      copy: copies.length > 0 ? undefined : current!.copy,
-    };
-    const textOf = (each: Delivery): string =>
-      JSON.stringify([each.copy, each.reason, each.timeline.map(({ reason, note }) => [reason, note])]);
-    return textOf(next) === textOf(current!) ? undefined : next;
-  });
+  if (delivery.revision > 0)
+    await updateDelivery(ctx, delivery.id, (current) => {
+      const timeline = current!.timeline.map((entry) => ({
+        ...entry,
+        reason: entry.state === 'quarantined' ? safe(entry.reason) : entry.reason,
+        note: entry.note && unwanted.mask(entry.note),
+      }));
+      const next = {
+        ...current!,
+        timeline,
+        reason: current!.state === 'quarantined' ? safe(current!.reason) : current!.reason,
+        copy: copies.length > 0 ? undefined : current!.copy,
+      };
+      const textOf = (each: Delivery): string =>
+        JSON.stringify([each.copy, each.reason, each.timeline.map(({ reason, note }) => [reason, note])]);
+      return textOf(next) === textOf(current!) ? undefined : next;
+    });
   if (copies.length > 0) await ctx.objects.delete(ctx.settings.buckets.quarantine, copies);
   return safe;
 }
@@ -272,7 +289,7 @@ async function isWorthKeeping(
   delivery: Delivery,
   copy: ObjectInfo,
 ): Promise<boolean> {
-  if (copy.size === 0 || (await findObject(ctx, rawRefOf(delivery)))) return false;
+  if (copy.size === 0 || delivery.revision === 0 || (await findObject(ctx, rawRefOf(delivery)))) return false;
   if (unwanted.keepsLastCopies) return true;
   const source = sourcesOf(contract).find(({ name }) => name === delivery.source);
   const file = {

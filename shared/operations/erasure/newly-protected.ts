@@ -6,19 +6,21 @@ import { getBody, putItem } from '../../ledger/items.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { loadTable } from '../../table/catalog.js';
 import { readContractHistory } from '../../table/contract-history.js';
-import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
+import { contractHashOf, readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
 import { awaitAttempts, scrubEvidence } from './evidence.js';
 import { unstage } from './unstage.js';
 
-/** Call after a contract with `protect` has been put in force. If it is cut short, the next call does it again. */
+/** Call after a contract has been put in force. If it is cut short, the next call does it again. */
 export async function withholdEarlierValues(ctx: Context, dataset: string): Promise<void> {
-  const history = await readContractHistory(ctx, (await loadTable(ctx, dataset)).metadata);
-  const { hash } = history[history.length - 1];
+  const { metadata } = await loadTable(ctx, dataset);
+  const hash = contractHashOf(metadata);
   const { contract } = await readContractVersion(ctx, hash);
+  if (protectedNames(contract).length === 0) return;
   const isCovered = (version: ContractVersion): boolean =>
     protectedNames(contract).every((name) => protectedNames(version.contract).includes(name));
   // It holds the number of the contract under which this was last done.
   const key = { pk: `table#${dataset}`, sk: 'withheld-since' };
+  const history = await readContractHistory(ctx, metadata);
   const done = await getBody<number>(ctx, key);
   const since = await mapConcurrent(done ? history.slice(done - 1) : [], REQUEST_CONCURRENCY, (each) =>
     readContractVersion(ctx, each.hash),

@@ -4,11 +4,12 @@ import { currentFacts, scopeNameOf } from '../../commit/modes/decision.js';
 import { readTombstones, setTombstones, tombstoneFilesIn, tombstonesKey } from '../../commit/upsert/tombstones.js';
 import { mapConcurrent } from '../../core/concurrent.js';
 import { partitionName, type DataFile } from '../../core/data-file.js';
-import type { Delivery, DeliveryState } from '../../core/delivery.js';
+import type { Delivery, DeliveryState, Judgement, Move } from '../../core/delivery.js';
 import { DELIVERY_ORDER } from '../../core/lineage.js';
 import { plural } from '../../core/wording.js';
 import { dataFileToJson } from '../../iceberg/data-file-json.js';
 import { tableFields, type Snapshot } from '../../iceberg/metadata.js';
+import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import type { Erasure } from '../../ledger/erasures.js';
 import type { LedgerKey } from '../../ledger/items.js';
@@ -45,7 +46,9 @@ export async function recount(
   erasure: Erasure,
   { hits }: Survey,
   stored: StoredRows,
+  redact: (message: string) => string,
 ): Promise<void> {
+  const { ctx, table, metadata, state } = tx;
   const deliveries = await getDeliveries(
     tx.ctx,
     [...new Set([...hits.values()].flat())].flatMap(({ byDelivery }) => [...byDelivery.keys()]),
@@ -57,14 +60,50 @@ export async function recount(
   }));
   const most = mostByDelivery(hits);
 
-  // An earlier value counts only for the snapshots just before its commit, so any of those that is kept will do.
-  await rewriteUndoLogs(tx, stored, (sequence, { key, before }) => {
-    const then = losses.findLast((each) => each.sequence < sequence);
-    return then ? lessened(tx, key, before, then, most) : before;
+  const entries = await undoEntriesAfter(ctx, table.name, (metadata.snapshots.at(0)?.['sequence-number'] ?? 1) - 1);
+  const logs = await mapConcurrent(entries, REQUEST_CONCURRENCY, async (entry) => ({
+    entry,
+    log: await readUndoLog(ctx, entry.location),
+  }));
+  const tombstonesIn = await rewriteTombstones(
+    tx,
+    stored,
+    logs.flatMap(({ log }) => log.edits),
+  );
+  const rebuilds = logs.filter(({ log }) => log.supplanted).map(({ entry }) => entry.sequence);
+  /** A rebuild reads a file anew, so the counts from before a snapshot go by the snapshots since the last one. */
+  const countsBefore = (sequence: number): Map<string, number> => {
+    const from = rebuilds.findLast((each) => each < sequence) ?? 0;
+    const isWithin = ({ 'sequence-number': each }: Snapshot): boolean => each >= from && each < sequence;
+    return new Map([...most, ...mostByDelivery(new Map([...hits].filter(([snapshot]) => isWithin(snapshot))))]);
+  };
+
+  await state.fetch(entries.map(({ sequence }) => undoEntryKey(table.name, sequence)));
+  await mapConcurrent(logs, REQUEST_CONCURRENCY, async ({ entry, log }) => {
+    // An earlier value counts only for the snapshots just before its commit, so any of those that is kept will do.
+    const then = losses.findLast(({ sequence }) => sequence < entry.sequence);
+    const edits = log.edits.map((edit) => {
+      if (isTombstones(tx, edit))
+        return { ...edit, before: tombstonesIn(edit.before), after: tombstonesIn(edit.after) };
+      return then ? { ...edit, before: lessened(tx, edit.key, edit.before, then, most) } : edit;
+    });
+    const counts = log.supplanted && countsBefore(entry.sequence);
+    const moves = await mapConcurrent(log.moves, REQUEST_CONCURRENCY, async (move) => {
+      const rows = move.was && (await rowsWithout(ctx, erasure, move.was, counts?.get(move.id)));
+      return {
+        ...redacted(move, redact),
+        was: move.was && { ...redacted(move.was, redact), rows: rows ?? move.was.rows },
+      };
+    });
+    if (JSON.stringify([edits, moves]) === JSON.stringify([log.edits, log.moves])) return;
+    const object = undoLogObject(ctx, table.name, { ...log, edits, moves });
+    await writeLakeObjects(ctx, [object]);
+    await state.set(undoEntryKey(table.name, entry.sequence), { ...entry, location: object.location });
   });
+
   const now = losses.at(-1);
   if (!now) return;
-  const counts = new Map(most);
+  const counts = countsBefore(Infinity);
   for (const entry of await tx.loaded.holding([...deliveries.values()].filter(({ state }) => state === 'loaded'))) {
     if (isWhole(entry, now)) for (const id of deliveryIdsOf(entry)) counts.set(id, now.byDelivery.get(id) ?? 0);
     await tx.loaded.update(lessenedEntry(entry, now, most));
@@ -135,57 +174,55 @@ function lessenedEntry(entry: LoadedDelivery, losses: Losses, most: Map<string, 
   return { ...entry, rows: entry.rows - (isWhole(entry, losses) ? live : sum(most)), liveRows: entry.liveRows - live };
 }
 
-/** Tombstones are rewritten here too, since only the table state and the undo logs list them. */
-async function rewriteUndoLogs(
+function isTombstones({ table }: TableTransaction, { key }: StateEdit): boolean {
+  return keyText(key) === keyText(tombstonesKey(table.name));
+}
+
+/** Only the table state and the undo logs list tombstones. Gives the function that corrects such a list. */
+async function rewriteTombstones(
   tx: TableTransaction,
   stored: StoredRows,
-  earlierValue: (sequence: number, edit: StateEdit) => unknown,
-): Promise<void> {
-  const { ctx, table, metadata, state } = tx;
-  const entries = await undoEntriesAfter(ctx, table.name, (metadata.snapshots.at(0)?.['sequence-number'] ?? 1) - 1);
-  const logs = await mapConcurrent(entries, REQUEST_CONCURRENCY, ({ location }) => readUndoLog(ctx, location));
-  const isTombstones = ({ key }: StateEdit): boolean => keyText(key) === keyText(tombstonesKey(table.name));
+  edits: StateEdit[],
+): Promise<(list: unknown) => unknown> {
+  const { table, metadata, state } = tx;
   const standing = await readTombstones(state, table.name);
-  const listed = logs
-    .flatMap(({ edits }) => edits.filter(isTombstones))
+  const listed = edits
+    .filter((edit) => isTombstones(tx, edit))
     .flatMap(({ before, after }) => [before, after].flatMap(tombstoneFilesIn));
   const distinct = new Map([...standing, ...listed].map((file) => [file.location, file]));
   const replacements = await stored.rewriteTombstones(metadata, [...distinct.values()]);
+  const isReplaced = ({ location }: DataFile): boolean => replacements.has(location);
   const replaced = (files: DataFile[]): DataFile[] =>
-    files.flatMap((file) => (replacements.has(file.location) ? (replacements.get(file.location) ?? []) : file));
-  const replacedIn = (value: unknown): unknown => value && replaced(tombstoneFilesIn(value)).map(dataFileToJson);
-  if (standing.some(({ location }) => replacements.has(location)))
-    await setTombstones(state, table.name, replaced(standing));
-
-  await state.fetch(entries.map(({ sequence }) => undoEntryKey(table.name, sequence)));
-  await mapConcurrent(entries, REQUEST_CONCURRENCY, async ({ sequence }, at) => {
-    const edits = logs[at].edits.map((edit) => {
-      if (!isTombstones(edit)) return { ...edit, before: earlierValue(sequence, edit) };
-      return replacements.size > 0 ? { ...edit, before: replacedIn(edit.before), after: replacedIn(edit.after) } : edit;
-    });
-    if (JSON.stringify(edits.map(valuesOf)) === JSON.stringify(logs[at].edits.map(valuesOf))) return;
-    const object = undoLogObject(ctx, table.name, { ...logs[at], edits });
-    await writeLakeObjects(ctx, [object]);
-    await state.set(undoEntryKey(table.name, sequence), { ...entries[at], location: object.location });
-  });
+    files.flatMap((file) => (isReplaced(file) ? (replacements.get(file.location) ?? []) : file));
+  if (standing.some(isReplaced)) await setTombstones(state, table.name, replaced(standing));
+  return (list) =>
+    tombstoneFilesIn(list).some(isReplaced) ? replaced(tombstoneFilesIn(list)).map(dataFileToJson) : list;
 }
 
-function valuesOf({ before, after }: StateEdit): unknown[] {
-  return [before, after];
+/** The reason for a quarantine may quote the file. */
+function redacted<T extends Move>(move: T, redact: (message: string) => string): T {
+  const { state, reason } = move;
+  return state === 'quarantined' && reason ? { ...move, reason: { ...reason, message: redact(reason.message) } } : move;
 }
 
-async function countAsErased(
-  tx: TableTransaction,
-  { number, actor }: Erasure,
-  { id, state, reason, rows, contract }: Delivery,
-  count: number,
-): Promise<void> {
-  if (!rows || contract === undefined || count === 0 || !HAVE_LOADED.includes(state)) return;
-  // It has been checked again since the erasure began, and counted these rows then.
-  if (((await readContractVersion(tx.ctx, contract)).erasures?.count ?? 0) >= number) return;
+/** Undefined if its counts are right as they are. */
+async function rowsWithout(
+  ctx: Context,
+  { number }: Erasure,
+  { state, rows, contract }: Judgement,
+  lost = 0,
+): Promise<Delivery['rows']> {
+  if (!rows || contract === undefined || lost === 0 || !HAVE_LOADED.includes(state)) return undefined;
+  // It has been checked since the erasure began, and counted these rows then.
+  if (((await readContractVersion(ctx, contract)).erasures?.count ?? 0) >= number) return undefined;
   const { accepted, erased = 0, erasedLater = 0 } = rows;
-  const set = {
-    rows: { ...rows, accepted: accepted - count, erased: erased + count, erasedLater: erasedLater + count },
-  };
-  tx.move(id, { from: state, state, reason, actor, note: `Erasure ${number} removed ${plural(count, 'row')}.`, set });
+  const count = Math.min(lost, accepted);
+  return { ...rows, accepted: accepted - count, erased: erased + count, erasedLater: erasedLater + count };
+}
+
+async function countAsErased(tx: TableTransaction, erasure: Erasure, delivery: Delivery, count: number): Promise<void> {
+  const { id, state, reason } = delivery;
+  const rows = await rowsWithout(tx.ctx, erasure, delivery, count);
+  const note = `Erasure ${erasure.number} removed ${plural(count, 'row')}.`;
+  if (rows) tx.move(id, { from: state, state, reason, actor: erasure.actor, note, set: { rows } });
 }

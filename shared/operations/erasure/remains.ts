@@ -1,5 +1,6 @@
 // What is left of erased rows once no snapshot has them: the mirrors' histories, the files that nothing refers to any
 // more, and what Lakegate cannot reach.
+import { tidyRebuild } from '../../commit/rebuild-tidy.js';
 import { matchesSource } from '../../contract/keys.js';
 import { sourcesOf, type Contract } from '../../contract/model.js';
 import { mapConcurrent } from '../../core/concurrent.js';
@@ -16,6 +17,7 @@ import { listDeliveries } from '../../ledger/delivery-lists.js';
 import type { Staged } from '../../ledger/inbox.js';
 import { lakeLocation, listLakeObjects, readLakeDocument, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { unlessGone } from '../../ledger/missing-objects.js';
+import { listClosedRebuilds } from '../../ledger/rebuild/records.js';
 import { readRecords } from '../../mirrors/common/records.js';
 import { MIRRORS, startRun, syncMirrors } from '../../mirrors/sync.js';
 import { loadTable } from '../../table/catalog.js';
@@ -51,6 +53,14 @@ export async function nextRound(
 ): Promise<void> {
   const version = await readContractVersion(tx.ctx, contractHashOf(tx.metadata));
   tx.activate(activate(tx.ctx, withErasureRound(tx.metadata, change), version));
+}
+
+/** A rebuild that was swapped in or cancelled leaves its shadow's deliveries, with their messages, for the sweep. */
+export async function clearEndedRebuilds(ctx: Context, name: string): Promise<void> {
+  for (const closed of (await listClosedRebuilds(ctx)).filter(({ dataset }) => dataset === name)) {
+    if ((await tidyRebuild(ctx, closed, { lastStart: Infinity, resend: true })) === 'done') continue;
+    throw new InfraError('contention', `An ended rebuild of ${name} is being cleared away. Run this again.`);
+  }
 }
 
 /** Brings every mirror up to date, and then has it forget its earlier versions. */

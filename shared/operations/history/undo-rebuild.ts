@@ -1,6 +1,5 @@
 // A rebuild changes the contract, the rows and the deliveries' verdicts together, so a rollback past it restores all
 // three. That rollback records what it changed in the same way, and so can be rolled back too.
-import { countRows } from '../../commit/modes/remove-rows.js';
 import type { Arrival } from '../../core/arrival.js';
 import {
   arrivalOf,
@@ -14,10 +13,10 @@ import {
 import { UsageError } from '../../core/errors.js';
 import { withoutNameClashes } from '../../iceberg/evolution/partitioning.js';
 import { tableFields } from '../../iceberg/metadata.js';
-import { erasureState, withContractProperties } from '../../iceberg/properties.js';
+import { withContractProperties } from '../../iceberg/properties.js';
 import { datesPartition } from '../../ledger/dates/date-record.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
-import { deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
+import { deliveryIdsOf } from '../../ledger/loaded-deliveries.js';
 import type { Supplanted, UndoLog } from '../../ledger/undo-log.js';
 import { readContractHistory, recorded, rowsOfVersion } from '../../table/contract-history.js';
 import { activate, readContractVersion } from '../../table/contract-versions.js';
@@ -78,39 +77,17 @@ export async function restoreDeliveries(
   );
   const entries = await tx.loaded.list();
   const loaded = new Set(entries.flatMap(deliveryIdsOf));
-  const counts = await countsAfterErasures(tx, entries, earlier);
   const known: Delivery[] = [];
   for (const delivery of (await getDeliveries(tx.ctx, earlier.keys())).values()) {
     const was = earlier.get(delivery.id)!;
     const move = { ...rollback, ...stateAfter(delivery, was, loaded.has(delivery.id)), byRebuild: true } as const;
-    const set = { ...findingsOf(was), rows: counts.get(delivery.id) ?? was.rows, copy: delivery.copy };
+    const set = { ...findingsOf(was), copy: delivery.copy };
     tx.move(delivery.id, { ...move, set, was: { ...judgementOf(delivery), arrival: arrivalOf(delivery) } });
     known.push({ ...delivery, ...set, state: move.state });
   }
   const dates = tx.state.edits().flatMap(({ key }) => (key.pk === datesPartition(tx.table.name) ? key.sk : []));
   tx.rewriteHistory({ cause: 'rollback', dates, known, supplanted });
   return { ids: new Set(earlier.keys()), reopened: known.filter(({ state }) => state === 'validating') };
-}
-
-/** An erasure since the rebuild has lowered the counts of the table state, and not those that the deliveries had. */
-async function countsAfterErasures(
-  tx: TableTransaction,
-  entries: LoadedDelivery[],
-  earlier: Map<string, Judgement>,
-): Promise<Map<string, Delivery['rows']>> {
-  const counts = new Map<string, Delivery['rows']>();
-  for (const entry of erasureState(tx.metadata).count > 0 ? entries : []) {
-    const parts = deliveryIdsOf(entry).flatMap((id) =>
-      earlier.get(id)?.rows ? [{ id, rows: earlier.get(id)!.rows! }] : [],
-    );
-    if (parts.reduce((sum, { rows }) => sum + rows.accepted, 0) <= entry.rows) continue;
-    for (const { id, rows } of parts) {
-      const stored = entry.parts ? [...(await countRows(tx, [id])).values()] : [entry.rows];
-      const accepted = stored.reduce((sum, count) => sum + count, 0);
-      counts.set(id, { ...rows, accepted, erased: (rows.erased ?? 0) + rows.accepted - accepted });
-    }
-  }
-  return counts;
 }
 
 /** One that comes with no reason takes the rollback's. */

@@ -116,8 +116,18 @@ function warningsOf(real: Side, shadow: Side): string[] {
   const unbound =
     'A column that the table was partitioned by is dropped or changes its type. Some engines fail on a table that has ' +
     'such a partition spec, which stays until the snapshots from before the rebuild have expired.';
+  const isPlain = (name: string): boolean =>
+    real.version.layout.fields.some((field) => field.name === name) &&
+    !real.version.contract.columns.some((column) => column.name === name && column.protect);
+  const exposed = contract.columns.filter(
+    ({ name, renamedFrom = name, protect }) => protect && (isPlain(name) || isPlain(renamedFrom)),
+  );
   return [
     ...(losesSource ? [unbound] : []),
+    ...exposed.map(
+      ({ name }) =>
+        `The versions from before the rebuild keep the plain values of ${name} until they expire. To bring that forward: lakegate table expire ${contract.dataset} --older-than 1s`,
+    ),
     ...contractWarnings(contract),
     ...mirrorWarnings(real.version.contract.publish, contract.publish, contract.dataset),
   ];

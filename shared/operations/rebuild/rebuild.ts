@@ -12,6 +12,7 @@ import { stateOf, type RebuildState } from '../../ledger/rebuild/state.js';
 import type { Heartbeat } from '../../ledger/time-limit.js';
 import { changeTable, loadSettledTable } from '../../table/change-table.js';
 import type { TableTransaction } from '../../table/transaction.js';
+import { withholdEarlierValues } from '../erasure/newly-protected.js';
 import { STALLED_AFTER_MS } from '../sweep/stalled.js';
 import { differencesOf, type Differences } from './differences.js';
 import {
@@ -78,7 +79,9 @@ export async function showRebuild(ctx: Context, dataset: string): Promise<Rebuil
 
 /** Opens a rebuild or takes the open one up, waits for it, and swaps it in unless something stops that. */
 export async function rebuildTable(ctx: Context, dataset: string, options: RebuildOptions): Promise<RebuildOutcome> {
-  return new Run(ctx, await openRebuild(ctx, dataset, options), options).finish();
+  const result = await new Run(ctx, await openRebuild(ctx, dataset, options), options).finish();
+  if (result.outcome === 'swapped') await withholdEarlierValues(ctx, dataset);
+  return result;
 }
 
 class Run {

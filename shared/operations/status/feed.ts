@@ -40,7 +40,8 @@ export async function readFeed(ctx: Context, dataset: Dataset): Promise<Feed> {
   return {
     contract,
     calendar,
-    dataset, batches: open.map((batch) => waitingBatchOf(batch, calendar)),
+    dataset,
+    batches: open.map((batch) => waitingBatchOf(batch, calendar)),
   };
 }
 

@@ -90,7 +90,10 @@ export async function readStatus(ctx: Context, options: StatusOptions = {}): Pro
   const held = [...quarantined.deliveries, ...failed.deliveries];
   const datasets = await mapConcurrent(feeds, REQUEST_CONCURRENCY, (feed) => readDataset(ctx, feed, dates, held));
   const rebuilds = await rebuildStates(ctx, options.dataset);
-  const { stalls } = await stalledWork(ctx, options.dataset, { datasets: feeds.map(({ dataset }) => dataset), rebuilds });
+  const { stalls } = await stalledWork(ctx, options.dataset, {
+    datasets: feeds.map(({ dataset }) => dataset),
+    rebuilds,
+  });
   const attention = attentionOf({
     at,
     stalls,

@@ -4,6 +4,7 @@ import { removeMirror } from '../../../shared/mirrors/operate.js';
 import { mirrorStatuses } from '../../../shared/mirrors/status.js';
 import { eraseRows } from '../../../shared/operations/erasure/erase.js';
 import { untagVersion } from '../../../shared/operations/history/tags.js';
+import { cancelRebuild } from '../../../shared/operations/rebuild/open.js';
 import type { Observer } from '../audits/observer.js';
 import { Process } from '../engine/process.js';
 import { MINUTE } from '../engine/scheduler.js';
@@ -36,7 +37,7 @@ export const eraser: Actor = {
     }
   },
   isBusy: (world, seen) => world.scenario.datasets.some(({ name }) => erasuresOf(seen, name).at(-1)?.unfinished),
-recover(world, seen) {
+  recover(world, seen) {
     for (const { name } of world.scenario.datasets) {
       if (erasuresOf(seen, name).at(-1)?.unfinished) erase(world, seen, name);
     }
@@ -47,12 +48,14 @@ recover(world, seen) {
 function erase(world: World, seen: Observer, name: string, note?: string) {
   const options = { actor: 'eraser', note, where: note && REQUESTS[note].where, now: world.random.chance(0.5) };
   const untags = seen.table(name).metadata.refs.kept && (note === undefined || world.random.chance(0.7));
+  const cancels = seen.body('rebuilds', name) !== undefined && world.random.chance(0.5);
   world.skipsGrace ||= options.now;
   const process = new Process(world, 'operator');
   process.trace(() => `erases ${JSON.stringify(options)}`);
   process.invoke(
     20 * MINUTE,
     async (ctx, deadline) => {
+      if (cancels) await cancelRebuild(ctx, name);
       if (untags) await untagVersion(ctx, name, 'kept');
       for (const { mirror, state } of note === undefined ? await mirrorStatuses(ctx, name) : []) {
         if (state === 'retired') await removeMirror(ctx, name, mirror, deadline);

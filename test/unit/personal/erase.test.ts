@@ -153,11 +153,11 @@ describe('table erase', () => {
     const row = (id: number, email: string, sku: string) =>
       JSON.stringify({ id, email, region: 'n', amount: 1, items: [{ sku, n: id }] });
     await lake.deliver('people/a.jsonl', `${row(1, ANN, 'her-item')}\n${row(2, 'b', 'his-item')}\n`);
-    
+
     await lake.erase(HER);
     const rows = [];
- for await (const row of stackOver(lake.ctx).readTable('people')) rows.push(row);
- expect(rows).toEqual([JSON.parse(row(2, 'b', 'his-item'))]);
+    for await (const row of stackOver(lake.ctx).readTable('people')) rows.push(row);
+    expect(rows).toEqual([JSON.parse(row(2, 'b', 'his-item'))]);
     expect(await lake.placesWith(ANN, 'her-item')).toEqual([]);
   });
 
