@@ -34,6 +34,14 @@ def printed_rows(table):
 def printed(value, arrow_type):
     if value is None:
         return None
+    if pa.types.is_struct(arrow_type):
+        return {field.name: printed(value[field.name], field.type) for field in arrow_type}
+    if pa.types.is_map(arrow_type):
+        return {key_text(key, arrow_type.key_type): printed(item, arrow_type.item_type) for key, item in value}
+    if isinstance(value, list):
+        return [printed(item, arrow_type.value_type) for item in value]
+    if isinstance(value, bytes):
+        return value.hex()
     if pa.types.is_int64(arrow_type):
         return str(value)
     if pa.types.is_decimal(arrow_type):
@@ -49,6 +57,11 @@ def printed(value, arrow_type):
     return shortest_float(value) if pa.types.is_float32(arrow_type) else value
 
 
+def key_text(key, arrow_type):
+    text = printed(key, arrow_type)
+    return text if isinstance(text, str) else json.dumps(text)
+
+
 def shortest_float(value):
     candidates = (float(f"{value:.{digits}g}") for digits in range(1, 10))
     return next(candidate for candidate in candidates if to_float32(candidate) == value)
@@ -61,6 +74,7 @@ def to_float32(value):
 def parsed(value, type_name):
     """The reverse of `printed`, for a filter's literal. The type is named as in a contract."""
     parsers = {
+        "binary": bytes.fromhex,
         "long": int,
         "float": to_float32,
         "double": float,
