@@ -10,6 +10,7 @@ import { range } from '../e2e/harness.js';
 import { startTestStack, type TestStack } from '../support/stack.js';
 import { describeHistory } from './history/describe-history.js';
 import { everyFilter, someFilters } from './history/filters.js';
+import { NESTED, NESTED_GROWN, NESTED_ROWS, withGift, withZip } from './history/nested-rows.js';
 import { expectRows, type Query, type Reader } from './history/readers.js';
 import { EVERY_TYPE, rowsOf, withValues } from './history/rows.js';
 import { DrivenTable } from './history/table.js';
@@ -68,7 +69,8 @@ async function mirrored({ name }: DrivenTable, deltaState = 'current') {
   const { head } = await vi.waitFor(
     async () => {
       const statuses = await mirrorStatuses(ctx, name);
-      expect(statuses).toMatchObject(['current', 'current', deltaState, 'current'].map((state) => ({ state })));
+      const states = ['current', 'current', deltaState, ...(name === 'nested' ? [] : ['current'])];
+      expect(statuses).toMatchObject(states.map((state) => ({ state })));
       return statuses.find(({ mirror }) => mirror === 'delta');
     },
     { timeout: 60_000, interval: 50 },
@@ -130,6 +132,78 @@ describe('column types', () => {
   });
 
   it('are found by Trino through Glue', () => expectRows(table, [trino.glue], rows));
+});
+
+describe('nested and binary columns', () => {
+  let table: DrivenTable;
+
+  const entriesOf = (map) => map && Object.entries(map).map(([key, value]) => ({ key, value }));
+
+  function readersOf({ isListAltered = false } = {}): Reader[] {
+    const [throughPyarrow, dataFusion, polars] = delta.readers;
+    return [
+      // 0.11.1 builds a list of structs anew from its offsets, and so loses its nulls.
+      { ...throughGlue, sees: (row) => ({ ...row, lines: row.lines ?? [] }) },
+      throughPyarrow,
+      // 1.5.0 fails on a filter that names a whole nested column, and on a list whose structs differ between files.
+      { ...dataFusion, cannot: (_, { filter }) => isListAltered || /</.test(filter?.type) },
+      // It has no map type.
+      {
+        ...polars,
+        sees: (row) => ({
+          ...row,
+          tags: entriesOf(row.tags),
+          wide: entriesOf(row.wide)?.map(({ key, value }) => ({ key: Number(key), value })) ?? null,
+        }),
+      },
+      trino.rest,
+      trino.delta,
+    ];
+  }
+
+  async function expectAllToAgree(rows, readers = readersOf()) {
+    await mirrored(table);
+    const others = Object.fromEntries(Object.entries(table.columns).filter(([name]) => name !== 'lines'));
+    const filters = [...everyFilter([], others), { column: 'id', type: 'int', operator: '=', values: [2] }];
+    await expectRows(table, readers, rows, { filters });
+    await expectRows(table, [...readers.slice(1), trino.glue], rows, { filters: everyFilter([], { lines: NESTED.lines }) });
+  }
+
+  it('are read by every engine', async () => {
+    // The Hudi mirror cannot hold them.
+    table = new DrivenTable(ctx, 'nested', { publish: ['glue', 'delta'] });
+    await table.apply(NESTED);
+    await table.load('2026-10-10', NESTED_ROWS.slice(0, 1));
+    await table.load('2026-10-11', NESTED_ROWS.slice(1, 2));
+    await table.load('2026-10-12', NESTED_ROWS.slice(2));
+    await expectAllToAgree(NESTED_ROWS);
+    const filter = { column: 'digest', type: 'binary', operator: '=', values: [NESTED_ROWS[0].digest] };
+    const byBytes = readersOf().filter(({ name }) => !/DataFusion|Trino/.test(name));
+    await expectRows(table, byBytes, NESTED_ROWS, { filters: [filter] });
+  });
+
+  const rows = [...NESTED_ROWS, { ...NESTED_ROWS[0], id: 4 }, { ...NESTED_ROWS[3], id: 5 }];
+  const zipOf = ({ id }) => (id >= 4 ? '01067' : null);
+
+  it('after a field is added to a struct', async () => {
+    const expected = rows.slice(0, 5).map((row) => withZip(row, zipOf(row)));
+    await table.apply({ ...NESTED, address: NESTED_GROWN.address });
+    await table.load('2026-10-13', expected.slice(4));
+    await expectAllToAgree(expected);
+  });
+
+  it('after a field is added inside a list', async () => {
+    const expected = rows.map((row) => withGift(withZip(row, zipOf(row)), row.id === 5 || null));
+    await table.apply(NESTED_GROWN);
+    await table.load('2026-10-14', expected.slice(5));
+    await expectAllToAgree(expected, readersOf({ isListAltered: true }));
+  });
+
+  it('after both are dropped, and a compaction has kept their values', async () => {
+    await table.apply(NESTED);
+    await table.compact();
+    await expectAllToAgree(rows, readersOf({ isListAltered: true }));
+  });
 });
 
 for (const history of [APPEND, UPSERT]) {

@@ -67,6 +67,7 @@ export function withValues(rows: Row[], values: Record<string, PrintedValue>): R
 
 export function csvOf(rows: Row[]) {
   const names = Object.keys(rows[0]);
-  const cell = (value: PrintedValue) => (value === null ? '' : `"${String(value).replaceAll('"', '""')}"`);
+  const textOf = (value: PrintedValue) => (typeof value === 'object' ? JSON.stringify(value) : String(value));
+  const cell = (value: PrintedValue) => (value === null ? '' : `"${textOf(value).replaceAll('"', '""')}"`);
   return [names, ...rows.map((row) => names.map((name) => cell(row[name])))].map((line) => `${line}\n`).join('');
 }

@@ -62,11 +62,33 @@ function sqlOf({ column, type, operator, values }: Filter, types: typeof SQL_TYP
 
 function rowsOf({ columns, rows }: TrinoResult): Row[] {
   const cellsOf = (row) =>
-    columns.map(({ name, type }, at) => [name, row[at] === null ? null : printed(name, type, row[at])]);
+    columns.map(({ name, type }, at) => [name, printed(name, type, row[at])]);
   return rows.map((row) => Object.fromEntries(cellsOf(row).filter(([name]) => !name.startsWith('_'))));
 }
 
-function printed(column: string, type: string, cell: string) {
+/** What lies between a type's outer brackets, cut at its own commas. */
+function partsOf(type: string) {
+  const parts = [''];
+  let depth = 0;
+  for (const character of type.slice(type.indexOf('(') + 1, -1)) {
+    depth += Number(character === '(') - Number(character === ')');
+    if (character === ',' && depth === 0) parts.push('');
+    else parts[parts.length - 1] += character;
+  }
+  return parts.map((part) => part.trim());
+}
+
+function printed(column: string, type: string, cell) {
+  if (cell === null) return null;
+  const parts = partsOf(type);
+  if (type.startsWith('array(')) return cell.map((item) => printed(column, parts[0], item));
+  if (type.startsWith('map('))
+    return Object.fromEntries(Object.entries(cell).map(([key, item]) => [key, printed(column, parts[1], item)]));
+  if (type.startsWith('row(')) {
+    const fields = parts.map((part) => part.match(/^"?(\w+)"? (.+)$/));
+    return Object.fromEntries(fields.map(([, name, inner], at) => [name, printed(name, inner, cell[at])]));
+  }
+  if (type === 'varbinary') return Buffer.from(cell, 'base64').toString('hex');
   if (type === 'integer' || type === 'double') return Number(cell);
   if (type === 'real') return printValue(parseColumnType('float'), Math.fround(Number(cell)));
   if (!type.startsWith('timestamp')) return cell;
