@@ -142,14 +142,19 @@ describe('nested and binary columns', () => {
   function readersOf({ isListAltered = false } = {}): Reader[] {
     const [throughPyarrow, dataFusion, polars] = delta.readers;
     return [
-      // 0.11.1 builds a list of structs anew from its offsets, and so loses its nulls.
-      { ...throughGlue, sees: (row) => ({ ...row, lines: row.lines ?? [] }) },
+      // 0.11.1 builds a list of structs anew from its offsets, and so loses its nulls. It filters on no list or map.
+      {
+        ...throughGlue,
+        cannot: (_, { filter }) => /^(list|map)/.test(filter?.type),
+        sees: (row) => ({ ...row, lines: row.lines ?? [] }),
+      },
       throughPyarrow,
       // 1.5.0 fails on a filter that names a whole nested column, and on a list whose structs differ between files.
       { ...dataFusion, cannot: (_, { filter }) => isListAltered || /</.test(filter?.type) },
-      // It has no map type.
+      // It has no map type, and 1.44.2 crashes on IS NULL of a struct that holds a date.
       {
         ...polars,
+        cannot: (_, { filter }) => filter?.column === 'address' && filter.operator === 'IS NULL',
         sees: (row) => ({
           ...row,
           tags: entriesOf(row.tags),
@@ -163,10 +168,9 @@ describe('nested and binary columns', () => {
 
   async function expectAllToAgree(rows, readers = readersOf()) {
     await mirrored(table);
-    const others = Object.fromEntries(Object.entries(table.columns).filter(([name]) => name !== 'lines'));
-    const filters = [...everyFilter([], others), { column: 'id', type: 'int', operator: '=', values: [2] }];
+    const filters = [...everyFilter([], table.columns), { column: 'id', type: 'int', operator: '=', values: [2] }];
     await expectRows(table, readers, rows, { filters });
-    await expectRows(table, [...readers.slice(1), trino.glue], rows, { filters: everyFilter([], { lines: NESTED.lines }) });
+    await expectRows(table, [trino.glue], rows);
   }
 
   it('are read by every engine', async () => {

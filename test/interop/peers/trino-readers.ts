@@ -61,8 +61,7 @@ function sqlOf({ column, type, operator, values }: Filter, types: typeof SQL_TYP
 }
 
 function rowsOf({ columns, rows }: TrinoResult): Row[] {
-  const cellsOf = (row) =>
-    columns.map(({ name, type }, at) => [name, printed(name, type, row[at])]);
+  const cellsOf = (row) => columns.map(({ name, type }, at) => [name, printed(name, type, row[at])]);
   return rows.map((row) => Object.fromEntries(cellsOf(row).filter(([name]) => !name.startsWith('_'))));
 }
 
