@@ -88,9 +88,11 @@ describe('the sweep', () => {
       real(bucket, prefix, { ...options, limit: 1 }),
     );
     lake.ctx.clock.advance(HOUR);
-    for (const expected of [5, 7]) {
+    // No validator runs, so the second sweep also repeats the first file that it found.
+    for (const expected of ['01234', '01234056']) {
       await sweep(paged, lake.deadline());
-      expect(lake.ctx.queues.messages('ingest')).toHaveLength(expected);
+      const files = lake.ctx.queues.messages('ingest').map(({ body }) => /stock\/(\d)/.exec(body)![1]);
+      expect(files.join('')).toBe(expected);
     }
   });
 
