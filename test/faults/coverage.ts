@@ -19,6 +19,7 @@ const OTHER_FAULTS = [
   'half-visible transaction',
   'slow commit',
   'lasting refusal',
+  'missing staged file',
 ];
 
 const IN_FEEDS = [
@@ -56,6 +57,7 @@ const REQUIRED = [
   'rollback',
   'data file collected',
   'other file collected',
+  'garbage noted',
   'row audited',
   'newest file found',
   ...['hint', 'glue', 'delta', 'hudi'].map((mirror) => `${mirror} moved`),
@@ -66,7 +68,7 @@ const REQUIRED = [
 ];
 
 /** From this many seeds on, each required thing is sure enough to happen. */
-export const SEEDS_FOR_COVERAGE = 180;
+export const SEEDS_FOR_COVERAGE = 200;
 
 /** Too rare to count on in a short run. */
 const REQUIRED_OF_LONG_RUNS = ['re-run: slow', 'same bytes from another store', 'paused batch'];

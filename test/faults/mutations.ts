@@ -114,9 +114,10 @@ function blindToMirrors(items: ItemStore): ItemStore {
   };
 }
 
-/** The read of a pointer that follows the read of an inbox is made ahead of it instead. */
+/** The read of a pointer that follows the read of an inbox is made ahead of it instead, and so is its check. */
 function readingPointerFirst(items: ItemStore): ItemStore {
   const early = new Map<string, Item | undefined>();
+  let isChecked = false;
   return {
     ...items,
     async query(query) {
@@ -129,7 +130,13 @@ function readingPointerFirst(items: ItemStore): ItemStore {
     async get(table, key) {
       const pointer = early.get(key.identifier);
       early.delete(key.identifier);
-      return pointer ?? items.get(table, key);
+      isChecked ||= pointer !== undefined;
+      return pointer ? { ...pointer, witnesses: '[]' } : items.get(table, key);
+    },
+    async transact(writes, token) {
+      const isSkipped = isChecked && writes.every(({ kind }) => kind === 'check');
+      isChecked = false;
+      return isSkipped ? 'written' : items.transact(writes, token);
     },
   };
 }

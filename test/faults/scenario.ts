@@ -1,5 +1,6 @@
 // What one seed sets up before anything runs: its datasets, its timetable, and how rough its weather is.
 import { CALL_FAULTS } from './engine/call.js';
+import { planLeaning } from './engine/leanings.js';
 import type { Random } from './engine/random.js';
 import { MINUTE, SECOND } from './engine/scheduler.js';
 import { EXPECTED, feedSettings, planFeed, type FeedPlan } from './feeds.js';
@@ -38,25 +39,28 @@ export type Scenario = ReturnType<typeof planScenario>;
 export function planScenario(seed: number, random: Random, now: number) {
   const isFeed = seed % 3 === 0;
   const modes = [WRITE_MODES[seed % WRITE_MODES.length], ...(random.chance(0.1) ? [random.pick(WRITE_MODES)] : [])];
-  const waves = planWaves(random, now, isFeed);
-  const outageWave = random.between(0, waves.length - 2);
   // The mirrors make more requests than all the rest, so only some seeds have them.
   const mirrored = seed % 7 === 0;
+  const leaning = planLeaning(random, mirrored);
+  const waves = planWaves(random, now, isFeed, leaning === 'late commits' || leaning === 'stale mirrors');
+  const outageWave = random.between(0, waves.length - 2);
   const files = modes.map((mode, index) => ({ ...planDataset(random, ['sales', 'stock'][index], mode), mirrored }));
   const feed = isFeed ? planFeed(random, files[0]) : undefined;
   return {
     feed,
     mirrored,
+    leaning,
     versioned: seed % 2 === 0,
     datasets: feed ? fedDatasets(random, feed, files[0]) : files,
     waves,
     calmAt: waves.at(-1)!.start + waves.at(-1)!.lengthMs + MINUTE,
     /** Nothing commits in this time, so staged files grow older than the grace period. */
-    commitOutage: random.chance(0.3)
-      ? { from: waves[outageWave].start, to: momentIn(random, waves[outageWave + 1]) }
-      : undefined,
-    faultShare: random.pick([0.005, 0.02, 0.02, 0.05]),
-    messageFaultShare: random.pick([0.05, 0.3]),
+    commitOutage:
+      leaning === 'late commits' || random.chance(0.2)
+        ? { from: waves[outageWave].start, to: momentIn(random, waves[outageWave + 1]) }
+        : undefined,
+    faultShare: leaning ? 0.005 : random.pick([0.02, 0.02, 0.05]),
+    messageFaultShare: leaning ? 0.05 : random.pick([0.05, 0.3, 0.3]),
     slowShare: random.pick([0.02, 0.15]),
     /** A run without some faults gets deeper with the others. */
     spared: new Set(CALL_FAULTS.filter(() => random.chance(0.2))),
@@ -72,13 +76,14 @@ export function momentIn(random: Random, { start, lengthMs }: Wave) {
 }
 
 /** A feed's waves are longer, to take in its quiet time and its late parts, and its vendors finish one before the next. */
-function planWaves(random: Random, now: number, isFeed: boolean) {
+function planWaves(random: Random, now: number, isFeed: boolean, areFarApart: boolean) {
   const waves: Wave[] = [];
   for (let start = now + MINUTE; waves.length < 3;) {
     waves.push({ start, lengthMs: random.pick(isFeed ? [40, 140] : [1, 4, 20]) * SECOND });
-    start += random.chance(0.7)
-      ? GRACE_MS + 5 * MINUTE
-      : random.between(isFeed ? 7 * MINUTE : 30 * SECOND, 20 * MINUTE);
+    start +=
+      areFarApart || random.chance(0.6)
+        ? GRACE_MS + 5 * MINUTE
+        : random.between(isFeed ? 7 * MINUTE : 30 * SECOND, 20 * MINUTE);
   }
   return waves;
 }

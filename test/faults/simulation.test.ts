@@ -32,17 +32,21 @@ describe('the fault simulation', () => {
 
   // Any change to the pipeline's calls reshuffles every run, so a pinned seed is only where the search begins.
   it.for<[MutationName, number, RegExp]>([
-    ['pointer-condition', 1, /no row is|older delivery|builds on the one before/],
-    ['delivery-condition', 5, /history only grows|exactly while it is staged|the ledger agrees/],
-    ['pointer-before-inbox', 250, /readers have the grace period|every file that is needed exists/],
-    ['witnesses', 622, /a partition holds one delivery|no row is|the ledger agrees/],
-    ['listing-after-404', 65, /every verdict has grounds/],
-    ['notice-with-verdict', 22, /every held delivery is alerted/],
-    ['whole-batch', 12, /readers see whole batches/],
-    ['waiting-roots', 18, /every file that is needed exists/],
+    ['pointer-condition', 4, /no row is|older delivery|builds on the one before/],
+    ['delivery-condition', 2, /history only grows|exactly while it is staged|the ledger agrees/],
+    [
+      'pointer-before-inbox',
+      10,
+      /only a dead file is noted|readers have the grace period|every file that is needed exists/,
+    ],
+    ['witnesses', 8, /a partition holds one delivery|no row is|the ledger agrees/],
+    ['listing-after-404', 22, /every verdict has grounds/],
+    ['notice-with-verdict', 12, /every held delivery is alerted|a late part is alerted/],
+    ['whole-batch', 3, /readers see whole batches/],
+    ['waiting-roots', 9, /only a dead file is noted|every file that is needed exists/],
     ['events-after-mirrors', 7, /no event comes before the mirrors/],
     ['mirror-condition', 7, /only another writer stops a mirror|a mirror moves forward/],
-    ['mirror-roots', 245, /a mirror can be read|every file that is needed exists/],
+    ['mirror-roots', 21, /a mirror can be read|every file that is needed exists/],
   ])('fails with the mutation %s', { timeout: 600_000 }, async ([mutation, pinned, symptom]) => {
     for (const seed of [pinned, ...seedsUpTo(1000)]) {
       const { failure } = await simulate(seed, { mutation });

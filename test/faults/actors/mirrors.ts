@@ -13,9 +13,11 @@ export const mirrors: Actor = {
     const { random, scenario, settings } = world;
     if (!scenario.mirrored) return;
     // An outage from the first wave to the end leaves the mirrors on versions that upkeep expires and collects.
-    const outage = random.chance(0.4)
-      ? { from: scenario.waves[0].start + random.spread(MINUTE), to: scenario.calmAt }
-      : undefined;
+    const [{ start, lengthMs }] = scenario.waves;
+    const outage =
+      scenario.leaning === 'stale mirrors'
+        ? { from: start + lengthMs + random.spread(10 * MINUTE), to: scenario.calmAt }
+        : undefined;
     const source = { role: 'mirror', queue: settings.queues.mirror, consumer: consumeMirrorRequests };
     pollQueue(world, { ...source, batchSize: 10, concurrency: 2, timeoutSeconds: 300, outage });
     for (const wave of outage ? [] : scenario.waves) {

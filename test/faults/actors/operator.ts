@@ -88,12 +88,22 @@ export const operator: Actor = {
       for (let commands = random.between(0, 3); commands > 0; commands--) {
         world.during(wave, () => act(random.pick(desks)));
       }
+      if (scenario.leaning !== 'half swaps') continue;
+      // The snapshot is chosen once the swap has landed.
+      world.ambush(wave.start + random.spread(wave.lengthMs), () =>
+        world.scheduler.after(SECOND, () => undoLatest(desks[0])),
+      );
     }
   },
   recover(world, seen) {
     if (hasDeadLetters({ world, seen })) runCommand(world, 'recover', (ctx) => replayDeadLetters(ctx, 'all', OPERATOR));
   },
 };
+
+function undoLatest({ world, seen, dataset: { name } }: Desk) {
+  const before = seen.table(name).snapshot?.['snapshot-id'];
+  if (before !== undefined) runCommand(world, 'rollback', (ctx) => rollBack(ctx, name, { before }, OPERATOR));
+}
 
 function act(desk: Desk) {
   const { world } = desk;

@@ -57,8 +57,12 @@ export const upkeep: Actor = {
         world.during(wave, () => run(world, random.pick(['maintain', 'compact', 'expire', 'collect', 'purge'])));
       }
     }
+    for (const { start, lengthMs } of scenario.leaning === 'stale mirrors' ? scenario.waves.slice(1) : []) {
+      world.scheduler.at(start + lengthMs, () => run(world, 'purge'));
+    }
     // The collector's hardest moment: files that are old enough to be garbage move from the inbox to the table.
-    if (scenario.commitOutage) world.ambush(scenario.commitOutage.to, () => run(world, 'collect'));
+    if (scenario.leaning === 'late commits') world.scheduler.at(scenario.commitOutage!.to, () => run(world, 'collect'));
+    else if (scenario.commitOutage) world.ambush(scenario.commitOutage.to, () => run(world, 'collect'));
   },
   tidy(world) {
     const { random, scenario } = world;

@@ -1,5 +1,8 @@
+import { gunzipSync } from 'node:zlib';
 import { locationOf } from '../../../shared/core/location.js';
 import { currentSnapshot, type TableMetadata } from '../../../shared/iceberg/metadata.js';
+import type { CollectorState } from '../../../shared/operations/upkeep/candidates.js';
+import type { World } from '../engine/world.js';
 import { GRACE_MS } from '../scenario.js';
 import { demand, type Audit } from './audit.js';
 import { mirrorRecords } from './mirrors.js';
@@ -17,18 +20,29 @@ export function files(): Audit {
   /** A file that a mirror's record holds is not yet garbage. */
   const lastMirrored = new Map<string, number>();
   let mirrored: string[] = [];
+  /** By table, the collector's list as it was last audited. */
+  const lists = new Map<string, Buffer>();
   return {
     afterStep(seen, { swaps, moves, deleted }, world) {
       for (const location of mirrored) lastMirrored.set(location, world.now());
       if (world.scenario.mirrored) mirrored = mirroredFiles(seen);
       for (const { before, after } of swaps) if (before) checkSuccession(before, after);
       if (moves.length > 0 || swaps.length > 0) checkInbox(seen);
+      for (const name of seen.tables.keys()) {
+        const list = world.objects.peek({
+          bucket: world.settings.buckets.lake,
+          key: `${name}/upkeep/candidates.json.gz`,
+        });
+        if (!list || list === lists.get(name)) continue;
+        lists.set(name, list);
+        checkNoted(name, list, needed, world);
+      }
       const stages = moves.some(
         ({ after }) => after.state === 'staged' || after.state === 'waiting' || after.reason?.code === 'held',
       );
       if (deleted.length === 0 && swaps.length === 0 && !stages) return;
       for (const location of needed) lastNeeded.set(location, world.now());
-      needed = [...[...seen.tables.values()].flatMap((table) => tableFiles(seen, table)), ...stagedFiles(seen)];
+      needed = [...[...seen.tables.values()].flatMap((table) => tableFiles(seen, table)), ...stagedFiles(seen, world)];
       for (const location of needed) seen.lake.bytes(location, 'A table or an inbox');
       for (const location of deleted.filter((each) => !each.startsWith(`s3://${world.settings.buckets.raw}/`))) {
         world.count(location.includes('/data/') ? 'data file collected' : 'other file collected');
@@ -49,6 +63,16 @@ export function files(): Audit {
       }
     },
   };
+}
+
+/** A file that is noted too soon is deleted too soon, but only if it then dies before the next scan, which is rare. */
+function checkNoted(name: string, list: Buffer, needed: string[], world: World) {
+  const { candidates } = JSON.parse(gunzipSync(list).toString()) as CollectorState;
+  for (const [path] of candidates) {
+    const location = locationOf({ bucket: world.settings.buckets.lake, key: `${name}/${path}` });
+    world.count('garbage noted');
+    demand(!needed.includes(location), 'only a dead file is noted as garbage', () => location);
+  }
 }
 
 function checkSuccession(before: TableVersion, after: TableVersion) {
@@ -85,10 +109,10 @@ function mirroredFiles(seen: Observer) {
   });
 }
 
-function stagedFiles(seen: Observer) {
+function stagedFiles(seen: Observer, { missing }: World) {
   return [...seen.inbox(), ...seen.waiting()].flatMap(({ delivery, staged }) => {
     const { files } = seen.lake.json<{ files: FileList }>(staged, `The staged delivery ${delivery}`);
-    return [staged, ...files.map(({ location }) => location)];
+    return [staged, ...files.map(({ location }) => location).filter((location) => !missing.has(location))];
   });
 }
 

@@ -1,9 +1,10 @@
 // The ports of one process. To add a port or a method, wrap it in `read` or `write`: it then meets every fault.
 import { ObjectGoneError } from '../../../shared/core/errors.js';
+import { locationOf } from '../../../shared/core/location.js';
 import type { Alert, Alerting } from '../../../shared/core/ports/alerts.js';
 import type { EventBus } from '../../../shared/core/ports/event-bus.js';
 import type { GlueCatalog, GlueName } from '../../../shared/core/ports/glue.js';
-import type { ItemStore, Write } from '../../../shared/core/ports/items.js';
+import type { Item, ItemStore, Write } from '../../../shared/core/ports/items.js';
 import type { ObjectAddress, ObjectStore } from '../../../shared/core/ports/objects.js';
 import type { Queues } from '../../../shared/core/ports/queues.js';
 import { chunksOf } from '../../support/bytes.js';
@@ -16,6 +17,10 @@ type Request = <T>(describe: () => string, run: () => Promise<T>, faults?: Call<
 /** The share of transactions whose items show one after another, and the longest that takes. */
 const HALF_VISIBLE_SHARE = 0.25;
 const MAX_HALF_VISIBLE_MS = 3000;
+/** Long enough for a commit to come between a collector's reads. */
+const SLOW_INBOX_MS = 15_000;
+
+const NOWHERE = { bucket: 'nowhere', key: 'lost' };
 
 interface Line {
   process: Process;
@@ -105,8 +110,12 @@ function objectsOver({ process, world, read, write }: Line): ObjectStore {
       const isRefused = trouble?.kind === 'lasting refusal' && address.key.includes('/metadata/');
       const isSlow = trouble?.kind === 'slow commit' && process.name.startsWith('commit');
       if (isRefused || isSlow) world.count(`fault ${trouble.kind}`);
+      // Lost from the start: no committer could know of a file that goes between its last look and its swap.
+      const isStaged = process.name.startsWith('validate') && address.key.includes('/data/');
+      if (isStaged && world.strikes('missing staged file', scenario.faultShare)) world.missing.add(locationOf(address));
+      const store = () => objects.put(world.missing.has(locationOf(address)) ? NOWHERE : address, sent);
       if (isSlow) await process.ctx.clock.sleep(trouble.delayMs);
-      return write(on('put', address), () => (isRefused ? serviceError(trouble.kind) : objects.put(address, sent)));
+      return write(on('put', address), () => (isRefused ? serviceError(trouble.kind) : store()));
     },
     putIf(address, body, condition) {
       const sent = Buffer.from(body);
@@ -153,15 +162,18 @@ function itemsOver({ process, world, read, write }: Line): ItemStore {
         () => `db get ${keys.length} items`,
         () => items.getMany(table, keys),
       ),
-    query: (query) =>
-      read(
+    async query(query) {
+      const dawdles = scenario.leaning === 'late commits' && process.name.startsWith('collect');
+      if (dawdles && query.hash.startsWith('inbox#')) await process.ctx.clock.sleep(SLOW_INBOX_MS);
+      return read(
         () => `db query ${query.index ?? query.table} ${query.hash}`,
         () =>
           (query.index ? indexes : items).query({
             ...query,
             limit: Math.min(query.limit ?? Infinity, scenario.pageSize),
           }),
-      ),
+      );
+    },
     write: (one) =>
       write(
         () => `db ${describeWrite(one)}`,
@@ -169,9 +181,14 @@ function itemsOver({ process, world, read, write }: Line): ItemStore {
         held,
       ),
     async transact(writes, token) {
-      const isGradual = writes.length > 1 && world.strikes('half-visible transaction', HALF_VISIBLE_SHARE);
-      const lengthMs = isGradual ? world.random.spread(MAX_HALF_VISIBLE_MS) : 0;
-      const schedule = (show: () => void) => world.scheduler.after(world.random.pick([0, lengthMs]), show);
+      const leans = scenario.leaning === 'half swaps' && writes.some(({ table }) => table === 'catalog');
+      const isGradual = writes.length > 1 && world.strikes('half-visible transaction', leans ? 1 : HALF_VISIBLE_SHARE);
+      const lengthMs = !isGradual ? 0 : leans ? MAX_HALF_VISIBLE_MS : world.random.spread(MAX_HALF_VISIBLE_MS);
+      const schedule = (show: () => void, { identifier }: Item) =>
+        world.scheduler.after(
+          (leans ? !identifier && world.random.chance(0.8) : world.random.chance(0.5)) ? lengthMs : 0,
+          show,
+        );
       const outcome = await write(
         () => `db transact ${writes.map(describeWrite).join(', ')}${isGradual ? ` [over ${lengthMs} ms]` : ''}`,
         () =>

@@ -52,6 +52,8 @@ export class World {
   mirrorWrites = 0;
   /** Everything that vendors have sent, oldest first. */
   readonly uploads: Upload[] = [];
+  /** The locations of staged files that were written, and are not there. */
+  readonly missing = new Set<string>();
   /** Every alert that has gone out. */
   readonly alerts: Alert[] = [];
   /** Every event that has gone out, repeats included. */
@@ -88,6 +90,7 @@ export class World {
     this.glue.onChanged = mirrorChanged;
     this.objects.onCreated = (info) => {
       if (/_delta_log|_hudi|version-hint/.test(info.key)) mirrorChanged();
+      if (info.key.includes('/upkeep/')) this.pendingEffects();
       if (info.bucket === buckets.raw) this.onUpload(info);
       if (info.key.endsWith('.metadata.json')) for (const act of this.ambushes.splice(0)) act();
     };
