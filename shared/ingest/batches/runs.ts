@@ -71,9 +71,13 @@ function splitRuns(parts: Member[], folder: Folder): { earlier: Member[]; latest
     const overwritten = latest.map(({ key }) => versions.get(key)?.find(({ time }) => time <= end));
     // A marker that is only sent again, and parts that only mend bad ones, start no new run.
     if (overwritten.every(wasBad)) continue;
-    const extra = earlier.length === 0 && !wasFormed(latest, folder) ? notOverwritten(latest, end, folder) : [];
+    const extra = wasFormed(latest, folder) ? [] : notOverwritten(latest, end, folder);
     if (extra.length > 0) {
-      return { earlier: extra, latest: latest.filter((part) => !extra.includes(part)), isCertain: false };
+      return {
+        earlier: [...extra, ...earlier],
+        latest: latest.filter((part) => !extra.includes(part)),
+        isCertain: false,
+      };
     }
     // To overwrite a part that never loaded may be to mend it, and a bucket without versions would not even show that.
     const mayMend =

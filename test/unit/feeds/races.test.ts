@@ -88,6 +88,20 @@ describe('a run is told from those before it, whether or not they loaded', () =>
     expect((await lake.quarantined())[0].reason?.code).toBe('earlier_parts');
   });
 
+  test("even if it has the second's job id, and a still older run has left parts too", async () => {
+    const lake = await batched(DROPPING);
+    const part = (n: number, job: number) => `part-${n}-0000000${job}-0000-4000-8000-000000000000.csv`;
+    await lake.send({ [part(0, 1)]: csv(1, 90), ...DONE });
+    const second = await unseen(lake, { [part(0, 2)]: csv(1, 100), ...DONE });
+    const late = await unseen(lake, { [part(1, 2)]: csv(2, 5) });
+    await lake.process(...(await unseen(lake, { [part(0, 2)]: csv(1, 110), ...DONE })), ...second, ...late);
+    expect(await lake.totals()).toEqual([90]);
+    expect((await lake.quarantined())[0].reason).toMatchObject({
+      code: 'earlier_parts',
+      message: expect.stringContaining(part(1, 2)),
+    });
+  });
+
   test('and a mended part is quarantined as a new run only until the version that it mends is found bad', async () => {
     const lake = await batched('settle: 1m, earlier_parts: drop');
     const [a, bad] = await unseen(lake, { a: csv(1, 100), b: 'id,amount\nx,1\n' });
