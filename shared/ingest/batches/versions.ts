@@ -82,6 +82,18 @@ async function upToDate(ctx: Context, matched: RawObject[]): Promise<RawObject[]
   return matched.map((object) => ({ ...object, delivery: current.get(object.delivery?.id ?? '') ?? object.delivery }));
 }
 
+/**
+ * The event's time is the more exact. But without a version id, a late event is read as whichever upload of the same
+ * bytes the key then holds, and every marker has the same bytes. S3 may round LastModified up to the next second.
+ */
+function arrivalTime(
+  { versionId, lastModified }: Pick<ObjectInfo, 'versionId' | 'lastModified'>,
+  delivery: Delivery | undefined,
+): number {
+  const eventTime = delivery?.eventTime ?? lastModified;
+  return versionId === undefined && eventTime < lastModified - 1000 ? lastModified : eventTime;
+}
+
 function versionsOfKey(listed: RawObject[], current: ObjectInfo | undefined, forgotten: Delivery[]): Member[] {
   const isUpload = (info: ObjectInfo, { etag, lastModified }: Delivery): boolean =>
     etag === info.etag && lastModified === info.lastModified;
@@ -90,14 +102,15 @@ function versionsOfKey(listed: RawObject[], current: ObjectInfo | undefined, for
     const known =
       delivery ?? (info.versionId === undefined ? forgotten.find((each) => isUpload(info, each)) : undefined);
     const isCurrent = index === 0 && current?.etag === info.etag && current.lastModified === info.lastModified;
-    return { ...info, time: known?.eventTime ?? info.lastModified, isCurrent, delivery: known };
+    return { ...info, time: arrivalTime(info, known), isCurrent, delivery: known };
   });
   // It came between the two listings.
   if (current && !members.at(0)?.isCurrent)
     members.unshift({ ...current, time: current.lastModified, isCurrent: true });
   const rest = forgotten.filter((delivery) => !members.some((member) => member.delivery === delivery));
   for (const delivery of rest.sort((a, b) => b.eventTime - a.eventTime)) {
-    const { key, size, eventTime: time, lastModified = time } = delivery;
+    const { key, size, versionId, eventTime, lastModified = eventTime } = delivery;
+    const time = arrivalTime({ versionId, lastModified }, delivery);
     members.push({ key, size, lastModified, time, isCurrent: false, delivery });
   }
   return members;

@@ -126,6 +126,17 @@ describe('a run is told from those before it, whether or not they loaded', () =>
     expect(await lake.totals()).toEqual([3]);
   });
 
+  test("and a marker counts from its own upload when it is read for the first one's event, without versions", async () => {
+    const lake = await batched('complete: _SUCCESS', { versioned: false });
+    const [a, marker] = await unseen(lake, { a: csv(1, 100), ...DONE });
+    await lake.process(a);
+    await lake.remove(['a', '_SUCCESS']);
+    const [, b] = await unseen(lake, { ...DONE, b: csv(1, 110) });
+    await lake.process(b, marker);
+    expect(await lake.totals()).toEqual([110]);
+    await lake.expectTidy();
+  });
+
   test('and a mended part with a new marker is not taken for a whole run in a bucket without versions', async () => {
     const lake = await batched(DROPPING, { versioned: false });
     await lake.send({ a: csv(1, 100), b: 'id,amount\nx,1\n', ...DONE });
