@@ -34,7 +34,7 @@ export function batches(): Audit {
     if (shown.length === 0 || passed.has(state)) return;
     passed.add(state);
     const gained = shown.filter(({ id }) => !before.some((other) => other.id === id));
-    if (gained.some(wasClosed)) return world.count('closed batch shown');
+    if (gained.some(wasClosed) || shown.every(wasClosed)) return world.count('closed batch shown');
     demand(formShown(view, world) || isBlurred(view), WHOLE, () => `${name} shows ${shown.map(describe).join(' ')}.`);
     if (place.kind !== 'file') world.count(`batch loaded in ${plan.mode}`);
     world.count(`${place.kind} loaded, ${world.scenario.versioned ? '' : 'un'}versioned`);
