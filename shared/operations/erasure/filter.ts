@@ -154,6 +154,13 @@ export class ErasureFilter {
   }
 
   private assertUsable(term: Term): void {
+    if (!this.fields.some(({ id }) => id === term.fieldId)) {
+      throw new UsageError(
+        'invalid_filter',
+        'Rows are erased by their columns, and not by a field of a struct. Find them with "table read --where", and ' +
+          'erase them by a column such as their id.',
+      );
+    }
     const { name } = this.fieldOf(term);
     const { protect } = this.contract.columns.find((column) => column.name === name) ?? {};
     if (protect === 'omit') {

@@ -4,6 +4,7 @@ import { hasHashedColumns, storedColumns } from '../../contract/protection.js';
 import { formatColumnType } from '../../core/column-type.js';
 import type { Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
+import { storedType } from '../../core/nested-type.js';
 import { evolveTable } from '../../iceberg/evolution/evolve.js';
 import { withoutNameClashes } from '../../iceberg/evolution/partitioning.js';
 import { schemaById, tableFields, type TableMetadata } from '../../iceberg/metadata.js';
@@ -164,7 +165,7 @@ function reshaped(metadata: TableMetadata, before: Contract, contract: Contract)
     if (!heir) return added.includes(id);
     // A hashed column is text whatever its type, and its hashes change with that type.
     const [was, is] = [hashingOf(before, name), hashingOf(contract, heir.name)];
-    return formatColumnType(heir.type) !== formatColumnType(type) || was !== is;
+    return formatColumnType(storedType(heir.type)) !== formatColumnType(type) || was !== is;
   });
   const schema = schemaById(metadata);
   const between = {

@@ -5,11 +5,14 @@ import { rowsOf } from '../../../shared/core/vectors.js';
 import { glueEntryOf } from '../../../shared/mirrors/glue.js';
 import { revertContract } from '../../../shared/operations/contracts/apply.js';
 import { contractHistory } from '../../../shared/operations/contracts/history.js';
+import { eraseRows } from '../../../shared/operations/erasure/erase.js';
 import { compactTable } from '../../../shared/operations/upkeep/compact.js';
+import { verify } from '../../../shared/operations/verify/verify.js';
 import { loadTable } from '../../../shared/table/catalog.js';
 import { diffTable } from '../../../shared/table/read/diff.js';
 import { scanTable } from '../../../shared/table/read/scan.js';
-import { memoryLake } from '../../support/memory/lake.js';
+import { memoryLake, OPERATOR } from '../../support/memory/lake.js';
+import { rebuild } from '../../support/memory/rebuild.js';
 
 const ADDRESS = 'struct<city: string, zip: int>';
 const LINES = 'list<struct<sku: string, net: decimal(9,2)>>';
@@ -152,6 +155,17 @@ describe('nested fields', () => {
     await expect(read(lake, { where: "lines.sku = 'a'" })).rejects.toThrow(/inside the list lines/);
     await expect(read(lake, { where: 'address = 1' })).rejects.toThrow(/such as address.city/);
   });
+});
+
+it('nested values outlast an erasure of other rows, and a rebuild retypes a field', async () => {
+  const lake = await loaded();
+  const erase = (where) => eraseRows(lake.ctx, 'orders', { ...OPERATOR, where, reason: 'request' });
+  await expect(erase("address.city = 'Bonn'")).rejects.toMatchObject({ code: 'invalid_filter' });
+  await erase('id = 2');
+  expect(await read(lake)).toEqual([FIRST[0]]);
+  await rebuild(lake, 'orders', contract({ address: 'struct<city: string, zip: string>' }));
+  expect(await read(lake)).toEqual([{ ...FIRST[0], address: { city: 'Bonn', zip: '53111' } }]);
+  expect((await verify(lake.ctx)).differences).toEqual([]);
 });
 
 it('binary keys decide an upsert and a filter, however long they are', async () => {
