@@ -22,7 +22,6 @@ import type {
   ReadOptions,
   RebuildOptions,
   RebuildOutcome,
-  Row,
   Stack,
 } from './stack.js';
 
@@ -35,7 +34,7 @@ export function stackOver(ctx: Context): Stack {
       waitForDate(ctx, dataset, options?.date, (options?.timeoutSeconds ?? WAIT_SECONDS) * 1000),
     rebuildTable: (name, options) => rebuild(ctx, name, options),
     cancelRebuild: (name) => cancelRebuild(ctx, name),
-    readTable: (name, options) => readTable(ctx, name, options),
+    readTable: <R>(name: string, options?: ReadOptions) => readTable<R>(ctx, name, options),
   };
 }
 

@@ -19,7 +19,8 @@ export interface Stack {
   /** Gives up the table's open rebuild. Says whether there was one. */
   cancelRebuild(name: string): Promise<boolean>;
   /** Streams the rows of one version of a table. */
-  readTable<R extends NestedRow = Row>(name: string, options?: ReadOptions): AsyncIterable<R>;
+  readTable(name: string, options?: ReadOptions): AsyncIterable<Row>;
+  readTable<R extends NestedRow>(name: string, options?: ReadOptions): AsyncIterable<R>;
 }
 
 export interface ApplyOptions {

@@ -129,12 +129,12 @@ function nestedRefusals({ name, type }: NestedField, mirror: Publication): strin
       `Column ${name} is a ${type.kind}, which the Hudi mirror cannot hold. Make it json, or take hudi out of publish.`,
     ];
   }
-  const { fits, rule } = FIELD_NAME_RULES[mirror];
+  const names = FIELD_NAME_RULES[mirror];
   return childrenOf(type).flatMap((child) => {
     const inside = nestedRefusals({ ...child, name: `${name}.${child.name}` }, mirror);
-    if (fits(child.name)) return inside;
+    if (names.fits(child.name)) return inside;
     const refusal =
-      `The field "${child.name}" of ${name} cannot be published to ${TITLES[mirror]}, where its name ${rule}. ` +
+      `The field "${child.name}" of ${name} cannot be published to ${TITLES[mirror]}, where its name ${names.rule}. ` +
       `Give it such a name, since keys match whatever their spaces and punctuation, or take ${mirror} out of publish.`;
     return [refusal, ...inside];
   });

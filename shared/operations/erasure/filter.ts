@@ -3,7 +3,7 @@ import { createCipheriv, createDecipheriv } from 'node:crypto';
 import type { Contract } from '../../contract/model.js';
 import { spellingOf } from '../../contract/spelling.js';
 import type { ColumnBatch } from '../../core/batch.js';
-import type { ColumnType, Field, Value } from '../../core/column-type.js';
+import { isNestedType, type ColumnType, type Field, type Value } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
 import { UsageError } from '../../core/errors.js';
 import { erasureMark, hashedText, type KeyedHash } from '../../core/keyed-hash.js';
@@ -53,9 +53,14 @@ export class ErasureFilter {
     const plain = [
       ...layout.fields.map((field) => ({
         ...field,
-        type: contract.columns.find(({ name }) => name === field.name)?.type ?? field.type,
+        type: contract.columns.find(({ name, protect }) => protect && name === field.name)?.type ?? field.type,
       })),
-      ...omitted.map(({ name, type }, at) => ({ id: -1 - at, name, type, required: false })),
+      ...omitted.map(({ name, type }, at) => ({
+        id: -1 - at,
+        name,
+        type: isNestedType(type) ? { kind: 'json' as const } : type,
+        required: false,
+      })),
     ];
     this.contract = contract;
     this.predicate = parseWhere(text, plain);
