@@ -15,12 +15,18 @@ export async function ingestAgain(
   { rebuild, event, seed }: RebuildEvent,
   deadline: Deadline,
 ): Promise<void> {
-  if ((await readOpenRebuild(ctx, rebuild.dataset))?.id !== rebuild.id) return;
+  const hasEnded = async (): Promise<boolean> => (await readOpenRebuild(ctx, rebuild.dataset))?.id !== rebuild.id;
+  if (await hasEnded()) return;
   const shadow = shadowOf(ctx, rebuild);
   const [arrival] = decodeEvent(event);
   if (seed) await seedDelivery(shadow, arrival, seed);
   // Its retries never run out, since the files after it wait for it. The sweep sends it again, and `status` shows why.
-  const { id, key, state, reason } = await stage(shadow, arrival, { deadline, lastReceive: false });
+  const delivery = await stage(shadow, arrival, { deadline, lastReceive: false }).catch(async (error: unknown) => {
+    // The shadow of a rebuild that has ended is deleted, even under an attempt.
+    if (!(await hasEnded())) throw error;
+  });
+  if (!delivery) return;
+  const { id, key, state, reason } = delivery;
   ctx.log.info('Examined for a rebuild', { delivery: id, dataset: rebuild.dataset, key, state, reason: reason?.code });
   await wakeRebuild(ctx, rebuild);
 }

@@ -13,7 +13,7 @@ import type { Context } from '../../ledger/context.js';
 import { getDeliveries, updateDelivery } from '../../ledger/deliveries.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
 import { bodyOf, queryItems } from '../../ledger/items.js';
-import { findObject } from '../../ledger/missing-objects.js';
+import { findObject, unlessGone } from '../../ledger/missing-objects.js';
 import { noticePut, NOTICES, type Notice } from '../../ledger/notices.js';
 import { rawRefOf } from '../../ledger/quarantine.js';
 import { decodeDocument } from '../../ledger/stored-json.js';
@@ -160,7 +160,11 @@ async function scrubDelivery(
   for (const object of named('/report.json'))
     kept.push(...(await scrubReport(job, delivery, object, redactor, isClear)));
   const copies: string[] = [];
-  for (const copy of objects.filter(isCopy)) if (!(await isWorthKeeping(job, delivery, copy))) copies.push(copy.key);
+  for (const copy of objects.filter(isCopy)) {
+    // Another run of the erasure may be deleting it.
+    const address = { bucket: copy.bucket, key: copy.key };
+    if (!(await unlessGone(ctx, address, () => isWorthKeeping(job, delivery, copy)))) copies.push(copy.key);
+  }
   tally.copies += copies.length;
 
   const safe = (reason?: Reason): Reason | undefined => {

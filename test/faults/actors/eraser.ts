@@ -1,7 +1,8 @@
 // An operator who erases rows while files arrive, and is killed like anybody else.
+import type { Context } from '../../../shared/ledger/context.js';
 import type { Erasure } from '../../../shared/ledger/erasures.js';
-import { removeMirror } from '../../../shared/mirrors/operate.js';
-import { mirrorStatuses } from '../../../shared/mirrors/status.js';
+import { applyContract } from '../../../shared/operations/contracts/apply.js';
+import { showContract } from '../../../shared/operations/contracts/history.js';
 import { eraseRows } from '../../../shared/operations/erasure/erase.js';
 import { untagVersion } from '../../../shared/operations/history/tags.js';
 import { cancelRebuild } from '../../../shared/operations/rebuild/open.js';
@@ -54,14 +55,19 @@ function erase(world: World, seen: Observer, name: string, note?: string) {
   process.trace(() => `erases ${JSON.stringify(options)}`);
   process.invoke(
     20 * MINUTE,
-    async (ctx, deadline) => {
+    async (ctx) => {
       if (cancels) await cancelRebuild(ctx, name);
       if (untags) await untagVersion(ctx, name, 'kept');
-      for (const { mirror, state } of note === undefined ? await mirrorStatuses(ctx, name) : []) {
-        if (state === 'retired') await removeMirror(ctx, name, mirror, deadline);
-      }
+      if (note === undefined && world.scenario.mirrored) await publishAgain(ctx, name);
       if ((await eraseRows(ctx, name, options)).isResumed) world.count('erasure resumed');
     },
     ({ kind }) => world.count(`erase ${kind}`),
   );
+}
+
+/** A mirror that is no longer published keeps its rows, and so keeps an erasure unfinished. */
+async function publishAgain(ctx: Context, name: string) {
+  const contract = JSON.parse((await showContract(ctx, name)).text);
+  if (!contract.publish)
+    await applyContract(ctx, { name, text: JSON.stringify({ ...contract, publish: ['glue', 'delta', 'hudi'] }) });
 }
