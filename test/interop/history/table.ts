@@ -6,6 +6,7 @@ import { applyContract } from '../../../shared/operations/contracts/apply.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { tagVersion } from '../../../shared/operations/history/tags.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { rebuildTable } from '../../../shared/operations/rebuild/rebuild.js';
 import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
 import { compactTable } from '../../../shared/operations/upkeep/compact.js';
 import { expireTable } from '../../../shared/operations/upkeep/expire.js';
@@ -31,6 +32,17 @@ export class DrivenTable {
 
   /** `details` holds further keys of a column, by its name. */
   async apply(columns: Columns, settings: object = {}, details: Record<string, object> = {}) {
+    expect((await applyContract(this.ctx, this.contractOf(columns, settings, details))).action).not.toBe('unchanged');
+    this.columns = columns;
+  }
+
+  async rebuild(columns: Columns, settings: object = {}) {
+    const contract = this.contractOf(columns, settings);
+    expect((await rebuildTable(this.ctx, this.name, { ...OPERATOR, contract })).outcome).toBe('swapped');
+    this.columns = columns;
+  }
+
+  private contractOf(columns: Columns, settings: object, details: Record<string, object> = {}) {
     const text = stringify({
       dataset: this.name,
       source: { business_date: '{yyyy}-{MM}-{dd}' },
@@ -44,8 +56,7 @@ export class DrivenTable {
       ...this.settings,
       ...settings,
     });
-    expect((await applyContract(this.ctx, { name: `${this.name}.yaml`, text })).action).not.toBe('unchanged');
-    this.columns = columns;
+    return { name: `${this.name}.yaml`, text };
   }
 
   /** The file's name starts with its business date. */
