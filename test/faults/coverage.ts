@@ -65,13 +65,23 @@ const REQUIRED = [
   ...['Delivery Loaded', 'Date Complete', 'Date Restated'].map((type) => `sent ${type}`),
   'complete with several',
   'fault racing put',
+  'rebuild swapped',
+  'rebuild command killed',
+  'batches rebuilt',
 ];
 
 /** From this many seeds on, each required thing is sure enough to happen. */
 export const SEEDS_FOR_COVERAGE = 200;
 
 /** Too rare to count on in a short run. */
-const REQUIRED_OF_LONG_RUNS = ['re-run: slow', 'same bytes from another store', 'paused batch'];
+const REQUIRED_OF_LONG_RUNS = [
+  ...WRITE_MODES.map((mode) => `rebuilt in ${mode}`),
+  'rebuild compared with its twin',
+  'rebuild rolled back',
+  're-run: slow',
+  'same bytes from another store',
+  'paused batch',
+];
 const LONG_RUN = 2000;
 
 export function totalsOf(outcomes: Outcome[]) {

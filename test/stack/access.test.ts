@@ -274,6 +274,28 @@ describe('the history', () => {
     expect((await deliver('hashed/a.csv', csvOf([1]))).state).toBe('loaded');
   });
 
+  it('rebuilds a table, with upkeep and alerts running meanwhile, and rolls that back', async () => {
+    await apply('rebuilt');
+    await deliver('rebuilt/a.csv', csvOf([1]));
+    await deliver('rebuilt/bad.csv', 'id,name\nx,y\n');
+    await operate('table tag rebuilt before');
+    const text = 'dataset: rebuilt\ncolumns: [{ name: id, type: string }, { name: name, type: string }]';
+    const contract = fileOf('contract.yaml', text);
+    await operate('table rebuild rebuilt --dry-run --contract', contract);
+    await operate('table rebuild rebuilt --cancel');
+    await operate('table rebuild rebuilt --dry-run --contract', contract);
+    expect(await operate('table rebuild rebuilt --show')).toContain('"state":"ready"');
+    for (const name of ['sweep', 'maintain', 'alert']) await aws.invoke(name);
+    await deliver('rebuilt/b.csv', csvOf([2]));
+    expect(await operate('table rebuild rebuilt --yes')).toContain('"outcome":"swapped"');
+    await aws.settle();
+    expect(await idsIn(aws.admin, 'rebuilt')).toHaveLength(3);
+    await operate('table rollback rebuilt --tag before --yes');
+    await operate('quarantine discard --dataset rebuilt --yes');
+    await aws.settle();
+    expect(await idsIn(aws.admin, 'rebuilt')).toEqual([1]);
+  });
+
   it('serves the REST catalog', async () => {
     for (const path of ['/v1/namespaces/lake/tables', '/v1/namespaces/lake/tables/mirrored']) {
       const request = { method: 'GET', path, query: new URLSearchParams(), headers: {} };

@@ -92,6 +92,7 @@ async function checkNewest(seen: Observer, { name, mode }: DatasetPlan, world: W
       (areRivals(delivery, other) || correctsOriginal(other)) &&
       !isNewer(world, delivery, other);
     if (accepted.some(threatens) || !['loaded', 'duplicate', 'superseded'].includes(delivery.state)) continue;
+    if (delivery.isBeyondRebuild) continue;
     world.count('newest file found');
     const present = [...delivery.upload.file.rows.values()].every(({ amount }) => amounts.has(Number(amount)));
     demand(present, 'the table is what the uploads imply', () => `It lacks the rows of ${describe(delivery)}.`);

@@ -15,6 +15,8 @@ import { LakeReader } from './lake-reader.js';
 /** A delivery, and the upload that it stands for. */
 export interface Sighting extends Delivery {
   upload: Upload;
+  /** It lost to a rival under a wrong contract, and its bytes were overwritten, so a rebuild can only report it. */
+  isBeyondRebuild?: boolean;
 }
 
 export interface TableVersion {

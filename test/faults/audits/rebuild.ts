@@ -22,14 +22,18 @@ function onceMended(audit: Audit): Audit {
   };
   return {
     afterStep: (seen, step, world) =>
-      applies(seen, world) ? audit.afterStep?.(sinceRebuild(seen), step, world) : undefined,
-    atRest: (seen, world) => audit.atRest?.(sinceRebuild(seen), world),
+      applies(seen, world) ? audit.afterStep?.(sinceRebuild(seen, world), step, world) : undefined,
+    atRest: (seen, world) => audit.atRest?.(sinceRebuild(seen, world), world),
   };
 }
 
 /** That a file was loaded under the wrong contract says nothing, if the rebuild refused it or found it gone. */
-function sinceRebuild(seen: Observer): Observer {
+function sinceRebuild(seen: Observer, { scenario, uploads }: World): Observer {
+  const isOverwritten = ({ key, upload }: Sighting) =>
+    !scenario.versioned && uploads.findLast((other) => other.key === key) !== upload;
   const cut = (delivery: Sighting): Sighting => {
+    if (delivery.state === 'superseded' && !delivery.timeline.at(-1)!.byRebuild && isOverwritten(delivery))
+      delivery = { ...delivery, isBeyondRebuild: true };
     const at = delivery.timeline.findLastIndex(({ byRebuild }) => byRebuild);
     const { state, reason } = delivery.timeline[at] ?? {};
     if (state !== 'quarantined' && state !== 'validating' && reason?.code !== 'object_gone') return delivery;
