@@ -139,7 +139,7 @@ export class ValidationPass<T> {
     table.suspectValues.add(batch);
     if (batch.isGrid) table.closingRows.add(batch);
 
-    const rejected = rejections.records(this.withholding.veil(batch, columns));
+    const rejected = rejections.records(await this.withholding.veil(batch, columns, rejections.rows));
     for (const { reasons } of rejected)
       for (const { problem, quarantinesFile } of reasons) this.findings.reject(problem, quarantinesFile);
     this.counts.rejected += rejected.length;

@@ -34,6 +34,11 @@ export class Rejections {
     return this.reasons.size + this.erased.size;
   }
 
+  /** The rejected ones. */
+  get rows(): number[] {
+    return [...this.reasons.keys()];
+  }
+
   /** Takes out rows that an erasure names. Whatever is wrong with them, they are not rejected, and nothing quotes them. */
   erase(rows: number[]): void {
     for (const row of rows) {
@@ -107,7 +112,7 @@ function valuesOf({ columns }: RecordBatch, row: number, veil?: Veil, shows?: Sh
     columns.flatMap((cells, position) =>
       veil?.keeps(cells) === false
         ? []
-        : [[keyOf(veil?.showsNames === false ? '' : cells.name, position), textOf(cells)]],
+        : [[keyOf(veil?.showsName(cells) === false ? '' : cells.name, position), textOf(cells)]],
     ),
   );
 }

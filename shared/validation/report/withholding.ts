@@ -2,6 +2,7 @@
 // a value is quoted only if it is known not to be such data.
 import type { Contract, ContractColumn } from '../../contract/model.js';
 import { hasProtectedColumns } from '../../contract/protection.js';
+import { Pattern } from '../../core/pattern.js';
 import type { Problem } from '../../core/report.js';
 import { normalizeName } from '../../readers/names.js';
 import { CellKind, type CellColumn, type RecordBatch } from '../../readers/records.js';
@@ -15,6 +16,8 @@ export const WITHHELD = '(withheld)';
 const QUOTES_NO_RECORD = /sheet|member|secret|signature|^wrong_key$/;
 /** What the messages' own remedies quote. */
 const OWN_QUOTATIONS = /^([.,']|---|true)$|^lakegate /;
+/** Not an address, nor a number that could identify someone. */
+const LIKE_A_NAME = /^(?!.*\d{5})[\p{L}_][\p{L}\p{M}\d _()/%$#-]*$/u;
 /** Shorter text would be found by chance in the message's own words. */
 const MIN_UNQUOTED_LENGTH = 4;
 
@@ -50,15 +53,12 @@ export class Redactor {
     return { ...problem, column: isNamed ? column : undefined, message };
   }
 
-  /** A value can hold quotes of its own, so all goes from the first quotation that is not known to the last. */
+  /** A value can hold quotes of its own, so unless every quotation is known, all goes from the first to the last. */
   message(text: string): string {
     const pieces = text.split('"');
     const isHarmless = (piece: string, at: number): boolean =>
       at % 2 === 0 || this.known.has(piece) || OWN_QUOTATIONS.test(piece);
-    const first = pieces.findIndex((piece, at) => !isHarmless(piece, at));
-    if (first < 0) return text;
-    const isCut = first === pieces.length - 1;
-    return pieces.slice(0, first).join('"') + WITHHELD + (isCut ? '' : pieces.at(-1));
+    return pieces.length % 2 === 1 && pieces.every(isHarmless) ? text : pieces[0] + WITHHELD + pieces.at(-1);
   }
 }
 
@@ -70,7 +70,7 @@ export interface Veil {
   /** Whether the column is stored with them at all. */
   keeps(cells: CellColumn): boolean;
   /** Whether its name may be, too. */
-  showsNames: boolean;
+  showsName(cells: CellColumn): boolean;
   /** Gives a test of the row's cells. */
   showsIn(row: number, problems: Problem[]): Shows;
   /** Whether the fields of a record that fits no columns may be. */
@@ -84,6 +84,7 @@ export class Withholding {
   /** Those that are read from the file, by `CellColumn.wanted`. */
   private readonly wanted: ContractColumn[];
   private readonly isProtected: boolean;
+  private readonly patterns: Pattern[];
   private hasTrueNames = false;
 
   constructor(
@@ -93,17 +94,21 @@ export class Withholding {
   ) {
     this.wanted = contract.columns.filter(({ from }) => from === undefined);
     this.isProtected = hasProtectedColumns(contract);
+    this.patterns = contract.columns.flatMap(({ protect, pattern }) =>
+      protect && pattern ? new Pattern(pattern) : [],
+    );
     this.redactor = this.isProtected || erased ? new Redactor(contract) : undefined;
   }
 
-  /** Call first for each batch. A file that lacks its header has values where the names should be. */
-  meet({ columns }: RecordBatch): void {
+  /** Call first for each batch. A header that is missing, or has run into the first row, has values for names. */
+  meet({ columns, rowCount }: RecordBatch): void {
     if (!this.redactor) return;
     const named = columns.filter(({ name, wanted }) => wanted >= 0 && isNameOf(this.wanted[wanted], name));
     const isByPosition = this.contract.format.headerRows === 0 || this.contract.format.type === 'fixed';
     this.hasTrueNames =
       isByPosition || 2 * named.length >= this.wanted.filter(({ mayBeAbsent }) => !mayBeAbsent).length;
-    if (this.hasTrueNames) for (const { name } of columns) this.redactor.trust(name);
+    const others = this.hasTrueNames && rowCount > 0 ? columns.filter(({ name }) => LIKE_A_NAME.test(name)) : [];
+    for (const { name } of [...named, ...others]) this.redactor.trust(name);
   }
 
   /** For a warning, or a problem of the whole file. */
@@ -111,17 +116,21 @@ export class Withholding {
     return this.redactor?.problem(problem) ?? problem;
   }
 
-  /** `columns` are the contract's, in order. Undefined when nothing is kept back. */
-  veil(batch: RecordBatch, columns: CheckedColumn[]): Veil | undefined {
+  /** `columns` are the contract's, in order, and `rows` the rejected ones. Undefined when nothing is kept back. */
+  async veil(batch: RecordBatch, columns: CheckedColumn[], rows: number[]): Promise<Veil | undefined> {
     const ignores = this.contract.newColumns === 'ignore';
     if (!this.redactor && !ignores) return undefined;
+    const alike = await this.lookalikes(batch, rows);
     const isLeftOut = (cells: CellColumn): boolean => cells.wanted < 0 && !cells.isRecordType;
     const cellsOf = (name: string): CellColumn | undefined =>
       batch.columns.find(({ wanted }) => wanted >= 0 && this.wanted[wanted].name === name);
     return {
       keeps: (cells) => !(ignores && isLeftOut(cells)),
-      showsNames: !this.redactor || this.hasTrueNames,
-      showsIn: (row, problems) => (this.redactor ? this.showsIn(batch, columns, row, problems) : () => true),
+      showsName: ({ name }) => this.redactor?.knows(name) ?? true,
+      showsIn: (row, problems) => {
+        const shows = this.redactor ? this.showsIn(batch, columns, row, problems) : () => true;
+        return (cells) => shows(cells) && !alike.get(cells)?.has(row);
+      },
       showsMisshapen: !this.redactor && batch.isGrid === true && !batch.columns.some(isLeftOut),
       problem: (problem, shows) => {
         if (!this.redactor) return shows ? problem : { ...problem, value: undefined };
@@ -129,6 +138,24 @@ export class Withholding {
         return shows && cells?.every((each) => each && shows(each)) ? problem : this.redactor.problem(problem);
       },
     };
+  }
+
+  /** By column, the rows whose cell would pass for a protected value, as one may when two rows have run together. */
+  private async lookalikes({ columns }: RecordBatch, rows: number[]): Promise<Map<CellColumn, Set<number>>> {
+    const found = new Map<CellColumn, Set<number>>();
+    for (const cells of rows.length > 0 && this.patterns.length > 0 ? columns : []) {
+      const matches: Uint8Array[] = [];
+      for (const pattern of this.patterns) {
+        // What cannot be told in time is withheld.
+        matches.push(
+          await pattern
+            .matches(rows.length, (at) => cellText(cells, rows[at]))
+            .catch(() => new Uint8Array(rows.length).fill(1)),
+        );
+      }
+      found.set(cells, new Set(rows.filter((_, at) => matches.some((flags) => flags[at] === 1))));
+    }
+    return found;
   }
 
   private showsIn(batch: RecordBatch, columns: CheckedColumn[], row: number, problems: Problem[]): Shows {

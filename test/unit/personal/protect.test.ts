@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { checkFile, parseContract as parseForLibrary } from '../../../apps/library/index.js';
 import { parseContract } from '../../../shared/contract/parse.js';
@@ -18,6 +19,7 @@ const BAD_FILES = {
   'bad value': csv('1,secret1@x.org,north,twelve', '2,secret2@x.org,north,2'),
   'shifted fields': csv('1,north,5,secret3@x.org', '2,Doe, secret4@x.org,north', '3,secret5@x.org,north,3'),
   'wrong field counts': csv('1,secret6@x.org', '2,a,secret7@x.org,b,c,d', '3,secret8@x.org,north,3'),
+  'header run into a row': 'id,email,region,amount"secret29@x.org,north,1\n2,secret30@x.org,north,2\n',
   'stray quote': csv('1,"sec"secret9@x.org,north,1', '2,secret10@x.org,north,2'),
   'unclosed quote': csv('1,secret11@x.org,north,1', '2,"secret12@x.org,north,2'),
   'no header': '1,secret13@x.org,north,1\n2,secret14@x.org,north,2\n',
@@ -98,9 +100,38 @@ describe('protect', () => {
     expect(await lake.placesWith('secret')).toEqual([]);
   });
 
+  it('quotes no protected value of a damaged file, in any text format', async () => {
+    const rows = [1, 2, 3].map((id) => ({ id, email: `zqzq${id}@zqzq.org`, region: 'north', amount: id }));
+    const tags = (row: object) => Object.entries(row).map(([name, value]) => `<${name}>${value}</${name}>`);
+    const texts = [
+      csv(...rows.map((row) => Object.values(row).join())),
+      JSON.stringify(rows),
+      rows.map((row) => JSON.stringify(row)).join('\n'),
+      `<rows>${rows.map((row) => `<row>${tags(row).join('')}</row>`).join('\n')}</rows>`,
+    ];
+    const contract = parseForLibrary(people('', `${HASHED}, pattern: "^[^@]+@[^@]+$"`));
+    const edit = fc.tuple(fc.nat(1000), fc.nat(8), fc.constantFrom('', ...',"\n<>&;:{}[]\\/ ='));
+    const check = async (text: string, edits: [number, number, string][]) => {
+      const damaged = edits.reduce(
+        (all, [at, cut, added]) => all.slice(0, at % all.length) + added + all.slice((at % all.length) + cut),
+        text,
+      );
+      expect(
+        JSON.stringify(await checkFile({ name: 'a', bytes: Buffer.from(damaged) }, contract)),
+        damaged,
+      ).not.toContain('zqzq');
+    };
+    await fc.assert(
+      fc.asyncProperty(fc.constantFrom(...texts), fc.array(edit, { minLength: 1, maxLength: 3 }), check),
+      { seed: 1, numRuns: 300 },
+    );
+  });
+
   it("shows a row's other values where its protected one is known to be in place, and can retry and release", async () => {
     const lake = await watchedLake(people('', `${HASHED}, pattern: "@"`));
     const bad = await lake.load('a', '1,ann@x.org,north,12.5O', '2,nobody,south,2');
+    await lake.load('run-together', 'secret@x.org,bob@x.org,north,1');
+    expect(await lake.placesWith('secret')).toEqual([]);
     expect(bad).toMatchObject({
       state: 'quarantined',
       reason: { message: expect.stringContaining('"12.5O" in amount') },
