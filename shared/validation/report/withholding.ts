@@ -182,7 +182,8 @@ export class Withholding {
     row: number,
     problems: Problem[],
   ): boolean {
-    if (!column.protect || !cells) return true;
+    if (!column.protect) return true;
+    if (!cells) return column.mayBeAbsent;
     const isChecked = column.type.kind !== 'string' || (column.pattern !== undefined && !this.waiveQuality);
     const hasFailed = problems.some((problem) => problem.column === column.name && problem.code !== 'unique');
     return isChecked && vector.valid?.[row] !== 0 && !hasFailed;
