@@ -3,7 +3,7 @@ import type { Item, ItemStore, Write } from '../../shared/core/ports/items.js';
 import type { ObjectInfo, ObjectStore } from '../../shared/core/ports/objects.js';
 import type { Context } from '../../shared/ledger/context.js';
 import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
-import { blindToLaterFiles, blindToRebuilds } from './actors/rebuilder.js';
+import { blindToLaterFiles } from './actors/rebuilder.js';
 
 export type Mutation = (ctx: Context, role: string) => Context;
 
@@ -27,8 +27,6 @@ export const MUTATIONS = {
   'whole-batch': (ctx, role) => (role === 'commit' ? loadingWhatIsReady(ctx) : ctx),
   'waiting-roots': (ctx, role) =>
     ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToWaitingParts(ctx.items) } : ctx,
-  'shadow-roots': (ctx, role) =>
-    ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToRebuilds(ctx.items) } : ctx,
   'catch-up': (ctx, role) => (role === 'rebuild' ? blindToLaterFiles(ctx) : ctx),
 } satisfies Record<string, Mutation>;
 

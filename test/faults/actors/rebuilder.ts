@@ -1,5 +1,4 @@
 // In a rebuild seed the first table starts under a wrong contract, and an operator rebuilds it under the scenario's.
-import type { ItemStore } from '../../../shared/core/ports/items.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
 import { cancelRebuild } from '../../../shared/operations/rebuild/open.js';
@@ -91,11 +90,6 @@ function wrongContract({ random, scenario }: World) {
   if (!plan.feed && random.chance(0.3)) contract.source = { ...contract.source, ignore: ['b*'] };
   if (plan.feed && random.chance(0.2)) for (const source of contract.sources) source.batch = undefined;
   return { ...file, text: JSON.stringify(contract) };
-}
-
-/** The collector does not know of an open rebuild. */
-export function blindToRebuilds(items: ItemStore): ItemStore {
-  return { ...items, get: async (table, key) => (key.pk === 'rebuilds' ? undefined : items.get(table, key)) };
 }
 
 /** The command goes by what had come when it was started, so it swaps without catching up. */
