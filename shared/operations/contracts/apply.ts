@@ -141,6 +141,7 @@ export async function revertContract(
       const message = `${edited?.name} is the contract of ${source.contract.dataset}. Name one that says "dataset: ${dataset}".`;
       throw new UsageError('other_dataset', message);
     }
+    if (!options.dryRun && hasHashedColumns(source.contract)) await ensureHashKey(ctx);
     // A rebuild since then has written new files, in which that version's field ids have no values.
     const hasSameRows = rowsOfVersion(history, version) === rowsOfVersion(history, history.length);
     const target = { version, stored: hasSameRows ? stored : undefined };
@@ -152,7 +153,10 @@ export async function revertContract(
     return { ...result, refusals: [...result.refusals, remedy] };
   };
   const { result } = await changeTable(ctx, dataset, plan, { dryRun: options.dryRun });
-  return options.dryRun ? result : unlessRefused(result, `The contract of ${dataset} was not reverted`);
+  if (options.dryRun) return result;
+  unlessRefused(result, `The contract of ${dataset} was not reverted`);
+  await withholdEarlierValues(ctx, dataset);
+  return result;
 }
 
 function rebuildAdvice(dataset: string, file = 'FILE'): string {

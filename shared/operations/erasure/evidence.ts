@@ -28,6 +28,8 @@ export interface Unwanted {
   /** Whether a file's text may be it. A row with such a cell is withheld whole. */
   couldName(text: string): boolean;
   mask(text: string): string;
+  /** It is known by a column that rejected rows lack, so any of them may be it. */
+  isProtected?: boolean;
   /** Whether the evidence that a delivery refers to was written with it in mind. */
   spares?(delivery: Delivery): boolean;
   /** A copy whose raw version is gone stays, whatever it holds. */
@@ -214,7 +216,7 @@ async function scrubRejectedRows(
     cellsOf(row).some((cell) => cell !== WITHHELD && unwanted.couldName(cell));
   const hasTrueNames = ({ values }: RejectedRow): boolean =>
     values !== undefined && Object.keys(values).every((name) => redactor.knows(name) || !unwanted.couldName(name));
-  const mustGo = (row: RejectedRow): boolean => isNamed(row) || !hasTrueNames(row);
+  const mustGo = (row: RejectedRow): boolean => unwanted.isProtected === true || isNamed(row) || !hasTrueNames(row);
   let count = 0;
   for await (const row of rows()) {
     const isWithheld = cellsOf(row).every((cell) => cell === WITHHELD);

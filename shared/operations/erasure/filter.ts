@@ -77,6 +77,12 @@ export class ErasureFilter {
     return this.terms.every(({ op }) => op === 'in') && !this.fields.some(({ name }) => isLineageColumn(name));
   }
 
+  get isProtected(): boolean {
+    return this.contract.columns.some(
+      ({ name, protect }) => protect && this.fields.some((field) => field.name === name),
+    );
+  }
+
   /** Without a key, the marks are left out. It throws if they would be too many. */
   rules(): ErasedTerm[][] {
     const { hash } = this;

@@ -124,6 +124,14 @@ describe('table erase', () => {
     await expect(lake.erase("email > 'a'", { once: true })).rejects.toThrow('is hashed');
   });
 
+  it('withholds the rest of a rejected row whose hashed value it cannot see', async () => {
+    const lake = await watchedLake(people('', 'protect: hash, pattern: "@"'));
+    await lake.load('a', `1,${ANN},her-street,x`);
+    expect(await lake.placesWith('her-street')).not.toEqual([]);
+    await lake.erase(HER);
+    expect(await lake.placesWith('her-street')).toEqual([]);
+  });
+
   it('reaches the bounds of a file that has expired, and the values of a dropped column', async () => {
     const lake = await watchedLake(people('write: { mode: replace_table }'));
     await lake.load('a', `1,${ANN},n,1`);
