@@ -15,7 +15,8 @@ export function keyedHash(key: string): KeyedHash {
 
 /** What is hashed of a value: its text as rows print it, so that its spelling in a file makes no difference. */
 export function hashedText(type: ColumnType, value: NonNullable<Value>): string {
-  return String(printValue(type, value));
+  const printed = printValue(type, value);
+  return typeof printed === 'object' ? JSON.stringify(printed) : String(printed);
 }
 
 /** How an erased value is remembered. It differs from the hash in a column, so that the two cannot be joined. */

@@ -7,8 +7,7 @@ import { groupBy } from '../../core/group-by.js';
 import { erasureMark, hashedText, keyedHash, type KeyedHash } from '../../core/keyed-hash.js';
 import { valueAt } from '../../core/vectors.js';
 import { CellKind } from '../../readers/records.js';
-import { textOf } from '../rules/row-rules.js';
-import { Fault } from '../values/cells.js';
+import { cellText, Fault } from '../values/cells.js';
 import type { CheckedColumn } from '../values/column-parser.js';
 import { createDialect } from '../values/dialect.js';
 import { parseLiteral } from '../values/literals.js';
@@ -104,7 +103,7 @@ export class ErasedRows {
     const now = columns[index].type;
     const texts = value === null ? [] : [hashedText(now, value)];
     if (now.kind !== type.kind || (now.kind === 'decimal' && formatColumnType(now) !== formatColumnType(type))) {
-      const earlier = readAs(type, textOf(column, row), format, spelling);
+      const earlier = readAs(type, column.cells ? cellText(column.cells, row) : '', format, spelling);
       if (earlier !== null) texts.push(hashedText(type, earlier));
     }
     return texts.map((text) => erasureMark(this.hash, text));
