@@ -178,10 +178,10 @@ test('a pattern for rows to skip cannot hang', async () => {
   expect(rows).toHaveLength(1);
 });
 
-test('a repeated name that no column uses is harmless under new_columns: ignore, and a reject keeps both values', async () => {
+test('a repeated name that no column uses is harmless under new_columns: ignore, and a reject keeps neither value', async () => {
   const rest = { new_columns: 'ignore', checks: { max_rejected_share: 0.5 } };
   const { rows, rejects } = await load('x,sku,x,qty\na,K1,b,4\nc,K2,d,?\n', {}, STOCK, rest);
-  expect([rows, rejects[0].values]).toEqual([[ROWS[0]], { x: 'c', sku: 'K2', 'x field 3': 'd', qty: '?' }]);
+  expect([rows, rejects[0].values]).toEqual([[ROWS[0]], { sku: 'K2', qty: '?' }]);
 });
 
 test.each([
