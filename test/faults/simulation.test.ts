@@ -33,10 +33,10 @@ describe('the fault simulation', () => {
   // Any change to the pipeline's calls reshuffles every run, so a pinned seed is only where the search begins.
   it.for<[MutationName, number, RegExp]>([
     ['pointer-condition', 4, /no row is|older delivery|builds on the one before/],
-    ['delivery-condition', 2, /history only grows|exactly while it is staged|the ledger agrees/],
+    ['delivery-condition', 3, /history only grows|exactly while it is staged|the ledger agrees/],
     [
       'pointer-before-inbox',
-      10,
+      41,
       /only a dead file is noted|readers have the grace period|every file that is needed exists/,
     ],
     ['witnesses', 8, /a partition holds one delivery|no row is|the ledger agrees/],
@@ -46,7 +46,7 @@ describe('the fault simulation', () => {
     ['waiting-roots', 9, /only a dead file is noted|every file that is needed exists/],
     ['events-after-mirrors', 7, /no event comes before the mirrors/],
     ['mirror-condition', 7, /only another writer stops a mirror|a mirror moves forward/],
-    ['mirror-roots', 21, /a mirror can be read|every file that is needed exists/],
+    ['mirror-roots', 7, /a mirror can be read|every file that is needed exists/],
     ['catch-up', 1_000_009, /no row is lost|the table is what the uploads imply|the ledger agrees/],
   ])('fails with the mutation %s', { timeout: 600_000 }, async ([mutation, pinned, symptom]) => {
     for (const seed of [pinned, ...seedsUpTo(1000)]) {

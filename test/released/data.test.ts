@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { temporaryFolder } from '../support/stack.js';
 import { startDev, type Dev } from './build.js';
 import { releases } from './releases.js';
-import { answerOf, differences, type Transcript } from './transcript.js';
+import { answerOf, command, differences, type Transcript } from './transcript.js';
 
 describe.each(releases())('on the data folder of $name, this build', ({ path, json }) => {
   const { now, chapters }: Transcript = json('transcript.json');
@@ -29,6 +29,20 @@ describe.each(releases())('on the data folder of $name, this build', ({ path, js
       const today = await answerOf(dev, request, exact);
       expect.soft(differences(answer, today, exact), JSON.stringify(request)).toEqual([]);
     }
+  });
+
+  it('rebuilds tables to the same rows after all that operators did, and stops at overwritten files', async () => {
+    // The release's raw bucket kept no versions, and `orders` was corrected under the same names.
+    const stopped = await command(dev, ['table', 'rebuild', 'orders', '--yes']);
+    expect(stopped).toMatchObject({ exit: 1, lines: [{ outcome: 'stopped', stopped_by: ['gone'] }] });
+    for (const table of ['regions', 'customers']) {
+      const before = await command(dev, ['table', 'read', table]);
+      const rebuilt = await command(dev, ['table', 'rebuild', table, '--yes']);
+      expect(rebuilt, table).toMatchObject({ exit: 0, lines: [{ outcome: 'swapped' }] });
+      expect(await command(dev, ['table', 'read', table]), table).toEqual(before);
+    }
+    await dev.settle();
+    expect(await command(dev, ['verify'])).toMatchObject({ exit: 0 });
   });
 });
 
