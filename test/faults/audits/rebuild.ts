@@ -37,8 +37,8 @@ function sinceRebuild(seen: Observer, { scenario, uploads }: World): Observer {
     const at = delivery.timeline.findLastIndex(({ byRebuild }) => byRebuild);
     const { state, reason } = delivery.timeline[at] ?? {};
     if (state !== 'quarantined' && state !== 'validating' && reason?.code !== 'object_gone') return delivery;
-    const holds = ({ state, actor }, position: number) =>
-      position >= at || actor || !['loaded', 'duplicate'].includes(state);
+    const holds = ({ state, actor, byRebuild }, position: number) =>
+      position >= at || (actor && !byRebuild) || !['loaded', 'duplicate'].includes(state);
     return { ...delivery, timeline: delivery.timeline.filter(holds) };
   };
   const deliveries = new Map([...seen.deliveries].map(([id, delivery]) => [id, cut(delivery)]));
