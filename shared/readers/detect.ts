@@ -60,7 +60,7 @@ const HTML =
   /^\s*(<!--.*?-->\s*)?<(!doctype html|html[\s>]|(head|body|table|div|title|script|h1)(\s[^>]*)?>(?![,;\t|])|meta\s)/is;
 /** The first tag that is no declaration or comment. */
 const HTML_ROOT = /^(?:[^<]|<[?!](?!doctype html))*<(!doctype html|html[\s>])/i;
-const XML = /^\s*<(\?xml\s|!doctype\s|!--|[\w:.-]+\s+[\w:]+=["']|[\w:.-]+>[\r\n ]*<)/i;
+const XML = /^\s*<(\?xml\s|!doctype\s|!--|[\w:.-]+\s+[\w:.-]+=["']|[\w:.-]+> *([\r\n]\s*)?<)/i;
 /** A bracket alone is not enough: SQL Server writes headers such as [Order ID],[Amount]. Kafka's tombstones are null. */
 const JSON_START = /^\s*((null[\r\n]+)+(\{|(n|nu|nul|null)?$)|\{\s*("|\}|$)|\[\s*([{[\]"]|$)|\[[\d\s,.-]+\]\s*$)/;
 

@@ -50,7 +50,9 @@ export function nameMatcher(columns: WantedColumn[]): (names: string[]) => NameM
       const claims = new Map<number, string>();
       names.forEach((name, position) => {
         if (match.wanted[position] >= 0 || name.length > LONGEST_NAME) return;
-        const free = owners.get(keyOf(name))?.filter((index) => !taken.has(index));
+        const free = owners
+          .get(keyOf(name))
+          ?.filter((index) => !taken.has(index) && (columns[index].only?.test(name) ?? true));
         if (free?.length !== 1) return;
         const rival = claims.get(free[0]);
         if (rival !== undefined) {

@@ -15,6 +15,10 @@ export interface WantedColumn {
   path?: string[];
   /** Paths, of which the first with a value counts. */
   firstOf?: string[][];
+  /** With `firstOf`: the words that are no value. */
+  nulls?: string[];
+  /** Only a name that this matches can be the column's, however alike another is. */
+  only?: RegExp;
   /** Binds it to a field, whatever the header says. Formats whose values have keys take no notice. */
   position?: Position;
   /** Whether its type is string, so that a fixed-width line may end inside it. */
@@ -47,6 +51,8 @@ export interface ReadOptions {
   allowsOtherColumns?: boolean;
   /** Whether the file can take the place of rows that it does not hold, so that an error reply must never pass. */
   mayRemoveRows?: boolean;
+  /** While nested types are inferred: a lone JSON object with an `id` is a record, whatever lists it holds. */
+  keepsLists?: boolean;
   limits: Limits;
   scratch: Scratch;
   decryption?: Decryption;

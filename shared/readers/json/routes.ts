@@ -9,6 +9,8 @@ export interface Route {
   below: Route[];
   /** In XML: it stands for the whole of the element above it. */
   isWhole?: boolean;
+  /** In XML: the mark that an attribute or a text must have. */
+  only?: RegExp;
 }
 
 /** A column with a path is reached by that path alone: a top-level key with its name may mean something else. */

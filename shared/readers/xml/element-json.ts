@@ -37,10 +37,12 @@ export function routesForXml(routes: Route[]): Route[] {
   }
   return [...merged.values()].map(({ names, wanted, below }) => {
     const spellings = [...new Set([...names, ...names.map(withoutPrefix)])];
+    // Names match whatever their punctuation, but @id is never the child <id>, nor #text the child <text>.
+    const only = /^[@#]/.test(names[0]) ? new RegExp(`^${names[0][0]}`) : undefined;
     if (wanted.length === 0 || (wanted.length === 1 && below.length === 0))
-      return { names: spellings, wanted, below: routesForXml(below) };
+      return { names: spellings, only, wanted, below: routesForXml(below) };
     const whole = wanted.map((index, at) => ({ names: [`#${at + 1}`], wanted: [index], below: [], isWhole: true }));
-    return { names: spellings, wanted: [], below: [...whole, ...routesForXml(below)] };
+    return { names: spellings, only, wanted: [], below: [...whole, ...routesForXml(below)] };
   });
 }
 
@@ -54,18 +56,21 @@ export class Members {
   private readonly match: ReturnType<typeof nameMatcher>;
   private readonly known = new Map<string, { opening: string; write: Writer } | undefined>();
   private readonly usable = new Map<string, boolean>();
+  /** The names that the contract spells with a prefix. */
+  private readonly prefixed: string[];
 
   /** `keyOf` gives the key of a child, from the index of its target or -1. A child with no key is left out. */
   constructor(
-    private readonly targets: { names: string[]; write: Writer }[],
+    private readonly targets: { names: string[]; only?: RegExp; write: Writer }[],
     private readonly keyOf: (name: string, target: number) => string | undefined,
   ) {
     this.match = nameMatcher(targets);
+    this.prefixed = targets.flatMap(({ names }) => names.filter((name) => name.includes(':')));
   }
 
   /** `all` shows every child, so that one which no column names is known for a new column. */
   static forRoutes(routes: Route[], wanted: WantedColumn[], all: boolean): Members {
-    const targets = routes.map((route) => ({ names: route.names, write: routeWriter(route, wanted) }));
+    const targets = routes.map((route) => ({ ...route, write: routeWriter(route, wanted) }));
     return new Members(targets, (name, target) => (all || target >= 0 ? name : undefined));
   }
 
@@ -83,8 +88,9 @@ export class Members {
   }
 
   write(element: XmlElement): string {
-    const groups = groupsOf(element);
-    if (element.text !== '' && textOf(element) !== '') groups.set(TEXT, [{ ...element, children: [] }]);
+    const groups = groupsOf(element, this.prefixed);
+    if (element.text !== '' && textOf(element) !== '')
+      groups.set(TEXT, [{ ...element, children: [], hasElements: false }]);
     let json = '';
     for (const [name, group] of groups) {
       let member = this.known.get(name);
@@ -144,7 +150,10 @@ function typedWriter(type: ColumnType | undefined): Writer {
 }
 
 function leaf(element: XmlElement): string {
-  if (element.hasElements) return untyped([element]);
+  return element.hasElements ? untyped([element]) : ownText(element);
+}
+
+function ownText(element: XmlElement): string {
   const text = textOf(element);
   return text === '' ? 'null' : quoted(text);
 }
@@ -153,7 +162,7 @@ function leaf(element: XmlElement): string {
 function untyped(group: XmlElement[]): string {
   if (group.length > 1) return `[${group.map((element) => untyped([element])).join(',')}]`;
   const [element] = group;
-  if (element.children.length === 0) return leaf(element);
+  if (element.children.length === 0) return ownText(element);
   const members = [...groupsOf(element)].map(([name, inner]) => `${quoted(name)}:${untyped(inner)}`);
   const text = textOf(element);
   return `{${members.join(',')}${text === '' ? '' : `,"${TEXT}":${quoted(text)}`}}`;
@@ -162,26 +171,38 @@ function untyped(group: XmlElement[]): string {
 /** The items are the repeated elements themselves, or the children of one that only wraps them. */
 function listWriter(item: ColumnType): Writer {
   const write = typedWriter(item);
-  const matchFields = nameMatcher(
-    item.kind === 'struct' ? item.fields.map((field) => ({ names: namesOf(field) })) : [],
-  );
-  const isField = new Map<string, boolean>();
-  const wraps = ({ children, hasElements }: XmlElement): boolean => {
+  const fields = item.kind === 'struct' ? item.fields : [];
+  const matchFields = nameMatcher(fields.map((field) => ({ names: namesOf(field) })));
+  const takesText = item.kind !== 'struct' || textFieldOf(fields) !== undefined;
+  const known = new Map<string, boolean>();
+  const isField = ({ name }: XmlElement): boolean => {
+    if (known.size > MOST_NAMES_REMEMBERED) known.clear();
+    if (!known.has(name)) known.set(name, matchFields([name]).wanted[0] >= 0);
+    return known.get(name) === true;
+  };
+  /** Undefined for an element that is an item itself. */
+  const wrappedBy = (element: XmlElement): XmlElement[] | undefined => {
+    const { children } = element;
     const items = children.filter(({ name }) => !name.startsWith('@'));
-    if (!hasElements || items.some(({ name }) => name !== items[0].name)) return false;
-    if (item.kind === 'map') return items[0].hasElements;
-    const { name } = items[0];
-    if (isField.size > MOST_NAMES_REMEMBERED) isField.clear();
-    if (!isField.has(name)) isField.set(name, matchFields([name]).wanted[0] >= 0);
-    return !isField.get(name) && (item.kind !== 'struct' || items.some((inner) => inner.children.length > 0));
+    if (textOf(element) !== '' || items.some(({ name }) => name !== items[0].name)) return undefined;
+    // An empty wrapper may have attributes of its own, as in <Tags count="0"/>.
+    if (items.length === 0) {
+      const takesAny = item.kind === 'json' || item.kind === 'map';
+      return children.some((attribute) => takesAny || isField(attribute)) ? undefined : items;
+    }
+    if (item.kind === 'map') return items[0].hasElements ? items : undefined;
+    const areItems = items.some((inner) => inner.children.length > 0) || (takesText && !children.some(isField));
+    return areItems && !isField(items[0]) ? items : undefined;
   };
   return (group) => {
-    const [first] = group;
-    if (group.length === 1 && isEmpty(first)) return first.isNil ? 'null' : '[]';
-    const items =
-      group.length === 1 && wraps(first) ? first.children.filter(({ name }) => !name.startsWith('@')) : group;
+    if (group.length === 1 && group[0].isNil) return 'null';
+    const items = (group.length === 1 && wrappedBy(group[0])) || group;
     return `[${items.map((element) => write([element])).join(',')}]`;
   };
+}
+
+function textFieldOf(fields: NestedField[]): NestedField | undefined {
+  return ['text', 'value'].map((word) => fields.find(({ name }) => normalizeName(name) === word)).find(Boolean);
 }
 
 function namesOf({ name, renamedFrom }: NestedField): string[] {
@@ -190,7 +211,7 @@ function namesOf({ name, renamedFrom }: NestedField): string[] {
 
 /** An attribute fills the field of its name, and the element's own text the field `text` or `value`. */
 function structWriter(fields: NestedField[]): (element: XmlElement) => string {
-  const ofText = ['text', 'value'].map((word) => fields.find(({ name }) => normalizeName(name) === word)).find(Boolean);
+  const ofText = textFieldOf(fields);
   const targets = fields.map((field) => ({
     names: field === ofText ? [...namesOf(field), TEXT] : namesOf(field),
     write: typedWriter(field.type),

@@ -36,6 +36,10 @@ export function withoutPrefix(step: string): string {
   return step.replace(/^(@?)[^:]*:/, '$1');
 }
 
+export function withPrefix({ name, prefix }: XmlElement): string {
+  return name.replace(/^@?/, (mark) => `${mark}${prefix}:`);
+}
+
 /** Without the white space that lays the document out. */
 export function textOf({ text, keptFrom, keptTo, isNil }: XmlElement): string {
   if (isNil) return '';
@@ -52,14 +56,16 @@ export function isEmpty(element: XmlElement): boolean {
 
 /**
  * The children by name, in order. Prefixes are ignored, unless that would mix an element's own child with another
- * vocabulary's, as with `title` and `itunes:title` in a feed. The other then keeps its prefix.
+ * vocabulary's, as with `title` and `itunes:title` in a feed. The other then keeps its prefix, as do those in
+ * `prefixed`.
  */
-export function groupsOf({ children, prefix }: XmlElement): Map<string, XmlElement[]> {
+export function groupsOf({ children, prefix }: XmlElement, prefixed: string[] = []): Map<string, XmlElement[]> {
   const groups = new Map<string, XmlElement[]>();
   let isMixed = false;
   for (const child of children) {
-    const group = groups.get(child.name);
-    if (!group) groups.set(child.name, [child]);
+    const key = prefixed.length > 0 && prefixed.includes(withPrefix(child)) ? withPrefix(child) : child.name;
+    const group = groups.get(key);
+    if (!group) groups.set(key, [child]);
     else isMixed = group[group.push(child) - 2].prefix !== child.prefix || isMixed;
   }
   for (const [name, group] of isMixed ? [...groups] : []) {
@@ -67,7 +73,7 @@ export function groupsOf({ children, prefix }: XmlElement): Map<string, XmlEleme
     if (!group.some((child) => child.prefix === own)) continue;
     groups.set(name, []);
     for (const child of group) {
-      const key = child.prefix === own ? name : name.replace(/^@?/, (mark) => `${mark}${child.prefix}:`);
+      const key = child.prefix === own ? name : withPrefix(child);
       if (!groups.get(key)?.push(child)) groups.set(key, [child]);
     }
   }

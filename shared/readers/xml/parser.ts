@@ -40,9 +40,11 @@ export class XmlParser {
   private hasBegun = false;
   private isEnding = false;
 
+  /** Namespaces and hints for a schema are no data, except for those in `keptHints`, such as `xsi:type`. */
   constructor(
     private readonly handler: ElementHandler,
     private readonly limits: Limits,
+    private readonly keptHints: string[] = [],
   ) {
     const { saxes } = this;
     // The name has been read with the character after it, which may be a line end.
@@ -110,7 +112,8 @@ export class XmlParser {
     for (const key in attributes) {
       const value = attributes[key];
       if (key.endsWith(':nil')) element.isNil = value === 'true' || value === '1';
-      else if (!SCHEMA_HINT.test(key)) element.children.push(elementOf(key, '@', value));
+      else if (!SCHEMA_HINT.test(key) || this.keptHints.includes(key))
+        element.children.push(elementOf(key, '@', value));
     }
     const isPart = this.handler.open(element, stack.length, line);
     const parent = stack.at(-1)?.element;

@@ -17,8 +17,9 @@ export function readXml(utf8: AsyncIterable<Uint8Array>, outer: ReadOptions): As
     hasHeaderItem: false,
   };
   const writer = new DocumentWriter(plan, wanted);
+  const attributes = wanted.flatMap(({ path }) => path?.at(-1)?.match(/(?<=^@).+/) ?? []);
   async function* json(): AsyncGenerator<Uint8Array> {
-    const pieces = new XmlParser(writer, options.limits).read(utf8);
+    const pieces = new XmlParser(writer, options.limits, attributes).read(utf8);
     try {
       while (!(await pieces.next()).done) yield writer.take();
     } finally {

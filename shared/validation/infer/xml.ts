@@ -6,7 +6,7 @@ import { isXml, needsNextEncoding } from '../../readers/file/read-records.js';
 import { unwrap } from '../../readers/file/unwrap.js';
 import { withFaultLines } from '../../readers/lines.js';
 import { normalizeName } from '../../readers/names.js';
-import { TEXT, textOf, withoutPrefix, type XmlElement } from '../../readers/xml/element.js';
+import { TEXT, textOf, withoutPrefix, withPrefix, type XmlElement } from '../../readers/xml/element.js';
 import type { ElementHandler } from '../../readers/xml/parser.js';
 import { snakeCase } from '../columns/binder.js';
 import {
@@ -131,8 +131,8 @@ class Outline implements ElementHandler {
     if (open) open.node.hasText ||= textOf(element) !== '';
   }
 
-  private meet(parent: Node, { name: local, prefix }: XmlElement, ownPrefix: string): Node {
-    const name = prefix === ownPrefix || prefix === '' ? local : local.replace(/^@?/, (mark) => `${mark}${prefix}:`);
+  private meet(parent: Node, element: XmlElement, ownPrefix: string): Node {
+    const name = element.prefix === ownPrefix || element.prefix === '' ? element.name : withPrefix(element);
     let node = parent.children.get(name);
     if (!node) {
       node = nodeOf(name);

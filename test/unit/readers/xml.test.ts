@@ -1,4 +1,5 @@
 import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import { zipArchive } from '../../support/archives.js';
@@ -52,6 +53,13 @@ test.each([
   ['<a><n>1</n></a>', 'list<struct<n: int>>', [{ n: 1 }]],
   ['<a><i n="1"><t>x</t></i></a>', 'list<struct<n: int, t: list<string>>>', [{ n: 1, t: ['x'] }]],
   ['<a Ccy="EUR">5</a>', 'struct<ccy: string, value: int>', { ccy: 'EUR', value: 5 }],
+  ['<a count="0"/>', 'list<int>', []],
+  ['<a count="0"/>', 'list<struct<n: int>>', []],
+  ['<a n="1"/>', 'list<struct<n: int>>', [{ n: 1 }]],
+  ['<a><i>x</i></a>', 'list<struct<k: int, value: string>>', [{ k: null, value: 'x' }]],
+  ['<a>x<b>2</b></a>', at('a.#text'), 'x'],
+  ['<a k="1">x<b>2</b></a>', 'struct<k: int, b: int, text: string>', { k: 1, b: 2, text: 'x' }],
+  ['<a xsi:type="Card"/>', at('a.@xsi:type'), 'Card'],
   ['<a><x>1</x><y>2</y></a>', 'map<string, int>', { x: 1, y: 2 }],
 ])('%s as %j', async (xml, column, value) => {
   const { rows, problems } = await run(`<D><R>${xml}</R></D>`, ofRows({ a: column }));
@@ -63,6 +71,18 @@ test("another vocabulary's element does not hide a feed's own", async () => {
     '<rss><channel><link>L</link><atom:link href="h"/><item><title>T</title><i:title>I</i:title><dc:creator>C</dc:creator></item></channel></rss>';
   const columns = { site: at('$.channel.link'), title: 'string', short: at('i:title'), creator: 'string' };
   expect((await run(feed, ofRows(columns, 'channel.item'))).rows).toEqual([['L', 'T', 'I', 'C']]);
+});
+
+test('a prefix that the contract names holds even where the element has no rival', async () => {
+  const feed = '<D><R><t>1</t></R><R><i:t>2</i:t></R><R><p:t>3</p:t><i:t>4</i:t></R></D>';
+  const { rows } = await run(feed, ofRows({ t: 'int', other: at('i:t', 'int') }));
+  expect(rows.map(String)).toEqual(['1,', ',2', '3,4']);
+});
+
+test('a path to an attribute or a text never takes a child of that name', async () => {
+  const contract = ofRows({ id: at('@id'), own: at('a.#text') }, 'R', { new_columns: 'ignore' });
+  const { rows } = await run('<D><R><id>x</id><a><text>y</text></a></R><R id="1"><a>2</a></R></D>', contract);
+  expect(rows.map(String)).toEqual([',', '1,2']);
 });
 
 test('a column finds its element by name beside a path into it', async () => {
@@ -89,6 +109,7 @@ test.each([
   ['<!DOCTYPE D [<!ENTITY e "x"><!ENTITY f "&e;&e;">]>\n<D><R><a>&f;</a></R></D>', 'invalid_xml@2'],
   ['<!DOCTYPE D [<!ENTITY e SYSTEM "other.txt">]><D><R><a>&e;</a></R></D>', 'invalid_xml@1'],
   ['<D>\n<R><a>1</a><a>2</a></R></D>', 'invalid_value@2'],
+  ['<D>\n<R><a>x<b>1</b></a></R></D>', 'invalid_value@2'],
   ['<D>\n<R k="1"><a>1</a></R></D>', 'unknown_column@2'],
   [`<D>${'<R>'.repeat(9)}`, 'json_too_deep@1'],
   [`<D>\n<R><a>${'x'.repeat(2001)}</a></R></D>`, 'record_too_large@2'],
@@ -120,4 +141,31 @@ test('a cut file is refused, and a mutated one ends in a verdict', async () => {
   const verdicts = new Set();
   for (const file of mutationsOf(Buffer.from(STATEMENTS), 300)) verdicts.add((await run(file, ENTRIES)).verdict);
   expect(verdicts).toEqual(new Set(['accepted', 'quarantined']));
+});
+
+test('text beside the items of a list rejects the row, and is not lost', async () => {
+  const { codes } = await run('<D><R><a>x<b>1</b></a></R></D>', ofRows({ a: 'list<int>' }));
+  expect(codes).toContain('invalid_value@1');
+});
+
+// Changed bytes mostly end in the parser, so this changes the shape of a well-formed document.
+test('elements of any shape, under a column of any kind, give one row each', async () => {
+  const attributes = fc.constantFrom('', ' b="1"', ' xsi:nil="true"');
+  const { content } = fc.letrec((tie) => ({
+    content: fc
+      .array(fc.oneof({ maxDepth: 3 }, fc.constantFrom('1', ' ', '<![CDATA["]]>'), tie('element')), { maxLength: 3 })
+      .map((parts) => parts.join('')),
+    element: fc
+      .tuple(fc.constantFrom('a', 'a', 'b', 'p:a'), attributes, tie('content'))
+      .map(([name, rest, inner]) => `<${name}${rest}>${inner}</${name}>`),
+  }));
+  const types = ['string', 'json', 'list<list<int>>', 'map<string, json>', 'list<struct<b: int, text: string>>'];
+  const paths = ['a', 'a.#text', 'a.0.b', 'a.@b', '#text', '$.#text'];
+  const contracts = types.flatMap((type) => paths.map((path) => ofRows({ v: at(path, type), whole: at('a', 'json') })));
+  const rows = fc.array(content, { minLength: 1, maxLength: 4 });
+  const property = fc.asyncProperty(rows, fc.constantFrom(...contracts), async (inner, contract) => {
+    const { report, codes } = await run(`<D>1${inner.map((each) => `<R>${each}</R>`).join('')}</D>`, contract);
+    expect([report.rows_read, codes]).toEqual([inner.length, expect.not.arrayContaining(['invalid_json@1'])]);
+  });
+  await fc.assert(property, { seed: 16, numRuns: 200 });
 });
