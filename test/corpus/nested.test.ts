@@ -1,5 +1,6 @@
-// The nested files of apache/parquet-testing. LAKEGATE_PARQUET_TESTING names the data/ folder of a checkout.
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+// The nested files of apache/parquet-testing. Each runs if the corpus has it, or the folder that LAKEGATE_PARQUET_TESTING
+// names, such as the data/ of a checkout.
+import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -9,7 +10,11 @@ import { leafTypesOf } from '../../shared/core/nested-type.js';
 import { startPython } from '../interop/peers/process.js';
 import { lakegate } from '../support/cli.js';
 
-const DATA = process.env.LAKEGATE_PARQUET_TESTING;
+const { LAKEGATE_PARQUET_TESTING: CHECKOUT, LAKEGATE_CORPUS: CORPUS } = process.env;
+const DATA = CHECKOUT || join(CORPUS || '../shared/corpus', 'parquet-testing');
+const pathOf = (name) => resolve(DATA, `${name}.parquet`);
+/** A checkout has them all, so there a missing file fails. */
+const testOf = (name) => test.runIf(CHECKOUT || existsSync(pathOf(name)));
 
 const FILES = [
   'datapage_v2.snappy',
@@ -35,8 +40,7 @@ function comparable(value, type) {
   return Object.values(value).map((item, at) => comparable(item, type.fields[at].type));
 }
 
-describe.skipIf(!DATA)('parquet-testing', () => {
-  const pathOf = (name) => resolve(DATA, `${name}.parquet`);
+describe('parquet-testing', () => {
   let scratch;
   let pyarrow;
 
@@ -64,20 +68,24 @@ describe.skipIf(!DATA)('parquet-testing', () => {
     return { types, rows: checked.rows().map(Object.values), written: join(out, written) };
   }
 
-  test.each(FILES)("%s loads with pyarrow's values, and pyarrow reads those back", async (name) => {
-    const { types, rows, written } = await load(name);
-    const valuesOf = (some) => some.map((row) => types.map((type, at) => comparable(row[at], type)));
-    const expected = valuesOf(await pyarrow.call('read', { path: pathOf(name) }));
-    expect(expected).not.toEqual([]);
-    expect(valuesOf(rows)).toEqual(expected);
-    expect(valuesOf(await pyarrow.call('read', { path: written }))).toEqual(expected);
-  });
+  for (const name of FILES)
+    testOf(name)(`${name} loads with pyarrow's values, and pyarrow reads those back`, async () => {
+      const { types, rows, written } = await load(name);
+      const valuesOf = (some) => some.map((row) => types.map((type, at) => comparable(row[at], type)));
+      const expected = valuesOf(await pyarrow.call('read', { path: pathOf(name) }));
+      expect(expected).not.toEqual([]);
+      expect(valuesOf(rows)).toEqual(expected);
+      expect(valuesOf(await pyarrow.call('read', { path: written }))).toEqual(expected);
+    });
 
-  test('incorrect_map_schema, which pyarrow refuses for its optional keys, loads', async () => {
-    expect((await load('incorrect_map_schema')).rows).toEqual([[{ parent: 'another', name: 'report' }]]);
-  });
+  testOf('incorrect_map_schema')(
+    'incorrect_map_schema, which pyarrow refuses for its optional keys, loads',
+    async () => {
+      expect((await load('incorrect_map_schema')).rows).toEqual([[{ parent: 'another', name: 'report' }]]);
+    },
+  );
 
-  test('large_string_map, with keys of a gigabyte, is refused for its size', async () => {
+  testOf('large_string_map.brotli')('large_string_map, with keys of a gigabyte, is refused for its size', async () => {
     const contract = join(scratch, 'large.yaml');
     writeFileSync(contract, 'dataset: large\ncolumns: [{ name: arr, type: "map<string, int>" }]\n');
     const checked = await lakegate(['check', pathOf('large_string_map.brotli'), '--contract', contract, '--json']);

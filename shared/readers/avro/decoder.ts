@@ -1,5 +1,6 @@
-// Writes Avro's binary values as JSON. avsc's own decoders round a long past 2^53, replace bytes that are not UTF-8,
-// and loop for as long as a damaged count says, so only the schema is left to it.
+// Writes Avro's binary values as JSON. Only the schema is left to avsc. A custom type would make its longs exact, but
+// its decoders notice the end of a block only after a whole record, so a damaged count in a block of five bytes fills
+// the memory. They also replace bytes that are not UTF-8, and reorder a map's keys. The tests compare the two.
 import { isUtf8 } from 'node:buffer';
 import type { Limits } from '../../core/limits.js';
 import { TextBuffer } from '../../core/text-buffer.js';

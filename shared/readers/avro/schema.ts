@@ -3,6 +3,7 @@ import avro from 'avsc';
 import type { LogicalType, TimeUnit } from 'hyparquet/src/types.js';
 import { MAX_TYPE_DEPTH, parseColumnType, type ColumnType } from '../../core/column-type.js';
 import { BadFileError } from '../../core/errors.js';
+import { unionOf } from '../json/typed-records.js';
 import type { CalendarElement } from '../parquet/legacy-calendar.js';
 
 export type AvroType =
@@ -122,10 +123,8 @@ export function columnTypeOf(root: AvroType): ColumnType {
         return { kind: 'list', element: below(type.item) };
       case 'map':
         return { kind: 'map', key: { kind: 'string' }, value: below(type.item) };
-      case 'union': {
-        const branches = type.branches.filter(({ kind }) => kind !== 'null');
-        return branches.length === 1 ? convert(branches[0], around) : { kind: 'json' };
-      }
+      case 'union':
+        return unionOf(type.branches.filter(({ kind }) => kind !== 'null').map((branch) => convert(branch, around)));
       case 'formatted':
         return parseColumnType(type.column) ?? { kind: 'string' };
       case 'bytes':

@@ -4,9 +4,13 @@ import { isUtf8 } from 'node:buffer';
 import { formatColumnType, isNestedType, type ColumnType } from '../../core/column-type.js';
 import { BadFileError } from '../../core/errors.js';
 import { TextBuffer } from '../../core/text-buffer.js';
+import { nameMatcher } from '../names.js';
 import { CellKind, type CellColumn, type ReadOptions, type RecordBatch } from '../records.js';
 import { readJson } from './read-json.js';
-import { isSameKey, planRows, RECORD } from './row-plan.js';
+import { planRows, RECORD } from './row-plan.js';
+
+/** `branches` are those of a union, whose own type is json. */
+type DeclaredType = ColumnType & { branches?: DeclaredType[] };
 
 const TIMES = ['date', 'timestamp', 'timestamptz'];
 
@@ -17,47 +21,67 @@ export async function* readTypedRecords(
   options: ReadOptions,
 ): AsyncGenerator<RecordBatch, void> {
   const { wanted, format } = options;
-  const types = new Map<string, ColumnType | undefined>();
-  const typeOf = (name: string): ColumnType | undefined => {
-    const keys = name.split('.');
+  const types = new Map<number | string, DeclaredType | undefined>();
+  const typeOf = (cells: CellColumn): DeclaredType | undefined => {
+    const id = cells.wanted < 0 ? cells.name : cells.wanted;
+    const keys = cells.path ?? wanted[cells.wanted]?.path ?? [cells.name];
     const path = keys[0] === RECORD ? keys.slice(1) : [...(format.rows ?? []), ...keys];
-    if (!types.has(name)) types.set(name, path.reduce(typeBelow, typeOfRecord()));
-    return types.get(name);
+    if (!types.has(id)) types.set(id, path.reduce(typeBelow, typeOfRecord()));
+    return types.get(id);
   };
+  // A column that `new_columns` adds is a string.
+  const typeOfOthers: ColumnType | undefined =
+    wanted.length > 0 && !options.allowsOtherColumns ? { kind: 'string' } : undefined;
   for await (const batch of readJson(jsonLines, options, undefined, planRows(options))) {
     const columns = batch.columns.map((cells): CellColumn => {
-      const declaredType = typeOf(cells.name);
+      const declaredType = typeOf(cells);
       const kinds = TIMES.includes(declaredType?.kind ?? '')
         ? cells.kinds?.map((kind) => (kind === CellKind.Text ? CellKind.Temporal : kind))
         : cells.kinds;
       const typed = { ...cells, declaredType, kinds };
-      const type = cells.wanted < 0 ? undefined : wanted[cells.wanted].type;
+      const type = cells.wanted < 0 ? typeOfOthers : wanted[cells.wanted].type;
       if (!type || !declaredType || !misreadsBytes(type, declaredType)) return typed;
-      if (!isNestedType(type)) return asText(typed, batch.rowCount);
-      const message = `${cells.name} is ${formatColumnType(declaredType)} in the file. Give its bytes the type binary in the contract too.`;
+      if (!isNestedType(type) && declaredType.kind === 'binary') return asText(typed, batch.rowCount);
+      if (cells.wanted < 0) return typed;
+      const message = declaredType.branches
+        ? `${cells.name} is a union of bytes and other types in the file. Give it the type json in the contract, which has bytes in hex.`
+        : `${cells.name} is ${formatColumnType(declaredType)} in the file. Give its bytes the type binary in the contract too.`;
       throw new BadFileError('wrong_format', message, { line: cells.firstLine, column: cells.name });
     });
     yield { ...batch, columns };
   }
 }
 
-function typeBelow(type: ColumnType | undefined, key: string): ColumnType | undefined {
+/** A union has the type of its branches if they agree, and is otherwise json. */
+export function unionOf(branches: DeclaredType[]): DeclaredType {
+  const areAlike = branches.length === 1 || new Set(branches.map(formatColumnType)).size === 1;
+  return areAlike ? branches[0] : { kind: 'json', branches };
+}
+
+function typeBelow(type: DeclaredType | undefined, key: string): DeclaredType | undefined {
+  if (type?.branches) return unionOf(type.branches.flatMap((branch) => typeBelow(branch, key) ?? []));
   if (!type || !isNestedType(type)) return undefined;
   if (type.kind === 'list') return /^\d+$/.test(key) ? type.element : typeBelow(type.element, key);
   if (type.kind === 'map') return type.value;
   const { fields } = type;
-  return (fields.find(({ name }) => name === key) ?? fields.find(({ name }) => isSameKey(name, key)))?.type;
+  return fields[nameMatcher([{ names: [key] }])(fields.map(({ name }) => name)).wanted.indexOf(0)]?.type;
 }
 
 /** Whether the hex of some bytes would be taken for a text or a number. */
-function misreadsBytes(wanted: ColumnType, declared: ColumnType | undefined): boolean {
+function misreadsBytes(wanted: ColumnType, declared: DeclaredType | undefined): boolean {
   if (declared?.kind === 'binary') return wanted.kind !== 'binary';
+  if (declared?.branches)
+    return wanted.kind !== 'json' && declared.branches.some((each) => misreadsBytes(wanted, each));
   const misreads = (type: ColumnType, below: ColumnType | undefined): boolean =>
     type.kind !== 'json' && misreadsBytes(type, below);
   if (wanted.kind === 'struct')
-    return wanted.fields.some(({ name, type }) => misreads(type, typeBelow(declared, name)));
+    return wanted.fields.some(({ name, renamedFrom = name, type }) =>
+      misreads(type, typeBelow(declared, name) ?? typeBelow(declared, renamedFrom)),
+    );
   if (wanted.kind === 'list') return declared?.kind === 'list' && misreads(wanted.element, declared.element);
-  return wanted.kind === 'map' && declared?.kind === 'map' && misreads(wanted.value, declared.value);
+  if (wanted.kind !== 'map') return false;
+  if (declared?.kind === 'struct') return declared.fields.some(({ type }) => misreads(wanted.value, type));
+  return declared?.kind === 'map' && misreads(wanted.value, declared.value);
 }
 
 /** Writers often keep text in a field of bytes. A column that is not binary takes that text, and never its hex. */

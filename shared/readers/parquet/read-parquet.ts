@@ -51,7 +51,7 @@ async function* readRows(
   codecs: Compressors,
   options: ReadOptions,
 ): AsyncGenerator<RecordBatch> {
-  const sources = planSources(columns, options.wanted);
+  const sources = planSources(columns, options);
   const mostRows = sources.some(({ inside }) => inside.length > 0) ? PICKED_ROWS : BATCH_ROWS;
   const batchRows = Math.min(mostRows, Math.ceil(BATCH_CELLS / leafCount));
   const readers = sources.map((source) => new SourceReader(source, options, batchRows));

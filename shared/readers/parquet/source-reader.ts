@@ -127,13 +127,27 @@ export interface Source {
 }
 
 /** A path through structs leads straight to its own chunks, and the struct's other fields are never fetched. */
-export function planSources(columns: SchemaNode[], wanted: WantedColumn[]): Source[] {
+export function planSources(columns: SchemaNode[], options: ReadOptions): Source[] {
+  const { wanted } = options;
   const names = namesOf(columns);
   const routes = routesOf(wanted.map((column) => (startsIn(column, names) ? column : { names: column.names })));
-  return bindNames(names, routes).flatMap((index, position) => {
+  const sources = bindNames(names, routes).flatMap((index, position): Source[] => {
     const [name, node] = [names[position], columns[position]];
     return index < 0 ? [{ name, node, wanted: [-1], inside: [] }] : sourcesOf(name, node, routes[index]);
   });
+  // Bytes that one column takes in hex may be another's text, so each column then reads them for itself.
+  return sources.flatMap((source) => {
+    const route = { names: [source.name], wanted: source.wanted, below: source.inside };
+    if (hexLeavesOf(source.node, route, options).size === 0) return source;
+    return oneForEachColumn(route).map(({ wanted, below }) => ({ ...source, wanted, inside: below }));
+  });
+}
+
+function oneForEachColumn({ names, wanted, below }: Route): Route[] {
+  return [
+    ...wanted.map((index) => ({ names, wanted: [index], below: [] })),
+    ...below.flatMap(oneForEachColumn).map((route) => ({ names, wanted: [], below: [route] })),
+  ];
 }
 
 /** A file that lacks the path's first key is flat, and may have the column by name as a CSV would. */

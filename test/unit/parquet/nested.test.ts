@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
+import { parquetWriteBuffer } from 'hyparquet-writer';
 import { afterAll, expect, test } from 'vitest';
 import { compareValues, formatColumnType, isNestedType, parseColumnType } from '../../../shared/core/column-type.js';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
@@ -98,6 +99,15 @@ function gather(field, value, found = new Map()) {
   return found;
 }
 
+/** Shows that the generator reaches the nulls and the empty values that definition levels must tell apart. */
+function noteGaps(type, value, depth, met) {
+  if (!isNestedType(type)) return;
+  if (!value?.length) return void met.add(`${value ? 'empty' : 'null'} ${type.kind} at ${depth}`);
+  const children = childrenOf(type);
+  const parts = type.kind === 'map' ? value.flat() : value;
+  parts.forEach((part, at) => noteGaps(children[at % children.length].type, part, depth + 1, met));
+}
+
 async function convert(type, lines) {
   const contract = contractOf({ id: 'int', v: formatColumnType(type) }, { format: { decimal: '.' } });
   const layout = layoutOf(createTable(contract, { location: 's3://lake/stock', uuid: 'u', now: 0 }));
@@ -122,7 +132,9 @@ test('random nested JSON is read back exactly, by DuckDB, as a data file and as 
   const cases = arbitraryType.chain((type) =>
     fc.tuple(fc.constant(type), fc.array(valueOf(type), { minLength: 1, maxLength: 12 })),
   );
+  const met = new Set();
   const property = fc.asyncProperty(cases, async ([type, values]) => {
+    for (const value of values) noteGaps(type, value, 0, met);
     const { contract, field, stats, bytes } = await convert(
       type,
       values.map((value) => jsonOf(type, value)),
@@ -151,6 +163,10 @@ test('random nested JSON is read back exactly, by DuckDB, as a data file and as 
     }
   });
   await fc.assert(property, { seed: 16, numRuns: Number(process.env.NESTED_RUNS ?? 60) });
+  const gaps = [0, 1, 2].flatMap((depth) =>
+    ['null list', 'null map', 'null struct', 'empty list', 'empty map'].map((gap) => `${gap} at ${depth}`),
+  );
+  expect(gaps.filter((gap) => !met.has(gap))).toEqual([]);
 });
 
 function fieldOf(text) {
@@ -186,4 +202,19 @@ test('a struct whose stored fields are all gone is still null only where it was'
   const element = withChildren(field.type.element, [{ id: 9, name: 'gone', type: { kind: 'int' } }]);
   const later = { ...field, type: { ...field.type, element } };
   expect(await unpacked(bytes, later)).toEqual([[[null], null, [null], [null]], [], null, [[null]]]);
+});
+
+test('one column may take bytes as text while another takes them as bytes', async () => {
+  const file = parquetWriteBuffer({ columnData: [{ name: 'raw', type: 'BYTE_ARRAY', data: [Buffer.from('hi')] }] });
+  const contract = contractOf({ raw: 'binary', text: { type: 'string', path: 'raw' } });
+  expect((await run(Buffer.from(file), contract)).rows).toEqual([['6869', 'hi']]);
+});
+
+test('a footer that leaves the count of rows at zero, as in repeated_no_annotation.parquet, is not damage', async () => {
+  const file = Buffer.from(parquetWriteBuffer({ columnData: [{ name: 'n', type: 'INT32', data: [1, 2, 3] }] }));
+  // In Thrift: the file's num_rows of 3, and then a list of one row group.
+  const at = file.indexOf(Buffer.from('1606191c', 'hex')) + 1;
+  const contract = contractOf({ n: 'int' });
+  expect((await run(file.fill(0, at, at + 1), contract)).rows).toEqual([[1], [2], [3]]);
+  expect((await run(file.fill(4, at, at + 1), contract)).codes).toEqual(['bad_parquet']);
 });

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { deflateRawSync, gzipSync } from 'node:zlib';
 import avro from 'avsc';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import { tarArchive, zipArchive } from '../../support/archives.js';
@@ -111,4 +112,94 @@ test('bytes are never taken for text in hex', async () => {
   const list = fileOf({ type: 'array', items: 'bytes' }, 1, Buffer.concat([long(1), bytes, long(0)]));
   expect((await run(list, contractOf({ a_b: 'list<string>' }))).codes).toEqual(['wrong_format@1']);
   expect((await run(list, contractOf({ a_b: 'list<binary>' }))).rows).toEqual([[['ff']]]);
+});
+
+test('bytes are known however their field is spelt or reached', async () => {
+  const hi = sized('hi');
+  const record = (name, field, type = 'bytes') => ({ type: 'record', name, fields: [{ name: field, type }] });
+  const read = (type, data, column, rest) => run(fileOf(type, 1, data), contractOf(column, rest));
+  const text = (...path) => ({ v: { type: 'string', path: ['a-b', ...path] } });
+  expect((await read(record('A', 'x.y'), hi, text('x.y'))).rows).toEqual([['hi']]);
+  expect((await read(record('A', 'rawBody'), hi, { a_b: 'struct<raw_body: string>' })).codes).toEqual([
+    'wrong_format@1',
+  ]);
+  const first = Buffer.concat([long(0), hi]);
+  expect((await read([record('A', 'x'), record('B', 'y', 'int')], first, text('x'))).rows).toEqual([['hi']]);
+  expect((await read(['bytes', 'string'], first, { a_b: 'string' })).codes).toEqual(['wrong_format@1']);
+  expect((await read(['bytes', 'string'], first, { a_b: 'json' })).rows).toEqual([['"6869"']]);
+  const absent = { other: { type: 'int', may_be_absent: true } };
+  expect((await read('bytes', hi, absent, { new_columns: 'add' })).rows).toEqual([[null, 'hi']]);
+});
+
+test('a mutated file with rows and nested columns ends in a verdict', async () => {
+  const file = readFileSync('test/fixtures/avro/orders.avro');
+  const columns = {
+    customer: { type: 'struct<city: string>', path: '$.customer' },
+    sku: 'string',
+    net: 'decimal(9,2)',
+    due: 'date',
+  };
+  const contract = contractOf(columns, { format: { rows: 'lines' }, new_columns: 'ignore' });
+  const verdicts = new Set();
+  for (const mutated of [file, ...mutationsOf(file, 100, file.length - 120)])
+    verdicts.add((await run(mutated, contract)).verdict);
+  expect(verdicts).toEqual(new Set(['accepted', 'quarantined']));
+});
+
+test('random values of random schemas are read as avsc reads them', async () => {
+  const exactLong = avro.types.LongType.__with({
+    fromBuffer: (bytes) => bytes.readBigInt64LE(),
+    toBuffer: (value) => Buffer.from(BigInt64Array.of(value).buffer),
+    isValid: (value) => typeof value === 'bigint',
+    fromJSON: BigInt,
+    toJSON: Number,
+    compare: () => 0,
+  });
+  let names = 0;
+  // Each is a schema, with the values that fit it.
+  const { any } = fc.letrec((tie) => ({
+    any: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom(
+        ['boolean', fc.boolean()],
+        ['int', fc.integer()],
+        ['long', fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n })],
+        ['string', fc.string({ unit: 'grapheme' })],
+        ['bytes', fc.uint8Array().map((bytes) => Buffer.from(bytes))],
+      ),
+      tie('any').map(([items, values]) => [{ type: 'array', items }, fc.array(values, { maxLength: 3 })]),
+      tie('any').map(([type, values]) => [
+        { type: 'map', values: type },
+        fc.dictionary(fc.constantFrom('a', 'é"', ''), values, { maxKeys: 3, noNullPrototype: true }),
+      ]),
+      fc.tuple(tie('any'), tie('any')).map(([[a, ofA], [b, ofB]]) => [
+        {
+          type: 'record',
+          name: `R${names++}`,
+          fields: [
+            { name: 'a', type: a },
+            { name: 'b', type: ['null', b] },
+          ],
+        },
+        fc.record({ a: ofA, b: fc.option(ofB) }),
+      ]),
+    ),
+  }));
+  const jsonOf = (value) => {
+    if (typeof value === 'bigint') return `${value}`;
+    if (Buffer.isBuffer(value)) return `"${value.toString('hex')}"`;
+    if (Array.isArray(value)) return `[${value.map(jsonOf)}]`;
+    if (value === null || typeof value !== 'object') return JSON.stringify(value);
+    return `{${Object.entries(value).map(([key, inner]) => `${JSON.stringify(key)}:${jsonOf(inner)}`)}}`;
+  };
+  const contract = contractOf({ a_b: 'json' });
+  const cases = any.chain(([items, values]) =>
+    fc.tuple(fc.constant({ type: 'array', items }), fc.array(values, { minLength: 1, maxLength: 4 })),
+  );
+  const property = fc.asyncProperty(cases, async ([schema, values]) => {
+    const type = avro.Type.forSchema(schema, { registry: { long: exactLong } });
+    const data = type.toBuffer(values);
+    expect((await run(fileOf(schema, 1, data), contract)).rows).toEqual([[jsonOf(type.fromBuffer(data))]]);
+  });
+  await fc.assert(property, { seed: 16, numRuns: 100 });
 });
