@@ -157,9 +157,10 @@ export function formatOf(format: FormatEntry = {}): FormatOptions {
 const KEY_TYPES: [keys: (keyof FormatEntry)[], types: FileType[]][] = [
   [['quote', 'escape'], ['csv']],
   [
-    ['header', 'comment', 'short_rows', 'footer', 'records'],
+    ['header', 'comment', 'footer', 'records'],
     ['csv', 'fixed', 'xlsx'],
   ],
+  [['short_rows'], ['csv', 'fixed', 'xlsx', 'json', 'jsonl']],
   [['sheets'], ['xlsx']],
   [['rows'], ['json', 'jsonl', 'xml', 'avro', 'parquet']],
   [['names'], ['json', 'jsonl', 'avro', 'parquet']],
@@ -181,8 +182,11 @@ export function checkFormat(format: FormatEntry = {}, columns: ColumnEntry[], ha
     const idle = type === undefined || types.includes(type) ? [] : keys.filter((key) => key in format);
     for (const key of idle) report(key, `format.${key} has no meaning when format.type is ${type}. Remove it.`);
   }
-  if (format.names !== undefined && format.rows === undefined) {
-    report('names', 'format.names needs format.rows, the path to the list of arrays. Add it.');
+  if (format.names !== undefined && format.rows === undefined && stepsOf(format.names)?.join() !== '0') {
+    report(
+      'names',
+      'format.names needs format.rows, the path to the list of arrays. Add it. If the file is that list and starts with the names, set format.names to "0".',
+    );
   }
   if (format.sheet !== undefined && format.sheets) report('sheets', 'Give format.sheet or format.sheets, not both.');
   if ((quote !== 'none' && delimiter.includes(quote)) || (escape !== undefined && delimiter.includes(escape))) {

@@ -7,6 +7,8 @@ import { CellKind, type CellColumn, type ReadOptions, type RecordBatch, type Wan
 
 type Read = (options: ReadOptions) => AsyncIterable<RecordBatch, void>;
 
+const UTF8 = new TextDecoder();
+
 export async function* withFirstOf(options: ReadOptions, read: Read): AsyncGenerator<RecordBatch, void> {
   const paths = options.wanted.map((column) => pathsOf(column, options));
   if (paths.every(({ length }) => length === 0)) return yield* read(options);
@@ -28,7 +30,7 @@ export async function* withFirstOf(options: ReadOptions, read: Read): AsyncGener
     if (startsAtRecord && batch.guessedList !== undefined) throw rowsUndeclared(batch.guessedList);
     const merged = {
       ...batch,
-      columns: groups.reduce((all, group) => merge(all, group, batch.rowCount), batch.columns),
+      columns: groups.reduce((all, group) => merge(all, group, batch.rowCount, wanted[group[0]].nulls), batch.columns),
     };
     yield isChangeFeed ? withoutTombstones(merged) : merged;
   }
@@ -47,14 +49,17 @@ function rowsUndeclared(list: string): BadFileError {
   return new BadFileError('json_envelope', message);
 }
 
-function merge(columns: CellColumn[], group: number[], rowCount: number): CellColumn[] {
+function merge(columns: CellColumn[], group: number[], rowCount: number, nulls: string[] = []): CellColumn[] {
   const found = group.flatMap((index) => columns.find(({ wanted }) => wanted === index) ?? []);
   if (found.length === 0) return columns;
   const text = new TextBuffer();
   const [starts, ends] = [new Int32Array(rowCount), new Int32Array(rowCount)];
   const kinds = new Uint8Array(rowCount).fill(CellKind.Null);
+  const isNullWord = ({ bytes, starts, ends }: CellColumn, row: number): boolean =>
+    nulls.length > 0 && nulls.includes(UTF8.decode(bytes.subarray(starts[row], ends[row])).trim());
   for (let row = 0; row < rowCount; row++) {
-    const cells = found.find((each) => hasValue(each, row));
+    const filled = found.filter((each) => hasValue(each, row));
+    const cells = filled.find((each, at) => at === filled.length - 1 || !isNullWord(each, row));
     if (!cells) continue;
     starts[row] = text.length;
     text.copy(cells.bytes, cells.starts[row], cells.ends[row]);
@@ -73,7 +78,8 @@ function hasValue({ starts, ends, kinds }: CellColumn, row: number): boolean {
 function withoutTombstones(batch: RecordBatch): RecordBatch {
   const { rowCount, columns, lines, skipped = 0 } = batch;
   const misshapen = batch.misshapen.filter(({ fields }) => fields[0] !== 'null');
-  const hasEnvelope = columns.some(({ name }) => name === 'schema') && !columns.some(({ binary }) => binary);
+  const has = (key: RegExp): boolean => columns.some(({ name }) => key.test(name));
+  const hasEnvelope = has(/^schema$/) && has(/^payload(\.|$)/) && !columns.some(({ binary }) => binary);
   const keep = (_: number, row: number): boolean => row < rowCount && columns.some((cells) => hasValue(cells, row));
   const kept = hasEnvelope ? lines.filter(keep) : lines.subarray(0, rowCount);
   const dropped = rowCount - kept.length + batch.misshapen.length - misshapen.length;

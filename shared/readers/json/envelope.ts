@@ -61,7 +61,7 @@ export function recordLists({ lists }: Outline, routes: Route[]): ListMember[] {
 }
 
 export function severalLists(firstKey: string, second: ListMember): BadFileError {
-  const message = `The file has records under both "${firstKey}" and "${second.key}". ${SEND_BARE_RECORDS}`;
+  const message = `The file has records under both "${firstKey}" and "${second.key}". Name one in format.rows, or with infer's --rows. ${SEND_BARE_RECORDS}`;
   return new BadFileError('json_envelope', message, { line: second.line });
 }
 

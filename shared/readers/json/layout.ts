@@ -34,6 +34,12 @@ import {
 /** What comes next. In a `sequence`, objects follow each other with no array around them, as in JSON Lines. */
 type Place = 'start' | 'sequence' | 'first-element' | 'element' | 'separator' | 'next-array' | 'envelope-end';
 
+const UNNAMED_FIRST_ROW: Problem = {
+  code: 'not_an_object',
+  message:
+    'The record is not a JSON object. If this array names the values of those after it, set format.names to "0".',
+};
+
 /**
  * Finds the records in a file, whichever way it lays them out. It moves in steps: one that runs off the end of the
  * window changes nothing, and is taken again when there is more input.
@@ -186,6 +192,7 @@ export class Layout {
     }
     // Checked first, because matching the names takes many times their size in memory.
     checkColumnCount(outline.keys.length, this.options.limits, line);
+    if (this.options.keepsLists && outline.keys.some((key) => /^_?id$/i.test(key))) return undefined;
     return findRecordList(outline, this.routes, isOnlyValue);
   }
 
@@ -207,7 +214,8 @@ export class Layout {
     } else this.needByte(end);
     if (parser.problem) {
       parser.drop();
-      this.reject(parser.problem, line, start, end);
+      const mayBeNames = this.place === 'first-element' && scanner.bytes[start] === OPEN_ARRAY;
+      this.reject(mayBeNames ? UNNAMED_FIRST_ROW : parser.problem, line, start, end);
     } else parser.keep(line);
     return end;
   }

@@ -19,7 +19,7 @@ export async function* readJson(
   const chunks = utf8[Symbol.asyncIterator]();
   const window = new InputWindow(chunks, windowBytes);
   try {
-    if (options.format.rows) yield* readRows(window, plan ?? planRows(options), options);
+    if (options.format.rows ?? options.format.names) yield* readRows(window, plan ?? planRows(options), options);
     else yield* readWholeRecords(window, new Layout(window, options, plan?.routes));
   } finally {
     await chunks.return?.();

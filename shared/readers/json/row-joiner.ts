@@ -9,7 +9,7 @@ import { misshapenJson } from './faults.js';
 import { namesIn, Parents } from './parents.js';
 import { BATCH_ROWS, RecordParser } from './record-parser.js';
 import type { RowPlan } from './row-plan.js';
-import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, JsonScanner, OPEN_ARRAY } from './scanner.js';
+import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, JsonScanner, OPEN_ARRAY, SPACE } from './scanner.js';
 import { Spool, type Page } from './spool.js';
 
 export class RowJoiner {
@@ -47,6 +47,9 @@ export class RowJoiner {
   }
 
   addRow(bytes: Uint8Array, start: number, end: number, line: number, isFirstInList: boolean): void {
+    // A spreadsheet's API leaves out the last cells that are empty, and so writes a blank row as [].
+    const { names: namesPath, padsShortRows } = this.options.format;
+    if (namesPath && padsShortRows && !isFirstInList && isEmptyArray(bytes, start, end)) return;
     if (!isFirstInList || !this.plan.hasHeaderItem) return this.rows.add(bytes, start, end, line, ++this.rowCount);
     const names = namesIn(bytes.subarray(start, end), [], line, this.options);
     if (this.headers.at(-1)?.firstRow === this.rowCount + 1) this.headers.pop();
@@ -96,7 +99,7 @@ export class RowJoiner {
       if (row === kept.length) break;
       const line = (scanner.line = page.lines[row]);
       if (!problems.has(row)) parser.parse(starts[row]);
-      const problem = problems.get(row) ?? parser.problem;
+      const problem = problems.get(row) ?? this.problemOfRow(starts[row]);
       if (problem) {
         parser.drop();
         const original = page.text.subarray(row === 0 ? 0 : page.ends[row - 1], page.ends[row] - 1);
@@ -109,6 +112,16 @@ export class RowJoiner {
     const { rowCount, lines } = parser;
     const around = this.parents.flatMap((parents) => parents.columns(kept.subarray(0, rowCount)));
     return { rowCount, lines, columns: [...around, ...parser.columns()], misshapen };
+  }
+
+  private problemOfRow(start: number): Problem | undefined {
+    const { problem } = this.parser;
+    if (problem?.code !== 'not_an_object' || this.options.format.names) return problem;
+    const remedy =
+      this.text.bytes[start] === OPEN_ARRAY
+        ? 'Set format.names to the path of the names of its values.'
+        : 'For a list of plain values, remove format.rows and give the list a column of the type list<T>.';
+    return { ...problem, message: `The item at format.rows is not an object. ${remedy}` };
   }
 
   private parentProblems({ ends }: Page): Map<number, Problem> {
@@ -139,8 +152,9 @@ export class RowJoiner {
       const names = named?.of(row).names ?? headers[0].names;
       const count = page.text[from] === OPEN_ARRAY ? this.writeNamed(from, names) : undefined;
       if (count === undefined) text.copy(page.text, from, page.ends[row]);
-      else if (count !== names.length) {
-        const message = `The row has ${plural(count, 'value')}, but format.names leads to ${plural(names.length, 'name')}. Send one value for each name.`;
+      else if (count > names.length || (count < names.length && !this.options.format.padsShortRows)) {
+        const padding = count < names.length ? ', or set format.short_rows to pad' : '';
+        const message = `The row has ${plural(count, 'value')}, but format.names leads to ${plural(names.length, 'name')}. Send one value for each name${padding}.`;
         problems.set(row, { code: 'wrong_field_count', message });
       }
       // A batch is cut by its size in the file, so long names on short rows could otherwise fill the memory.
@@ -165,8 +179,16 @@ export class RowJoiner {
       }
       at = scanner.next(end, CLOSE_ARRAY);
     }
+    for (let at = count; at < openings.length; at++) {
+      text.copy(openings[at], 0, openings[at].length);
+      text.text('null');
+    }
     text.byte(CLOSE_OBJECT);
     text.byte(COMMA);
     return count;
   }
+}
+
+function isEmptyArray(bytes: Uint8Array, start: number, end: number): boolean {
+  return bytes[start] === OPEN_ARRAY && bytes.subarray(start + 1, end - 1).every((byte) => byte <= SPACE);
 }

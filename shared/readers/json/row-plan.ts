@@ -29,7 +29,7 @@ export function planRows({ wanted, format: { rows = [], names } }: Pick<ReadOpti
   const places = wanted.map(({ path }) =>
     rows.length > 0 && path?.[0] === RECORD && path.length > 1 ? placeOf(path.slice(1), rows) : undefined,
   );
-  const hasHeaderItem = names?.join('.').toLowerCase() === `${rows.join('.').toLowerCase()}.0`;
+  const hasHeaderItem = names?.join('.').toLowerCase() === [...rows, 0].join('.').toLowerCase();
   const ofNames = names && !hasHeaderItem ? placeOf(names, rows) : undefined;
   const routesAt = (level: number | undefined): Route[] =>
     routesOf(

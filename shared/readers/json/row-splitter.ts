@@ -117,6 +117,7 @@ export class RowSplitter {
     const { scanner } = this;
     const { bytes, line } = scanner;
     if (level === this.plan.levels.length) {
+      if (this.stack.length === 0) throw notAnArray(line);
       const end = this.whole(at, 0);
       this.joiner.addRow(bytes, at, end, line, this.stack[this.stack.length - 1].isEmpty);
       return end;
@@ -234,4 +235,12 @@ export class RowSplitter {
       'reply: ask for the file again, or correct format.rows, whose path starts inside the record or the root element.';
     return new BadFileError('rows_not_found', message, { line });
   }
+}
+
+/** With `format.names` and no `format.rows`, the document itself is the list. */
+function notAnArray(line: number): BadFileError {
+  const message =
+    'The file is not an array that starts with the names, as format.names says. It may be an error reply: ask for ' +
+    'the file again, or set format.rows to the path of the array.';
+  return new BadFileError('rows_not_found', message, { line });
 }

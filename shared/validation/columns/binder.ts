@@ -15,6 +15,7 @@ import {
 import { cutValue, type Findings } from '../report/findings.js';
 import type { Rejections } from '../report/rejections.js';
 import { cellText, Fault } from '../values/cells.js';
+import { DEFAULT_NULLS } from '../values/column-parser.js';
 import type { UnknownKey } from '../values/nested-cells.js';
 
 const PAST_THE_HEADER = new Fault(
@@ -24,14 +25,25 @@ const PAST_THE_HEADER = new Fault(
 );
 
 export function wantedColumns(contract: Contract): WantedColumn[] {
-  return withoutFacts(contract).columns.map(({ name, type, aliases, renamedFrom, path, firstOf, position }) => ({
-    names: [name, ...aliases, ...(renamedFrom === undefined ? [] : [renamedFrom])],
-    path,
-    firstOf,
-    type,
-    position: Array.isArray(position) && contract.format.type !== 'fixed' ? undefined : position,
-    isText: type.kind === 'string',
-  }));
+  return withoutFacts(contract).columns.map((column) => {
+    const { name, type, aliases, renamedFrom, path, firstOf, position } = column;
+    return {
+      names: [name, ...aliases, ...(renamedFrom === undefined ? [] : [renamedFrom])],
+      path,
+      firstOf,
+      nulls: firstOf && nullWordsOf(column, contract),
+      type,
+      position: Array.isArray(position) && contract.format.type !== 'fixed' ? undefined : position,
+      isText: type.kind === 'string',
+    };
+  });
+}
+
+/** As the column's parser will judge them: `map` comes first, and the default words do not apply to strings. */
+function nullWordsOf({ type, nulls, map }: ContractColumn, { format }: Contract): string[] {
+  const words = nulls ?? format.nulls ?? (type.kind === 'string' ? [] : DEFAULT_NULLS);
+  const mapped = new Map(Object.entries(map ?? {}));
+  return [...words, ...mapped.keys()].filter((word) => (mapped.get(word) ?? null) === null);
 }
 
 /** What the readers need to know of a contract. */

@@ -41,7 +41,8 @@ export async function chooseLayout(
   isNested: boolean,
 ): Promise<Table[]> {
   let sheetHeader: string[] | undefined;
-  const read = (): Promise<SampleShape> => readShape(samples, sampleOptionsOf(draft, resources), sheetHeader);
+  const read = (): Promise<SampleShape> =>
+    readShape(samples, { ...sampleOptionsOf(draft, resources), keepsLists: isNested }, sheetHeader);
   let shape = await withQuoting(draft, read);
   const isPicked = has(draft, 'member');
   const hasHeaders =

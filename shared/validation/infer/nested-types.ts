@@ -70,6 +70,17 @@ export async function noteNestedTypes(
     if (type && isNestedType(type)) Object.assign(column, { type: formatColumnType(type), remark: undefined });
   });
   noteChangeKey(draft);
+  noteNamedRows(draft);
+}
+
+/** An API's table, as in {"columns": [...], "data": [[...]]}, loads as one row of lists, which is seldom meant. */
+function noteNamedRows({ columns, doubts }: Draft): void {
+  const own = columns.filter(({ path }) => !path);
+  const rows = own.find(({ type }) => type.startsWith('list<list<'));
+  const names = own.find(({ name, type }) => /column|header|field/.test(name) && /^list<(string|struct)/.test(type));
+  if (!rows || !names) return;
+  const [rowsKey, namesKey] = [rows, names].map(({ name, aliases }) => aliases.at(0) ?? name);
+  doubts.push(`If each array in ${rowsKey} is a row, infer again with --rows ${rowsKey} --names ${namesKey}.`);
 }
 
 class ColumnShape {
@@ -150,7 +161,9 @@ class ColumnShape {
       name: this.isXml ? snakeCase(key) : key,
       type: this.merge(below, snakeCase(key), depth + 1),
     }));
-    const isWrapper = this.isXml && fields.length === 1 && fields[0].type.kind === 'list';
+    // The reader looks through one wrapper, which holds the repeated elements themselves.
+    const [first] = byKey.values();
+    const isWrapper = this.isXml && fields.length === 1 && first.some((shape) => shape.items);
     return isWrapper ? fields[0].type : { kind: 'struct', fields };
   }
 }

@@ -48,6 +48,16 @@ export class Fault {
   ) {}
 }
 
+/** A fault whose last remedy is `map` or `scale`, which a nested column cannot have. */
+export class FlatFault extends Fault {
+  readonly inLeaf: Fault;
+
+  constructor(reason: string, lastRemedy: string) {
+    super(`${reason}${lastRemedy}.`);
+    this.inLeaf = new Fault(`${reason}.`);
+  }
+}
+
 const BROKEN_CELLS = {
   marked: new Fault(
     "is marked as an error by the file itself. Repair the cell or its formula, or list it in the column's nulls.",

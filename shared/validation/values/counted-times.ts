@@ -1,12 +1,13 @@
 // Times that are sent as a number: Unix epochs, and Excel's serial days.
 import { EPOCH_PLACES, type Rounding } from '../../contract/spelling.js';
 import { epochDay, SECONDS_PER_DAY } from './calendar.js';
-import { Fault } from './cells.js';
+import { Fault, FlatFault } from './cells.js';
 import { TOO_FINE, type Moment } from './dates.js';
 import { readPlainNumber, rounded, shifted, unscaled, type ExactNumber } from './numbers.js';
 
-const NOT_A_COUNT = new Fault(
-  "is not a plain number, which the column's parse asks for. Correct it, change parse, or list it in the column's nulls or map.",
+const NOT_A_COUNT = new FlatFault(
+  "is not a plain number, which the column's parse asks for. Correct it, change parse, or list it in the column's nulls",
+  ' or map',
 );
 const OTHER_UNIT = new Fault(
   'lies outside the years 1 to 9999, so it probably counts another unit. ' +

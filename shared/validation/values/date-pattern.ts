@@ -4,7 +4,7 @@
 // and takes a short value such as 1312027 for MMddyyyy as some other day.
 import { parseDatePattern, type DateField, type DateToken } from '../../contract/date-pattern.js';
 import type { Rounding } from '../../contract/spelling.js';
-import { Fault } from './cells.js';
+import { Fault, FlatFault } from './cells.js';
 import { dayOf, fromTwelveHours, MAX_LENGTH, MONTHS, NO_SUCH_DATE, readOffset, timeOf, yearOf } from './dates.js';
 import type { Moment } from './dates.js';
 import type { Dialect } from './dialect.js';
@@ -25,8 +25,9 @@ export class DatePattern {
   constructor(pattern: string) {
     const tokens = parseDatePattern(pattern) as DateToken[];
     this.expression = new RegExp(`^${tokens.map((_, index) => expressionOf(tokens, index)).join('')}$`, 'u');
-    this.mismatch = new Fault(
-      `does not fit the date pattern ${pattern}. Correct it, change the column's parse, or list it in its nulls or map.`,
+    this.mismatch = new FlatFault(
+      `does not fit the date pattern ${pattern}. Correct it, change the column's parse, or list it in its nulls`,
+      ' or map',
     );
     const widths = tokens.map((token) => (typeof token === 'string' ? NaN : (token.digits?.[0] ?? NaN)));
     this.width = widths.reduce((sum, width) => sum + width, 0) || 0;

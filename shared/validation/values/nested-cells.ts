@@ -204,6 +204,7 @@ export class NestedCells {
       if (at !== end) scanner.fail(at, 'nothing more');
     } catch (error) {
       if (!(error instanceof JsonFault)) throw error;
+      if (!/^\s*[[{]/.test(cellText(cells, row))) return void this.faults.set(row, wrongShape(this.root));
       const place = textBetween(cells.bytes, cells.starts[row], cells.starts[row] + error.at - start).length + 1;
       const reason = `is not valid JSON: expected ${error.expected} at character ${place}. Correct it, or make the column a string.`;
       this.faults.set(row, new Fault(reason));
@@ -232,7 +233,7 @@ export class NestedCells {
     if (scanner.kind === CellKind.Null) return end;
     const text =
       scanner.kind === CellKind.Text ? stringAt(scanner.bytes, at, end) : textBetween(scanner.bytes, at, end);
-    if (!this.isNullWord(text)) this.refuse(part, entry, part.shape === Shape.List ? NOT_A_LIST : NOT_AN_OBJECT, text);
+    if (!this.isNullWord(text)) this.refuse(part, entry, wrongShape(part), text);
     return end;
   }
 
@@ -356,6 +357,10 @@ export class NestedCells {
     const siblings = struct.children.map(({ field }) => field.name);
     this.unknownKeys.push({ parent: struct.names, siblings, key: key.name, row: this.row });
   }
+}
+
+function wrongShape({ shape }: Part): Fault {
+  return shape === Shape.List ? NOT_A_LIST : NOT_AN_OBJECT;
 }
 
 function namesOf({ name, renamedFrom }: NestedField): string[] {

@@ -7,7 +7,7 @@ import { END, LeafValues, NULL, PRESENT } from '../../core/nested-value.js';
 import { TextBuffer } from '../../core/text-buffer.js';
 import { normalizeName } from '../../readers/names.js';
 import { CellKind, type CellColumn } from '../../readers/records.js';
-import { Fault } from './cells.js';
+import { Fault, FlatFault } from './cells.js';
 import { NestedCells, REPEATED_KEY, Shape, type Part, type UnknownKey } from './nested-cells.js';
 
 interface Parsed {
@@ -105,7 +105,8 @@ export class NestedParser {
     const declaredType = isTyped ? part.field.type : undefined;
     const cells = { name: part.field.name, wanted: -1, firstLine: 0, bytes, starts, ends, kinds, declaredType };
     const { vector, faults } = parser.parse(cells, count);
-    for (const [entry, fault] of faults) this.cells.refuse(part, entry, fault);
+    for (const [entry, fault] of faults)
+      this.cells.refuse(part, entry, fault instanceof FlatFault ? fault.inLeaf : fault);
     return vector;
   }
 

@@ -1,7 +1,7 @@
 // Reads every spelling of a number that is understood, into exact digits, and fits those to a column's type.
 import type { Rounding, Spelling } from '../../contract/spelling.js';
 import { MAX_DECIMAL_PRECISION, type DecimalType } from '../../core/column-type.js';
-import { Fault } from './cells.js';
+import { Fault, FlatFault } from './cells.js';
 import type { Convention, DecimalMark } from './dialect.js';
 
 /** The number `digits` times ten to the `exponent`. The digits have no zero at either end; zero has none at all. */
@@ -11,15 +11,17 @@ export interface ExactNumber {
   exponent: number;
 }
 
-const NOT_A_NUMBER = new Fault(
-  "is not a number. Send digits with an optional sign and decimal mark, such as -1234.5, or list it in the column's nulls or map.",
+const NOT_A_NUMBER = new FlatFault(
+  "is not a number. Send digits with an optional sign and decimal mark, such as -1234.5, or list it in the column's nulls",
+  ' or map',
 );
-const NO_DIGITS = new Fault(
-  "is not a number. If it stands for no value, list it in format.nulls or the column's nulls, and if for a number, in the column's map.",
+const NO_DIGITS = new FlatFault(
+  "is not a number. If it stands for no value, list it in format.nulls or the column's nulls",
+  ", and if for a number, in the column's map",
 );
-const HAS_PERCENT = new Fault(
-  'has a percent sign, so it could mean that number or a hundredth. ' +
-    'Set strip: ["%"] on the column, and for a hundredth also scale: 2.',
+const HAS_PERCENT = new FlatFault(
+  'has a percent sign, so it could mean that number or a hundredth. Set strip: ["%"] on the column',
+  ', and for a hundredth also scale: 2',
 );
 const TWO_SIGNS = new Fault("has two signs. Correct it, or check the column's negative and parse.");
 const AMBIGUOUS = new Fault(

@@ -4,7 +4,7 @@ import type { ColumnType, Value } from '../../core/column-type.js';
 import { CellKind } from '../../readers/records.js';
 import { readBinaryText } from './binary-text.js';
 import { SECONDS_PER_DAY } from './calendar.js';
-import { Fault } from './cells.js';
+import { Fault, FlatFault } from './cells.js';
 import { readEpoch, readExcelSerial } from './counted-times.js';
 import { DatePattern } from './date-pattern.js';
 import { readMoment, readTypedMoment, type Moment, type Time } from './dates.js';
@@ -26,8 +26,9 @@ type TimeKind = 'date' | 'timestamp' | 'timestamptz';
 export const TRUE_WORDS = ['true', 't', 'yes', 'y', '1'];
 export const FALSE_WORDS = ['false', 'f', 'no', 'n', '0'];
 
-const NOT_A_BOOLEAN = new Fault(
-  `is not a boolean. Send true/false, t/f, yes/no, y/n or 1/0, or say what it means in the column's map, as in { X: "true" }.`,
+const NOT_A_BOOLEAN = new FlatFault(
+  'is not a boolean. Send true/false, t/f, yes/no, y/n or 1/0',
+  `, or say what it means in the column's map, as in { X: "true" }`,
 );
 const NOT_JSON = new Fault('is not valid JSON. Correct it, or make the column a string in the contract.');
 const TIME_IN_DATE = new Fault(

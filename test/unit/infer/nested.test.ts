@@ -90,3 +90,29 @@ test('change events get their key, and arrays their names', async () => {
   expect(await draft(events, { nested: true })).toContain('id long after.id before.id');
   expect(await draft('{"c":["sku"],"d":[["K"]]}', { rows: 'd', names: 'c' })).toEqual(['d', 'sku string']);
 });
+
+test('XML with mixed content, wrappers inside wrappers, or tabs and no declaration', async () => {
+  const row = '<R><Note>a <b>x</b></Note><Dtls><Rmt><Line>a</Line><Line>b</Line></Rmt></Dtls></R>';
+  expect(await draft(`<D>\n\t${row}\n\t${row}\n</D>`, { nested: true })).toEqual([
+    'R',
+    'note struct<b: string, text: string>',
+    'dtls struct<rmt: list<string>>',
+  ]);
+});
+
+test('with --nested, one webhook is a record, whatever lists it has', async () => {
+  const order = JSON.stringify({ id: 1, lines: [{ id: 2, sku: 'K' }], taxes: [{ rate: 7 }] });
+  expect(await draft(order, { nested: true })).toEqual([
+    undefined,
+    'id long',
+    'lines list<struct<id: long, sku: string>>',
+    'taxes list<struct<rate: long>>',
+  ]);
+  expect(await draft('{"count":1,"data":[{"id":1}]}', { nested: true })).toEqual([undefined, 'id long']);
+});
+
+test('with --nested, names beside arrays get a CHECK with the flags that make them rows', async () => {
+  const bytes = Buffer.from('{"columns":["n"],"data":[[1],[2]]}');
+  const { doubts } = await inferContract([{ name: 'feed', bytes }], { nested: true });
+  expect(doubts.join()).toContain('--rows data --names columns');
+});

@@ -140,6 +140,37 @@ describe('format.names', () => {
     ],
   ])('%j', async (record, names) => expect((await read(record, names)).rows).toEqual([['K1', 1]]));
 
+  test('under short_rows: pad, a row may lack its last values, and a blank one is no row', async () => {
+    const format = { type: 'json', rows: 'values', names: 'values.0', short_rows: 'pad' };
+    const contract = contractOf({ sku: 'string', qty: 'int' }, { format });
+    expect((await run(lines({ values: [['sku', 'qty'], [], ['K1']] }), contract)).rows).toEqual([['K1', null]]);
+    expect(
+      (
+        await run(
+          lines({
+            values: [
+              ['sku', 'qty'],
+              ['K1', 1, 2],
+            ],
+          }),
+          contract,
+        )
+      ).codes,
+    ).toContain('wrong_field_count@1');
+  });
+
+  test('the file itself may be the list', async () => {
+    const [file, columns] = ['[["qty","sku"],\n[1,"K1"]]', { sku: 'string', qty: 'int' }];
+    const contract = contractOf(columns, { format: { names: '0' } });
+    expect((await run(file, contract)).rows).toEqual([['K1', 1]]);
+    expect((await run('{"error":"busy"}', contract)).codes).toEqual(['rows_not_found@1']);
+    expect(JSON.stringify((await run(file, contractOf(columns))).problems)).toContain('format.names');
+  });
+
+  test('arrays with no names are refused with the setting', async () => {
+    expect(JSON.stringify((await read({ data: [['K1', 1]] }, undefined)).problems)).toContain('Set format.names');
+  });
+
   test('a row of another length is rejected, and a record with no names holds the file', async () => {
     const { codes, rejects } = await read({ c: ['sku', 'qty'], data: [['K1', 1], ['K2'], []] }, 'c');
     expect(codes).toContain('wrong_field_count@1');
@@ -170,6 +201,19 @@ describe('first_of', () => {
       ],
       1,
     ]);
+  });
+
+  test('a word for null is no value, unless map gives it one', async () => {
+    const read = async (column) =>
+      (await run(lines({ a: 'NA', b: 2 }), contractOf({ v: { first_of: ['a', 'b'], ...column } }))).rows;
+    expect(await read({ type: 'int' })).toEqual([[2]]);
+    expect(await read({ type: 'int', map: { NA: '0' } })).toEqual([[0]]);
+    expect(await read({ type: 'string' })).toEqual([['NA']]);
+  });
+
+  test('a row of nulls is no tombstone for having a column named schema', async () => {
+    const contract = contractOf({ schema: 'string', v: { type: 'int', first_of: ['a', 'b'] } });
+    expect((await run(lines({ schema: null, a: null }), contract)).rows).toEqual([[null, null]]);
   });
 
   test('the column is missing only if no path leads anywhere, and a flat file has it by name', async () => {

@@ -184,3 +184,23 @@ it("takes a Parquet file's typed leaves and bytes as they are, whatever the cont
   const { problems } = await run(bytes, contractOf({ ...columns, b: 'string' }));
   expect(problems[0].message).toMatch(/give it the type binary/);
 });
+
+describe('a refusal names only what a nested column can have', () => {
+  it.each([
+    ['boolean', '"maybe"'],
+    ['int', '"many"'],
+    ['int', '"1x2"'],
+    ['double', '"5%"'],
+    ['date', '"soon"', 'epoch_s'],
+    ['date', '"soon"', 'MMddyyyy'],
+  ])('%s %s', async (type, value, parse = undefined) => {
+    expect((await check({ type, parse }, [value])).problems[0].message).toMatch(/map|scale/);
+    const { problems } = await check({ type: `list<${type}>`, parse }, [`[${value}]`]);
+    expect(problems[0].message).toContain(' in v[0] ');
+    expect(problems[0].message).not.toMatch(/map|scale/);
+  });
+
+  it('a lone word is no list', async () => {
+    expect((await check('list<string>', ['"a"'])).problems[0].message).toContain('is not a list');
+  });
+});
