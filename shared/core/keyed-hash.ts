@@ -13,6 +13,10 @@ export function keyedHash(key: string): KeyedHash {
   return (text) => createHmac('sha256', secret).update(text).digest('hex');
 }
 
+export function isHash(value: Value): boolean {
+  return typeof value === 'string' && /^[0-9a-f]{64}$/.test(value);
+}
+
 /** What is hashed of a value: its text as rows print it, so that its spelling in a file makes no difference. */
 export function hashedText(type: ColumnType, value: NonNullable<Value>): string {
   const printed = printValue(type, value);

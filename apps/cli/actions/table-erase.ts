@@ -2,7 +2,8 @@ import type { Delivery } from '../../../shared/core/delivery.js';
 import { harmless, plural, shortId } from '../../../shared/core/wording.js';
 import { requireDataset } from '../../../shared/ledger/datasets.js';
 import { readErasures } from '../../../shared/ledger/erasures.js';
-import { assertNotPinned, eraseRows, type Erased } from '../../../shared/operations/erasure/erase.js';
+import { eraseRows } from '../../../shared/operations/erasure/erase.js';
+import { assertNotPinned, type Erased } from '../../../shared/operations/erasure/outcome.js';
 import type { BeyondReach } from '../../../shared/operations/erasure/remains.js';
 import { connect } from '../../library/context.js';
 import { confirm } from '../terminal/input.js';
@@ -31,13 +32,14 @@ export async function erase(name: string, options: EraseCommandOptions): Promise
   if (!yes && !dryRun) {
     const plan = await eraseRows(ctx, name, { ...request, dryRun: true });
     assertNotPinned(name, plan);
+    if (!json) plan.warnings.forEach(warn);
     await confirm(`erase ${describeRows(name, plan)}, which cannot be undone`, options);
   }
   const result = await eraseRows(ctx, name, request);
   if (result.tags.length > 0) process.exitCode = EXIT.negative;
   if (json) return printJson(erasedJson(result, options));
-  result.warnings.forEach(warn);
-  const { number, isResumed, isRemembered, rows, copies } = result;
+  if (yes || dryRun) result.warnings.forEach(warn);
+  const { number, isResumed, isRemembered, rows, keys, copies } = result;
   const tags = result.tags.map((tag) => tag.name);
   const also = [
     rows.uncommitted > 0 && `${plural(rows.uncommitted, 'row')} in files that were not yet committed`,
@@ -47,6 +49,11 @@ export async function erase(name: string, options: EraseCommandOptions): Promise
   const lines = [
     isResumed && `Erasure ${number} was unfinished.`,
     `${dryRun ? 'Would erase' : 'Erased'} ${describeRows(name, result)}.`,
+    !isResumed &&
+      rows.anyVersion + rows.uncommitted + rows.rejected === 0 &&
+      'Nothing that is stored matches. Text is compared exactly, with its case and spaces.',
+    keys > 0 &&
+      `That is every version of ${plural(keys, 'key')}, and later rows with ${keys === 1 ? 'it' : 'them'} are left out too.`,
     also.length > 0 && `Also: ${also.join(', ')}.`,
     !dryRun &&
       `It is recorded as erasure ${number}${isRemembered ? ', and every later load leaves such rows out' : ''}.`,
@@ -117,6 +124,8 @@ function formatBeyondReach(beyond: BeyondReach, { stage }: StackOptions): (strin
         table(unchecked.slice(-LISTED_UNCHECKED)),
     sharedWith.length > 0 && harmless(`The same files feed ${sharedWith.join(' and ')}. Erase the rows there too.`),
     filesUntil !== undefined && `The table's old files stay until upkeep deletes them, by ${formatTime(filesUntil)}.`,
+    'A validator that began with the erasure and was then killed can leave rejected rows in the quarantine, to which ' +
+      'nothing refers. If files were arriving, run the same command again in 15 minutes, which clears them.',
     stage === undefined
       ? 'A local lake and quarantine keep no old object versions.'
       : `The old object versions of the lake and the quarantine, and the ledger's backups, expire by ${formatTime(oldVersionsUntil)}.`,
@@ -124,7 +133,7 @@ function formatBeyondReach(beyond: BeyondReach, { stage }: StackOptions): (strin
 }
 
 function erasedJson(result: Erased, { dryRun = false, stage }: EraseCommandOptions): object {
-  const { number, isResumed, isRemembered, rows, versions, copies, tags, warnings, beyondReach } = result;
+  const { number, isResumed, isRemembered, rows, versions, keys, copies, tags, warnings, beyondReach } = result;
   const { rawVersions, uncheckedRawVersions, sharedWith, filesUntil, oldVersionsUntil } = beyondReach;
   const rawJson = ({ id, bucket, key, versionId, state }: Delivery): object => ({
     delivery: id,
@@ -143,6 +152,7 @@ function erasedJson(result: Erased, { dryRun = false, stage }: EraseCommandOptio
     uncommitted_rows: rows.uncommitted,
     rejected_rows: rows.rejected,
     versions,
+    upsert_keys: keys,
     quarantine_copies: copies,
     tags: tags.map(({ name }) => name),
     warnings,

@@ -16,6 +16,7 @@ interface Level {
   put(key: string, value: unknown, done: Callback): void;
   del(key: string, done: Callback): void;
   batch(changes: Change[]): Promise<void>;
+  compactRange(start: string, end: string): Promise<void>;
   iterator(range: { gte: string; lt: string }): AsyncIterable<[string, unknown]>;
 }
 
@@ -47,7 +48,7 @@ const load = createRequire(import.meta.url);
 export class Dynalite {
   private store: { db: Level };
   private changes: Change[] = [];
-  private isLogTorn = false;
+  private mustReopen = false;
 
   constructor(private readonly path: string) {
     this.store = this.createStore();
@@ -62,7 +63,7 @@ export class Dynalite {
     try {
       await this.level.batch(changes);
     } catch (error) {
-      this.isLogTorn = true;
+      this.mustReopen = true;
       throw error;
     }
   }
@@ -72,11 +73,24 @@ export class Dynalite {
    * drop those writes at the next start. Reopening starts a new log, and throws for as long as there is no room.
    */
   async recover(): Promise<void> {
-    if (!this.isLogTorn) return;
+    if (this.mustReopen) await this.reopen();
+  }
+
+  private async reopen(): Promise<void> {
+    this.mustReopen = true;
     await this.level.close();
     this.store = this.createStore();
     await this.level.open();
-    this.isLogTorn = false;
+    this.mustReopen = false;
+  }
+
+  /**
+   * LevelDB keeps the values that were overwritten or deleted in its files until it compacts them, and for as
+   * long as an iterator from before is open. dynalite does not close all of its own.
+   */
+  async compact(): Promise<void> {
+    await this.reopen();
+    await this.level.compactRange('', '\u{10ffff}');
   }
 
   /** Changes no item: `apply` does that. */

@@ -4,8 +4,9 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InfraError, messageOf, UsageError } from '../../../shared/core/errors.js';
 import { TABLE_SCHEMAS, type KeySchema, type TableName } from '../../../shared/core/ports/items.js';
+import { ERASURES, WITHHELD_SINCE } from '../../../shared/ledger/erasures.js';
 import { closeServer, listenOnLoopback, refuseForeign } from '../../../shared/runtime/loopback.js';
-import { Dynalite, ServiceError, type Json } from './dynalite.js';
+import { Dynalite, ServiceError, type Change, type Json } from './dynalite.js';
 import { planTransaction, removeExpiredTokens } from './dynamodb-transactions.js';
 
 /** Iceberg's catalog layout fixes the first. */
@@ -64,7 +65,14 @@ async function run(dynalite: Dynalite, operation: string, request: Json): Promis
       ? { result: {}, changes: await planTransaction(dynalite, request) }
       : await dynalite.plan(operation, request);
   if (changes.length > 0) await dynalite.apply(changes);
+  if (changes.some(followsScrubbing)) await dynalite.compact();
   return result;
+}
+
+/** These items are written once personal data has been taken out of the others, and it must leave the disk too. */
+function followsScrubbing(change: Change): boolean {
+  const { pk, sk } = (change.type === 'put' ? change.value : {}) as Partial<Record<string, { S?: string }>>;
+  return pk?.S?.startsWith(ERASURES) === true || sk?.S === WITHHELD_SINCE;
 }
 
 async function serve(

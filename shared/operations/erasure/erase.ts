@@ -3,21 +3,17 @@
 // An erasure is recorded first, in one swap with a new contract version, and from then on no load can bring its rows in.
 // Every later step finds its own work and can be repeated, so whoever runs the command next finishes an unfinished one.
 import type { Contract } from '../../contract/model.js';
-import { mapConcurrent } from '../../core/concurrent.js';
-import type { DataFile } from '../../core/data-file.js';
 import type { Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
-import { keyedHash, type KeyedHash } from '../../core/keyed-hash.js';
-import { addressOf } from '../../core/location.js';
+import { keyedHash } from '../../core/keyed-hash.js';
 import { plural } from '../../core/wording.js';
 import { replaceInHistory } from '../../iceberg/manifests/replace-files.js';
-import { currentSnapshot, type TableMetadata } from '../../iceberg/metadata.js';
+import type { TableMetadata } from '../../iceberg/metadata.js';
 import { erasureState } from '../../iceberg/properties.js';
-import { listTags, type Tag } from '../../iceberg/tags.js';
 import { NO_DEADLINE, type Context } from '../../ledger/context.js';
 import { erasureKey, unfinishedErasure, type Erasure } from '../../ledger/erasures.js';
 import { ensureHashKey, hasHashKey, readHashKey } from '../../ledger/hash-key.js';
-import { REQUEST_CONCURRENCY, writeLakeObjects } from '../../ledger/lake-objects.js';
+import { writeLakeObjects } from '../../ledger/lake-objects.js';
 import { changeTable, loadSettledTable } from '../../table/change-table.js';
 import {
   contractHashOf,
@@ -29,19 +25,17 @@ import { assertNoRebuild } from '../../table/rebuilds.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { Redactor } from '../../validation/report/withholding.js';
 import { collectGarbage } from '../upkeep/collect.js';
-import { awaitAttempts, scrubEvidence } from './evidence.js';
-import { ErasureFilter, seal, unseal } from './filter.js';
+import { scrubEvidence } from './evidence.js';
+import { ErasureFilter } from './filter.js';
+import { awaitAttempts } from './find-evidence.js';
+import { assertNotPinned, foundIn, summaryOf, type Erased, type Found } from './outcome.js';
 import { recount } from './recount.js';
-import {
-  beyondReach,
-  clearEndedRebuilds,
-  clearMirrors,
-  condemnGarbage,
-  nextRound,
-  type BeyondReach,
-} from './remains.js';
-import { mostByDelivery, rowsIn, StoredRows, type Survey } from './stored-rows.js';
-import { uncommitted, unstage } from './unstage.js';
+import { beyondReach, clearEndedRebuilds, clearMirrors, condemnGarbage, nextRound } from './remains.js';
+import { seal, unseal } from './seal.js';
+import type { KeyText, Selection } from './selection.js';
+import { StoredRows } from './stored-rows.js';
+import { searchUncommitted, unstage } from './unstage.js';
+import { findUpsertKeys, keyBesideFilter, type Search, type UpsertKeys } from './upsert-keys.js';
 
 export interface EraseOptions extends Operator {
   /** Without it, the table's unfinished erasure is finished. */
@@ -56,29 +50,12 @@ export interface EraseOptions extends Operator {
   onProgress?: (step: string) => void;
 }
 
-export interface Erased {
-  number: number;
-  /** An earlier run began it. */
-  isResumed: boolean;
-  isRemembered: boolean;
-  /** Those that this run found: in the current version, in any version, and in files that were not yet committed. */
-  rows: { current: number; anyVersion: number; uncommitted: number; rejected: number };
-  /** How many snapshots had any. */
-  versions: number;
-  copies: number;
-  /** The tags that pin any. Only a dry run can have some. */
-  tags: Tag[];
-  warnings: string[];
-  beyondReach: BeyondReach;
-}
-
-interface Job {
-  ctx: Context;
+interface Job extends Search {
   name: string;
   options: EraseOptions;
   contract: Contract;
-  filter: ErasureFilter;
-  stored: StoredRows;
+  /** Undefined unless a search for them has added them to the filter. */
+  keys?: UpsertKeys;
 }
 
 /** The ledger item has room for these. Any more are listed only by the run that found them. */
@@ -93,40 +70,49 @@ export async function eraseRows(ctx: Context, name: string, options: EraseOption
   if (!open && where === undefined) {
     throw new UsageError('wrong_usage', `${name} has no unfinished erasure. To begin one, name its rows with --where.`);
   }
-  let hash = (await hasHashKey(ctx)) ? keyedHash(await readHashKey(ctx)) : undefined;
   if (open) {
-    const text = unseal(open.unfinished!.sealedFilter, hash!);
-    const isSame = where === undefined || where === text;
-    const job = await jobOf(ctx, name, open.unfinished!.contract, text, hash, options);
+    const job = await jobOfUnfinished(ctx, name, options, open.unfinished!);
+    const isSame = where === undefined || where === job.filter.selection.where;
     if (isSame) return dryRun ? look(job, metadata, open) : carryOut(job, open, true);
     if (!dryRun) return carryOut(job, open, true).then(() => eraseRows(ctx, name, options));
   }
 
   const contract = contractHashOf(metadata);
-  const first = await jobOf(ctx, name, contract, where!, hash, options);
+  const version = await readContractVersion(ctx, contract);
+  const hash = (await hasHashKey(ctx)) ? keyedHash(await readHashKey(ctx)) : undefined;
+  const first = jobOf({ ctx, name, options, version, hash }, { where });
   assertRecordable(first);
   await assertNoRebuild(ctx, name, REBUILD_HAS_ROWS);
-  if (dryRun) return look(first, metadata);
+  if (dryRun) return look(await withUpsertKeys(first, metadata), metadata);
   await ensureHashKey(ctx);
-  const job = hash
-    ? first
-    : await jobOf(ctx, name, contract, where!, (hash = keyedHash(await readHashKey(ctx))), options);
-  const unfinished = { sealedFilter: seal(where!, hash, ctx.ids.uuid()), contract, isNow: options.now === true };
-  const { result } = await changeTable(ctx, name, (tx) => begin(tx, job, erasureState(metadata).count + 1, unfinished));
-  return carryOut(job, result, false);
+  const keyed = hash ? first : jobOf({ ...first, hash: keyedHash(await readHashKey(ctx)) }, { where });
+  const { result } = await changeTable(ctx, name, (tx) => begin(tx, keyed, erasureState(metadata).count + 1, contract));
+  return carryOut(result.job, result.erasure, false);
 }
 
-async function jobOf(
+function jobOf(base: Pick<Job, 'ctx' | 'name' | 'options' | 'version' | 'hash'>, selection: Selection): Job {
+  const { ctx, name, version, hash } = base;
+  const filter = new ErasureFilter(selection, version, hash);
+  return { ...base, contract: contractInForce(version), filter, stored: new StoredRows(ctx, name, filter) };
+}
+
+async function jobOfUnfinished(
   ctx: Context,
   name: string,
-  contract: string,
-  where: string,
-  hash: KeyedHash | undefined,
   options: EraseOptions,
+  { contract, sealedFilter, sealedKeys }: NonNullable<Erasure['unfinished']>,
 ): Promise<Job> {
-  const version = await readContractVersion(ctx, contract);
-  const filter = new ErasureFilter(where, version, hash);
-  return { ctx, name, options, contract: contractInForce(version), filter, stored: new StoredRows(ctx, name, filter) };
+  const hash = keyedHash(await readHashKey(ctx));
+  const keys = sealedKeys === undefined ? undefined : (JSON.parse(unseal(sealedKeys, hash)) as KeyText[]);
+  const base = { ctx, name, options, version: await readContractVersion(ctx, contract), hash };
+  return { ...jobOf(base, { where: unseal(sealedFilter, hash), keys }), keys: keys && { erased: keys, changed: 0 } };
+}
+
+/** `--once` is taken at its word: it removes the rows that pass, and promises nothing of later loads. */
+async function withUpsertKeys(job: Job, metadata: TableMetadata): Promise<Job> {
+  if (job.options.once || keyBesideFilter(job).length === 0) return job;
+  const keys = await findUpsertKeys(job, metadata);
+  return { ...(keys?.erased.length ? jobOf(job, { ...job.filter.selection, keys: keys.erased }) : job), keys };
 }
 
 function assertRecordable({ filter, options: { once, note = '' } }: Job): void {
@@ -147,22 +133,27 @@ function assertRecordable({ filter, options: { once, note = '' } }: Job): void {
 
 async function begin(
   tx: TableTransaction,
-  job: Job,
+  asked: Job,
   number: number,
-  unfinished: Erasure['unfinished'],
-): Promise<Erasure> {
-  const { ctx, name, filter, options } = job;
+  contract: string,
+): Promise<{ job: Job; erasure: Erasure }> {
+  const { ctx, name, options } = asked;
   const { count, fieldIds } = erasureState(tx.metadata);
   const version = await readContractVersion(ctx, contractHashOf(tx.metadata));
-  if (count + 1 !== number || version.text !== (await readContractVersion(ctx, unfinished!.contract)).text) {
+  if (count + 1 !== number || version.text !== asked.version.text) {
     throw new UsageError(
       'contract_changed',
       `Another erasure or a new contract came to ${name} meanwhile. Run this again.`,
     );
   }
   await assertNoRebuild(ctx, name, REBUILD_HAS_ROWS);
+  const job = await withUpsertKeys(asked, tx.metadata);
   assertNotPinned(name, foundIn(tx.metadata, await job.stored.survey(tx.metadata)));
-  const { actor, note, once } = options;
+  const { filter, keys, hash } = job;
+  const { where, actor, note, once, now = false } = options;
+  const sealed = (text: string): string => seal(text, hash!, ctx.ids.uuid());
+  const sealedKeys = keys && sealed(JSON.stringify(keys.erased));
+  const unfinished = { sealedFilter: sealed(where!), sealedKeys, contract, isNow: now };
   const columns = filter.fields.map((field) => field.name);
   const rules = once ? [] : filter.rules();
   const erasure = {
@@ -182,7 +173,7 @@ async function begin(
     count: number,
     fieldIds: [...new Set([...fieldIds, ...rules.flat().map(({ fieldId }) => fieldId)])],
   });
-  return erasure;
+  return { job, erasure };
 }
 
 async function carryOut(job: Job, erasure: Erasure, isResumed: boolean): Promise<Erased> {
@@ -196,7 +187,13 @@ async function carryOut(job: Job, erasure: Erasure, isResumed: boolean): Promise
     onProgress?.(`Waiting for the check of ${plural(count, 'file')} to end`),
   );
   onProgress?.('Rewriting the table and its history');
-  const staged = await searchUncommitted(job, (await loadSettledTable(ctx, name)).metadata, isOutdated);
+  const staged = await searchUncommitted(
+    ctx,
+    name,
+    job.stored,
+    (await loadSettledTable(ctx, name)).metadata,
+    isOutdated,
+  );
   await unstage(ctx, name, isOutdated);
   const { result: found } = await changeTable(ctx, name, (tx) => rewrite(tx, job, erasure.number));
   onProgress?.('Searching the quarantine');
@@ -252,9 +249,9 @@ async function rewrite(
 }
 
 async function look(job: Job, metadata: TableMetadata, open?: Erasure): Promise<Erased> {
-  const { ctx, contract, filter, options } = job;
+  const { ctx, name, contract, filter, options } = job;
   const found = foundIn(metadata, await job.stored.survey(metadata));
-  const staged = await searchUncommitted(job, metadata, () => true);
+  const staged = await searchUncommitted(ctx, name, job.stored, metadata, () => true);
   const evidence = await scrubEvidence(ctx, contract, filter, true);
   const holders = new Set([
     ...(open?.deliveries ?? []),
@@ -273,83 +270,5 @@ async function look(job: Job, metadata: TableMetadata, open?: Erasure): Promise<
       holders,
       !isNow ? 'left' : options.mayDelete === false ? 'condemned' : 'deleted',
     ),
-  };
-}
-
-interface Found {
-  current: number;
-  anyVersion: number;
-  versions: number;
-  deliveries: string[];
-  tags: Tag[];
-}
-
-function foundIn(metadata: TableMetadata, { hits }: Pick<Survey, 'hits'>): Found {
-  const most = mostByDelivery(hits);
-  const affected = new Set(
-    [...hits].filter(([, found]) => found.length > 0).map(([snapshot]) => snapshot['snapshot-id']),
-  );
-  return {
-    current: rowsIn(hits.get(currentSnapshot(metadata)!)),
-    anyVersion: [...most.values()].reduce((sum, rows) => sum + rows, 0),
-    versions: affected.size,
-    deliveries: [...most.keys()],
-    tags: listTags(metadata).filter(({ automatic, snapshotId }) => !automatic && affected.has(snapshotId)),
-  };
-}
-
-/** A tag promises that its version will not change, and only its owner can take that back. */
-export function assertNotPinned(name: string, { tags }: Pick<Erased, 'tags'>): void {
-  if (tags.length === 0) return;
-  const lines = tags.map(
-    (tag) => `\n  lakegate table tag ${name} ${tag.name} --delete   # it pins snapshot ${tag.snapshotId}`,
-  );
-  throw new UsageError(
-    'pinned_by_tag',
-    `Tagged versions of ${name} have such rows, so none was removed. Remove each tag, and run this again. Its snapshot ` +
-      `can be tagged again afterwards, without those rows.${lines.join('')}`,
-  );
-}
-
-async function searchUncommitted(
-  { ctx, name, stored }: Job,
-  metadata: TableMetadata,
-  isOutdated: (version: ContractVersion) => boolean,
-): Promise<{ rows: number; deliveries: string[] }> {
-  const files = (await uncommitted(ctx, name, isOutdated)).map(({ staged }) => staged.files);
-  // A commit sends back a file whose Parquet has gone missing.
-  const hits = await stored.search(metadata, await present(ctx, files.flat()));
-  return { rows: rowsIn(hits), deliveries: hits.flatMap(({ byDelivery }) => [...byDelivery.keys()]) };
-}
-
-async function present(ctx: Context, files: DataFile[]): Promise<DataFile[]> {
-  const heads = await mapConcurrent(files, REQUEST_CONCURRENCY, ({ location }) =>
-    ctx.objects.head(addressOf(location)),
-  );
-  return files.filter((_, at) => heads[at] !== undefined);
-}
-
-function summaryOf(
-  { contract: { write }, filter }: Job,
-  { number, rules }: Pick<Erasure, 'number' | 'rules'>,
-  { current, anyVersion, versions, tags }: Found,
-  staged: number,
-  { rejectedRows, copies }: { rejectedRows: number; copies: number },
-): Omit<Erased, 'isResumed' | 'beyondReach'> {
-  const isByKey = write.mode !== 'upsert' || filter.fields.every(({ name }) => write.key.includes(name));
-  const warnings = [
-    rules.length === 0 && 'The filter is not remembered, so a re-send or a rebuild brings these rows back.',
-    !isByKey &&
-      'The filter does not go by write.key, so the versions of those keys that have other values stay, and a rebuild ' +
-        'would show them. To remove every version, erase by the key too.',
-  ];
-  return {
-    number,
-    isRemembered: rules.length > 0,
-    rows: { current, anyVersion, uncommitted: staged, rejected: rejectedRows },
-    versions,
-    copies,
-    tags,
-    warnings: warnings.filter((warning) => warning !== false),
   };
 }

@@ -1,26 +1,30 @@
 // An erasure's filter: which stored rows it names, whatever their columns have been, and how it is remembered.
-import { createCipheriv, createDecipheriv } from 'node:crypto';
 import type { Contract } from '../../contract/model.js';
 import { spellingOf } from '../../contract/spelling.js';
 import type { ColumnBatch } from '../../core/batch.js';
 import { isNestedType, type ColumnType, type Field, type Value } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
 import { UsageError } from '../../core/errors.js';
-import { erasureMark, hashedText, type KeyedHash } from '../../core/keyed-hash.js';
+import { erasureMark, hashedText, isHash, type KeyedHash } from '../../core/keyed-hash.js';
 import { isLineageColumn } from '../../core/lineage.js';
 import { valueAt } from '../../core/vectors.js';
-import { formatCount } from '../../core/wording.js';
 import { columnTypes, type TableMetadata } from '../../iceberg/metadata.js';
-import { evaluate, isIn, matchesValue, type Literal, type Predicate, type Term } from '../../iceberg/predicate.js';
+import { evaluate, isIn, matchesValue, type Predicate, type Term } from '../../iceberg/predicate.js';
 import { mightMatchStats } from '../../iceberg/pruning.js';
 import { typeOf, type ColumnTypes } from '../../iceberg/schema.js';
 import type { ContractVersion } from '../../table/contract-versions.js';
 import { historyOfColumn } from '../../table/erased-columns.js';
-import { parseWhere } from '../../table/read/where.js';
 import { readAs, type ErasedTerm } from '../../validation/personal/erased-rows.js';
 import { WITHHELD } from '../../validation/report/withholding.js';
-
-type Membership = Extract<Term, { values: Literal[] }>;
+import {
+  alternativesOf,
+  fitsWithKeys,
+  predicateOf,
+  termsOf,
+  type KeyText,
+  type Membership,
+  type Selection,
+} from './selection.js';
 
 /** The columns of a file that the filter needs, and a test of the rows of a batch that starts with those. */
 export interface RowTest {
@@ -28,9 +32,6 @@ export interface RowTest {
   passes(batch: ColumnBatch, row: number): boolean;
 }
 
-/** With these, an erasure fits in one ledger item. */
-const MAX_VALUES = 2000;
-const MAX_FILTER_BYTES = 100_000;
 /** A shorter value is looked for only as a whole cell, since free text has it by chance. */
 const MIN_SEARCHED_LENGTH = 4;
 
@@ -41,14 +42,14 @@ export class ErasureFilter {
   private readonly predicate: Predicate;
   private readonly terms: Term[];
   private readonly searched: string[];
+  private readonly hashes = new Map<Term, Set<string>>();
 
   /** `hash` is undefined on a stack that has never hashed anything. */
   constructor(
-    text: string,
+    readonly selection: Selection,
     { contract, layout }: ContractVersion,
     private readonly hash: KeyedHash | undefined,
   ) {
-    if (Buffer.byteLength(text) > MAX_FILTER_BYTES) throw tooLong();
     const omitted = contract.columns.filter(({ protect }) => protect === 'omit');
     const plain = [
       ...layout.fields.map((field) => ({
@@ -63,7 +64,7 @@ export class ErasureFilter {
       })),
     ];
     this.contract = contract;
-    this.predicate = parseWhere(text, plain);
+    this.predicate = predicateOf(selection, contract, plain);
     this.terms = termsOf(this.predicate);
     this.fields = plain.filter(({ id }) => this.terms.some(({ fieldId }) => fieldId === id));
     for (const term of this.terms) this.assertUsable(term);
@@ -78,9 +79,12 @@ export class ErasureFilter {
   }
 
   get isProtected(): boolean {
-    return this.contract.columns.some(
-      ({ name, protect }) => protect && this.fields.some((field) => field.name === name),
-    );
+    return this.fields.some((field) => this.isHashed(field));
+  }
+
+  /** Whether an erasure could record these too. */
+  hasRoomFor(keys: KeyText[]): boolean {
+    return fitsWithKeys(this.selection, this.predicate, keys);
   }
 
   /** Without a key, the marks are left out. It throws if they would be too many. */
@@ -91,7 +95,7 @@ export class ErasureFilter {
         const { name, type } = this.fieldOf(term);
         const spelling = spellingOf(this.contract.columns.find((column) => column.name === name) ?? {});
         const marks = hash ? this.textsOf(term).map((text) => erasureMark(hash, text)) : [];
-        return { fieldId: term.fieldId, type, spelling, marks };
+        return { fieldId: term.fieldId, type, spelling, marks, ...(this.namesHashes(term) && { hasHashes: true }) };
       }),
     );
   }
@@ -115,7 +119,9 @@ export class ErasureFilter {
       const isRetyped = (term: Term): boolean => terms.get(term)!.fieldId !== term.fieldId;
       const mayPass = (term: Term): boolean =>
         !(absentIsUnknown && !has(ids[placeOf(term)])) &&
-        (isRetyped(term) || mightMatchStats(terms.get(term)!, types, file.columns, file.rowCount));
+        (isRetyped(term) ||
+          this.namesHashes(term) ||
+          mightMatchStats(terms.get(term)!, types, file.columns, file.rowCount));
       if (!evaluate(this.predicate, mayPass)) return undefined;
       const fields = ids.map((id, at) => ({
         id,
@@ -126,12 +132,7 @@ export class ErasureFilter {
       const checks = new Map(
         this.terms.map((term) => {
           const [at, own] = [placeOf(term), terms.get(term)!];
-          const test = !mayPass(term)
-            ? () => false
-            : isRetyped(term)
-              ? this.retypedTest(term, own, fields[at].type)
-              : (value: Value) => matchesValue(own, value);
-          return [term, { at, test }];
+          return [term, { at, test: mayPass(term) ? this.valueTest(term, own, fields[at].type) : () => false }];
         }),
       );
       const passes = ({ columns }: ColumnBatch, row: number): boolean =>
@@ -147,6 +148,7 @@ export class ErasureFilter {
       const { name, type } = this.fieldOf(term);
       const column = this.contract.columns.find((each) => each.name === name);
       const value = text.trim() === '' ? null : readAs(type, text.trim(), this.contract.format, column);
+      if (this.namesHashes(term)) return this.hashTest(term, type)(value);
       return (value !== null || term.op === 'null') && matchesValue(term, value);
     });
   }
@@ -158,6 +160,15 @@ export class ErasureFilter {
 
   private fieldOf({ fieldId }: Term): Field {
     return this.fields.find(({ id }) => id === fieldId)!;
+  }
+
+  private isHashed({ name }: Field): boolean {
+    return this.contract.columns.some((column) => column.name === name && column.protect === 'hash');
+  }
+
+  /** A hashed column can also be named by the hashes that the table shows. */
+  private namesHashes(term: Term): boolean {
+    return term.op === 'in' && this.isHashed(this.fieldOf(term)) && term.values.some(isHash);
   }
 
   private textsOf(term: Membership): string[] {
@@ -199,6 +210,28 @@ export class ErasureFilter {
     return { ...(isIn(fieldId, [...values, ...hashes]) as Membership), op: term.op };
   }
 
+  private valueTest(term: Term, stored: Term, type: ColumnType): (value: Value) => boolean {
+    if (this.namesHashes(term)) return this.hashTest(term, type);
+    return stored.fieldId === term.fieldId
+      ? (value) => matchesValue(stored, value)
+      : this.retypedTest(term, stored, type);
+  }
+
+  /** The value may be a plain one, from a file or from before its column was hashed. */
+  private hashTest(term: Term, type: ColumnType): (value: Value) => boolean {
+    const { hash = String } = this;
+    const now = this.fieldOf(term).type;
+    const hashes =
+      this.hashes.get(term) ?? new Set(this.textsOf(term as Membership).flatMap((text) => [text, hash(text)]));
+    this.hashes.set(term, hashes);
+    return (value) => {
+      if (value === null) return false;
+      if (isHash(value)) return hashes.has(String(value));
+      const plain = now.kind === type.kind ? value : readAs(now, hashedText(type, value), this.contract.format);
+      return plain !== null && hashes.has(hash(hashedText(now, plain)));
+    };
+  }
+
   /** For a column that has since changed its type: the filter's values are read as the old type, and the row's as the new. */
   private retypedTest(term: Term, stored: Term, type: ColumnType): (value: Value) => boolean {
     return (value) => {
@@ -208,46 +241,4 @@ export class ErasureFilter {
       return now === null ? term.op === 'not-in' : matchesValue(term, now);
     };
   }
-}
-
-function termsOf(predicate: Predicate): Term[] {
-  return 'operands' in predicate ? predicate.operands.flatMap(termsOf) : [predicate];
-}
-
-/** The disjunctive normal form. */
-function alternativesOf(predicate: Predicate): Membership[][] {
-  const limited = (all: Membership[][]): Membership[][] => {
-    if (all.flat().reduce((sum, { values }) => sum + values.length, 0) > MAX_VALUES) throw tooLong();
-    return all;
-  };
-  if (!('operands' in predicate)) return limited([[predicate as Membership]]);
-  const parts = predicate.operands.map(alternativesOf);
-  if (predicate.op === 'or') return limited(parts.flat());
-  return parts.reduce((all, next) => limited(all.flatMap((terms) => next.map((more) => [...terms, ...more]))));
-}
-
-function tooLong(): UsageError {
-  const limit = `${formatCount(MAX_VALUES)} values and ${formatCount(MAX_FILTER_BYTES)} bytes`;
-  return new UsageError('invalid_filter', `An erasure's filter may have ${limit}. Split it over several commands.`);
-}
-
-const CIPHER = 'aes-256-gcm';
-const TAG_BYTES = 16;
-
-/** `nonce` must be new each time. It gives each text a key of its own. */
-export function seal(text: string, hash: KeyedHash, nonce: string): string {
-  const cipher = createCipheriv(CIPHER, ...cipherKeyOf(hash, nonce));
-  const sealed = Buffer.concat([cipher.update(text), cipher.final(), cipher.getAuthTag()]);
-  return `${nonce} ${sealed.toString('base64')}`;
-}
-
-export function unseal(text: string, hash: KeyedHash): string {
-  const [nonce, body] = text.split(' ');
-  const sealed = Buffer.from(body, 'base64');
-  const decipher = createDecipheriv(CIPHER, ...cipherKeyOf(hash, nonce)).setAuthTag(sealed.subarray(-TAG_BYTES));
-  return Buffer.concat([decipher.update(sealed.subarray(0, -TAG_BYTES)), decipher.final()]).toString();
-}
-
-function cipherKeyOf(hash: KeyedHash, nonce: string): [key: Buffer, iv: Buffer] {
-  return [Buffer.from(hash(`\0filter\0${nonce}`), 'hex'), Buffer.alloc(12)];
 }

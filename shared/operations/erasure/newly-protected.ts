@@ -2,12 +2,14 @@
 import type { Contract } from '../../contract/model.js';
 import { mapConcurrent } from '../../core/concurrent.js';
 import type { Context } from '../../ledger/context.js';
+import { WITHHELD_SINCE } from '../../ledger/erasures.js';
 import { getBody, putItem } from '../../ledger/items.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { loadTable } from '../../table/catalog.js';
 import { readContractHistory } from '../../table/contract-history.js';
 import { contractHashOf, readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
-import { awaitAttempts, scrubEvidence } from './evidence.js';
+import { scrubEvidence } from './evidence.js';
+import { awaitAttempts } from './find-evidence.js';
 import { unstage } from './unstage.js';
 
 /** Call after a contract has been put in force. If it is cut short, the next call does it again. */
@@ -19,7 +21,7 @@ export async function withholdEarlierValues(ctx: Context, dataset: string): Prom
   const isCovered = (version: ContractVersion): boolean =>
     protectedNames(contract).every((name) => protectedNames(version.contract).includes(name));
   // It holds the number of the contract under which this was last done.
-  const key = { pk: `table#${dataset}`, sk: 'withheld-since' };
+  const key = { pk: `table#${dataset}`, sk: WITHHELD_SINCE };
   const history = await readContractHistory(ctx, metadata);
   const done = await getBody<number>(ctx, key);
   const since = await mapConcurrent(done ? history.slice(done - 1) : [], REQUEST_CONCURRENCY, (each) =>

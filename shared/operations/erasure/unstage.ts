@@ -2,9 +2,11 @@
 import { REVALIDATE } from '../../commit/modes/decide.js';
 import { MAX_COMMIT_DELIVERIES } from '../../commit/plan-commit.js';
 import { mapConcurrent } from '../../core/concurrent.js';
+import type { DataFile } from '../../core/data-file.js';
 import { moved, type Delivery } from '../../core/delivery.js';
 import { addressOf } from '../../core/location.js';
 import { emptyReport } from '../../core/report.js';
+import type { TableMetadata } from '../../iceberg/metadata.js';
 import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import {
@@ -23,8 +25,9 @@ import { unlessGone } from '../../ledger/missing-objects.js';
 import { changeTable } from '../../table/change-table.js';
 import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
 import type { TableTransaction } from '../../table/transaction.js';
+import { rowsIn, type StoredRows } from './stored-rows.js';
 
-export interface Uncommitted {
+interface Uncommitted {
   row: InboxRow | WaitingRow;
   delivery: Delivery;
   staged: Staged;
@@ -33,7 +36,7 @@ export interface Uncommitted {
 type IsOutdated = (version: ContractVersion) => boolean;
 
 /** The staged files and waiting parts that hold or quote any row. */
-export async function uncommitted(ctx: Context, dataset: string, isOutdated: IsOutdated): Promise<Uncommitted[]> {
+async function uncommitted(ctx: Context, dataset: string, isOutdated: IsOutdated): Promise<Uncommitted[]> {
   const rows = [...(await readInbox(ctx, dataset)), ...(await readWaiting(ctx, dataset))];
   const deliveries = await getDeliveries(
     ctx,
@@ -47,6 +50,26 @@ export async function uncommitted(ctx: Context, dataset: string, isOutdated: IsO
     return staged && staged.files.length + problems.length + warnings.length > 0 ? [{ row, delivery, staged }] : [];
   });
   return found.flat();
+}
+
+export async function searchUncommitted(
+  ctx: Context,
+  name: string,
+  stored: StoredRows,
+  metadata: TableMetadata,
+  isOutdated: IsOutdated,
+): Promise<{ rows: number; deliveries: string[] }> {
+  const files = (await uncommitted(ctx, name, isOutdated)).map(({ staged }) => staged.files);
+  // A commit sends back a file whose Parquet has gone missing.
+  const hits = await stored.search(metadata, await present(ctx, files.flat()));
+  return { rows: rowsIn(hits), deliveries: hits.flatMap(({ byDelivery }) => [...byDelivery.keys()]) };
+}
+
+async function present(ctx: Context, files: DataFile[]): Promise<DataFile[]> {
+  const heads = await mapConcurrent(files, REQUEST_CONCURRENCY, ({ location }) =>
+    ctx.objects.head(addressOf(location)),
+  );
+  return files.filter((_, at) => heads[at] !== undefined);
 }
 
 /** A commit would send them back to the validators too, but a part can wait for months. The collector takes their files. */

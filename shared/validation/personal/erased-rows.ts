@@ -20,13 +20,15 @@ export interface ErasedTerm {
   type: ColumnType;
   spelling?: Spelling;
   marks: string[];
+  /** Some were named by their hashes, since the table shows no more of a hashed column. */
+  hasHashes?: boolean;
 }
 
 /** A row is erased if it passes all the terms of one rule. `column` is a name in today's contract. */
 export type ErasureRule = (ErasedTerm & { column: string })[];
 
 /** One column, read in one way. */
-interface Probe extends Pick<ErasedTerm, 'type' | 'spelling'> {
+interface Probe extends Pick<ErasedTerm, 'type' | 'spelling' | 'hasHashes'> {
   index: number;
   /** Those of all its terms. */
   marks: Set<string>;
@@ -38,6 +40,9 @@ interface Test {
   probe: Probe;
   marks: Set<string>;
 }
+
+/** In prose, in JSON, and in a row that was split at the wrong delimiter. */
+const BETWEEN_WORDS = /[\s"'<>,;|()[\]{}]+/;
 
 /** What a text from a file, or from a column of another type, is as a value of this type. */
 export function readAs(type: ColumnType, text: string, format: FormatOptions, spelling?: Spelling): Value {
@@ -62,7 +67,8 @@ export class ErasedRows {
     this.probes = [...alike.values()].map((terms) => {
       const [{ column, type, spelling }] = terms;
       const index = contract.columns.findIndex(({ name }) => name === column);
-      const probe = { index, type, spelling, marks: new Set(terms.flatMap(({ marks }) => marks)), rules: new Map() };
+      const marks = new Set(terms.flatMap((term) => term.marks));
+      const probe = { index, type, spelling, marks, hasHashes: terms.some((term) => term.hasHashes), rules: new Map() };
       for (const term of terms) probeOf.set(term, probe);
       return probe;
     });
@@ -88,16 +94,22 @@ export class ErasedRows {
     return rows;
   }
 
-  /** Whether a cell, in whichever column it has landed, is a value that an erasure names. */
+  /** Whether a cell, in whichever column it has landed, is a value that an erasure names, or has one among its words. */
   isNamed(text: string): boolean {
-    return this.probes.some(({ type, spelling, marks }) => {
+    return [...new Set([text, ...text.split(BETWEEN_WORDS)])].some((each) => this.isValue(each));
+  }
+
+  private isValue(text: string): boolean {
+    return this.probes.some((probe) => {
+      const { type, spelling, marks } = probe;
       const value = readAs(type, text.trim(), this.contract.format, spelling);
-      return value !== null && marks.has(erasureMark(this.hash, hashedText(type, value)));
+      return value !== null && this.marksOfTexts(probe, [hashedText(type, value)]).some((mark) => marks.has(mark));
     });
   }
 
   /** After a change of type, the cell is also read as it was before: "007" is then the 7 that was erased. */
-  private marksOf({ index, type, spelling }: Probe, column: CheckedColumn, row: number): string[] {
+  private marksOf(probe: Probe, column: CheckedColumn, row: number): string[] {
+    const { index, type, spelling } = probe;
     const { columns, format } = this.contract;
     const value = valueAt(column.vector, row);
     const now = columns[index].type;
@@ -106,6 +118,10 @@ export class ErasedRows {
       const earlier = readAs(type, column.cells ? cellText(column.cells, row) : '', format, spelling);
       if (earlier !== null) texts.push(hashedText(type, earlier));
     }
-    return texts.map((text) => erasureMark(this.hash, text));
+    return this.marksOfTexts(probe, texts);
+  }
+
+  private marksOfTexts({ hasHashes }: Probe, texts: string[]): string[] {
+    return (hasHashes ? [...texts, ...texts.map(this.hash)] : texts).map((text) => erasureMark(this.hash, text));
   }
 }

@@ -15,7 +15,7 @@ export const WITHHELD = '(withheld)';
 /** These quote the names of sheets, members and secrets, and nothing from a record. */
 const QUOTES_NO_RECORD = /sheet|member|secret|signature|^wrong_key$/;
 /** What the messages' own remedies quote. */
-const OWN_QUOTATIONS = /^([.,']|---|true)$|^lakegate /;
+const OWN_QUOTATIONS = /^([.,']|\\\\|---|true|)$|^lakegate /;
 /** Not an address, nor a number that could identify someone. */
 const LIKE_A_NAME = /^(?!.*\d{5})[\p{L}_][\p{L}\p{M}\d _()/%$#-]*$/u;
 /** Shorter text would be found by chance in the message's own words. */

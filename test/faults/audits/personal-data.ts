@@ -1,6 +1,7 @@
 // Erased rows leave every version and never come back, no other row is touched, and no protected value is stored.
 import { createHmac } from 'node:crypto';
 import type { Snapshot } from '../../../shared/iceberg/metadata.js';
+import type { Erasure } from '../../../shared/ledger/erasures.js';
 import { placesWith } from '../../support/stored-text.js';
 import { erasuresOf, REQUESTS } from '../actors/eraser.js';
 import { isMended } from '../actors/rebuilder.js';
@@ -18,6 +19,9 @@ export function personalData(key: string): Audit {
   const known = new Map<number, Map<string, Row>>();
   /** By dataset and erasure, the rows that its table had when it began. */
   const earlier = new Map<string, Set<string>>();
+
+  /** By the same, the keys of an upsert table whose last version it then named. All their versions are to go. */
+  const keys = new Map<string, Set<number>>();
 
   /** What the vendors sent, by delivery and line. */
   async function rowsOf(seen: Observer, { plan }: TableVersion, snapshot: Snapshot) {
@@ -40,7 +44,9 @@ export function personalData(key: string): Audit {
   async function checkVersion(seen: Observer, version: TableVersion, isNewRound: boolean, world: World) {
     const { plan, metadata } = version;
     const erasures = erasuresOf(seen, plan.name);
-    const isNamed = (row: Row) => erasures.some(({ note }) => REQUESTS[note!].names(row));
+    const names = ({ number, note }: Erasure, row: Row) =>
+      REQUESTS[note!].names(row) || keys.get(`${plan.name} ${number}`)?.has(row.id);
+    const isNamed = (row: Row) => erasures.some((erasure) => names(erasure, row));
     for (const snapshot of metadata.snapshots) {
       const before = known.get(snapshot['snapshot-id']);
       if (before && !isNewRound) continue;
@@ -59,10 +65,15 @@ export function personalData(key: string): Audit {
       }
     }
     const retained = metadata.snapshots.flatMap((snapshot) => [...known.get(snapshot['snapshot-id'])!]);
-    for (const { number, note, unfinished } of erasures) {
+    for (const erasure of erasures) {
+      const { number, note, unfinished } = erasure;
       const id = `${plan.name} ${number}`;
       if (!earlier.has(id)) earlier.set(id, new Set(retained.map(([name]) => name)));
-      for (const [name, row] of retained.filter(([, each]) => REQUESTS[note!].names(each))) {
+      if (plan.mode === 'upsert' && !keys.has(id)) {
+        const last = new Map(retained.map(([, row]) => [row.id, row]));
+        keys.set(id, new Set([...last.values()].filter(REQUESTS[note!].names).map((row) => row.id)));
+      }
+      for (const [name, row] of retained.filter(([, each]) => names(erasure, each))) {
         demand(
           unfinished && earlier.get(id)!.has(name),
           GONE,

@@ -124,6 +124,44 @@ describe('table erase', () => {
     await expect(lake.erase("email > 'a'", { once: true })).rejects.toThrow('is hashed');
   });
 
+  it('remembers rows that were named by the hashes that the table shows', async () => {
+    const lake = await watchedLake(people('', 'protect: hash'));
+    await lake.load('a', `1,${ANN},n,1`, '2,bob@x.org,n,2', '3,cat@x.org,n,3');
+    expect((await lake.erase(`email in ('${await lake.hash(ANN)}', 'cat@x.org')`)).rows.current).toBe(2);
+    await lake.load('b', `4,${ANN},n,4`, '5,dan@x.org,n,5', '6,cat@x.org,n,6');
+    expect((await lake.rows()).map((row) => row[0])).toEqual(['2', '5']);
+  });
+
+  it('withholds a later rejected row that has the value inside a longer text', async () => {
+    const lake = await watchedLake(people());
+    await lake.erase(HER);
+    const { id } = await lake.load('a', `1,bob@x.org,ask <${ANN}>,x`, '2,cat@x.org,her-street,x');
+    expect(await lake.placesWith(ANN)).toEqual([]);
+    expect(await lake.exported(id)).toContain('her-street');
+  });
+
+  it('clears, when it is run again, what a validator wrote unseen before it was killed', async () => {
+    const lake = await watchedLake(people());
+    let erased: Promise<unknown> | undefined;
+    const overtaken = patched(lake.ctx, 'items', 'write', async (write, item) => {
+      await (erased ??= lake.erase(HER));
+      return write(item);
+    });
+    let isKilled = false;
+    const dying = gated(overtaken, (send, name) => {
+      if (isKilled) return Promise.reject(new InfraError('killed', 'Killed'));
+      isKilled = name.endsWith('put');
+      return send();
+    });
+    await lake.announce(await lake.upload('people/a.csv', csv(`1,${ANN},n,x`, '2,bob@x.org,n,2')));
+    await lake.validate(dying).catch(() => {});
+    lake.ctx.clock.advance(15 * 60_000);
+    await lake.settle();
+    expect(await lake.placesWith(ANN)).toContainEqual(expect.stringMatching(/^quarantine.*rejected/));
+    await lake.erase(HER);
+    expect(await lake.placesWith(ANN)).toEqual([]);
+  });
+
   it('withholds the rest of a rejected row whose hashed value it cannot see', async () => {
     const lake = await watchedLake(people('', 'protect: hash, pattern: "@"'));
     await lake.load('a', `1,${ANN},her-street,x`);

@@ -7,6 +7,7 @@ import { revertContract } from '../../../shared/operations/contracts/apply.js';
 import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { readStatus } from '../../../shared/operations/status/status.js';
 import { describeTable } from '../../../shared/table/read/describe.js';
+import { QUOTE_REMEDY } from '../../../shared/readers/csv/scanner.js';
 import { OPERATOR } from '../../support/memory/lake.js';
 import { memorySecrets } from '../../support/memory/secrets.js';
 import { csv, people, watchedLake } from './watched-lake.js';
@@ -221,4 +222,9 @@ describe('protect', () => {
   ])('refuses %s with %s', ([email, rest, message]) => {
     expect(() => parseContract(people(rest, email), 'people.yaml')).toThrow(message);
   });
+});
+
+it('keeps the remedy of a message whole', async () => {
+  const lake = await watchedLake(people('', 'protect: hash'));
+  expect((await lake.load('a', '1,"ann@x.org,n,1', '2,bob@x.org,n,2')).reason?.message).toContain(QUOTE_REMEDY);
 });
