@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import { UsageError } from '../../../shared/core/errors.js';
 import { harmless, plural } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
+import { cancelCommand, readOpenRebuild } from '../../../shared/ledger/rebuild/records.js';
 import {
   applyContract,
   diffContract,
@@ -9,7 +10,7 @@ import {
   type ApplyOptions,
   type ContractPlan,
 } from '../../../shared/operations/contracts/apply.js';
-import { outdatedBy } from '../../../shared/operations/contracts/history.js';
+import { outdatedBy, showContract } from '../../../shared/operations/contracts/history.js';
 import { listQuarantine } from '../../../shared/operations/deliveries/quarantine.js';
 import { userName } from '../../../shared/runtime/system.js';
 import { connect } from '../../library/context.js';
@@ -89,7 +90,13 @@ export async function applyAll(
   const reasons = planned.flatMap(({ refusals }, index) =>
     refusals.map((refusal) => `\n  ${files[index].name}: ${refusal}`),
   );
-  if (reasons.length > 0) throw new UsageError('unsafe_change', `Nothing was applied:${reasons.join('')}`);
+  const start = isDev
+    ? '\nA rebuild needs a running stack. To start one with the contracts as they were: lakegate dev'
+    : '';
+  if (reasons.length > 0) {
+    const mayRebuild = reasons.some((reason) => reason.includes('table rebuild'));
+    throw new UsageError('unsafe_change', `Nothing was applied:${reasons.join('')}${mayRebuild ? start : ''}`);
+  }
   const wasReviewed = await askBeforeDrop(planned, options);
   return eachPlan(files, (file, index) =>
     applyContract(ctx, file, {
@@ -105,23 +112,35 @@ export async function applyAtStart(ctx: Context, files: LoadedContract[]): Promi
   const kept = new Map<LoadedContract, ContractPlan>();
   for (const file of files) {
     const { dataset } = file.contract;
-    const newer = await outdatedBy(ctx, { dataset, devFile: devFileOf(file), text: file.text });
-    if (!newer) continue;
-    const warning =
-      `${file.name} was not applied: it is still version ${newer.was}, and version ${newer.inForce} is in force. ` +
-      `Update it from "lakegate contract show ${dataset}", or go back with "lakegate contract revert ${dataset} --to ${newer.was}".`;
-    kept.set(file, {
-      dataset,
-      action: 'unchanged',
-      version: newer.inForce,
-      changes: [],
-      refusals: [],
-      warnings: [warning],
-    });
+    const reason = await reasonToLeaveOut(ctx, file);
+    if (reason === undefined) continue;
+    const { version } = await showContract(ctx, dataset);
+    const warnings = [`${file.name} was not applied: ${reason}`];
+    kept.set(file, { dataset, action: 'unchanged', version, changes: [], refusals: [], warnings });
   }
   const fresh = files.filter((file) => !kept.has(file));
   const applied = await applyAll(ctx, fresh, { isDev: true, keepsRetired: true });
   return files.map((file) => kept.get(file) ?? applied[fresh.indexOf(file)]);
+}
+
+async function reasonToLeaveOut(ctx: Context, file: LoadedContract): Promise<string | undefined> {
+  const { dataset } = file.contract;
+  const newer = await outdatedBy(ctx, { dataset, devFile: devFileOf(file), text: file.text });
+  if (newer) {
+    const back = newer.isRebuilt
+      ? `table rebuild ${dataset} --contract ${shellWord(file.name)}`
+      : `contract revert ${dataset} --to ${newer.was}`;
+    return (
+      `it is still version ${newer.was}, and version ${newer.inForce} is in force. ` +
+      `Update it from "lakegate contract show ${dataset}", or go back with "lakegate ${back}".`
+    );
+  }
+  // Only a running stack can finish or cancel a rebuild, so one that is open must not keep the stack from starting.
+  if (!(await readOpenRebuild(ctx, dataset)) || (await showContract(ctx, dataset)).text === file.text) return undefined;
+  return (
+    `${dataset} has an open rebuild. Finish that with "lakegate table rebuild ${dataset}", or give it up with ` +
+    `"lakegate ${cancelCommand(dataset)}".`
+  );
 }
 
 function devFileOf({ name }: LoadedContract): string {

@@ -9,7 +9,7 @@ import type { TableChange } from '../../iceberg/evolution/columns.js';
 import type { Context } from '../../ledger/context.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { loadTable, readPointer } from '../../table/catalog.js';
-import { readContractHistory, recordOf, type ContractRecord } from '../../table/contract-history.js';
+import { readContractHistory, recordOf, rowsOfVersion, type ContractRecord } from '../../table/contract-history.js';
 import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
 import { contractChanges, type ContractChange } from './changes.js';
 
@@ -55,7 +55,7 @@ export async function contractHistory(ctx: Context, dataset: string): Promise<Co
 export async function outdatedBy(
   ctx: Context,
   { dataset, devFile, text }: { dataset: string; devFile: string; text: string },
-): Promise<{ was: number; inForce: number } | undefined> {
+): Promise<{ was: number; inForce: number; isRebuilt: boolean } | undefined> {
   if (!(await readPointer(ctx, dataset))) return undefined;
   const history = await historyOf(ctx, dataset);
   const { data } = readYaml(text);
@@ -63,7 +63,8 @@ export async function outdatedBy(
   const was = 1 + versions.findLastIndex((version) => isDeepStrictEqual(readYaml(version.text).data, data));
   const later = history.slice(was);
   const isOutdated = was > 0 && later.length > 0 && later.every((record) => record.devFile !== devFile);
-  return isOutdated ? { was, inForce: history.length } : undefined;
+  const isRebuilt = rowsOfVersion(history, was) !== rowsOfVersion(history, history.length);
+  return isOutdated ? { was, inForce: history.length, isRebuilt } : undefined;
 }
 
 function entryOf(dataset: string, record: ContractRecord, history: ContractRecord[]): ContractEntry {

@@ -13,6 +13,7 @@ import { contractHistory, showContract } from '../../../shared/operations/contra
 import { findOverlaps } from '../../../shared/operations/contracts/overlaps.js';
 import { releases } from '../../released/releases.js';
 import { memoryLake } from '../../support/memory/lake.js';
+import { rebuild } from '../../support/memory/rebuild.js';
 import { freePort, temporaryFolder } from '../../support/stack.js';
 
 const contract = (dataset: string, rest = '', more = '') =>
@@ -82,6 +83,23 @@ describe('the start of dev', () => {
     }
     expect(await start(contract('t', 'owner: me'))).toMatchObject({ action: 'update', version: 3 });
     expect(await start(NARROW)).toMatchObject({ action: 'update', version: 4 });
+  });
+
+  it('leaves a file out while its table has an open rebuild, and does not undo one', async () => {
+    const lake = await memoryLake(WIDE);
+    await lake.deliver('t/a.csv', 'id,n\n1,02');
+    const start = async (text: string) => (await applyAtStart(lake.ctx, await filesOf(text)))[0];
+    const mended = contract('t', '', ', { name: n, type: string }');
+    await expect(start(mended)).rejects.toThrow(/table rebuild t[^]*as they were: lakegate dev/);
+    await rebuild(lake, 't', mended, { dryRun: true });
+    expect((await start(WIDE)).warnings).toEqual([]);
+    for (const text of [mended, `${WIDE}owner: me`]) {
+      expect(await start(text)).toMatchObject({ version: 1, warnings: [expect.stringContaining('an open rebuild')] });
+    }
+    await rebuild(lake, 't', undefined);
+    expect((await start(WIDE)).warnings).toEqual([expect.stringContaining('go back with "lakegate table rebuild t')]);
+    expect(await start(mended)).toMatchObject({ action: 'unchanged', version: 2, warnings: [] });
+    expect(await lake.rows()).toEqual(['1,02']);
   });
 
   it.each(releases())('does so on the data folder of $name', async ({ path }) => {
