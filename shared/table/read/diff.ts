@@ -2,6 +2,7 @@ import { formatColumnType, isNestedType, type Field, type Value } from '../../co
 import type { DataFile } from '../../core/data-file.js';
 import { MB } from '../../core/limits.js';
 import { comparableFields, ownNameOf, type PlacedField } from '../../core/nested-type.js';
+import { valueText } from '../../core/value-text.js';
 import { rowsOf } from '../../core/vectors.js';
 import { valueFromJson, valueToJson, type ValueJson } from '../../iceberg/data-file-json.js';
 import type { TableChange } from '../../iceberg/evolution/evolve.js';
@@ -33,7 +34,7 @@ interface TableDiff {
   to: Snapshot | undefined;
   /** One for each version that is only the nearest to the time asked for. */
   warnings: string[];
-  /** As the later of the two versions has them. */
+  /** As the later of the two versions has them. A column whose type a rebuild has changed is text. */
   fields: Field[];
   schemaChanges: TableChange[];
   filesAdded: number;
@@ -52,15 +53,24 @@ export async function diffTable(ctx: Context, name: string, options: DiffOptions
     const position = selectsVersion(selector) ? version.snapshot?.['sequence-number'] : undefined;
     return { ...version, position: position ?? Infinity };
   });
-  // Types only widen, so the later columns can read the files of both.
-  const fields = chooseFields(from.position > to.position ? from.fields : to.fields, options);
+  const [earlier, later] = from.position > to.position ? [to, from] : [from, to];
+  // A field's type only widens, so the later columns can read the files of both. A rebuild makes a new field instead.
+  const chosen = chooseFields(later.fields, options);
+  const replaced = chosen.map((field) => replacedBy(field, earlier.fields, later.fields));
+  const isText = replaced.map(Boolean);
+  const fieldsOf = (version: typeof from): Field[] =>
+    version === later ? chosen : chosen.map((field, at) => replaced[at] ?? field);
   const { added, removed } = await fileIndexOf(ctx, metadata).changedFiles(from.snapshot, to.snapshot);
-  const counts = netCounts(countRows(ctx, fields, removed, added), ctx.scratch, options.memoryBytes ?? MEMORY_BYTES);
+  const sides = [
+    { files: removed, fields: fieldsOf(from), sign: -1 },
+    { files: added, fields: fieldsOf(to), sign: 1 },
+  ];
+  const counts = netCounts(countRows(ctx, sides, isText), ctx.scratch, options.memoryBytes ?? MEMORY_BYTES);
   return {
     from: from.snapshot,
     to: to.snapshot,
     warnings: [from, to].flatMap((version) => version.warning ?? []),
-    fields,
+    fields: chosen.map((field, at) => (isText[at] ? { ...field, type: { kind: 'string' } } : field)),
     schemaChanges: schemaChanges(...comparableFields(from.fields, to.fields)),
     filesAdded: added.length,
     filesRemoved: removed.length,
@@ -68,16 +78,27 @@ export async function diffTable(ctx: Context, name: string, options: DiffOptions
   };
 }
 
+/** The field among `others` that has this one's name and another type, and that `own` lacks. */
+function replacedBy({ id, name, type }: Field, others: Field[], own: Field[]): Field | undefined {
+  if (others.some((other) => other.id === id)) return undefined;
+  return others.find(
+    (other) =>
+      other.name === name &&
+      formatColumnType(other.type) !== formatColumnType(type) &&
+      !own.some((field) => field.id === other.id),
+  );
+}
+
 async function* countRows(
   ctx: Context,
-  fields: Field[],
-  removed: DataFile[],
-  added: DataFile[],
+  sides: { files: DataFile[]; fields: Field[]; sign: number }[],
+  isText: boolean[],
 ): AsyncIterable<Count[]> {
-  for (const files of [removed, added]) {
-    const sign = files === removed ? -1 : 1;
+  for (const { files, fields, sign } of sides) {
+    const comparable = (value: Value, at: number): ValueJson =>
+      valueToJson(isText[at] && value !== null ? valueText(fields[at].type, value) : value);
     for await (const batch of readFilesBatches(ctx, files, fields)) {
-      yield rowsOf(batch).map((row) => [JSON.stringify(row.map(valueToJson)), sign]);
+      yield rowsOf(batch).map((row) => [JSON.stringify(row.map(comparable)), sign]);
     }
   }
 }
@@ -95,9 +116,12 @@ function schemaChanges(before: Field[], after: Field[]): TableChange[] {
   const old = new Map(before.map((field) => [field.id, field]));
   const kept = new Set(after.map((field) => field.id));
   const dropped = before
-    .filter(({ id }) => !kept.has(id))
+    .filter((field) => !kept.has(field.id) && !replacedBy(field, after, before))
     .map(({ name }): TableChange => ({ kind: 'drop_column', column: name, description: `Dropped column ${name}` }));
-  const changes = [...dropped, ...after.flatMap((field) => columnChanges(old.get(field.id), field))];
+  const changes = [
+    ...dropped,
+    ...after.flatMap((field) => columnChanges(old.get(field.id) ?? replacedBy(field, before, after), field)),
+  ];
   const oldOrder = [...old.keys()].filter((id) => kept.has(id));
   const newOrder = [...kept].filter((id) => old.has(id));
   if (oldOrder.join() !== newOrder.join())
@@ -114,7 +138,7 @@ function columnChanges(old: PlacedField | undefined, field: PlacedField): TableC
   const changes: TableChange[] = [];
   if (ownNameOf(old) !== ownNameOf(field))
     changes.push(change('rename_column', `Renamed column ${old.name} to ${name}`));
-  if (oldType !== newType && !isNestedType(type))
+  if (oldType !== newType && (!isNestedType(type) || old.id !== field.id))
     changes.push(change('retype_column', `Changed column ${name} from ${oldType} to ${newType}`));
   if (old.required && !required) changes.push(change('relax_column', `Made column ${name} optional`));
   if (!old.required && required) changes.push(change('require_column', `Made column ${name} required`));
