@@ -52,7 +52,7 @@ export async function tidyRebuild(
 
 /**
  * A verdict of `quarantined` or `ignored` needs no commit, so the old contract can give one while the swap is under way.
- * A staged file needs nothing here: the commit sends it back.
+ * A staged file needs nothing here: the commit sends it back. One that went only to another dataset gets a further delivery.
  */
 async function retryStragglers(ctx: Context, { dataset, swapped }: ClosedRebuild): Promise<void> {
   if (!swapped) return;
@@ -69,7 +69,9 @@ async function retryStragglers(ctx: Context, { dataset, swapped }: ClosedRebuild
     const isOnce = timeline.every((entry) => !entry.actor && entry.reason?.code !== JUDGED_TOO_SOON.code);
     return isUnderOld && isOnce && !batch && (state === 'ignored' || (timeline.at(-1)?.at ?? 0) >= swapped.since);
   };
-  const stragglers = (await matchToLedger(ctx, recent, dataset)).map(({ delivery }) => delivery).filter(isStraggler);
+  const objects = await matchToLedger(ctx, recent, dataset);
+  const unshared = objects.flatMap(({ arrival, delivery }) => (!delivery && arrival.sharedWith ? arrival : []));
+  const stragglers = objects.map(({ delivery }) => delivery).filter(isStraggler);
   const reopened = await mapConcurrent(stragglers, REQUEST_CONCURRENCY, ({ id }) =>
     updateDelivery(ctx, id, (current) =>
       isStraggler(current)
@@ -77,5 +79,5 @@ async function retryStragglers(ctx: Context, { dataset, swapped }: ClosedRebuild
         : undefined,
     ),
   );
-  if (reopened.length > 0) await enqueue(ctx, reopened);
+  if (reopened.length + unshared.length > 0) await enqueue(ctx, [...reopened, ...unshared]);
 }

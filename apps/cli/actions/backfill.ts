@@ -64,6 +64,9 @@ function formatPlan({ files, datasets, known, unmatched }: BackfillPlan, options
     files.length === 0
       ? 'Nothing is left to load.'
       : `${options.dryRun ? 'Would send' : 'Sending'} ${plural(files.length, 'file')}, ${pace}.`,
+    files.length === 0 &&
+      Object.keys(known).length > 0 &&
+      'To read those files again under a mended contract: lakegate table rebuild NAME --contract FILE',
     files.length > 0 && !options.dryRun && 'It is safe to interrupt: the same command resumes.',
   ];
   return lines.filter(Boolean).join('\n');

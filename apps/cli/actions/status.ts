@@ -59,7 +59,13 @@ function formatStatus(
     rebuilds.length > 0 &&
       formatTable(
         ['DATASET', 'REBUILD', 'STEPS DONE', 'OF', 'BY'],
-        rebuilds.map(({ dataset, state, steps, actor }) => [dataset, state, steps.done, steps.total, actor]),
+        rebuilds.map(({ dataset, state, dryRun, steps, actor }) => [
+          dataset,
+          dryRun ? `${state} (dry run)` : state,
+          steps.done,
+          steps.total,
+          actor,
+        ]),
       ),
     formatDetails({
       'To validate': formatDepth(queues.ingest),
@@ -158,7 +164,7 @@ function statusJson({ at, datasets, queues, quarantined, failed, rebuilds, atten
     queues: { ingest: depth(queues.ingest), wake_up: depth(queues.wakeUp), dead_letter: depth(queues.deadLetter) },
     quarantined,
     failed,
-    rebuilds: rebuilds.map(({ dataset, state, steps }) => ({ dataset, state, steps })),
+    rebuilds: rebuilds.map(({ dataset, state, dryRun, steps }) => ({ dataset, state, dry_run: dryRun, steps })),
     attention: attention.map((item) => ({ ...item, command: `lakegate ${item.command}` })),
   };
 }

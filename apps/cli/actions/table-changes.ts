@@ -42,6 +42,12 @@ export async function rollback(name: string, options: RollbackOptions): Promise<
   );
   if (result.warning) warn(result.warning);
   const { changed, rows, rolledBack, reloaded, restoredSnapshotId: restored } = result;
+  if (result.restoredContract !== undefined && rolledBack.length > 0) {
+    warn(
+      `This also takes out ${plural(rolledBack.length, 'file')} loaded since that version, which no later rebuild ` +
+        `brings back. Drop the good ones again. To list them afterwards: lakegate deliveries list --dataset ${name} --state rolled_back`,
+    );
+  }
   if (options.json) {
     const details = { rows, rolled_back: rolledBack, reloaded, restored_snapshot_id: restored?.toString() ?? null };
     return printJson({ ...changeJson(result, options), ...details, restored_contract: result.restoredContract });

@@ -1,7 +1,7 @@
 import { UsageError } from '../../../shared/core/errors.js';
 import { clip, formatCount, harmless, plural, shortId } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
-import { cancelCommand } from '../../../shared/ledger/rebuild/records.js';
+import { cancelCommand, type DateRange } from '../../../shared/ledger/rebuild/records.js';
 import type { ChangedFile, Differences } from '../../../shared/operations/rebuild/differences.js';
 import { cancelRebuild } from '../../../shared/operations/rebuild/open.js';
 import {
@@ -27,7 +27,7 @@ export interface TableRebuildOptions
 }
 
 const LISTED = 20;
-const REASON_LENGTH = 200;
+const REASON_LENGTH = 300;
 /** Without a terminal there is no progress bar, so this many lines of progress are printed. */
 const PROGRESS_LINES = 10;
 
@@ -143,6 +143,7 @@ function progressOf(
 }
 
 function formatDifferences({
+  range,
   changes,
   rows,
   dates,
@@ -161,19 +162,28 @@ function formatDifferences({
     changes.length > 0
       ? ['The contract:', ...changes.map(({ description }) => `  - ${harmless(description)}`)].join('\n')
       : 'The contract stays as it is.',
+    range && `Only the dates ${formatRange(range)} are rebuilt. The other dates keep their rows as they are.`,
     `${plural(files.read, 'file was', 'files were')} read again.${leftOut} Rows: ${formatCount(rows.before)} now, ${formatCount(rows.after)} after the swap.`,
     changed.length === 0
-      ? 'No date has more or fewer rows.'
+      ? 'No date has more or fewer rows. Their values may differ: "table diff" shows that after the swap.'
       : formatTable(
           ['DATE', 'ROWS NOW', 'REBUILT'],
           changed.slice(0, LISTED).map(({ date, before, after }) => [date, before, after]),
         ) + more(changed),
     formatFiles('Loaded, and not in the table now', gained, false),
-    formatFiles('In the table now, and taken by no source of this contract', dropped, false),
+    formatFiles(
+      'In the table now, and ignored by this contract',
+      dropped.filter(({ reason }) => !reason),
+      false,
+    ),
     formatFiles('Would now be quarantined, or wait for a batch', quarantined, true),
     formatFiles('Gone from the raw zone', gone, false),
   ];
   return paragraphs.filter(Boolean).join('\n\n');
+}
+
+function formatRange({ from, to }: DateRange): string {
+  return [from && `from ${from}`, to && `up to ${to}`].filter(Boolean).join(' ');
 }
 
 function formatFiles(heading: string, files: ChangedFile[], withReason: boolean): string {
@@ -206,10 +216,14 @@ function verdictOf({ dataset, outcome, stoppedBy, differences, contractVersion }
 function nextSteps({ dataset, outcome, stoppedBy, snapshotId, differences }: RebuildOutcome): Step[] {
   if (outcome === 'swapped') {
     const held: Step[] =
-      differences.quarantined.length > 0
+      differences.quarantined.length > differences.dropped.filter(({ reason }) => reason).length
         ? [[`quarantine list --dataset ${dataset}`, 'see the files that did not load']]
         : [];
-    return [...held, [`table rollback ${dataset} --before ${snapshotId}`, 'to undo this']];
+    const save: Step[] =
+      differences.changes.length > 0
+        ? [[`contract show ${dataset}`, 'see that its file says the same, since apply and deploy go by the file']]
+        : [];
+    return [...held, ...save, [`table rollback ${dataset} --before ${snapshotId}`, 'to undo this']];
   }
   const flags = stoppedBy.map((cause) => ` ${FLAGS[cause]}`).join('');
   return [

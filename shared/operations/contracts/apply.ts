@@ -38,7 +38,7 @@ import { closeRebuild } from '../../table/rebuilds.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { checkLiterals } from '../../validation/values/literals.js';
 import { withholdEarlierValues } from '../erasure/newly-protected.js';
-import { contractChanges, type ContractChange } from './changes.js';
+import { contractChanges, readingKeys, type ContractChange } from './changes.js';
 import { protectionRefusals } from './protection-refusals.js';
 import { valueEffects } from './stored-values.js';
 import { contractWarnings } from './warnings.js';
@@ -161,6 +161,16 @@ export async function revertContract(
 
 function rebuildAdvice(dataset: string, file = 'FILE'): string {
   return `${REBUILD_ADVICE} lakegate table rebuild ${dataset} --contract ${/^[\w./-]+$/.test(file) ? file : 'FILE'}`;
+}
+
+/** Such a change often mends a mistake, and does nothing for the rows that the mistake has already spoilt. */
+function misreadWarnings(dataset: string, changes: ContractChange[]): string[] {
+  const keys = readingKeys(changes);
+  if (keys.length === 0) return [];
+  return [
+    `The change of ${keys.join(', ')} applies only to new files. If the loaded ones were misread, read them again ` +
+      `once it is applied: lakegate table rebuild ${dataset}`,
+  ];
 }
 
 function unlessRefused(plan: ContractPlan, outcome: string): ContractPlan {
@@ -298,6 +308,7 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
     warnings: [
       ...(request.noDrop ? [] : losses.map((loss) => (undo ? `${loss} To undo the drop: lakegate ${undo}` : loss))),
       ...warnings,
+      ...(refusals.length === 0 && hasHadRows(before) ? misreadWarnings(contract.dataset, changes) : []),
       ...contractWarnings(evolved.refusals.length > 0 ? contract : contractInForce(next)),
       ...mirrorWarnings(publish.before, publish.after, contract.dataset),
     ],

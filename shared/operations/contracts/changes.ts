@@ -38,6 +38,8 @@ const TABLE_KINDS: Record<string, TableChange['kind'][] | undefined> = {
 const SELF_EXPLAINING = ['widen_column', 'retype_column', 'relax_column', 'require_column'];
 /** Beyond this many characters, a list is described by what it gains and loses. */
 const LONG_LIST = 80;
+const READING_KEY =
+  /(^|\.)format\.(date_order|decimal|encoding|timezone|two_digit_years_from)$|^columns\..+\.(negative|parse|scale)$/;
 
 /** Every key that differs. One that changes the table's shape is joined with that change, so that it is listed once. */
 export function contractChanges(
@@ -57,6 +59,11 @@ export function contractChanges(
     changes[at] = { ...change, kind, ...(SELF_EXPLAINING.includes(kind) && { description }) };
   }
   return changes;
+}
+
+/** The changed keys under which the same text loads as another value. */
+export function readingKeys(changes: ContractChange[]): string[] {
+  return changes.flatMap(({ key = '' }) => (READING_KEY.test(key) ? key : []));
 }
 
 function keyChanges(before: ContractVersion, after: ContractVersion): ContractChange[] {

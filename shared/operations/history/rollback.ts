@@ -1,5 +1,5 @@
 import type { Arrival } from '../../core/arrival.js';
-import type { Operator } from '../../core/delivery.js';
+import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import type { Snapshot, TableMetadata } from '../../iceberg/metadata.js';
 import { resolveSnapshot, selectsVersion, type VersionSelector } from '../../iceberg/resolve-snapshot.js';
@@ -70,15 +70,15 @@ async function plan(
     contract !== undefined ||
     tx.draft.changed ||
     tx.state.edits().some(({ key }) => key.pk !== datesPartition(tx.table.name));
-  let reopened: Arrival[] = [];
+  let restored = new Map<string, Delivery>();
   if (!changed) undo();
   else {
     const message = `The table was rolled back to ${snapshot ? `snapshot ${restoredSnapshotId}` : 'its empty state'}.`;
     const move = { reason: { code: 'rollback', message }, ...operator };
-    const restored = contract && (await restoreDeliveries(tx, undoLogs, contract, move));
-    reopened = restored?.reopened ?? [];
-    for (const id of rolledBack) if (!restored?.ids.has(id)) tx.move(id, { state: 'rolled_back', ...move });
-    for (const id of reloaded) if (!restored?.ids.has(id)) tx.move(id, { state: 'loaded', ...move });
+    const judged = contract ? await restoreDeliveries(tx, undoLogs, contract, move) : [];
+    restored = new Map(judged.map((delivery) => [delivery.id, delivery]));
+    for (const id of rolledBack) if (!restored.has(id)) tx.move(id, { state: 'rolled_back', ...move });
+    for (const id of reloaded) if (!restored.has(id)) tx.move(id, { state: 'loaded', ...move });
     tx.makeSnapshot({ summary: { 'lakegate.rollback-to': String(restoredSnapshotId ?? 'empty') } });
   }
   const rows = summaryCount(snapshot, 'total-records');
@@ -86,10 +86,11 @@ async function plan(
     restoredSnapshotId,
     changed,
     rows,
-    rolledBack,
+    // A file that only the rebuild loaded has its earlier verdict again.
+    rolledBack: rolledBack.filter((id) => (restored.get(id)?.state ?? 'rolled_back') === 'rolled_back'),
     reloaded,
     warning,
-    reopened,
+    reopened: [...restored.values()].filter(({ state }) => state === 'validating'),
     ...(contract && { restoredContract: contract.restored }),
   };
 }

@@ -1,6 +1,5 @@
 // A rebuild changes the contract, the rows and the deliveries' verdicts together, so a rollback past it restores all
 // three. That rollback records what it changed in the same way, and so can be rolled back too.
-import type { Arrival } from '../../core/arrival.js';
 import {
   arrivalOf,
   findingsOf,
@@ -60,15 +59,15 @@ export async function restoreContract(
 }
 
 /**
- * Gives each delivery that a rebuild judged what it had before. Call it once the table state is restored. It says which
- * it has moved, and which of them must be sent to the validators.
+ * Gives each delivery that a rebuild judged what it had before. Call it once the table state is restored. Gives them
+ * as they will be.
  */
 export async function restoreDeliveries(
   tx: TableTransaction,
   undoLogs: UndoLog[],
   { supplanted }: RestoredContract,
   rollback: Omit<Move, 'state'>,
-): Promise<{ ids: Set<string>; reopened: Arrival[] }> {
+): Promise<Delivery[]> {
   const earlier = new Map(
     undoLogs
       .flatMap(({ moves }) => moves)
@@ -87,7 +86,7 @@ export async function restoreDeliveries(
   }
   const dates = tx.state.edits().flatMap(({ key }) => (key.pk === datesPartition(tx.table.name) ? key.sk : []));
   tx.rewriteHistory({ cause: 'rollback', dates, known, supplanted });
-  return { ids: new Set(earlier.keys()), reopened: known.filter(({ state }) => state === 'validating') };
+  return known;
 }
 
 /** One that comes with no reason takes the rollback's. */

@@ -6,8 +6,10 @@ import { compareText } from '../../core/column-type.js';
 import { mapConcurrent } from '../../core/concurrent.js';
 import { arrivalOf, deliveryIdOf, isInFlight, OBJECT_GONE, type Delivery } from '../../core/delivery.js';
 import { groupBy } from '../../core/group-by.js';
+import { UsageError } from '../../core/errors.js';
 import { addressOf } from '../../core/location.js';
 import type { ObjectInfo } from '../../core/ports/objects.js';
+import type { Problem } from '../../core/report.js';
 import { routesOf } from '../../ingest/route.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets, type Dataset } from '../../ledger/datasets.js';
@@ -17,7 +19,7 @@ import { readWaiting } from '../../ledger/inbox.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { deliveryIdsOf, LoadedDeliveries } from '../../ledger/loaded-deliveries.js';
 import { findObject } from '../../ledger/missing-objects.js';
-import { matchToLedger, versionsUnder } from '../../ledger/raw-zone.js';
+import { matchToLedger, versionsUnder, type RawObject } from '../../ledger/raw-zone.js';
 import type { Seed } from '../../ledger/rebuild/messages.js';
 import { isInRange, type Rebuild } from '../../ledger/rebuild/records.js';
 import type { Role, Version } from '../../ledger/rebuild/script.js';
@@ -34,6 +36,10 @@ export interface History {
   deliveries: Map<string, Delivery>;
   /** The table's deliveries whose keys the new contract does not take. */
   dropped: Delivery[];
+  /** By key, why some of those would be quarantined if they came now: no contract takes them, or two do. */
+  unroutable: Map<string, Problem>;
+  /** Set if the raw zone has a key that the new contract and another dataset's would both take, and do not share. */
+  rivalry?: Problem;
   /** When the reading began. */
   readAt: number;
 }
@@ -60,10 +66,13 @@ export async function readHistory(
   const after = before.map((each) =>
     each.name === dataset ? { ...each, source: contract.source, sources: contract.sources } : each,
   );
-  const infos = (await versionsUnder(ctx, sourcesOf(contract).map(baseFolderOf), heartbeat)).filter(({ key }) =>
-    takes(after, dataset, key),
+  const stored = await versionsUnder(ctx, sourcesOf(contract).map(baseFolderOf), heartbeat);
+  const infos = stored.filter(({ key }) => takes(after, dataset, key));
+  const listed = (await matchToLedger(ctx, infos, dataset)).map((object) =>
+    isOwedElsewhere(object, dataset, before, after)
+      ? { ...object, arrival: { ...object.arrival, sharedWith: dataset }, delivery: undefined }
+      : object,
   );
-  const listed = await matchToLedger(ctx, infos, dataset);
   await heartbeat?.();
   const deliveries = await getDeliveries(ctx, [
     ...also,
@@ -102,7 +111,48 @@ export async function readHistory(
       state !== 'ignored' &&
       (!rebuild.range || isInRange(rebuild.range, businessDate)),
   );
-  return { versions: inOrder(dataset, versions), deliveries, dropped, readAt };
+  if (versions.length === 0) assertNotIdle(rebuild, dropped);
+  const unroutable = new Map(dropped.flatMap(({ key }) => problemsOf(after, key).map((problem) => [key, problem])));
+  const own = after.filter(({ name }) => name === dataset);
+  const rivalry = stored
+    .flatMap(({ key }) => (infos.length < stored.length && takes(own, dataset, key) ? problemsOf(after, key) : []))
+    .at(0);
+  return { versions: inOrder(dataset, versions), deliveries, dropped, unroutable, rivalry, readAt };
+}
+
+/** A rebuild with no file to read comes from a slip in `source.match` or in the dates. */
+function assertNotIdle({ dataset, range }: Rebuild, dropped: Delivery[]): void {
+  if (range && dropped.length === 0) throw partialRefusal(dataset, ['None of its files is of those dates.']);
+  const loaded = dropped.find(({ state }) => state === 'loaded');
+  if (range || !loaded) return;
+  throw new UsageError(
+    'unsafe_change',
+    `${dataset} cannot be rebuilt: it would be left empty, since the contract takes no key of the raw zone, not even ` +
+      `${loaded.key}. Check its source.match and source.ignore, and that no other contract matches the same keys.`,
+  );
+}
+
+/** Why a key would go to no dataset, unless it is ignored. */
+function problemsOf(datasets: Dataset[], key: string): Problem[] {
+  return routesOf(datasets, key).flatMap((route) =>
+    route.kind === 'quarantine' && !route.dataset ? route.problem : [],
+  );
+}
+
+/**
+ * An object's first delivery is what brings it to the other datasets that share it. If they have yet to get it, the
+ * rebuild leaves that delivery alone and makes a further one.
+ */
+function isOwedElsewhere(
+  { arrival: { key, sharedWith }, delivery }: RawObject,
+  dataset: string,
+  before: Dataset[],
+  after: Dataset[],
+): boolean {
+  const isUnrouted = delivery
+    ? delivery.dataset === undefined && delivery.state !== 'discarded'
+    : !takes(before, dataset, key);
+  return sharedWith === undefined && isUnrouted && routesOf(after, key).length > 1;
 }
 
 function takes(datasets: Dataset[], dataset: string, key: string): boolean {
@@ -122,10 +172,11 @@ function pairUp(dataset: string, listed: (Found & { info: ObjectInfo })[], deliv
       const place = places.get(nameOf(delivery));
       return { arrival: arrivalOf(delivery), delivery, place, info: listed[place ?? -1]?.info };
     });
+  const byPlace = groupBy(known, ({ place }) => place);
   const unheard = listed.flatMap(({ arrival, delivery, info }, place) => {
     const isHeard =
       delivery !== undefined ||
-      known.some((each) => each.place === place && each.arrival.eventTime >= info.lastModified);
+      byPlace.get(place)?.some((each) => info.versionId !== undefined || each.arrival.eventTime >= info.lastModified);
     return isHeard ? [] : [{ arrival, info, place }];
   });
   return [...known, ...unheard];

@@ -102,7 +102,8 @@ class Run {
     for (;;) {
       const outcome = await this.swapHoldingCommits();
       if (outcome) return outcome;
-      await this.catchUp();
+      // A file that is being retried can take long, and the table's commits are not held for that.
+      while (isUndecided(await this.catchUp())) await this.ctx.clock.sleep(MAX_POLL_MS);
     }
   }
 
@@ -195,7 +196,7 @@ class Run {
 
   /**
    * A table that commits more often than it can be surveyed would never be caught up with, so its lease is held
-   * meanwhile. Files are still validated, and wait in the inbox. Undefined if the shadow took too long.
+   * meanwhile. Files are still validated, and wait in the inbox. Undefined if the swap must wait longer.
    */
   private async swapHoldingCommits(): Promise<RebuildOutcome | undefined> {
     const { ctx } = this;
@@ -206,7 +207,7 @@ class Run {
       do {
         const attempt = await this.swap(heartbeat);
         if (attempt && 'outcome' in attempt) return attempt;
-        if (attempt && attempt.next !== 'current' && !(await this.advance(attempt))) return undefined;
+        if (attempt && (attempt.next === 'current' || !(await this.advance(attempt)))) return undefined;
         await ctx.clock.sleep(FIRST_POLL_MS);
       } while (await this.awaitScript(until, heartbeat));
       return undefined;

@@ -28,6 +28,8 @@ export interface Survey {
   real: Side;
   shadow: Side;
   history: History;
+  /** By hash, the contracts that the table's files were loaded under. */
+  loadedUnder: Map<string, ContractVersion>;
   progress?: Progress;
   script: Script;
   /** A longer script, or `current` if the shadow has all that the table has, or `restart`. */
@@ -51,10 +53,15 @@ export async function survey(
   const shadow = await sideOf(shadowCtx, shadowTable, await getDeliveries(shadowCtx, ids));
   const history = await readHistory(ctx, rebuild, shadow.version.contract, { also: ids, heartbeat });
   const real = await sideOf(ctx, table, history.deliveries);
+  const loadedUnder = new Map<string, ContractVersion>();
+  for (const { state, contract } of history.deliveries.values()) {
+    if (state !== 'loaded' || contract === undefined || loadedUnder.has(contract)) continue;
+    loadedUnder.set(contract, await readContractVersion(ctx, contract));
+  }
   // A column that a file has added to the table has taken a field id that the shadow uses too.
   const isRebased = contractHashOf(table.metadata) !== rebuild.base;
   const next = isRebased ? 'restart' : extendScript(script, history, shadow.version.contract, shadow.deliveries);
-  return { rebuild, real, shadow, history, progress, script, next };
+  return { rebuild, real, shadow, history, loadedUnder, progress, script, next };
 }
 
 async function sideOf(ctx: Context, table: Table, deliveries: Map<string, Delivery>): Promise<Side> {

@@ -177,9 +177,10 @@ function stallItem({ dataset, businessDate: date, delivery, summary, lastError, 
   };
 }
 
-/** Only a command swaps a rebuild in, and the one that began it may have stopped. */
-function readyRebuild({ dataset, state }: RebuildState, stalls: Stall[]): Attention[] {
-  if (state !== 'ready' || stalls.some((stall) => stall.kind === 'rebuild' && stall.dataset === dataset)) return [];
+/** Only a command swaps a rebuild in, and the one that began it may have stopped. A dry run waits for nobody. */
+function readyRebuild({ dataset, state, dryRun }: RebuildState, stalls: Stall[]): Attention[] {
+  if (state !== 'ready' || dryRun || stalls.some((stall) => stall.kind === 'rebuild' && stall.dataset === dataset))
+    return [];
   const summary = 'Its rebuild has read every file, and waits to be swapped in or cancelled.';
   return [{ kind: 'rebuild', dataset, summary, command: `table rebuild ${dataset}` }];
 }

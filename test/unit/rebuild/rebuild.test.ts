@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
+import { ingest } from '../../../shared/ingest/ingest.js';
 import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
 import { readOutbox } from '../../../shared/ledger/outbox.js';
 import { syncMirrors } from '../../../shared/mirrors/sync.js';
@@ -19,8 +20,9 @@ import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
 import { compactTable } from '../../../shared/operations/upkeep/compact.js';
 import { expireTable } from '../../../shared/operations/upkeep/expire.js';
 import { verify } from '../../../shared/operations/verify/verify.js';
+import { diffTable } from '../../../shared/table/read/diff.js';
 import { loadTable } from '../../../shared/table/catalog.js';
-import { memoryLake, OPERATOR, patched, type MemoryLake } from '../../support/memory/lake.js';
+import { memoryLake, OPERATOR, patched, tableRows, type MemoryLake } from '../../support/memory/lake.js';
 import { commandContext, rebuild } from '../../support/memory/rebuild.js';
 import { icebergView, isSameView, MIRROR_VIEWS } from '../../support/mirror-views.js';
 import { contractOf, csv, DATED, DAY, feed } from '../feeds/feed.js';
@@ -96,7 +98,7 @@ describe('a rebuild', () => {
 
     const later = await lake.deliver('sales/2026-10-03.csv', rowsOf('3,B'));
     const undone = await rollBack(ctx, 'sales', { before: snapshotId }, OPERATOR);
-    expect(undone.restoredContract).toBe(1);
+    expect(undone).toMatchObject({ restoredContract: 1, rolledBack: [later.id] });
     expect(await lake.rows()).toEqual(['1,8']);
     expect(await lake.delivery(refused)).toMatchObject({
       state: 'quarantined',
@@ -276,6 +278,77 @@ describe('a rebuild', () => {
     expect([late.state, await lake.rows()]).toEqual(['quarantined', ['1,1', '2,x']]);
   });
 
+  it('does not hold the commits of the table while a file that it has loaded is being retried', async () => {
+    const lake = await memoryLake(sales('int'));
+    const { ctx } = lake;
+    const bad = await lake.deliver('sales/a.csv', rowsOf('1,x'));
+    await rebuild(lake, 'sales', sales('string'), { dryRun: true });
+    await resolveQuarantined(ctx, 'retry', bad.id, OPERATOR);
+    const retry = ctx.queues.messages('ingest').pop()!;
+    const today = await lake.upload('sales/b.csv', rowsOf('2,02'));
+    let [waits, state] = [0, ''];
+    const meanwhile = async () => {
+      if (++waits === 1) await lake.announce(today);
+      if (waits !== 12) return;
+      [state] = await lake.states(today);
+      await lake.announce(retry);
+    };
+    await rebuild(lake, 'sales', undefined, { meanwhile });
+    expect([state, await lake.rows()]).toEqual(['loaded', ['1,x', '2,02']]);
+  });
+
+  it('loads a file whose retries had run out', async () => {
+    const lake = await memoryLake(sales('int'));
+    const file = await lake.upload('sales/a.csv', rowsOf('1,01'));
+    const denied = patched(lake.ctx, 'objects', 'stream', () => {
+      throw new InfraError('s3_failed', 'Access denied');
+    });
+    await expect(ingest(denied, file.arrival, { deadline: lake.deadline(), lastReceive: true })).rejects.toThrow();
+    expect((await rebuild(lake, 'sales', sales('string'))).differences.gained).toMatchObject([{ was: 'failed' }]);
+    await lake.process(file);
+    expect([await lake.rows(), (await readStatus(lake.ctx)).attention]).toEqual([['1,01'], []]);
+    await expectAgreement(lake);
+  });
+
+  it('is named when a change would leave misread rows, and needs nobody after a dry run', async () => {
+    const contract = (order: string) => sales('date', `format: { date_order: ${order} }`);
+    const lake = await memoryLake(contract('dmy'));
+    expect((await lake.apply(contract('mdy'))).warnings).toEqual([]);
+    await lake.deliver('sales/a.csv', rowsOf('1,02/10/2026'));
+    expect((await lake.apply(contract('dmy'))).warnings).toEqual([
+      expect.stringMatching(/format.date_order applies only to new files.*lakegate table rebuild sales$/),
+    ]);
+    await lake.deliver('sales/b.csv', rowsOf('2,03/10/2026'));
+    expect((await rebuild(lake, 'sales', undefined, { dryRun: true })).differences.warnings).toEqual([
+      expect.stringContaining('1 file was loaded under an earlier format.date_order, up to sales/a.csv'),
+    ]);
+    expect(await readStatus(lake.ctx)).toMatchObject({ attention: [], rebuilds: [{ state: 'ready', dryRun: true }] });
+    await rebuild(lake, 'sales', undefined);
+    expect(await lake.rows()).toEqual(['1,2026-10-02', '2,2026-10-03']);
+  });
+
+  it('leaves `diff` able to compare a column whose type it has changed', async () => {
+    const lake = await memoryLake(sales('int'));
+    const { snapshotId: snapshot } = await lake.deliver('sales/a.csv', rowsOf('1,007', '2,8', '3,'));
+    await rebuild(lake, 'sales', sales('string'));
+    const compare = async (versions) => {
+      const { rows, schemaChanges } = await diffTable(lake.ctx, 'sales', versions);
+      const lines = schemaChanges.map(({ description }) => description);
+      for await (const { change, row } of rows) lines.push(`${change} ${row}`);
+      return lines;
+    };
+    expect(await compare({ from: { snapshot } })).toEqual([
+      'Changed column code from int to string',
+      'removed 1,7',
+      'added 1,007',
+    ]);
+    expect(await compare({ from: {}, to: { snapshot } })).toEqual([
+      'Changed column code from string to int',
+      'removed 1,007',
+      'added 1,7',
+    ]);
+  });
+
   it('shows a lasting fault, and can be cancelled', async () => {
     const lake = await memoryLake(sales('int'));
     const { ctx } = lake;
@@ -308,14 +381,76 @@ describe('a rebuild', () => {
     await expect(
       rebuild(lake, 'sales', sales('string', DAILY, 'write: { mode: replace_date }'), range),
     ).rejects.toThrow(/cannot change from date to string[^]*Leave out --from/);
+    await expect(rebuild(lake, 'sales', contract('dmy'), { to: '2025-10-02' })).rejects.toThrow('None of its files');
     const { differences, snapshotId } = await rebuild(lake, 'sales', contract('dmy'), range);
-    expect(differences).toMatchObject({ files: { read: 1 }, rows: { before: 3, after: 3 } });
+    expect(differences).toMatchObject({ range, files: { read: 1 }, rows: { before: 3, after: 3 } });
     expect(await lake.rows()).toEqual(['1,2026-01-10', '2,2026-10-02', '3,2026-03-10']);
     for (const day of [2, 3]) await lake.deliver(`sales/2026-10-0${day}.csv`, rowsOf(`${day},09/10/2026`));
     expect(await lake.rows()).toEqual(['1,2026-01-10', '2,2026-10-09', '3,2026-10-09']);
     await expectAgreement(lake);
     await rollBack(ctx, 'sales', { before: snapshotId }, OPERATOR);
     expect(await lake.rows()).toEqual(['1,2026-01-10', '2,2026-02-10', '3,2026-03-10']);
+    await expectAgreement(lake);
+  });
+});
+
+describe('a rebuild whose sources change', () => {
+  const matching = (match: string, shared = false) => `source: { match: '${match}', shared: ${shared} }`;
+  const other = (source: string) => sales('int', source).replace('sales', 'other');
+
+  it('refuses to empty the table, and stops at loaded files that no contract would take', async () => {
+    const lake = await memoryLake(sales('int'));
+    const files = [
+      await lake.deliver('sales/uk.csv', rowsOf('1,1')),
+      await lake.deliver('sales/us.csv', rowsOf('2,2')),
+    ];
+    await expect(rebuild(lake, 'sales', sales('int', matching('sale/*')))).rejects.toThrow('would be left empty');
+    expect(await showRebuild(lake.ctx, 'sales')).toBeUndefined();
+    expect(await rebuild(lake, 'sales', sales('int', matching('sales/uk*')))).toMatchObject({
+      outcome: 'stopped',
+      differences: { quarantined: [{ key: 'sales/us.csv', was: 'loaded', reason: { code: 'no_contract' } }] },
+    });
+    await rebuild(lake, 'sales', undefined, { allowQuarantined: true });
+    expect(await lake.states(...files)).toEqual(['loaded', 'ignored']);
+
+    await lake.apply(other(matching('sales/us*')));
+    await rebuild(lake, 'other', undefined);
+    expect([await lake.rows(), await tableRows(lake.ctx, 'other')]).toEqual([['1,1'], ['2,2']]);
+    await expectAgreement(lake);
+  });
+
+  it('stops at loaded files that another contract has come to match', async () => {
+    const lake = await memoryLake(sales('int'));
+    for (const name of ['uk', 'us']) await lake.deliver(`sales/${name}.csv`, `id,code\n${name.charCodeAt(1)},1`);
+    await lake.apply(other(matching('sales/us*')));
+    expect(await rebuild(lake, 'sales', sales('string'))).toMatchObject({
+      outcome: 'stopped',
+      differences: {
+        quarantined: [{ key: 'sales/us.csv', reason: { code: 'ambiguous_contract' } }],
+        warnings: [expect.stringContaining('sales/us.csv matches the contracts of')],
+      },
+    });
+  });
+
+  it('takes nothing from a dataset that shares its new keys, and misses none at the swap', async () => {
+    const lake = await memoryLake(sales('int'));
+    const unmatched = await lake.deliver('in/a.csv', rowsOf('1,1'));
+    await lake.apply(other(matching('in/*', true)));
+    await lake.deliver('in/b.csv', rowsOf('2,2'));
+    const unannounced = await lake.upload('in/c.csv', rowsOf('3,3'));
+    const next = sales('int', matching('in/*', true));
+    await rebuild(lake, 'sales', next, { dryRun: true });
+    let late;
+    const racing = patched(commandContext(lake), 'objects', 'put', async (put, address, body) => {
+      if (address.key.includes('/journal/')) late ??= await lake.deliver('in/d.csv', rowsOf('4,4'));
+      return put(address, body);
+    });
+    await rebuildTable(racing, 'sales', OPERATOR);
+    await resolveQuarantined(lake.ctx, 'retry', unmatched.id, OPERATOR);
+    await lake.process(unannounced);
+    const all = ['1,1', '2,2', '3,3', '4,4'];
+    expect([await lake.rows(), await tableRows(lake.ctx, 'other')]).toEqual([all, all]);
+    expect((await rebuild(lake, 'sales', next)).differences).toMatchObject({ files: { read: 4 }, gained: [] });
     await expectAgreement(lake);
   });
 });
