@@ -3,6 +3,7 @@ import { ObjectGoneError } from '../core/errors.js';
 import { addressOf } from '../core/location.js';
 import { reachableFiles, type ReadObject } from '../iceberg/manifests/file-index.js';
 import { currentSnapshot, parseMetadata } from '../iceberg/metadata.js';
+import { erasureState } from '../iceberg/properties.js';
 import type { Context } from '../ledger/context.js';
 import { unlessGone } from '../ledger/missing-objects.js';
 import type { Table } from '../table/catalog.js';
@@ -22,7 +23,9 @@ export async function mirrorFiles(ctx: Context, table: Table, read: ReadObject):
   const retained = new Set(table.metadata.snapshots.map((snapshot) => snapshot['snapshot-id']));
   const lists = [[hintLocation(table.metadata.location)]];
   for (const step of new Map(steps.map((each) => [each.location, each])).values()) {
-    const covered = step.snapshotId === undefined || retained.has(step.snapshotId);
+    // An erasure gives a snapshot other files, and leaves it its id.
+    const isSame = step.location === table.location || erasureState(table.metadata).count === 0;
+    const covered = step.snapshotId === undefined || (isSame && retained.has(step.snapshotId));
     lists.push(covered ? [step.location] : await filesOf(ctx, step, read));
   }
   return lists.flat();

@@ -98,7 +98,10 @@ async function converge(run: Run, first: MirrorRecord, table: Table): Promise<Sy
     if (stored?.stopped) ctx.log.error('A mirror has stopped', { dataset: run.table, mirror, reason: stored.stopped });
     if (stored && record.pending && !stored.pending && hasReached(stored, table)) return tidy(run, stored, table);
     if (!stored) await backOff(ctx, round);
+    const { pending } = record;
     record = stored ?? (await readRecord(ctx, run.table, mirror));
+    if (!stored && pending && (record.head?.position ?? 0) > pending.position)
+      await MIRRORS[mirror].withdraw?.(run, pending);
   }
   return 'unfinished';
 }

@@ -124,7 +124,7 @@ function formatBeyondReach(beyond: BeyondReach, { stage }: StackOptions): (strin
         table(unchecked.slice(-LISTED_UNCHECKED)),
     sharedWith.length > 0 && harmless(`The same files feed ${sharedWith.join(' and ')}. Erase the rows there too.`),
     filesUntil !== undefined && `The table's old files stay until upkeep deletes them, by ${formatTime(filesUntil)}.`,
-    'A validator that began with the erasure and was then killed can leave rejected rows in the quarantine, to which ' +
+    'A function that was at work meanwhile and is then killed can leave rejected rows or a Delta entry, to which ' +
       'nothing refers. If files were arriving, run the same command again in 15 minutes, which clears them.',
     stage === undefined
       ? 'A local lake and quarantine keep no old object versions.'

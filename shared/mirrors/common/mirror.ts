@@ -35,6 +35,8 @@ export interface Mirror {
   tidy?(run: Run, head: Step, metadata: TableMetadata): Promise<void>;
   /** After an erasure: deletes what tells of the rows of versions before the head. Without `isNow`, data files may wait for `tidy`. */
   forget?(run: Run, head: Step, isNow: boolean): Promise<void>;
+  /** For a run that was overtaken at this step: takes back what it has written, if `forget` had deleted that. */
+  withdraw?(run: Run, step: Step): Promise<void>;
   remove(run: Run): Promise<void>;
 }
 

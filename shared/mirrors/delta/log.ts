@@ -40,13 +40,20 @@ export async function replayLog(run: Run, version: number): Promise<Action[]> {
     await run.heartbeat();
     const checkpoint = isCheckpointed(at) ? await readCheckpoint(run, at) : undefined;
     const actions = checkpoint ?? (await readEntry(run, at));
-    // A log that was cut starts with a checkpoint, whatever its number.
-    const start = actions ? undefined : await readCheckpoint(run, at + 1);
-    if (start) newestFirst.pop();
-    newestFirst.push(actions ?? start ?? broken(run, at, 'missing'));
-    if (checkpoint ?? start) break;
+    if (!actions) return reconcile(await fromCut(run, at, newestFirst.reverse()));
+    newestFirst.push(actions);
+    if (checkpoint) break;
   }
   return reconcile(newestFirst.reverse().flat());
+}
+
+/** A log that was cut starts with a checkpoint, whatever its number. A late run may have put entries back before it. */
+async function fromCut(run: Run, missing: number, later: Action[][]): Promise<Action[]> {
+  for (let passed = 0; passed < later.length; passed++) {
+    const checkpoint = await readCheckpoint(run, missing + 1 + passed);
+    if (checkpoint) return [checkpoint, ...later.slice(passed + 1)].flat();
+  }
+  return broken(run, missing, 'missing');
 }
 
 function isCheckpointed(version: number): boolean {
@@ -91,6 +98,20 @@ export async function cutLog(run: Run, version: number, now: number): Promise<vo
   // Newest first, so that a replay which finds an entry missing has just passed the checkpoint.
   for (const part of [keys.filter((key) => key.endsWith(entryName(version - 1))), keys])
     if (part.length > 0) await run.ctx.objects.delete(run.ctx.settings.buckets.lake, part);
+}
+
+/** Deletes this entry if it lies before a cut, where a late run has put it back with the statistics of erased rows. */
+export async function dropIfCut(run: Run, version: number): Promise<void> {
+  const entries = new Set<number>();
+  const checkpoints: number[] = [];
+  for await (const file of listLog(run)) {
+    if (file.kind === 'checkpoint') checkpoints.push(file.version);
+    else entries.add(file.version);
+  }
+  const later = checkpoints.filter((each) => each > version);
+  const isStranded = !entries.has(version === 0 ? 1 : version - 1) && !checkpoints.includes(version);
+  if (entries.has(version) && later.some((each) => isStranded || !isCheckpointed(each)))
+    await run.ctx.objects.delete(run.ctx.settings.buckets.lake, [logPrefix(run) + entryName(version)]);
 }
 
 /** Says whether the checkpoint is there. */

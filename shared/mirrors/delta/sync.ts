@@ -18,7 +18,7 @@ import {
 import type { Step } from '../common/records.js';
 import { decodeEntry, encodeEntry, entryName, type Action } from './actions.js';
 import { addsColumns, followingCommit, restoringCommit } from './commit.js';
-import { checkpointIfDue, cutLog, listLog, logLocation, logPrefix, replayLog, trimLog } from './log.js';
+import { checkpointIfDue, cutLog, dropIfCut, listLog, logLocation, logPrefix, replayLog, trimLog } from './log.js';
 
 export const deltaMirror: Mirror = {
   async check(run, head) {
@@ -61,6 +61,8 @@ export const deltaMirror: Mirror = {
   },
 
   forget: (run, head) => cutLog(run, head.position, head.updatedAt),
+
+  withdraw: (run, step) => dropIfCut(run, step.position),
 
   remove: (run) => deleteFolder(run, logPrefix(run)),
 };
