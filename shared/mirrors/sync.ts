@@ -4,6 +4,7 @@
 // always write the same bytes to the same place, the collector knows of every version that a mirror can come to show,
 // and anything else in a mirror is another writer's.
 import { InfraError, messageOf, UsageError } from '../core/errors.js';
+import { erasureState } from '../iceberg/properties.js';
 import { versionNumber } from '../iceberg/version.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { backOff } from '../ledger/items.js';
@@ -56,6 +57,11 @@ export async function syncMirrors(ctx: Context, name: string, deadline: Deadline
     }),
   );
   await finishes(() => sendEvents(run, table));
+  // A mirror may have left `publish` while its copies of erased rows were waiting out the grace period.
+  for (const record of erasureState(table.metadata).count > 0 ? records : []) {
+    if (enabled.includes(record.mirror) || record.stopped) continue;
+    await finishes(() => tidy(run, record, table)).catch((error: unknown) => noteFailure(run, record.mirror, error));
+  }
   return outcomes;
 }
 

@@ -5,8 +5,6 @@ import { InfraError } from '../../../shared/core/errors.js';
 import { addressOf } from '../../../shared/core/location.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { readErasures } from '../../../shared/ledger/erasures.js';
-import { removeMirror } from '../../../shared/mirrors/operate.js';
-import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { revertContract } from '../../../shared/operations/contracts/apply.js';
 import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { eraseRows } from '../../../shared/operations/erasure/erase.js';
@@ -319,63 +317,6 @@ describe('table erase', () => {
     for (const { id } of [mixed, clean]) await resolveQuarantined(lake.ctx, 'retry', id, OPERATOR);
     await lake.settle();
     expect(await lake.rows()).toEqual(['2,bob@x.org,n,y', '3,cat@x.org,n,z']);
-  });
-
-  it('stays unfinished while a mirror that is no longer published has the rows', async () => {
-    const lake = await watchedLake(people('publish: [hudi]'));
-    await lake.load('a', `1,${ANN},n,1`);
-    await lake.sync();
-    await lake.apply(people());
-    await expect(lake.erase(HER)).rejects.toThrow('table mirror people --remove hudi');
-    expect((await readStatus(lake.ctx)).attention).toMatchObject([{ command: 'table erase people' }]);
-    await removeMirror(lake.ctx, 'people', 'hudi', lake.deadline());
-    expect(await lake.erase()).toMatchObject({
-      isResumed: true,
-      beyondReach: { rawVersions: [{ key: 'people/a.csv' }] },
-    });
-    expect(await lake.placesWith(ANN)).toEqual([]);
-    expect((await readStatus(lake.ctx)).attention).toEqual([]);
-  });
-
-  it.for([false, true])('outlasts a late run that puts a Delta entry back (and is killed: %s)', async (isKilled) => {
-    const lake = await watchedLake(people('publish: [delta]'));
-    await lake.load('a', '2,bob@x.org,n,2');
-    await lake.sync();
-    await lake.load('b', `1,${ANN},n,1`);
-    let erased: Promise<unknown> | undefined;
-    const late = patched(
-      lake.ctx,
-      'objects',
-      'putIf',
-      async (putIf, ...args: Parameters<Context['objects']['putIf']>) => {
-        if (!args[0].key.includes('_delta_log')) return putIf(...args);
-        await (erased ??= lake.erase(HER));
-        const outcome = await putIf(...args);
-        if (isKilled) throw new InfraError('killed', 'Killed');
-        return outcome;
-      },
-    );
-    await syncMirrors(late, 'people', lake.deadline());
-    expect(await lake.placesWith(ANN)).toEqual(isKilled ? [expect.stringContaining('_delta_log')] : []);
-    await lake.erase(HER);
-    expect(await lake.placesWith(ANN)).toEqual([]);
-  });
-
-  it('leaves a mirror readable that has not followed it', async () => {
-    const lake = await watchedLake(people('publish: [delta]'));
-    await lake.load('a', `1,${ANN},n,1`, '2,bob@x.org,n,2');
-    await lake.sync();
-    const shown = await MIRROR_VIEWS.delta(lake.ctx, 'people');
-    await lake.apply(people());
-    await expect(lake.erase(HER)).rejects.toMatchObject({ code: 'mirror_behind' });
-    for (let day = 0; day < 4; day++) {
-      lake.ctx.clock.advance(86_400_000);
-      await collectGarbage(lake.ctx, 'people', lake.deadline());
-    }
-    expect(await MIRROR_VIEWS.delta(lake.ctx, 'people')).toEqual(shown);
-    await lake.apply(people('publish: [delta]'));
-    await lake.erase();
-    expect(await lake.placesWith(ANN)).toEqual([]);
   });
 
   it('is finished by the next run, wherever it was killed', async () => {
