@@ -82,5 +82,4 @@ describe('an erasure in a mirrored table', () => {
     lake.ctx.clock.advance(beyondReach.filesUntil! - lake.ctx.clock.now());
     expect(await copies()).toEqual([]);
   });
-
 });
