@@ -43,8 +43,9 @@ async function keepCopy(ctx: Context, delivery: Delivery): Promise<string | unde
   if (delivery.copy !== undefined || delivery.size > MAX_COPY_BYTES) return delivery.copy;
   if (await mayHoldPersonalData(ctx, delivery)) return undefined;
   const name = delivery.key.slice(delivery.key.lastIndexOf('/') + 1);
-  // The longest key leaves no room for a prefix.
-  const to = { bucket: ctx.settings.buckets.quarantine, key: `${delivery.id}/file/${[...name].slice(-200).join('')}` };
+  // The longest key leaves no room for a prefix. Each attempt has its own copy, since one that loses may empty it.
+  const key = `${delivery.id}/file/${ctx.ids.uuid()}/${[...name].slice(-200).join('')}`;
+  const to = { bucket: ctx.settings.buckets.quarantine, key };
   const from = rawRefOf(delivery);
   return unlessGone(ctx, from, () => ctx.objects.copy(from, to).then(() => locationOf(to)));
 }
@@ -54,11 +55,14 @@ export async function locate(
   ctx: Context,
   delivery: Delivery,
 ): Promise<{ source: FileSource; lastModified: number } | undefined> {
-  for (const ref of [rawRefOf(delivery), ...(delivery.copy === undefined ? [] : [addressOf(delivery.copy)])]) {
+  const raw = rawRefOf(delivery);
+  for (const ref of [raw, ...(delivery.copy === undefined ? [] : [addressOf(delivery.copy)])]) {
     const info = await findObject(ctx, ref);
     if (!info) continue;
     const source = { name: delivery.key, size: info.size, stream: () => ctx.objects.stream(ref) };
-    return { source, lastModified: delivery.lastModified ?? info.lastModified };
+    // A copy's own time is when it was made, which would put the file after its corrections.
+    const uploadedAt = ref === raw ? info.lastModified : Math.floor(delivery.eventTime / 1000) * 1000;
+    return { source, lastModified: delivery.lastModified ?? uploadedAt };
   }
   return undefined;
 }

@@ -245,7 +245,7 @@ async function takeOver(
 ): Promise<Candidate> {
   const byId = new Map(kept.map((part) => [part.id, part]));
   const byPartition = new Map<string, number>();
-  const { mode } = candidate.contract.write;
+  const { mode, resend } = candidate.contract.write;
   let [rows, order] = [0, candidate.order];
   const lastFull = candidate.isFull ? (await tx.state.get<ReplaceScope>(fullLoadKeyOf(candidate)))?.live : undefined;
   const isLastFull = holders.some(({ id }) => id === lastFull?.id);
@@ -270,6 +270,8 @@ async function takeOver(
     if (mode === 'replace_partitions' && live < acceptedRows(taken)) order = holder.order;
     // Nor may it win the table back from a newer full load.
     if (lastFull && !isLastFull) order = holder.order;
+    // A corrected part's earlier rows stay, and only the order that they share has them unloaded with the batch.
+    if (mode === 'append' && resend === 'append') order = holder.order;
     const parts = deliveryIdsOf(holder).filter((id) => !byId.has(id));
     if (parts.length === 0) await tx.loaded.remove(holder);
     else

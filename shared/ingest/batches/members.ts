@@ -126,12 +126,17 @@ async function byFolder(
     batch: batch.name,
     rule,
     marker,
-    earlierMarkers: markers.filter((other) => other !== marker && other.key === marker?.key),
+    earlierMarkers: markers.filter((other) => other.key === marker?.key && !isSameUpload(other, marker)),
     versions: new Map([...versions].filter(([key]) => isDataKey(source, key))),
   };
   const isUnmarked = !marker || isThere?.lastModified !== marker.lastModified || isMarkerSpent(members.parts, folder);
   if (rule.complete !== undefined && isUnmarked) return { ...members, absent: [batch.name + rule.complete] };
   return { ...members, marker, ...partsOfLatestRun(members.parts, folder) };
+}
+
+/** Without version ids, a late event for a replaced marker reads the new one, which then has two deliveries. */
+function isSameUpload(a: Member, b: Member): boolean {
+  return a === b || (a.versionId === undefined && b.versionId === undefined && a.lastModified === b.lastModified);
 }
 
 /** A manifest fixes the versions that had come when it did. Those that follow wait for the next manifest. */

@@ -156,6 +156,10 @@ function checkLateAlert({ plan, place, shown, all }: View, gained: Sighting[], s
     gained.length > 0 && shown.some((other) => !gained.includes(other) && other.upload.run === gained[0].upload.run);
   const isExpected =
     place.kind === 'manifest' || place.kind === 'file' || (place.kind === 'quiet' && world.scenario.feed!.earlierParts);
+  // Where runs add up, a part between two markers may as well be an early one of the second run.
+  const isNewRun = ({ upload }: Sighting) =>
+    !shown.some((other) => !gained.includes(other) && other.upload.run === upload.run);
+  if (runsAddUp(world.scenario.feed!, place) && gained.some(isNewRun)) return;
   if (!joins || isExpected || all.some(wasClosed) || plan.mode === 'upsert') return;
   world.count('late part shown');
   const isTold = [...seen.notices(), ...world.alerts].some(({ kind }) => kind === 'late_part');

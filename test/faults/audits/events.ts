@@ -94,12 +94,15 @@ function dateOf(seen: Observer, { dataset, upload }: Sighting) {
 
 /** A file counts while it is loaded, and also if a file of another date has taken its place. */
 function absentScopes(seen: Observer, world: World, dataset: string, date: string, onlyLoaded = false) {
-  const counts = ({ state, reason }: Sighting) => {
+  const counts = ({ state, reason, timeline }: Sighting) => {
     if (state === 'loaded' || onlyLoaded) return state === 'loaded';
     // An operator may close a batch that has only its marker, which loads it as empty.
     if (state === 'ignored') return reason?.message.endsWith('of 0 parts.');
-    const successor = state === 'superseded' && seen.deliveries.get(reason?.delivery);
-    return successor && dateOf(seen, successor) !== date;
+    // A rollback of a rollback returns to a version in which that other file had taken its place.
+    const displaced = timeline.findLast((entry) => entry.state === 'superseded');
+    const successor = seen.deliveries.get(displaced?.reason?.delivery);
+    const isDisplaced = state === 'superseded' || (state === 'rolled_back' && successor?.state !== 'rolled_back');
+    return isDisplaced && successor && dateOf(seen, successor) !== date;
   };
   const delivered = seen
     .deliveriesOf(dataset)

@@ -5,6 +5,7 @@ import { queryBodies } from '../../../shared/ledger/items.js';
 import { closeBatch, listBatches } from '../../../shared/operations/deliveries/batches.js';
 import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
 import { reconcile } from '../../../shared/operations/sweep/reconcile.js';
 import { sweep } from '../../../shared/operations/sweep/sweep.js';
 import { OPERATOR, patched } from '../../support/memory/lake.js';
@@ -305,4 +306,25 @@ test('looks at a large batch are spaced out even while few of its parts have bee
     await lake.commit(counted);
   }
   expect(listings).toBe(1);
+});
+
+test('without versions, a late event for a replaced marker is not taken for an earlier run', async () => {
+  const lake = await batched('complete: _SUCCESS', { versioned: false });
+  const [stale] = await unseen(lake, DONE);
+  await lake.process(...(await unseen(lake, { a: csv(1, 100), ...DONE })));
+  await lake.process(stale);
+  await lake.process(...(await unseen(lake, { b: csv(2, 100) })));
+  expect(await lake.totals()).toEqual([100, 200]);
+  await lake.expectTidy();
+});
+
+test('where re-sends add up, a batch is unloaded together with both versions of a corrected part', async () => {
+  const source = `source: { ${DATED}, batch: { count: '{n}of{total}' } }`;
+  const lake = await feed(contractOf(source, 'write: { resend: append }'));
+  await lake.send({ '1of2': csv(1, 1), '2of2': csv(2, 10) });
+  const [corrected] = await unseen(lake, { '1of2': csv(1, 100) });
+  await lake.process(corrected);
+  await unloadDelivery(lake.ctx, 'sales', (await lake.delivery(corrected)).id, OPERATOR);
+  expect(await lake.totals()).toEqual([11, 111, 0]);
+  await lake.expectTidy();
 });
