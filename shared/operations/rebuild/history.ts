@@ -232,13 +232,16 @@ function inOrder(dataset: string, all: (Found & { role: Role })[]): Version[] {
 /** S3 gives a deletion's time in whole seconds, or not at all. A batch that took the version came before it. */
 function deletionTime({ info, delivery }: Found, time: number, isLast: boolean): number | undefined {
   const { timeline = [] } = delivery ?? {};
-  const settledAt = timeline.find(
-    ({ state }, at) => state !== 'validating' && timeline[at - 1]?.state === 'waiting',
-  )?.at;
   const isClosedUnused = timeline.some(({ reason }) => reason?.code === 'not_in_batch');
-  const usedUntil = Math.max(time, isClosedUnused ? 0 : (settledAt ?? 0)) + 1;
+  const usedUntil = Math.max(time, isClosedUnused ? 0 : (endOfWait(delivery) ?? 0)) + 1;
   if (info?.deletedAt !== undefined) return Math.max(info.deletedAt, Math.min(usedUntil, info.deletedAt + 999));
   return isLast && !info?.isLatest ? usedUntil : undefined;
+}
+
+/** When a look at its batch first took it. */
+export function endOfWait(delivery: Delivery | undefined): number | undefined {
+  const { timeline = [] } = delivery ?? {};
+  return timeline.find(({ state }, at) => state !== 'validating' && timeline[at - 1]?.state === 'waiting')?.at;
 }
 
 function seedOf(dataset: string, { delivery }: Found, role: Role): Seed {

@@ -5,7 +5,7 @@ import { OBJECT_GONE, type Delivery } from '../../core/delivery.js';
 import { groupBy } from '../../core/group-by.js';
 import { RESEND_WAIT_MS } from '../../ingest/batches/members.js';
 import type { Script, Step, Version } from '../../ledger/rebuild/script.js';
-import type { History } from './history.js';
+import { endOfWait, type History } from './history.js';
 import { closingOf } from './operators.js';
 
 export const EMPTY_SCRIPT: Script = { versions: [], steps: [], planned: [], horizon: 0 };
@@ -96,16 +96,22 @@ function batchSteps(versions: Version[], { deliveries }: History, contract: Cont
     for (const [position, { id, key, time, deletedAt }] of inFolder.entries()) {
       const source = sourceOfKey(contract, key);
       if (!source?.batch) continue;
-      const { settleMs, count } = source.batch;
+      const { settleMs, count, complete } = source.batch;
       const gap = (inFolder[position + 1]?.time ?? Infinity) - time;
       const endsRun = gap > Math.max(settleMs, PAUSE_MS);
       const isDue = ++run <= FEW_PARTS || Number.isInteger(Math.log2(run));
-      if (endsRun || isMarkerKey(source, key) || (gap > settleMs && (isDue || settleMs > 0))) lookAt(time + settleMs);
+      const delivery = deliveries.get(id);
+      const isMarker = isMarkerKey(source, key);
+      // With little quiet time, a look that the pipeline never took would find the last run's marker, and take the
+      // next run's first part for a late one.
+      const takenAt = endOfWait(delivery) ?? (isMarker ? time : Infinity);
+      const wasOvertaken = complete !== undefined && gap > settleMs && takenAt >= time + gap;
+      const isWanted = isMarker || (gap > settleMs && (isDue || settleMs > 0));
+      if (endsRun || (isWanted && !wasOvertaken)) lookAt(time + settleMs);
       if (count !== undefined && gap > RESEND_WAIT_MS) lookAt(time + RESEND_WAIT_MS);
       if (endsRun) run = 0;
       // A job deletes its parts one by one, and only the end of that can leave a batch.
       if (deletedAt !== undefined) lookAt(Math.ceil((deletedAt + 1) / 1000) * 1000 - 1);
-      const delivery = deliveries.get(id);
       const closing = delivery && closingOf(delivery);
       const closeName = closing && `${delivery.batch?.name} ${Math.floor(closing.at / 1000)}`;
       if (!closing || closed.has(closeName!)) continue;

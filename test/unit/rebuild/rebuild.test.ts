@@ -474,6 +474,29 @@ describe('a rebuild of batches', () => {
     await lake.expectTidy();
   });
 
+  it('does not take the first part of a quick re-run for a late one', async () => {
+    const source = `source: { ${DATED}, batch: { complete: _SUCCESS, settle: 0s, earlier_parts: drop } }`;
+    const contract = (id: string) => contractOf(source, 'write: { mode: replace_date }', `{ name: id, type: ${id} }`);
+    const lake = await feed(contract('int'));
+    for (const run of [
+      { 'a.csv': csv(1, 1), 'b.csv': csv(2, 2) },
+      { 'c.csv': csv(3, 4), 'd.csv': csv(4, 8) },
+    ]) {
+      const uploads = [];
+      for (const [name, text] of Object.entries({ ...run, _SUCCESS: '' })) {
+        uploads.push(await lake.upload(DAY + name, text, { afterMs: 1100 }));
+      }
+      await lake.announce(...uploads);
+      await lake.settle();
+    }
+    expect(await lake.rows()).toEqual(['3,4', '4,8']);
+    for (const type of ['long', 'string']) {
+      expect((await rebuild(lake, 'sales', contract(type))).outcome).toBe('swapped');
+      expect(await lake.rows()).toEqual(['3,4', '4,8']);
+    }
+    await lake.expectTidy();
+  });
+
   it('makes batches of files that had replaced each other, and hands an open one to the table', async () => {
     const lake = await feed(contractOf(`source: { ${DATED} }`, 'write: { mode: replace_date }'));
     await lake.send({ 'north.csv': csv(1, 1), 'south.csv': csv(2, 2), _SUCCESS: '' });
