@@ -26,6 +26,7 @@ import type { Role, Version } from '../../ledger/rebuild/script.js';
 import { TableState } from '../../ledger/table-state.js';
 import type { Heartbeat } from '../../ledger/time-limit.js';
 import { PATIENCE_MS } from '../sweep/nudges.js';
+import { deleteTogether, deletionTime, type Vanished } from './deletions.js';
 import { partialRefusal } from './open.js';
 import { isClosed, leftOut, wasReleasedWithBatch } from './operators.js';
 
@@ -203,6 +204,7 @@ function rangeTest({ dataset, range }: Rebuild, contract: Contract, all: Found[]
 }
 
 function inOrder(dataset: string, all: (Found & { role: Role })[]): Version[] {
+  const vanished: Vanished[] = [];
   const versions = [...groupBy(all, ({ arrival }) => arrival.key).values()].flatMap((ofKey) => {
     const modified = ({ arrival, delivery, info }: Found): number =>
       delivery?.lastModified ?? (arrival.versionId === undefined ? undefined : info?.lastModified) ?? arrival.eventTime;
@@ -210,7 +212,7 @@ function inOrder(dataset: string, all: (Found & { role: Role })[]): Version[] {
     ofKey.sort((a, b) => (isListed ? b.place! - a.place! : a.arrival.eventTime - b.arrival.eventTime));
     // An event that was lost and sent again has only the whole second, which can lie before the version that it follows.
     let time = 0;
-    return ofKey.map((found, at): Version => {
+    const ordered = ofKey.map((found, at): Version => {
       const { arrival, role } = found;
       time = Math.max(time, arrival.eventTime);
       const deletedAt = deletionTime(found, time, at === ofKey.length - 1);
@@ -225,23 +227,13 @@ function inOrder(dataset: string, all: (Found & { role: Role })[]): Version[] {
         seed: seedOf(dataset, found, role),
       };
     });
+    const last = ordered[ordered.length - 1];
+    if (last.deletedAt !== undefined && ofKey.at(-1)?.info?.deletedAt === undefined)
+      vanished.push({ since: ordered[0].time, last });
+    return ordered;
   });
+  deleteTogether(vanished);
   return versions.sort((a, b) => a.time - b.time || compareText(a.key, b.key));
-}
-
-/** S3 gives a deletion's time in whole seconds, or not at all. A batch that took the version came before it. */
-function deletionTime({ info, delivery }: Found, time: number, isLast: boolean): number | undefined {
-  const { timeline = [] } = delivery ?? {};
-  const isClosedUnused = timeline.some(({ reason }) => reason?.code === 'not_in_batch');
-  const usedUntil = Math.max(time, isClosedUnused ? 0 : (endOfWait(delivery) ?? 0)) + 1;
-  if (info?.deletedAt !== undefined) return Math.max(info.deletedAt, Math.min(usedUntil, info.deletedAt + 999));
-  return isLast && !info?.isLatest ? usedUntil : undefined;
-}
-
-/** When a look at its batch first took it. */
-export function endOfWait(delivery: Delivery | undefined): number | undefined {
-  const { timeline = [] } = delivery ?? {};
-  return timeline.find(({ state }, at) => state !== 'validating' && timeline[at - 1]?.state === 'waiting')?.at;
 }
 
 function seedOf(dataset: string, { delivery }: Found, role: Role): Seed {

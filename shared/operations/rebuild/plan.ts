@@ -5,7 +5,8 @@ import { OBJECT_GONE, type Delivery } from '../../core/delivery.js';
 import { groupBy } from '../../core/group-by.js';
 import { RESEND_WAIT_MS } from '../../ingest/batches/members.js';
 import type { Script, Step, Version } from '../../ledger/rebuild/script.js';
-import { endOfWait, type History } from './history.js';
+import { endOfWait } from './deletions.js';
+import type { History } from './history.js';
 import { closingOf } from './operators.js';
 
 export const EMPTY_SCRIPT: Script = { versions: [], steps: [], planned: [], horizon: 0 };

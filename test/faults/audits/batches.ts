@@ -99,6 +99,7 @@ function wasClosed({ timeline }: Sighting) {
 /** The latest form of which the table has every part, if whatever else it has of the place may be there too. */
 function formShown(view: View, world: World): Form | undefined {
   const { plan, place, shown, all } = view;
+  const empties = all.filter(({ state, upload }) => state === 'loaded' && upload.file.rows.size === 0);
   const partsIn = (form: Form) => {
     const found = form.parts
       .filter((part) => part.file.rows.size > 0 || part.file.unreadable)
@@ -106,7 +107,7 @@ function formShown(view: View, world: World): Form | undefined {
         part,
         by:
           shown.find(({ upload }) => upload.file === part.file) ??
-          shown.find((each) => standsIn(each, part, view, world)),
+          [...shown, ...empties].find((each) => standsIn(each, part, view, world)),
       }));
     const isWhole = found.every(({ part, by }) => by || mayBeLeftOut(part, view, world));
     return isWhole ? found.flatMap(({ by }) => by ?? []) : [];
