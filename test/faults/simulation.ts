@@ -20,7 +20,7 @@ import { batches } from './audits/batches.js';
 import { announced } from './audits/events.js';
 import { files } from './audits/files.js';
 import { mirrorViews } from './audits/mirrors.js';
-import { describe, Observer } from './audits/observer.js';
+import { describe, Observer, type Sighting } from './audits/observer.js';
 import { personalData } from './audits/personal-data.js';
 import { rebuildAudits } from './audits/rebuild.js';
 import { rows } from './audits/rows.js';
@@ -111,10 +111,14 @@ class Run {
     world.stormy = false;
     await this.advance(GRACE_MS);
     // Parts may wait for good, but only after the sweep has had them looked at: a deletion sends no wake-up.
+    // A clock that is behind can lose a part's wake-up too, so the sweep must also run after the last part has moved.
+    const isRecent = ({ state, timeline }: Sighting) =>
+      state === 'waiting' && timeline.at(-1)!.at > world.now() - ROUND_MS - scenario.maxSkewMs;
     const needsRound = (round: number) =>
       unfinishedWork(seen, world).length > 0 ||
       this.actors.some((actor) => actor.isBusy?.(world, seen)) ||
-      (round < BATCH_ROUNDS && seen.waiting().length > 0);
+      (round < BATCH_ROUNDS && seen.waiting().length > 0) ||
+      [...seen.deliveries.values()].some(isRecent);
     for (let round = 0; round < MAX_ROUNDS && needsRound(round); round++) {
       await this.phase('recover', ROUND_MS, (actor) => actor.recover?.(world, seen));
     }

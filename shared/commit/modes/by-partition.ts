@@ -9,7 +9,7 @@ import {
   type LoadedDelivery,
   type ReplaceScope,
 } from '../../ledger/loaded-deliveries.js';
-import { isBelow, orderAgainst, type Order } from '../../ledger/order.js';
+import { highestOrder, isBelow, orderAgainst, type Order } from '../../ledger/order.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { scopeKeyOf } from './by-scope.js';
 import {
@@ -44,8 +44,11 @@ export async function decideByPartition(tx: TableTransaction, candidate: Candida
   const { contract } = candidate;
   const ownKey = scopeKeyOf(candidate);
   const ownScope = await tx.state.get<ReplaceScope>(ownKey);
-  const order = await orderAgainst(tx.ctx, candidate, ownScope?.order);
   const contests = await contestsOf(tx, candidate);
+  // A version of the key from the same second may still hold a partition after the key has moved on.
+  const rivals = [ownScope, ...contests.map(({ scope }) => scope)].map((scope) => scope?.order);
+  const tied = rivals.filter((rival) => rival?.base === candidate.order.base);
+  const order = await orderAgainst(tx.ctx, candidate, highestOrder(tied));
   const occupants = contests.flatMap(({ occupant }) => occupant ?? []);
   const unbatched = undeclaredBatch(candidate, occupants);
   if (unbatched) return unbatched;

@@ -5,13 +5,16 @@ import { TextBuffer } from '../../core/text-buffer.js';
 import { RECORD } from '../json/row-plan.js';
 import { CellKind, type CellColumn, type ReadOptions, type RecordBatch, type WantedColumn } from '../records.js';
 
-type Read = (options: ReadOptions) => AsyncIterable<RecordBatch, void>;
+type Read = (options: ReadOptions) => AsyncIterable<RecordBatch>;
 
 const UTF8 = new TextDecoder();
 
 export async function* withFirstOf(options: ReadOptions, read: Read): AsyncGenerator<RecordBatch, void> {
   const paths = options.wanted.map((column) => pathsOf(column, options));
-  if (paths.every(({ length }) => length === 0)) return yield* read(options);
+  if (paths.every(({ length }) => length === 0)) {
+    yield* read(options);
+    return;
+  }
   const wanted = options.wanted.map((column, at) => ({ ...column, path: paths[at].at(0) ?? column.path }));
   // Cells that are to be merged must be text.
   const types = options.types?.map((type, at) =>

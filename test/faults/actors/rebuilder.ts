@@ -44,7 +44,11 @@ export function rebuilder(): Actor {
 
   const isBusy = (world: World, seen: Observer) => {
     const [{ name }] = world.scenario.datasets;
-    return !isMended(seen, name) || seen.body('rebuilds', name) !== undefined;
+    // A table with no rows takes the right contract without a rebuild, which leaves its wrongly ignored files out.
+    const hasIgnored = seen
+      .deliveriesOf(name)
+      .some(({ state, upload }) => state === 'ignored' && upload.file.rows.size);
+    return !isMended(seen, name) || hasIgnored || seen.body('rebuilds', name) !== undefined;
   };
 
   return {

@@ -99,6 +99,13 @@ async function checkTwin(seen: Observer, world: World) {
   const adopted = all.filter(isAdopted);
   const isInOrder = adopted.every((each, at) => at === 0 || adopted[at - 1].eventTime < each.eventTime);
   if (isTouched || !isInOrder || !world.scenario.versioned) return;
+  // These two rules judge a file by those that were loaded before it, so one that was held up changes their verdicts.
+  const settledAt = ({ timeline }: Sighting) =>
+    timeline.find(({ state }) => state !== 'validating' && state !== 'staged')?.at ?? Infinity;
+  const wasOvertaken = adopted.some((each, at) => at > 0 && settledAt(adopted[at - 1]) > settledAt(each));
+  const { checksRowCount, mode, resend, dated } = world.scenario.datasets[0];
+  const refusesResend = resend === undefined && (mode === 'replace_partitions' || (mode === 'append' && !dated));
+  if (wasOvertaken && (checksRowCount || refusesResend)) return;
   const { text } = seen.lake.json<{ text: string }>(`s3://lake/_contracts/${hash}.json`, name);
   const twin = await memoryLake(text);
   for (const { key, upload } of adopted) {

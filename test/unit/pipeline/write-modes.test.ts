@@ -164,3 +164,11 @@ describe('replace_partitions', () => {
     expect(await lake.rows({ columns: ['qty'] })).toEqual(Array(250).fill('3'));
   });
 });
+
+it('settles a tie for a partition by the events, although the key has had a later version since', async () => {
+  const lake = await memoryLake(stock('write: { mode: replace_partitions, partition_by: [sku], resend: append }'));
+  const older = await lake.upload('stock/a.csv', csv('K1,1'));
+  const newer = await lake.upload('stock/a.csv', csv('K1,2'), { afterMs: 3 });
+  await lake.process(newer, await lake.upload('stock/a.csv', csv('K2,3')), older);
+  expect(await lake.rows()).toEqual(['K1,2', 'K2,3']);
+});
