@@ -6,7 +6,7 @@ import type { ColumnChoice } from '../../../shared/table/read/columns.js';
 import { describeTable } from '../../../shared/table/read/describe.js';
 import { diffTable } from '../../../shared/table/read/diff.js';
 import { scanTable, type Scan } from '../../../shared/table/read/scan.js';
-import { selectorOf } from '../../../shared/table/read/version.js';
+import { selectorOf } from '../../../shared/table/read/selector.js';
 import { connect } from '../../library/context.js';
 import { note, paint, printChunk, warn } from '../terminal/output.js';
 import { formatJsonRows, jsonRowFormatter } from '../terminal/rows.js';

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { isCalendarDate } from '../../../shared/contract/key-templates.js';
-import { parseTime } from '../../../shared/table/read/version.js';
+import { parseTime } from '../../../shared/table/read/selector.js';
 import { DEFAULT_DIR, WAIT_SECONDS, type StackChoice } from '../../library/context.js';
 
 interface About {

@@ -5,7 +5,7 @@ import type * as Info from '../actions/table-info.js';
 import type * as Rows from '../actions/table-rows.js';
 import type * as Upkeep from '../actions/table-upkeep.js';
 import { DURATION, durationMs } from '../../../shared/contract/setting-values.js';
-import { parseTime } from '../../../shared/table/read/version.js';
+import { parseTime } from '../../../shared/table/read/selector.js';
 import type { ChangeOptions, OperatorOptions, StackOptions } from '../actions/options.js';
 import type { SqlOptions } from '../actions/sql.js';
 import type { MirrorOptions } from '../actions/table-mirror.js';

@@ -11,7 +11,7 @@ import { listDatasets } from '../../../shared/ledger/datasets.js';
 import { loadTable } from '../../../shared/table/catalog.js';
 import { describeTable } from '../../../shared/table/read/describe.js';
 import { scanTable, type Scan } from '../../../shared/table/read/scan.js';
-import { selectorOf } from '../../../shared/table/read/version.js';
+import { selectorOf } from '../../../shared/table/read/selector.js';
 import { invalidQuery, openDatabase, tableNamesIn, type Database } from './database.js';
 import { createDeliveriesView, DELIVERIES_TABLE } from './deliveries.js';
 import { resultColumn, type ResultColumn } from './values.js';

@@ -7,7 +7,7 @@ import { formatReport } from '../../../apps/cli/terminal/report.js';
 import { formatJsonRows } from '../../../apps/cli/terminal/rows.js';
 import { formatTable } from '../../../apps/cli/terminal/table.js';
 import { quarantineReport } from '../../../shared/core/report.js';
-import { selectorOf } from '../../../shared/table/read/version.js';
+import { selectorOf } from '../../../shared/table/read/selector.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
