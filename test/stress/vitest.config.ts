@@ -6,5 +6,6 @@ export default defineConfig({
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
     fileParallelism: false,
     testTimeout: 900_000,
+    hookTimeout: 120_000,
   },
 });

@@ -5,7 +5,7 @@ import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
 import { scanTable } from '../../shared/table/read/scan.js';
 import { CLI, lakegate, launch } from '../support/cli.js';
 import { startTestStack } from '../support/stack.js';
-import { applyTable, csvOf, deliver, idsIn, quiet, range, uploadUnannounced, WAIT } from './harness.js';
+import { applyTable, csvOf, deliver, idsIn, quiet, range, uploadUnannounced, WAIT } from '../e2e/harness.js';
 
 const LAMBDA_BYTES = 1000;
 

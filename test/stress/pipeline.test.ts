@@ -19,7 +19,7 @@ import { createContext } from '../../shared/runtime/context.js';
 import { folderSecrets } from '../../shared/runtime/secrets.js';
 import { startFaultyS3 } from '../support/faulty-s3.js';
 import { startTestStack, type TestStack } from '../support/stack.js';
-import { applyTable, csvOf, deliver, idsIn, quiet, range, stageAnHourAgo, WAIT } from './harness.js';
+import { applyTable, csvOf, deliver, idsIn, quiet, range, stageAnHourAgo, WAIT } from '../e2e/harness.js';
 
 const OPERATOR = { actor: 'test' };
 
