@@ -15,7 +15,7 @@ import { LakeReader } from './lake-reader.js';
 /** A delivery, and the upload that it stands for. */
 export interface Sighting extends Delivery {
   upload: Upload;
-  /** It lost to a rival under a wrong contract, and its bytes were overwritten, so a rebuild can only report it. */
+  /** It lost to a rival or repeated one before the rebuild, and its bytes were overwritten, so a rebuild can only report it. */
   isBeyondRebuild?: boolean;
 }
 

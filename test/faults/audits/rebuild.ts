@@ -32,7 +32,11 @@ function sinceRebuild(seen: Observer, { scenario, uploads }: World): Observer {
   const isOverwritten = ({ key, upload }: Sighting) =>
     !scenario.versioned && uploads.findLast((other) => other.key === key) !== upload;
   const cut = (delivery: Sighting): Sighting => {
-    if (delivery.state === 'superseded' && !delivery.timeline.at(-1)!.byRebuild && isOverwritten(delivery))
+    if (
+      ['superseded', 'duplicate'].includes(delivery.state) &&
+      !delivery.timeline.at(-1)!.byRebuild &&
+      isOverwritten(delivery)
+    )
       delivery = { ...delivery, isBeyondRebuild: true };
     const at = delivery.timeline.findLastIndex(({ byRebuild }) => byRebuild);
     const { state, reason } = delivery.timeline[at] ?? {};
