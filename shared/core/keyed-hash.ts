@@ -1,7 +1,6 @@
 // The one keyed hash behind `protect: hash` and remembered erasures: HMAC-SHA-256, in hex.
 import { createHmac, createSecretKey } from 'node:crypto';
-import type { ColumnType, Value } from './column-type.js';
-import { printValue } from './value-text.js';
+import type { Value } from './column-type.js';
 
 /** The name of the secret that holds a stack's key. */
 export const HASH_KEY = 'hash-key';
@@ -15,12 +14,6 @@ export function keyedHash(key: string): KeyedHash {
 
 export function isHash(value: Value): boolean {
   return typeof value === 'string' && /^[0-9a-f]{64}$/.test(value);
-}
-
-/** What is hashed of a value: its text as rows print it, so that its spelling in a file makes no difference. */
-export function hashedText(type: ColumnType, value: NonNullable<Value>): string {
-  const printed = printValue(type, value);
-  return typeof printed === 'object' ? JSON.stringify(printed) : String(printed);
 }
 
 /** How an erased value is remembered. It differs from the hash in a column, so that the two cannot be joined. */

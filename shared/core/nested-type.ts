@@ -72,6 +72,11 @@ export function comparableFields(before: Field[], after: Field[]): [before: Plac
   return [allFields(before, isShared), allFields(after, isShared)];
 }
 
+/** The keys that a file may have a field under. */
+export function namesOf({ name, renamedFrom }: NestedField): string[] {
+  return renamedFrom === undefined ? [name] : [name, renamedFrom];
+}
+
 export function ownNameOf({ name, ownName }: PlacedField): string {
   return ownName ?? name;
 }

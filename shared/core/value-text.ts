@@ -10,7 +10,7 @@ export function printValue(type: ColumnType, value: Value): PrintedValue {
   return isNestedType(type) ? printNested(type, unpackValue(type, value)) : printLeaf(type, value);
 }
 
-/** A value as one cell of text shows it. A struct, list or map is JSON. */
+/** A value as one cell of text shows it. A struct, list or map is JSON. Stored hashes are of this text, so it must not change. */
 export function valueText(type: ColumnType, value: Value): string {
   const printed = printValue(type, value);
   return typeof printed === 'object' ? JSON.stringify(printed) : String(printed);

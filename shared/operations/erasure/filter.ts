@@ -5,9 +5,10 @@ import type { ColumnBatch } from '../../core/batch.js';
 import { isNestedType, type ColumnType, type Field, type Value } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
 import { UsageError } from '../../core/errors.js';
-import { erasureMark, hashedText, isHash, type KeyedHash } from '../../core/keyed-hash.js';
+import { erasureMark, isHash, type KeyedHash } from '../../core/keyed-hash.js';
 import { isLineageColumn } from '../../core/lineage.js';
 import { valueAt } from '../../core/vectors.js';
+import { valueText } from '../../core/value-text.js';
 import { columnTypes, type TableMetadata } from '../../iceberg/metadata.js';
 import { evaluate, isIn, matchesValue, type Predicate, type Term } from '../../iceberg/predicate.js';
 import { mightMatchStats } from '../../iceberg/pruning.js';
@@ -172,7 +173,7 @@ export class ErasureFilter {
   }
 
   private textsOf(term: Membership): string[] {
-    return term.values.map((value) => hashedText(this.fieldOf(term).type, value));
+    return term.values.map((value) => valueText(this.fieldOf(term).type, value));
   }
 
   private assertUsable(term: Term): void {
@@ -227,8 +228,8 @@ export class ErasureFilter {
     return (value) => {
       if (value === null) return false;
       if (isHash(value)) return hashes.has(String(value));
-      const plain = now.kind === type.kind ? value : readAs(now, hashedText(type, value), this.contract.format);
-      return plain !== null && hashes.has(hash(hashedText(now, plain)));
+      const plain = now.kind === type.kind ? value : readAs(now, valueText(type, value), this.contract.format);
+      return plain !== null && hashes.has(hash(valueText(now, plain)));
     };
   }
 
@@ -237,7 +238,7 @@ export class ErasureFilter {
     return (value) => {
       if (value === null || term.op === 'null' || term.op === 'not-null') return matchesValue(term, value);
       if ('values' in stored && matchesValue({ ...stored, op: 'in' }, value)) return term.op === 'in';
-      const now = readAs(this.fieldOf(term).type, hashedText(type, value), this.contract.format);
+      const now = readAs(this.fieldOf(term).type, valueText(type, value), this.contract.format);
       return now === null ? term.op === 'not-in' : matchesValue(term, now);
     };
   }

@@ -1,8 +1,9 @@
 // In an upsert table a row is one version of its key. If only the versions that pass a filter were erased, the one
 // before them would stay in the history, and a rebuild or a late file would make it the live row again.
 import type { Field } from '../../core/column-type.js';
-import { hashedText, isHash, type KeyedHash } from '../../core/keyed-hash.js';
+import { isHash, type KeyedHash } from '../../core/keyed-hash.js';
 import { valueAt } from '../../core/vectors.js';
+import { valueText } from '../../core/value-text.js';
 import { columnTypes, type Snapshot, type TableMetadata } from '../../iceberg/metadata.js';
 import { typeOf } from '../../iceberg/schema.js';
 import type { Context } from '../../ledger/context.js';
@@ -89,9 +90,9 @@ async function readKeys(search: Search, metadata: TableMetadata, { file, rows }:
         if (value === null) return null;
         const { type: now = type, protect } = columns[at] ?? {};
         if (protect && isHash(value)) return value;
-        const plain = now.kind === type.kind ? value : readAs(now, hashedText(type, value), contract.format);
+        const plain = now.kind === type.kind ? value : readAs(now, valueText(type, value), contract.format);
         if (plain === null) return null;
-        const text = hashedText(now.kind === type.kind ? type : now, plain);
+        const text = valueText(now.kind === type.kind ? type : now, plain);
         return protect ? (search.hash?.(text) ?? null) : text;
       });
       if (!key.includes(null)) keys.push(JSON.stringify(key));

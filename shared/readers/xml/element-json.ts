@@ -1,6 +1,7 @@
 // Writes elements as JSON. XML does not show whether an element is one of a list, or whether its text or its attributes
 // are meant, so the columns' paths and types decide.
 import type { ColumnType, NestedField } from '../../core/column-type.js';
+import { namesOf } from '../../core/nested-type.js';
 import { listIndexOf, type Route } from '../json/routes.js';
 import { nameMatcher, normalizeName } from '../names.js';
 import type { WantedColumn } from '../records.js';
@@ -203,10 +204,6 @@ function listWriter(item: ColumnType): Writer {
 
 function textFieldOf(fields: NestedField[]): NestedField | undefined {
   return ['text', 'value'].map((word) => fields.find(({ name }) => normalizeName(name) === word)).find(Boolean);
-}
-
-function namesOf({ name, renamedFrom }: NestedField): string[] {
-  return renamedFrom === undefined ? [name] : [name, renamedFrom];
 }
 
 /** An attribute fills the field of its name, and the element's own text the field `text` or `value`. */

@@ -4,8 +4,9 @@ import type { Spelling } from '../../contract/spelling.js';
 import { formatColumnType, type ColumnType, type Value } from '../../core/column-type.js';
 import type { FormatOptions } from '../../core/format-options.js';
 import { groupBy } from '../../core/group-by.js';
-import { erasureMark, hashedText, keyedHash, type KeyedHash } from '../../core/keyed-hash.js';
+import { erasureMark, keyedHash, type KeyedHash } from '../../core/keyed-hash.js';
 import { valueAt } from '../../core/vectors.js';
+import { valueText } from '../../core/value-text.js';
 import { CellKind } from '../../readers/records.js';
 import { cellText, Fault } from '../values/cells.js';
 import type { CheckedColumn } from '../values/column-parser.js';
@@ -103,7 +104,7 @@ export class ErasedRows {
     return this.probes.some((probe) => {
       const { type, spelling, marks } = probe;
       const value = readAs(type, text.trim(), this.contract.format, spelling);
-      return value !== null && this.marksOfTexts(probe, [hashedText(type, value)]).some((mark) => marks.has(mark));
+      return value !== null && this.marksOfTexts(probe, [valueText(type, value)]).some((mark) => marks.has(mark));
     });
   }
 
@@ -113,10 +114,10 @@ export class ErasedRows {
     const { columns, format } = this.contract;
     const value = valueAt(column.vector, row);
     const now = columns[index].type;
-    const texts = value === null ? [] : [hashedText(now, value)];
+    const texts = value === null ? [] : [valueText(now, value)];
     if (now.kind !== type.kind || (now.kind === 'decimal' && formatColumnType(now) !== formatColumnType(type))) {
       const earlier = readAs(type, column.cells ? cellText(column.cells, row) : '', format, spelling);
-      if (earlier !== null) texts.push(hashedText(type, earlier));
+      if (earlier !== null) texts.push(valueText(type, earlier));
     }
     return this.marksOfTexts(probe, texts);
   }

@@ -3,9 +3,10 @@ import type { Contract } from '../../contract/model.js';
 import { hasHashedColumns, hasProtectedColumns } from '../../contract/protection.js';
 import type { BytesVector, ColumnBatch, Vector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
-import { HASH_KEY, hashedText, keyedHash, type KeyedHash } from '../../core/keyed-hash.js';
+import { HASH_KEY, keyedHash, type KeyedHash } from '../../core/keyed-hash.js';
 import type { Problem } from '../../core/report.js';
 import { valueAt } from '../../core/vectors.js';
+import { valueText } from '../../core/value-text.js';
 
 /** For `check`, which has no stack. */
 export const STAND_IN_KEY = 'lakegate-stand-in-key-known-to-everyone';
@@ -43,7 +44,7 @@ function hashed(vector: Vector, type: ColumnType, rowCount: number, hash: KeyedH
   const offsets = Int32Array.from({ length: rowCount + 1 }, (_, row) => row * HEX_LENGTH);
   for (let row = 0; row < rowCount; row++) {
     const value = valueAt(vector, row);
-    if (value !== null) data.write(hash(hashedText(type, value)), offsets[row], 'latin1');
+    if (value !== null) data.write(hash(valueText(type, value)), offsets[row], 'latin1');
   }
   return { storage: 'bytes', valid: vector.valid, data, starts: offsets.subarray(0, -1), ends: offsets.subarray(1) };
 }

@@ -3,7 +3,7 @@
 import type { ColumnType, NestedField } from '../../core/column-type.js';
 import { BadFileError } from '../../core/errors.js';
 import { limitSetting, type Limits } from '../../core/limits.js';
-import { childrenOf } from '../../core/nested-type.js';
+import { childrenOf, namesOf } from '../../core/nested-type.js';
 import { TextBuffer } from '../../core/text-buffer.js';
 import { checkColumnCount } from '../../readers/header.js';
 import {
@@ -361,10 +361,6 @@ export class NestedCells {
 
 function wrongShape({ shape }: Part): Fault {
   return shape === Shape.List ? NOT_A_LIST : NOT_AN_OBJECT;
-}
-
-function namesOf({ name, renamedFrom }: NestedField): string[] {
-  return renamedFrom === undefined ? [name] : [name, renamedFrom];
 }
 
 function startsWith(bytes: Uint8Array, at: number, prefix: Uint8Array): boolean {

@@ -1,11 +1,7 @@
 import { deepStrictEqual } from 'node:assert';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { compareValues, formatColumnType, isNestedType, parseColumnType } from '../../../shared/core/column-type.js';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import { allFields, childFields, childrenOf, withChildren, withNewIds } from '../../../shared/core/nested-type.js';
@@ -16,23 +12,13 @@ import { layoutOf } from '../../../shared/iceberg/metadata.js';
 import { convertFile } from '../../../shared/ingest/convert.js';
 import { memorySink, sourceOf } from '../../support/bytes.js';
 import { arbitraryValue, EVERY_TYPE, readRows, writeRows } from '../../support/data-files.js';
+import { duckDbReader } from '../../support/duckdb.js';
 import { memoryScratch } from '../../support/memory/scratch.js';
 import { contractOf, run } from '../validation/run.js';
 
-const folder = mkdtempSync(join(tmpdir(), 'lakegate-nested-'));
-const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false', threads: '1' });
-const duckdb = await instance.connect();
-let fileCount = 0;
-
-afterAll(() => {
-  duckdb.closeSync();
-  instance.closeSync();
-  rmSync(folder, { recursive: true });
-});
+const duckDbRows = await duckDbReader();
 
 async function readWithDuckDb(bytes, query = 'SELECT v FROM $file') {
-  const path = join(folder, `${fileCount++}.parquet`);
-  writeFileSync(path, bytes);
   const plain = (value) => {
     if (value === null || typeof value !== 'object') return value;
     if (value.items) return value.items.map(plain);
@@ -40,7 +26,7 @@ async function readWithDuckDb(bytes, query = 'SELECT v FROM $file') {
     if (value.entries) return Object.values(value.entries).map(plain);
     return value.bytes ? Buffer.from(value.bytes).toString('hex') : (value.micros ?? value.days ?? value.value);
   };
-  return (await duckdb.runAndReadAll(query.replace('$file', `'${path}'`))).getRows().map(([value]) => plain(value));
+  return (await duckDbRows(bytes, query)).map(([value]) => plain(value));
 }
 
 const leafType = (types) => fc.constantFrom(...types).map(parseColumnType);

@@ -1,30 +1,16 @@
 import { deepStrictEqual } from 'node:assert';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { parquetMetadata, parquetReadObjects } from 'hyparquet';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { storageOf } from '../../../shared/core/batch.js';
 import { compareValues } from '../../../shared/core/column-type.js';
 import { arbitraryValue, EVERY_TYPE, fieldsOf, readRows, writeRows } from '../../support/data-files.js';
+import { duckDbReader } from '../../support/duckdb.js';
 
-const folder = mkdtempSync(join(tmpdir(), 'lakegate-parquet-'));
-const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false', threads: '1' });
-const duckdb = await instance.connect();
-let fileCount = 0;
-
-afterAll(() => {
-  duckdb.closeSync();
-  instance.closeSync();
-  rmSync(folder, { recursive: true });
-});
+const duckDbRows = await duckDbReader();
 
 async function queryDuckDb(bytes, sql) {
-  const path = join(folder, `${fileCount++}.parquet`);
-  writeFileSync(path, bytes);
-  const rows = (await duckdb.runAndReadAll(sql.replace('$file', `'${path}'`))).getRows();
+  const rows = await duckDbRows(bytes, sql);
   const plain = (value) => value?.micros ?? value?.days ?? value?.value ?? value;
   return rows.map((row) => row.map((value) => (value?.bytes ? Buffer.from(value.bytes).toString() : plain(value))));
 }
