@@ -44,7 +44,7 @@ const NOT_A_FACT = 'is not known. Use fields.NAME, business_date, source, key, m
 
 const path = z.union([text, z.array(name).check(z.minLength(1))]);
 
-function stepsOf(steps: string | string[]): string[] {
+export function stepsOf(steps: string | string[]): string[] {
   return typeof steps === 'string' ? steps.split('.') : steps;
 }
 

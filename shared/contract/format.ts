@@ -37,7 +37,7 @@ const dottedPath = z
   .check(z.regex(/^(?![$*.]*$)[^.]+(\.[^.]+)*$/, 'is not a path. Join its keys with dots, as in result.items'));
 
 /** These paths go through every list on their way, so a * says nothing more. */
-function stepsOf(path: string | undefined): string[] | undefined {
+export function recordPathOf(path: string | undefined): string[] | undefined {
   return path
     ?.replace(/^\$\./, '')
     .split('.')
@@ -147,8 +147,8 @@ export function formatOf(format: FormatEntry = {}): FormatOptions {
     nulls,
     sheet,
     sheets: format.sheets,
-    rows: stepsOf(format.rows),
-    names: stepsOf(format.names),
+    rows: recordPathOf(format.rows),
+    names: recordPathOf(format.names),
     trailer: trailer && { startsWith: trailer.starts_with, rowCount: trailer.row_count, sums: trailer.sums ?? {} },
   };
 }
@@ -182,7 +182,7 @@ export function checkFormat(format: FormatEntry = {}, columns: ColumnEntry[], ha
     const idle = type === undefined || types.includes(type) ? [] : keys.filter((key) => key in format);
     for (const key of idle) report(key, `format.${key} has no meaning when format.type is ${type}. Remove it.`);
   }
-  if (format.names !== undefined && format.rows === undefined && stepsOf(format.names)?.join() !== '0') {
+  if (format.names !== undefined && format.rows === undefined && recordPathOf(format.names)?.join() !== '0') {
     report(
       'names',
       'format.names needs format.rows, the path to the list of arrays. Add it. If the file is that list and starts with the names, set format.names to "0".',

@@ -1,6 +1,8 @@
 // Columns with `protect`: what the table stores of them, and the settings that they cannot be used with.
 import { parseColumnType } from '../core/column-type.js';
+import { nameKey, stepsOf, type ColumnEntry } from './columns.js';
 import type { Finding } from './finding.js';
+import { recordPathOf } from './format.js';
 import type { Contract, ContractColumn } from './model.js';
 import { parsePartitionTerm } from './partition-term.js';
 import type { ContractFile } from './schema.js';
@@ -34,7 +36,7 @@ export function checkProtection(file: ContractFile): Finding[] {
   return [...findings, { path: ['columns'], message: 'Every column has "protect: omit". Add one that is stored.' }];
 }
 
-function conflictsOf(column: ContractFile['columns'][number], file: ContractFile): string[] {
+function conflictsOf(column: ColumnEntry, file: ContractFile): string[] {
   const { name, protect } = column;
   const { write = {}, columns } = file;
   const sources = file.sources ?? [file.source ?? {}];
@@ -42,8 +44,8 @@ function conflictsOf(column: ContractFile['columns'][number], file: ContractFile
   const term = write.partition_by?.map((text) => parsePartitionTerm(text, names)).find((each) => each?.column === name);
   const isOmitted = protect === 'omit';
   const isSummed = [file, ...sources].some(({ format }) => Object.hasOwn(format?.trailer?.sums ?? {}, name));
-  const path = pathOf(column);
-  const holder = columns.find((other) => !other.protect && isPrefix(pathOf(other), path));
+  const rowPaths = sources.map(({ format }) => recordPathOf(format?.rows ?? file.format?.rows) ?? []);
+  const holder = columns.find((other) => !other.protect && rowPaths.some((rows) => holds(other, column, rows)));
   return [
     column.from !== undefined && `but its value is in the ledger, as part of the delivery. Remove protect or from.`,
     !isOmitted &&
@@ -64,10 +66,29 @@ function conflictsOf(column: ContractFile['columns'][number], file: ContractFile
   ].filter((conflict) => typeof conflict === 'string');
 }
 
-function pathOf({ name, path = [name] }: ContractFile['columns'][number]): string[] {
-  return typeof path === 'string' ? path.split('.') : path;
+/** Whether one column's value may have the other's inside it, or be it. */
+function holds(outer: ColumnEntry, inner: ColumnEntry, rows: string[]): boolean {
+  if (Array.isArray(outer.position) && Array.isArray(inner.position)) {
+    return outer.position[0] <= inner.position[0] && inner.position[1] <= outer.position[1];
+  }
+  if (outer.position !== undefined && outer.position === inner.position) return true;
+  const paths = pathsOf(inner, rows);
+  return pathsOf(outer, rows).some((start) => paths.some((path) => leadsTo(start, path)));
 }
 
-function isPrefix(start: string[], path: string[]): boolean {
-  return start.length <= path.length && start.every((step, at) => step === path[at]);
+/** Each way from a record to the column's value. */
+function pathsOf(column: ColumnEntry, rows: string[]): string[][] {
+  const { name, aliases = [], renamed_from: earlier, path, first_of: firstOf, from } = column;
+  const names = from === undefined ? [name, ...aliases, ...(earlier === undefined ? [] : [earlier])] : [];
+  return (firstOf ?? (path === undefined ? names.map((each) => [each]) : [path]))
+    .map(stepsOf)
+    .map((steps) => (steps[0] === '$' && steps.length > 1 ? steps.slice(1) : [...rows, ...steps]))
+    .map((steps) => steps.filter((step) => step !== '*'));
+}
+
+/** A key matches whatever its punctuation. Two columns that end side by side, as id and _id, still get a key each. */
+function leadsTo(start: string[], path: string[]): boolean {
+  const loosely = (key: string): string => nameKey(key).replace(/\p{P}/gu, '');
+  const spell = start.length < path.length ? loosely : (key: string): string => key.toLowerCase();
+  return start.length <= path.length && start.every((step, at) => spell(step) === spell(path[at]));
 }

@@ -216,11 +216,27 @@ describe('protect', () => {
     [HASHED, 'write: { partition_by: ["truncate(2, email)"] }', 'bucket(16, email)'],
     [`${HASHED}, from: key`, '', 'is in the ledger'],
     [`${HASHED}, path: region.mail`, '', '"region" would store it'],
+    [`${HASHED}, first_of: [mail, region.mail]`, '', '"region" would store it'],
+    [`${HASHED}, path: after.mail`, '  - { name: doc, type: json, first_of: [before, after] }', '"doc" would store it'],
+    [
+      `${HASHED}, path: After-Image.mail`,
+      '  - { name: doc, type: json, aliases: [after_image] }',
+      '"doc" would store it',
+    ],
+    [`${HASHED}, path: $.region.mail`, '', '"region" would store it'],
+    [HASHED, '  - { name: all, type: json, path: $.people }\nformat: { rows: people }', '"all" would store it'],
+    [HASHED, '  - { name: copy, type: string, path: EMAIL }', '"copy" would store it'],
+    [`${HASHED}, position: 2`, '  - { name: copy, type: string, position: 2 }', '"copy" would store it'],
     [HASHED, '  - { name: doc, type: json, protect: hash }', 'no single spelling'],
     [HASHED, '  - { name: tags, type: "list<string>", protect: hash }', 'no single spelling'],
     ['protect: omit, unique: true', 'source: { batch: { settle: 1m } }', "across a batch's parts"],
   ])('refuses %s with %s', ([email, rest, message]) => {
     expect(() => parseContract(people(rest, email), 'people.yaml')).toThrow(message);
+  });
+
+  it('tells a key of the row from one of the same name in the record around it', () => {
+    const contract = people('format: { rows: people }', `${HASHED}, path: $.region.mail`);
+    expect(parseContract(contract, 'people.yaml').columns[1].protect).toBe('hash');
   });
 });
 
