@@ -8,6 +8,7 @@ import {
   TransactionCanceledException,
   TransactWriteItemsCommand,
 } from '@aws-sdk/client-dynamodb';
+import { mapConcurrent } from '../core/concurrent.js';
 import { InfraError } from '../core/errors.js';
 import {
   INVALID_WRITE,
@@ -34,6 +35,7 @@ import { attributesOf, itemOf, queryRequest, writeRequest, type Attributes } fro
 
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_GET_KEYS = 100;
+const GETS_AT_ONCE = 8;
 const MAX_RESENDS = 6;
 const CONFLICT_FAULTS = new Set<string | undefined>([
   'ConditionalCheckFailedException',
@@ -64,11 +66,8 @@ export class DynamoItems implements ItemStore {
   }
 
   async getMany(table: TableName, keys: ItemKey[]): Promise<Item[]> {
-    const items: Item[] = [];
-    for (const batch of batchesOf(keys.map(attributesOf), MAX_GET_KEYS)) {
-      items.push(...(await this.getBatch(this.tables[table], batch)));
-    }
-    return items;
+    const batches = batchesOf(keys.map(attributesOf), MAX_GET_KEYS);
+    return (await mapConcurrent(batches, GETS_AT_ONCE, (batch) => this.getBatch(this.tables[table], batch))).flat();
   }
 
   query(query: Query): Promise<ItemPage> {

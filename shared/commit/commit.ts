@@ -1,6 +1,7 @@
 import { mapConcurrent } from '../core/concurrent.js';
-import { MAX_CRASHES, moved, type Delivery } from '../core/delivery.js';
+import { MAX_CRASHES, type Delivery } from '../core/delivery.js';
 import { messageOf } from '../core/errors.js';
+import { commitLimitsOf } from '../core/settings.js';
 import { closeCorrected } from '../ingest/corrections.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { getDeliveries, reportSettled, updateDelivery } from '../ledger/deliveries.js';
@@ -13,7 +14,7 @@ import { changeTable } from '../table/change-table.js';
 import type { TableTransaction } from '../table/transaction.js';
 import { unanswered, lookAtBatches } from './batches/look.js';
 import { isCrash, crashedMove, isSentBack, type ColumnCheck } from './modes/decide.js';
-import { planDeliveries, MAX_COMMIT_DELIVERIES, readInboxFiles, type InboxFile } from './plan-commit.js';
+import { planDeliveries, readInboxFiles, type InboxFile } from './plan-commit.js';
 
 /** `busy`: another committer has the table, and the wake-up should come back soon. A number is the time to come back at. */
 type WakeUpOutcome = 'done' | 'busy' | number | Error;
@@ -29,6 +30,9 @@ export const PLAN_MS = 60_000;
 
 /** After this many failed commits a table starts again with one file, which tells the one at fault from the others. */
 const SUSPECT_FAILURES = 2;
+
+/** A commit that finds more files than this has met a backlog, and more will have come by the time that it ends. */
+const BACKLOG_FILES = 12;
 
 /** For the wake-ups of one table. One is done only once its delivery has left the inbox. Gives one outcome per body. */
 export async function commitWakeUps(
@@ -143,16 +147,22 @@ async function drainInbox(
 ): Promise<boolean> {
   const awaited = new Set(wanted.map(({ id }) => id));
   const isSuspect = wanted.some(({ commitFailures = 0 }) => commitFailures >= SUSPECT_FAILURES);
-  let limit = isSuspect ? 1 : MAX_COMMIT_DELIVERIES;
+  const most = commitLimitsOf(ctx.settings).files;
+  let limit = isSuspect ? 1 : most;
+  // After a crash or a timeout, as many as that commit can have held go one at a time, to tell the one to blame.
+  let suspects = lease.followsCrash ? most : 0;
   let files: InboxFile[] = [];
   const plan = async (tx: TableTransaction): Promise<Delivery[]> => {
-    files = await readInboxFiles(ctx, dataset);
-    if (files.length > 0) await planCommit(tx, files.slice(0, limit), lease, options);
+    files = await readInboxFiles(ctx, dataset, Math.max(suspects > 0 ? 1 : limit, 2 * BACKLOG_FILES));
+    const until = Math.min(options.lastStart, ctx.clock.now() + PLAN_MS);
+    if (files.length === 0) return [];
+    if (suspects > 0) await planSuspect(tx, files[0], lease, options);
+    else await planDeliveries(tx, files.slice(0, limit), options.checkColumns, { until });
     return tx.settled();
   };
   const how = { heartbeat: heartbeatOf(lease, options), deferMirrors: true };
   let hasCommitted = false;
-  for (let goesOn = true; goesOn && ctx.clock.now() < options.lastStart; hasCommitted = true, limit *= 2) {
+  for (let goesOn = true; goesOn && ctx.clock.now() < options.lastStart; hasCommitted = true) {
     if (hasCommitted) betweenCommits?.();
     const startedAt = ctx.clock.now();
     const { result, snapshot } = await changeTable(ctx, dataset, plan, how).catch(async (error: unknown) => {
@@ -166,32 +176,19 @@ async function drainInbox(
       awaited.delete(delivery.id);
     }
     // Under a backlog, the wake-ups of the rest were turned away as busy, and it is cheaper to go on than to wait.
-    goesOn = awaited.size > 0 || files.length > Math.min(result.length, MAX_COMMIT_DELIVERIES / 2);
+    goesOn = awaited.size > 0 || files.length > Math.min(result.length, BACKLOG_FILES);
+    limit = Math.min(2 * limit, most);
+    suspects--;
   }
   return hasCommitted;
 }
 
-/** After a crash or a timeout, deliveries go one at a time, so that the one to blame can be told from the others. */
-async function planCommit(
-  tx: TableTransaction,
-  files: InboxFile[],
-  lease: Lease,
-  options: CommitOptions,
-): Promise<void> {
-  const { clock } = tx.ctx;
-  const { checkColumns, lastStart } = options;
-  if (!lease.followsCrash)
-    return planDeliveries(tx, files, checkColumns, { until: Math.min(lastStart, clock.now() + PLAN_MS) });
-  const [{ row, delivery }] = files;
-  const crashes = await lease.suspect(delivery.id);
-  if (crashes < MAX_CRASHES) return planDeliveries(tx, files.slice(0, 1), checkColumns);
-  const { lastError, lastErrorCode } = delivery;
-  tx.settle(row, {
-    ...moved(delivery, crashedMove(delivery, crashes), clock.now()),
-    crashes,
-    lastError,
-    lastErrorCode,
-  });
+/** Commits one file alone, or fails it if too many committers have died on it. */
+async function planSuspect(tx: TableTransaction, file: InboxFile, lease: Lease, options: CommitOptions): Promise<void> {
+  const crashes = await lease.suspect(file.delivery.id);
+  if (crashes < MAX_CRASHES) return planDeliveries(tx, [file], options.checkColumns);
+  // With no count of failures left to clear, the move keeps their last error.
+  tx.settle(file, crashedMove(file.delivery, crashes), { crashes, commitFailures: undefined });
 }
 
 async function recordFailure(ctx: Context, ids: Set<string>, error: unknown): Promise<void> {

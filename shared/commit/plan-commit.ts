@@ -1,26 +1,23 @@
-import type { Contract } from '../contract/model.js';
 import { mapConcurrent } from '../core/concurrent.js';
-import { moved, type Delivery } from '../core/delivery.js';
-import { MAX_TRANSACTION_ITEMS } from '../core/ports/items.js';
+import type { Delivery } from '../core/delivery.js';
 import { quarantineReport } from '../core/report.js';
+import { commitLimitsOf } from '../core/settings.js';
 import { addColumns } from '../iceberg/evolution/evolve.js';
 import type { Context } from '../ledger/context.js';
 import { getDeliveries } from '../ledger/deliveries.js';
-import { readInbox, readIntact, type InboxRow, type Staged } from '../ledger/inbox.js';
+import { readInbox, readIntact, stagedBytesOf, type InboxRow, type Staged } from '../ledger/inbox.js';
 import { REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
-import { contentKey, latestKey, originOf } from '../ledger/loaded-deliveries.js';
 import { compareOrders } from '../ledger/order.js';
 import { quarantineFile } from '../ledger/quarantine.js';
 import { activate, contractInForce, contractHashOf, readContractVersion } from '../table/contract-versions.js';
 import type { TableTransaction } from '../table/transaction.js';
-import { fullLoadKeyOf } from './modes/by-key.js';
-import { scopeKeyOf } from './modes/by-scope.js';
 import { REVALIDATE, decide, applyLoad, RESTAGE, type ColumnCheck } from './modes/decide.js';
 import { candidateOf, type Candidate, type Decision } from './modes/decision.js';
 import { checkRowCountChange } from './modes/row-count-change.js';
+import { readAhead } from './read-ahead.js';
 
-/** A loaded delivery takes at least four of a transaction's items. */
-export const MAX_COMMIT_DELIVERIES = Math.floor(MAX_TRANSACTION_ITEMS / 4) - 1;
+/** Each file takes two requests to S3, which is most of a large commit's time. The SDK keeps 50 connections. */
+const STAGED_AT_ONCE = 48;
 
 /** An inbox row and its delivery. */
 export interface InboxFile {
@@ -34,8 +31,8 @@ interface Entry extends InboxFile {
 }
 
 /** The first files of the table's inbox. A row can be seen a moment before its delivery is `staged`, and then waits. */
-export async function readInboxFiles(ctx: Context, dataset: string): Promise<InboxFile[]> {
-  const rows = await readInbox(ctx, dataset, MAX_COMMIT_DELIVERIES);
+export async function readInboxFiles(ctx: Context, dataset: string, limit: number): Promise<InboxFile[]> {
+  const rows = await readInbox(ctx, dataset, limit);
   const found = await getDeliveries(
     ctx,
     rows.map((row) => row.delivery),
@@ -49,7 +46,7 @@ export async function readInboxFiles(ctx: Context, dataset: string): Promise<Inb
 
 /**
  * Adds staged deliveries to a transaction one at a time, oldest first, each seeing the effect of those before it. It
- * stops when the transaction is full or the time `until` has come; the first delivery always goes in. With
+ * takes as many as fit in memory, and stops when the time `until` has come; the first delivery always goes in. With
  * `keepOrder` they go as they are given.
  */
 export async function planDeliveries(
@@ -61,48 +58,46 @@ export async function planDeliveries(
   const { ctx } = tx;
   const hash = contractHashOf(tx.metadata);
   const version = await readContractVersion(ctx, hash);
-  const documents = await mapConcurrent(files, REQUEST_CONCURRENCY, ({ row }) => readIntact(ctx, row));
-  const lost = files.filter((_, index) => !documents[index]);
-  for (const { row, delivery } of lost) tx.settle(row, moved(delivery, RESTAGE, ctx.clock.now()));
+  for (const file of files) if (file.delivery.contract !== hash) tx.settle(file, REVALIDATE);
+  const taken = await withinMemory(
+    ctx,
+    files.filter(({ delivery }) => delivery.contract === hash),
+  );
+  const documents = await mapConcurrent(taken, STAGED_AT_ONCE, async ({ row }) => {
+    await tx.heartbeat();
+    return readIntact(ctx, row);
+  });
+  const lost = taken.filter((_, index) => !documents[index]);
+  for (const file of lost) tx.settle(file, RESTAGE);
   if (lost.length > 0) return;
-  const entries = await entriesOf(tx, files, documents as Staged[], contractInForce(version));
-  for (const entry of keepOrder ? entries : entries.sort(oldestFirst)) {
-    const { delivery, staged } = entry;
-    const first = tx.settled().length === 0;
-    const addsColumns = delivery.contract === hash && staged.newColumns.length > 0;
-    if (!first && (addsColumns || ctx.clock.now() >= until)) return;
-    const undo = tx.checkpoint();
-    const decision: Decision =
-      delivery.contract === hash ? await judge(tx, entry, checkColumns) : { kind: 'skip', move: REVALIDATE };
-    // The delivery and its inbox row, and for a quarantined one its notice.
-    const settling = decision.kind === 'quarantine' ? 3 : 2;
-    if (!first && tx.itemCount() + settling > MAX_TRANSACTION_ITEMS) return undo();
-    if (addsColumns && decision.kind === 'load') {
-      tx.activate(activate(ctx, addColumns(tx.metadata, staged.newColumns), version));
+  const contract = contractInForce(version);
+  const entries = taken.map((file, index): Entry => {
+    const staged = documents[index]!;
+    return { ...file, staged, candidate: candidateOf(contract, file.delivery, staged) };
+  });
+  await readAhead(
+    tx,
+    contract,
+    entries.map(({ candidate }) => candidate),
+  );
+  for (const [index, entry] of (keepOrder ? entries : entries.sort(oldestFirst)).entries()) {
+    const { newColumns } = entry.staged;
+    if (index > 0 && (newColumns.length > 0 || ctx.clock.now() >= until)) return;
+    await tx.heartbeat();
+    const decision = await judge(tx, entry, checkColumns);
+    if (newColumns.length > 0 && decision.kind === 'load') {
+      tx.activate(activate(ctx, addColumns(tx.metadata, newColumns), version));
     }
     await carryOut(tx, entry, decision);
-    if (addsColumns) return;
+    if (newColumns.length > 0) return;
   }
 }
 
-async function entriesOf(
-  tx: TableTransaction,
-  files: InboxFile[],
-  documents: Staged[],
-  contract: Contract,
-): Promise<Entry[]> {
-  const entries = files.map((file, index) => {
-    const staged = documents[index];
-    return { ...file, staged, candidate: candidateOf(contract, file.delivery, staged) };
-  });
-  const keys = entries.flatMap(({ candidate }) => [
-    scopeKeyOf(candidate),
-    contentKey(contract.dataset, candidate),
-    latestKey(contract.dataset, originOf(candidate)),
-    ...(contract.write.mode === 'upsert' ? [fullLoadKeyOf(candidate)] : []),
-  ]);
-  await tx.state.fetch(keys);
-  return entries;
+/** A commit holds the statistics of every data file that it adds, so their documents' size stands for its memory. */
+async function withinMemory(ctx: Context, files: InboxFile[]): Promise<InboxFile[]> {
+  const sizes = await mapConcurrent(files, REQUEST_CONCURRENCY, ({ row }) => stagedBytesOf(ctx, row));
+  let room = commitLimitsOf(ctx.settings).stagedBytes;
+  return files.filter((_, index) => (room -= sizes[index]) >= 0 || index === 0);
 }
 
 function oldestFirst({ candidate: a }: Entry, { candidate: b }: Entry): number {
@@ -118,22 +113,18 @@ async function judge(tx: TableTransaction, { candidate, staged }: Entry, checkCo
   });
 }
 
-async function carryOut(
-  tx: TableTransaction,
-  { row, delivery, staged, candidate }: Entry,
-  decision: Decision,
-): Promise<void> {
-  const { ctx } = tx;
+async function carryOut(tx: TableTransaction, entry: Entry, decision: Decision): Promise<void> {
+  const { delivery, staged, candidate } = entry;
   switch (decision.kind) {
     case 'skip':
-      return tx.settle(row, moved(delivery, decision.move, ctx.clock.now()));
+      return tx.settle(entry, decision.move);
     case 'quarantine': {
       const report = quarantineReport(delivery.key, decision.problem, staged.report);
-      const { evidence, move } = await quarantineFile(ctx, delivery, report);
-      return tx.settle(row, moved({ ...delivery, ...evidence }, move, ctx.clock.now()));
+      const { evidence, move } = await quarantineFile(tx.ctx, delivery, report);
+      return tx.settle(entry, move, evidence);
     }
     case 'load':
       await applyLoad(tx, candidate, decision);
-      return tx.settle(row, moved(delivery, { state: 'loaded', reason: decision.note }, ctx.clock.now()), true);
+      return tx.settle(entry, { state: 'loaded', reason: decision.note });
   }
 }

@@ -4,6 +4,7 @@ import { mapConcurrent } from '../core/concurrent.js';
 import { arrivalOf, moved, OBJECT_GONE, type Delivery } from '../core/delivery.js';
 import { InfraError, messageOf, UsageError } from '../core/errors.js';
 import { encodeArrival } from '../core/events.js';
+import { commitLimitsOf } from '../core/settings.js';
 import { openBatches } from '../ingest/batches/open-batches.js';
 import { closeCorrected } from '../ingest/corrections.js';
 import { seedDelivery } from '../ingest/rebuild.js';
@@ -39,7 +40,7 @@ import { contractHashOf } from '../table/contract-versions.js';
 import type { TableTransaction } from '../table/transaction.js';
 import { advanceBatch, type LookWrapper } from './batches/look.js';
 import { heartbeatOf, PLAN_MS, underLease, type CommitOptions } from './commit.js';
-import { MAX_COMMIT_DELIVERIES, planDeliveries, type InboxFile } from './plan-commit.js';
+import { planDeliveries, type InboxFile } from './plan-commit.js';
 import { tidyRebuild } from './rebuild-tidy.js';
 
 /** While the next file is still being read, fewer than this many wait for it, so that they share its commit. */
@@ -161,7 +162,8 @@ class Player {
 
   /** Takes the files at the cursor as far as the validators have got. Says whether anything moved. */
   private async playFiles(): Promise<boolean> {
-    const ahead = this.script.steps.slice(this.cursor, Math.min(this.sent, this.cursor + MAX_COMMIT_DELIVERIES));
+    const { files } = commitLimitsOf(this.stage.shadow.settings);
+    const ahead = this.script.steps.slice(this.cursor, Math.min(this.sent, this.cursor + files));
     const look = ahead.findIndex(({ kind }) => kind !== 'file');
     const turns = await this.turnsOf(look < 0 ? ahead : ahead.slice(0, look));
     const unread = turns.findIndex(

@@ -1,4 +1,5 @@
-import type { Limits } from './limits.js';
+import { MB, type Limits } from './limits.js';
+import { MAX_TRANSACTION_ITEMS } from './ports/items.js';
 
 /** Where one stack's resources are, and how it is tuned. */
 export interface Settings {
@@ -14,4 +15,19 @@ export interface Settings {
   };
   /** How long a file must be unreachable before the collector deletes it. No attempt may last half as long. */
   graceMs: number;
+  /** Where a commit takes less than it could. */
+  commit?: Partial<CommitLimits>;
+}
+
+export interface CommitLimits {
+  /** Deliveries in one commit. */
+  files: number;
+  /** The size of their staged documents, which a commit's memory follows. The first delivery goes in whatever its size. */
+  stagedBytes: number;
+  /** Ledger writes beyond this many are applied after the swap. */
+  transactionItems: number;
+}
+
+export function commitLimitsOf({ commit }: Settings): CommitLimits {
+  return { files: 500, stagedBytes: 16 * MB, transactionItems: MAX_TRANSACTION_ITEMS, ...commit };
 }

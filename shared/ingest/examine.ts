@@ -79,7 +79,7 @@ export async function examine(ctx: Context, begun: Delivery, route: Route, watch
   const hasRemarks = report.problems.length + report.warnings.length > 0;
   const judged = { ...found, report: hasRemarks ? await storeReport(ctx, delivery, report) : undefined };
   const { name } = route.dataset;
-  const row = { dataset: name, delivery: id, staged: await writeStaged(ctx, name, outcome.staged) };
+  const row = { dataset: name, delivery: id, ...(await writeStaged(ctx, name, outcome.staged)) };
   return route.source.batch
     ? { found: judged, move: WAITING, waiting: { ...row, key, eventTime, generation: begun.generation } }
     : { found: judged, move: { state: 'staged' }, inbox: { ...row, position: positionOf(delivery) } };

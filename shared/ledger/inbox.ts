@@ -21,6 +21,8 @@ export interface InboxRow {
   position: string;
   /** Where its Staged document is. A thousand partitions' statistics would not fit in an item. */
   staged: string;
+  /** The size of that document. A row of release 1 lacks it. */
+  stagedBytes?: number;
 }
 
 /** A `waiting` part, marker or manifest. One that is quarantined for a fault of its whole batch keeps its row. */
@@ -30,6 +32,7 @@ export interface WaitingRow {
   key: string;
   eventTime: number;
   staged: string;
+  stagedBytes?: number;
   /** Of its delivery. A row of an earlier one is about to be replaced. */
   generation?: number;
 }
@@ -100,11 +103,22 @@ export async function getWaiting(ctx: Context, dataset: string, ids: string[]): 
   return new Map(items.map((item) => [String(item.sk), bodyOf<WaitingRow>(item)]));
 }
 
-export async function writeStaged(ctx: Context, dataset: string, staged: Staged): Promise<string> {
+/** Gives what a row must say of the document. */
+export async function writeStaged(
+  ctx: Context,
+  dataset: string,
+  staged: Staged,
+): Promise<Pick<InboxRow, 'staged' | 'stagedBytes'>> {
   const location = lakeLocation(ctx, `${dataset}/staged/${ctx.ids.uuid()}.json`);
   const stored: StoredStaged = { ...staged, files: staged.files.map(dataFileToJson) };
-  await writeLakeObjects(ctx, [{ location, body: encodeDocument(stored) }]);
-  return location;
+  const body = encodeDocument(stored);
+  await writeLakeObjects(ctx, [{ location, body }]);
+  return { staged: location, stagedBytes: body.length };
+}
+
+/** 0 if the document has gone missing. */
+export async function stagedBytesOf(ctx: Context, { staged, stagedBytes }: InboxRow): Promise<number> {
+  return stagedBytes ?? (await findObject(ctx, addressOf(staged)))?.size ?? 0;
 }
 
 export async function readStaged(ctx: Context, row: Pick<InboxRow, 'staged'>): Promise<Staged> {

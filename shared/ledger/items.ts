@@ -19,6 +19,16 @@ export function deleteItem(key: LedgerKey, condition?: Condition): LedgerWrite {
   return { kind: 'delete', table: 'ledger', key, condition };
 }
 
+/** A transaction also has a limit of 4 MB, so a large item counts as several. */
+export function itemsOfBytes(bytes: number): number {
+  return Math.max(1, Math.ceil(bytes / 40_000));
+}
+
+/** Of the item that it puts, as DynamoDB counts them. */
+export function bytesOfWrite(write: LedgerWrite): number {
+  return write.kind === 'put' ? Buffer.byteLength(Object.entries(write.item).flat().join('')) : 0;
+}
+
 export function bodyOf<T>(item: Item): T {
   assertReadable(item.format_version, `The ledger item ${item.pk}/${item.sk}`);
   return JSON.parse(String(item.body)) as T;

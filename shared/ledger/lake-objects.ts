@@ -37,8 +37,8 @@ export async function readLakeObject(ctx: Context, location: string): Promise<Ui
   return body;
 }
 
-export async function readLakeDocument<T>(ctx: Context, location: string): Promise<T> {
-  return decodeDocument<T>(await readLakeObject(ctx, location), location);
+export async function readLakeDocument<T>(ctx: Context, location: string, newest?: number): Promise<T> {
+  return decodeDocument<T>(await readLakeObject(ctx, location), location, newest);
 }
 
 export async function writeLakeObjects(ctx: Context, objects: readonly LakeObject[]): Promise<void> {

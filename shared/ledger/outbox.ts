@@ -16,8 +16,8 @@ export interface OutboxItem {
   lastError?: string;
 }
 
-/** About 150 KB. Only a commit that touches hundreds of dates needs a second item. */
-const EVENTS_PER_ITEM = 500;
+/** Before their quotes are escaped and an error is noted, which must leave the item under DynamoDB's 400 KB. */
+const BYTES_PER_ITEM = 150_000;
 
 function partitionOf(dataset: string): string {
   return `outbox#${dataset}`;
@@ -28,9 +28,20 @@ function keyOf({ dataset, version, position }: OutboxItem): LedgerKey {
 }
 
 export function outboxPuts(dataset: string, version: number, events: TableEvent[]): LedgerWrite[] {
-  return Array.from({ length: Math.ceil(events.length / EVENTS_PER_ITEM) }, (_, index) => {
-    const own = events.slice(index * EVENTS_PER_ITEM, (index + 1) * EVENTS_PER_ITEM);
-    const item: OutboxItem = { dataset, version, position: `${own[0].time} ${index} ${own[0].detail.id}`, events: own };
+  const groups: TableEvent[][] = [];
+  let room = 0;
+  for (const event of events) {
+    const bytes = Buffer.byteLength(JSON.stringify(event));
+    if (bytes > room) {
+      groups.push([]);
+      room = BYTES_PER_ITEM;
+    }
+    groups[groups.length - 1].push(event);
+    room -= bytes;
+  }
+  return groups.map((own, index) => {
+    const position = `${own[0].time} ${String(index).padStart(3, '0')} ${own[0].detail.id}`;
+    const item: OutboxItem = { dataset, version, position, events: own };
     return putItem(keyOf(item), item);
   });
 }

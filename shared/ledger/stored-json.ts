@@ -1,13 +1,13 @@
 import { InfraError } from '../core/errors.js';
 
-/** The version of every JSON document and ledger item that the pipeline stores. */
+/** The version of the JSON documents and ledger items that the pipeline stores, unless one names its own. */
 export const STORED_FORMAT_VERSION = 1;
 
-export function assertReadable(format: unknown, what: string): void {
-  if (format === STORED_FORMAT_VERSION) return;
+export function assertReadable(format: unknown, what: string, newest = STORED_FORMAT_VERSION): void {
+  if (Number.isInteger(format) && Number(format) >= 1 && Number(format) <= newest) return;
   throw new InfraError(
     'newer_format',
-    `${what} has format version ${String(format)}, and this release reads version ${STORED_FORMAT_VERSION}. Upgrade Lakegate.`,
+    `${what} has format version ${String(format)}, and this release reads version ${newest}. Upgrade Lakegate.`,
   );
 }
 
@@ -15,8 +15,8 @@ export function encodeDocument(document: object): Uint8Array {
   return Buffer.from(JSON.stringify({ format_version: STORED_FORMAT_VERSION, ...document }));
 }
 
-export function decodeDocument<T>(bytes: Uint8Array, location: string): T {
+export function decodeDocument<T>(bytes: Uint8Array, location: string, newest?: number): T {
   const document = JSON.parse(new TextDecoder().decode(bytes)) as T & { format_version: unknown };
-  assertReadable(document.format_version, location);
+  assertReadable(document.format_version, location, newest);
   return document;
 }

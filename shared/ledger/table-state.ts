@@ -25,6 +25,8 @@ export function keyText({ pk, sk }: LedgerKey): string {
 export class TableState {
   private readonly stored = new Map<string, { key: LedgerKey; value: unknown }>();
   private readonly wholeRanges = new Set<string>();
+  /** The items that were read of each range that has more. */
+  private readonly startedRanges = new Map<string, string[]>();
   private changed = new Map<string, unknown>();
 
   constructor(private readonly ctx: Context) {}
@@ -52,11 +54,14 @@ export class TableState {
   async fetchRange(query: Pick<Query, 'hash' | 'range' | 'descending' | 'limit'>): Promise<void> {
     const name = JSON.stringify(query);
     if (this.wholeRanges.has(name)) return;
-    let found = 0;
+    const exists = (id: string): boolean => this.valueOf(id) !== undefined;
+    if (this.startedRanges.get(name)?.every(exists)) return;
+    const found: string[] = [];
     for await (const item of queryItems(this.ctx, query)) {
       const key = { pk: String(item.pk), sk: String(item.sk) };
       this.keep(key, bodyOf(item));
-      if (this.valueOf(keyText(key)) !== undefined && ++found === query.limit) return;
+      if (exists(keyText(key)) && found.push(keyText(key)) === query.limit)
+        return void this.startedRanges.set(name, found);
     }
     this.wholeRanges.add(name);
   }

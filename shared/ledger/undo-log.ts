@@ -11,14 +11,25 @@ import {
   type DeliveryState,
   type Delivery,
 } from '../core/delivery.js';
+import { InfraError } from '../core/errors.js';
+import { INVALID_WRITE, MAX_ITEM_BYTES } from '../core/ports/items.js';
 import type { Context } from './context.js';
 import { deliveryWrite, getDeliveries } from './deliveries.js';
 import { inboxDelete, waitingDelete } from './inbox.js';
-import { deleteItem, getBody, putItem, queryBodies, type LedgerKey, type LedgerWrite } from './items.js';
+import {
+  bytesOfWrite,
+  deleteItem,
+  getBody,
+  itemsOfBytes,
+  putItem,
+  queryBodies,
+  type LedgerKey,
+  type LedgerWrite,
+} from './items.js';
 import { lakeLocation, readLakeDocument, REQUEST_CONCURRENCY, type LakeObject } from './lake-objects.js';
 import { noticeWrites } from './notices.js';
 import { positionOf } from './order.js';
-import { encodeDocument } from './stored-json.js';
+import { encodeDocument, STORED_FORMAT_VERSION } from './stored-json.js';
 import { editWrite, type StateEdit } from './table-state.js';
 
 export interface DeliveryMove extends Move {
@@ -29,6 +40,10 @@ export interface DeliveryMove extends Move {
   set?: Partial<Delivery>;
   /** Its row among this dataset's waiting parts goes too. */
   endsWait?: string;
+  /** Its row in this dataset's inbox goes too. */
+  leavesInbox?: string;
+  /** The moves that the same commit made before this one: a file may load, and give way to the next. */
+  via?: Move[];
   /**
    * Makes it a rebuild's move, and says what the delivery was before. Such a move is made whatever the delivery has come
    * to since, and creates it if need be. `set` is then all its findings.
@@ -64,6 +79,9 @@ export interface Unfinished {
   done: number;
 }
 
+/** Of a log with moves out of the inbox. A release that knows none would leave their rows there. */
+const INBOX_MOVES_VERSION = 2;
+
 function unfinishedKey(dataset: string): LedgerKey {
   return { pk: `table#${dataset}`, sk: 'unfinished' };
 }
@@ -73,11 +91,13 @@ export function undoEntryKey(dataset: string, sequence: number): LedgerKey {
 }
 
 export function undoLogObject(ctx: Context, dataset: string, undoLog: UndoLog): LakeObject {
-  return { location: lakeLocation(ctx, `${dataset}/journal/${ctx.ids.uuid()}.json`), body: encodeDocument(undoLog) };
+  const version = undoLog.moves.some(({ leavesInbox }) => leavesInbox) ? INBOX_MOVES_VERSION : STORED_FORMAT_VERSION;
+  const body = encodeDocument({ ...undoLog, format_version: version });
+  return { location: lakeLocation(ctx, `${dataset}/journal/${ctx.ids.uuid()}.json`), body };
 }
 
 export function readUndoLog(ctx: Context, location: string): Promise<UndoLog> {
-  return readLakeDocument<UndoLog>(ctx, location);
+  return readLakeDocument<UndoLog>(ctx, location, INBOX_MOVES_VERSION);
 }
 
 export function undoEntryWrite(dataset: string, entry: UndoEntry): LedgerWrite {
@@ -118,25 +138,30 @@ export function stepCount({ edits, moves }: UndoLog): number {
   return edits.length + moves.length;
 }
 
-/** A transaction also has a limit of 4 MB, so a large item counts as several. */
-export function itemsOfEdit({ after = null }: StateEdit): number {
-  return Math.ceil(Buffer.byteLength(JSON.stringify(after)) / 40_000);
+export function itemsOfEdit(edit: StateEdit): number {
+  return itemsOfBytes(bytesOfWrite(editWrite(edit)));
 }
 
-/** The most items that a move writes: the delivery, its waiting row and a notice. */
-export function itemsOfMove({ state, endsWait, was }: DeliveryMove): number {
+/** Once the pointer is swapped, a step that DynamoDB refuses would pause the table for good. */
+export function assertApplicable({ edits }: UndoLog): void {
+  const { key } = edits.find((edit) => bytesOfWrite(editWrite(edit)) > MAX_ITEM_BYTES) ?? {};
+  if (key) throw new InfraError(INVALID_WRITE, `The ledger item ${key.pk}/${key.sk} would be too large for DynamoDB.`);
+}
+
+/** The most items that a move writes: the delivery, its row and a notice. */
+export function itemsOfMove({ state, endsWait, leavesInbox, was }: DeliveryMove): number {
   // One that was not loaded may since have been retried, and have a row in the inbox or among the waiting parts.
   if (was) return 1 + Number(was.state !== 'loaded') * 2 + Number(state === 'quarantined' || state === 'failed');
-  return 1 + Number(endsWait !== undefined) + Number(state === 'quarantined' || state === 'failed');
+  return 1 + Number((endsWait ?? leavesInbox) !== undefined) + Number(state === 'quarantined' || state === 'failed');
 }
 
-/** Where the steps that start at `from` and fit in this many items end. */
+/** Where the steps that start at `from` and fit in this many items end. It takes at least one. */
 export function endOfSteps(undoLog: UndoLog, from: number, items: number): number {
   const { edits, moves } = undoLog;
   let end = from;
   for (let room = items; end < stepCount(undoLog); end++) {
     room -= end < edits.length ? itemsOfEdit(edits[end]) : itemsOfMove(moves[end - edits.length]);
-    if (room < 0) break;
+    if (room < 0 && end > from) break;
   }
   return end;
 }
@@ -147,14 +172,20 @@ export async function stepWrites(ctx: Context, undoLog: UndoLog, from: number, t
   const moves = undoLog.moves.slice(Math.max(0, from - edits.length), Math.max(0, to - edits.length));
   const ids = moves.map(({ id }) => id);
   const deliveries = await getDeliveries(ctx, ids);
-  const moveWrites = moves.flatMap(({ id, from: expected, set, endsWait, was, ...move }) => {
+  const moveWrites = moves.flatMap(({ id, from: expected, set, endsWait, leavesInbox, via = [], was, ...move }) => {
     const delivery = deliveries.get(id);
     if (was) return overrule(ctx, delivery ?? newDelivery(was.arrival, ctx.clock.now()), was, move, set);
     if (!delivery) throw new Error(`The ledger has no delivery ${id}`);
     if (expected !== undefined && delivery.state !== expected) return [];
-    const next = moved({ ...delivery, ...set }, move, ctx.clock.now());
-    const row = endsWait === undefined ? [] : [waitingDelete(endsWait, id)];
-    return [deliveryWrite(next), ...row, ...noticeWrites(next)];
+    const next = [...via, move].reduce<Delivery>((last, each) => moved(last, each, ctx.clock.now()), {
+      ...delivery,
+      ...set,
+    });
+    const writes = [deliveryWrite(next), ...noticeWrites(next)];
+    if (endsWait !== undefined) writes.push(waitingDelete(endsWait, id));
+    if (leavesInbox !== undefined)
+      writes.push(inboxDelete({ dataset: leavesInbox, delivery: id, position: positionOf(delivery) }));
+    return writes;
   });
   return [...edits.slice(from, to).map(editWrite), ...moveWrites];
 }

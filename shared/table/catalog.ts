@@ -1,6 +1,6 @@
 // A table's version pointer, in the item layout of Iceberg's DynamoDbCatalog.
 import { UsageError } from '../core/errors.js';
-import type { Write } from '../core/ports/items.js';
+import type { Item, Write } from '../core/ports/items.js';
 import { parseMetadata, type TableMetadata } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
 import { listDatasets } from '../ledger/datasets.js';
@@ -33,7 +33,10 @@ function keyOf(name: string): { identifier: string; namespace: string } {
 
 export async function readPointer(ctx: Context, name: string): Promise<Pointer | undefined> {
   const item = await ctx.items.get('catalog', keyOf(name));
-  if (!item) return undefined;
+  return item && pointerIn(name, item);
+}
+
+export function pointerIn(name: string, item: Item): Pointer {
   return {
     name,
     version: String(item.v),
@@ -54,7 +57,12 @@ export async function loadTable(ctx: Context, name: string): Promise<Table> {
 }
 
 /** The write that every change to a table hangs on: it succeeds only if the pointer is still the one that was read. */
-export function pointerSwap(ctx: Context, from: Pointer, location: string, witnesses: Witness[] = []): Write {
+export function pointerSwap(
+  ctx: Context,
+  from: Pointer,
+  location: string,
+  witnesses: Witness[] = [],
+): Write & { kind: 'put' } {
   const previousLocation = location === from.location ? from.previousLocation : from.location;
   return { ...pointerPut(ctx, { ...from, location, previousLocation, witnesses }), condition: { v: from.version } };
 }

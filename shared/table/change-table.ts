@@ -1,5 +1,5 @@
 import { InfraError } from '../core/errors.js';
-import { MAX_TRANSACTION_ITEMS, type WriteOutcome } from '../core/ports/items.js';
+import { commitLimitsOf } from '../core/settings.js';
 import type { Snapshot } from '../iceberg/metadata.js';
 import type { Context } from '../ledger/context.js';
 import { backOff, transact } from '../ledger/items.js';
@@ -15,7 +15,7 @@ import {
   type UndoLog,
   type Unfinished,
 } from '../ledger/undo-log.js';
-import { loadTable, pointerSwap, isStillCurrent, type Table } from './catalog.js';
+import { loadTable, pointerIn, pointerSwap, isStillCurrent, type Pointer, type Table } from './catalog.js';
 import { TableTransaction } from './transaction.js';
 import { WITNESS_LIFE_MS, areVisible, witnessesOf } from './witnesses.js';
 
@@ -65,16 +65,19 @@ export async function changeTable<T>(
  * proves that whatever was read after it was still current.
  */
 export async function loadSettledTable(ctx: Context, name: string, heartbeat?: Heartbeat): Promise<Table> {
-  // A large log is applied in many parts, and decoded once.
-  let read: { location: string; undoLog: UndoLog } | undefined;
+  // A large log is decoded once, however often a rival gets in the way.
+  let read: (Unfinished & { undoLog: UndoLog }) | undefined;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS;) {
     await heartbeat?.();
     const table = await loadVisibleTable(ctx, name);
     const unfinished = await readUnfinished(ctx, name);
     if (!unfinished) return table;
     const { location } = unfinished;
-    if (read?.location !== location) read = { location, undoLog: await readUndoLog(ctx, location) };
-    if ((await applyNextSteps(ctx, table, unfinished, read.undoLog)) === 'conflict') await backOff(ctx, conflicts++);
+    // A rival that is applying the same log brings its end nearer too.
+    if (read?.location === location && read.done < unfinished.done) conflicts = Math.max(0, conflicts - 1);
+    const undoLog = read?.location === location ? read.undoLog : await readUndoLog(ctx, location);
+    read = { ...unfinished, undoLog };
+    if (!(await applySteps(ctx, table, unfinished, undoLog, heartbeat))) await backOff(ctx, conflicts++);
   }
   throw contention(name);
 }
@@ -99,17 +102,37 @@ async function loadVisibleTable(ctx: Context, name: string): Promise<Table> {
   throw contention(name);
 }
 
-/** Any process may apply the next steps of an unfinished undo log, since each part swaps the pointer. */
-async function applyNextSteps(
+/**
+ * Applies the rest of an unfinished undo log, a transaction at a time. Any process may, since each swaps the pointer.
+ * False if it must read the table again first.
+ */
+async function applySteps(
   ctx: Context,
   table: Table,
   { location, done }: Unfinished,
   undoLog: UndoLog,
-): Promise<WriteOutcome> {
-  const end = endOfSteps(undoLog, done, MAX_TRANSACTION_ITEMS - 2);
-  const progress = unfinishedWrite(table.name, end < stepCount(undoLog) ? { location, done: end } : undefined);
-  const writes = [progress, ...(await stepWrites(ctx, undoLog, done, end))];
-  return transact(ctx, [pointerSwap(ctx, table, table.location, witnessesOf(writes)), ...writes]);
+  heartbeat?: Heartbeat,
+): Promise<boolean> {
+  const room = commitLimitsOf(ctx.settings).transactionItems - 2;
+  let pointer: Pointer = { ...table, witnesses: [] };
+  let from = done;
+  do {
+    await heartbeat?.();
+    const end = endOfSteps(undoLog, from, room);
+    // The next pointer has witnesses only of its own writes, so those of the last must show first.
+    const [steps, isVisible] = await Promise.all([
+      stepWrites(ctx, undoLog, from, end),
+      areVisible(ctx, pointer.witnesses),
+    ]);
+    const writes = [
+      unfinishedWrite(table.name, end < stepCount(undoLog) ? { location, done: end } : undefined),
+      ...steps,
+    ];
+    const swap = pointerSwap(ctx, pointer, table.location, witnessesOf(writes));
+    if (!isVisible || (await transact(ctx, [swap, ...writes])) === 'conflict') return false;
+    [pointer, from] = [pointerIn(table.name, swap.item), end];
+  } while (from < stepCount(undoLog));
+  return true;
 }
 
 function contention(name: string): InfraError {

@@ -1,15 +1,16 @@
 import type { Contract } from '../contract/model.js';
 import { moved, type Delivery, type Move } from '../core/delivery.js';
 import type { TableEvent } from '../core/ports/event-bus.js';
-import { MAX_TRANSACTION_ITEMS, type WriteOutcome } from '../core/ports/items.js';
+import type { WriteOutcome } from '../core/ports/items.js';
+import { commitLimitsOf } from '../core/settings.js';
 import { SnapshotDraft } from '../iceberg/manifests/draft.js';
 import { currentSnapshot, type TableMetadata, type Snapshot } from '../iceberg/metadata.js';
 import { nextVersion, versionNumber } from '../iceberg/version.js';
 import type { Context } from '../ledger/context.js';
 import { followChange, type Restatement } from '../ledger/dates/follow.js';
 import { deliveryWrite } from '../ledger/deliveries.js';
-import { inboxDelete, type InboxRow } from '../ledger/inbox.js';
-import { transact, type LedgerWrite } from '../ledger/items.js';
+import { getInboxRows, inboxDelete, type InboxRow } from '../ledger/inbox.js';
+import { bytesOfWrite, itemsOfBytes, transact, type LedgerWrite } from '../ledger/items.js';
 import { readLakeObject, writeLakeObjects, type LakeObject } from '../ledger/lake-objects.js';
 import { LoadedDeliveries, deliveryIdsOf, type LoadedDelivery } from '../ledger/loaded-deliveries.js';
 import { noticeWrites } from '../ledger/notices.js';
@@ -17,6 +18,7 @@ import { outboxPuts } from '../ledger/outbox.js';
 import { TableState } from '../ledger/table-state.js';
 import { assertWithinGrace, type Heartbeat } from '../ledger/time-limit.js';
 import {
+  assertApplicable,
   undoEntryWrite,
   undoLogObject,
   stepCount,
@@ -35,8 +37,19 @@ import { witnessesOf } from './witnesses.js';
 interface Settlement {
   row: InboxRow;
   delivery: Delivery;
+  /** The same as a step of the undo log, which must not hold the delivery: an erasure would not find its history there. */
+  step: DeliveryMove;
   /** Its rows went into this transaction's snapshot. */
   hasRows: boolean;
+}
+
+interface LedgerChanges {
+  /** For the transaction that swaps the pointer. */
+  writes: LedgerWrite[];
+  objects: LakeObject[];
+  unfinished: boolean;
+  /** The settlements that are left to the undo log. */
+  deferred: Settlement[];
 }
 
 interface SnapshotPlan {
@@ -117,12 +130,17 @@ export class TableTransaction {
   }
 
   /** Takes a delivery out of the inbox. */
-  settle(row: InboxRow, delivery: Delivery, hasRows = false): void {
+  settle({ row, delivery }: { row: InboxRow; delivery: Delivery }, move: Move, set?: Partial<Delivery>): void {
     // A rival has loaded it since the inbox was read. DynamoDB would refuse a transaction that names it twice.
     if (this.hasMoved(delivery.id)) {
       throw new Error(`Delivery ${delivery.id} is in an inbox but already loaded`);
     }
-    this.settlements.set(delivery.id, { row, delivery, hasRows });
+    this.settlements.set(delivery.id, {
+      row,
+      delivery: moved({ ...delivery, ...set }, move, this.ctx.clock.now()),
+      step: { id: delivery.id, ...move, set, leavesInbox: row.dataset },
+      hasRows: move.state === 'loaded',
+    });
   }
 
   /** The deliveries that leave the inbox, as they will be stored. */
@@ -130,11 +148,16 @@ export class TableTransaction {
     return [...this.settlements.values()].map(({ delivery }) => delivery);
   }
 
-  /** Changes the state of a delivery that is not in the inbox, or that this transaction has settled. */
+  /** Changes the state of a delivery, after whatever this transaction has settled it as. */
   move(id: string, move: Omit<DeliveryMove, 'id'>): void {
     const settlement = this.settlements.get(id);
     if (!settlement) return void this.moves.push({ id, ...move });
-    this.settlements.set(id, { ...settlement, delivery: moved(settlement.delivery, move, this.ctx.clock.now()) });
+    const { state, reason, via = [], set, leavesInbox } = settlement.step;
+    this.settlements.set(id, {
+      ...settlement,
+      delivery: moved(settlement.delivery, move, this.ctx.clock.now()),
+      step: { id, ...move, via: [...via, { state, reason }], set, leavesInbox },
+    });
   }
 
   hasMoved(id: string): boolean {
@@ -160,20 +183,6 @@ export class TableTransaction {
   /** Marks the snapshot as one that a rollback can undo only together with its contract. */
   rewriteHistory(rewrite: Rewrite): void {
     this.rewrite = rewrite;
-  }
-
-  /** How many items one DynamoDB transaction would need for all of it, with the pointer and the undo entry. */
-  itemCount(): number {
-    const settling = 2 * this.settlements.size + this.settled().flatMap(noticeWrites).length;
-    const moving = this.moves.reduce((items, move) => items + itemsOfMove(move), 0);
-    return (
-      2 +
-      this.writes.length +
-      this.witnessedWrites.length +
-      settling +
-      this.state.edits().reduce((items, edit) => items + itemsOfEdit(edit), 0) +
-      moving
-    );
   }
 
   /** Gives a function that takes back the ledger changes made from now on. */
@@ -204,6 +213,7 @@ export class TableTransaction {
       return { ...result, outcome: (await isStillCurrent(ctx, table)) ? 'written' : 'conflict' };
     }
     await writeLakeObjects(ctx, [...this.objects, ...objects, ...ledger.objects]);
+    if (!(await this.areStillStaged(ledger.deferred))) return { ...result, outcome: 'conflict' };
     assertWithinGrace(ctx, this.startedAt);
     const swap = pointerSwap(ctx, table, location, witnessesOf(ledger.writes));
     return { ...result, outcome: await transact(ctx, [swap, ...writes]) };
@@ -245,28 +255,61 @@ export class TableTransaction {
     });
   }
 
-  private async ledgerChanges(
-    snapshot: Snapshot | undefined,
-  ): Promise<{ writes: LedgerWrite[]; objects: LakeObject[]; unfinished: boolean }> {
+  /**
+   * The swap takes all of it if that fits. Otherwise the table state and the moves are applied after it, from the undo
+   * log, and so are the settlements if they are too many.
+   */
+  private async ledgerChanges(snapshot: Snapshot | undefined): Promise<LedgerChanges> {
     const { ctx, table } = this;
     const snapshotId = snapshot?.['snapshot-id'];
     const loadsNow = ({ state, from, was, set }: DeliveryMove): boolean =>
       state === 'loaded' && (from === 'waiting' || (was !== undefined && set?.snapshotId === undefined));
-    const moves = this.moves.map((move) => (loadsNow(move) ? { ...move, set: { ...move.set, snapshotId } } : move));
+    const withSnapshot = (move: DeliveryMove): DeliveryMove => ({ ...move, set: { ...move.set, snapshotId } });
+    const settlements = [...this.settlements.values()];
+    // The pointer, the undo entry, and the note that the log is unfinished.
+    const fixed = 3 + sum([...this.writes, ...this.witnessedWrites].map(bytesOfWrite).map(itemsOfBytes));
+    const room =
+      commitLimitsOf(ctx.settings).transactionItems - fixed - sum(settlements.map(({ step }) => itemsOfMove(step)));
+    const deferred = room < 0 ? settlements : [];
+    // Settlements come last, so that their wake-ups keep bringing a committer until the log is finished.
+    const moves = [
+      ...this.moves.map((move) => (loadsNow(move) ? withSnapshot(move) : move)),
+      ...deferred.map(({ step, hasRows }) => (hasRows ? withSnapshot(step) : step)),
+    ];
     const undoLog = { edits: this.state.edits(), moves, supplanted: this.rewrite?.supplanted };
     const writes = [...this.witnessedWrites];
-    for (const { row, delivery, hasRows } of this.settlements.values()) {
+    for (const { row, delivery, hasRows } of deferred.length > 0 ? [] : settlements) {
       writes.push(deliveryWrite(hasRows ? { ...delivery, snapshotId } : delivery));
       writes.push(inboxDelete(row), ...noticeWrites(delivery));
     }
-    const unfinished = this.itemCount() > MAX_TRANSACTION_ITEMS;
+    // A finished log needs no note.
+    const fits = sum(undoLog.edits.map(itemsOfEdit)) + sum(moves.map(itemsOfMove)) <= room + 1;
+    const unfinished = stepCount(undoLog) > 0 && !fits;
     const undoable = snapshot !== undefined && (stepCount(undoLog) > 0 || this.rewrite !== undefined);
-    if (!unfinished) writes.push(...(await stepWrites(ctx, undoLog, 0, stepCount(undoLog))));
-    if (!unfinished && !undoable) return { writes, objects: [], unfinished };
+    if (unfinished) assertApplicable(undoLog);
+    else writes.push(...(await stepWrites(ctx, undoLog, 0, stepCount(undoLog))));
+    if (!unfinished && !undoable) return { writes, objects: [], unfinished, deferred };
     const object = undoLogObject(ctx, table.name, undoLog);
     const { location } = object;
     if (unfinished) writes.push(unfinishedWrite(table.name, { location, done: 0 }));
     if (undoable) writes.push(undoEntryWrite(table.name, { sequence: snapshot['sequence-number'], location }));
-    return { writes, objects: [object], unfinished };
+    return { writes, objects: [object], unfinished, deferred };
   }
+
+  /**
+   * Stands in for the conditions that the swap has no room for. A delivery leaves `staged` only with the pointer, but
+   * a row that the last commit deleted may still have shown, and its delivery been staged anew before that was read.
+   */
+  private async areStillStaged(settlements: Settlement[]): Promise<boolean> {
+    const rows = await getInboxRows(
+      this.ctx,
+      this.table.name,
+      settlements.map(({ delivery }) => delivery),
+    );
+    return settlements.every(({ row }) => rows.get(row.delivery)?.staged === row.staged);
+  }
+}
+
+function sum(counts: number[]): number {
+  return counts.reduce((total, count) => total + count, 0);
 }

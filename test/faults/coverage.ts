@@ -20,6 +20,7 @@ const OTHER_FAULTS = [
   'slow commit',
   'lasting refusal',
   'missing staged file',
+  'crash in a large commit',
 ];
 
 const IN_FEEDS = [
@@ -53,6 +54,9 @@ const REQUIRED = [
   're-send in the same second',
   'poison message',
   'paused version',
+  ...['loaded', 'duplicate', 'superseded'].map((state) => `settled after the swap: ${state}`),
+  'loaded and superseded after the swap',
+  'large commit interrupted',
   'compaction',
   'rollback',
   'data file collected',
@@ -81,6 +85,9 @@ const REQUIRED_OF_LONG_RUNS = [
   're-run: slow',
   'same bytes from another store',
   'paused batch',
+  ...['quarantined', 'validating'].map((state) => `settled after the swap: ${state}`),
+  'commit full of files',
+  'commit full of statistics',
 ];
 const LONG_RUN = 2000;
 

@@ -30,7 +30,7 @@ for (const { seed, name, rules, bucket } of runs)
   });
 
 test.skipIf(MODEL_SEED)('the histories had every kind of event', () => {
-  const outcomes = ['loaded', 'duplicate', 'superseded', 'quarantined', 'rollback'];
+  const outcomes = ['loaded', 'duplicate', 'superseded', 'quarantined', 'rollback', 'large commit'];
   const changes = ['add', 'rename', 'drop', 'widen', 'repartition', 'revert', 'compaction', 'expiry', 'collection'];
   expect([...effects].sort()).toEqual([...outcomes, ...changes].sort());
 });

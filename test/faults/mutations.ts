@@ -27,10 +27,17 @@ export const MUTATIONS = {
   'whole-batch': (ctx, role) => (role === 'commit' ? loadingWhatIsReady(ctx) : ctx),
   'waiting-roots': (ctx, role) =>
     ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToWaitingParts(ctx.items) } : ctx,
+  'settle-first': (ctx, role) => (role === 'operator' ? blindToPauses(ctx) : ctx),
   'catch-up': (ctx, role) => (role === 'rebuild' ? blindToLaterFiles(ctx) : ctx),
 } satisfies Record<string, Mutation>;
 
 export type MutationName = keyof typeof MUTATIONS;
+
+/** An operator's commands do not wait for a large commit to be settled. */
+function blindToPauses({ items, ...ctx }: Context): Context {
+  const get: ItemStore['get'] = async (table, key) => (key.sk === 'unfinished' ? undefined : items.get(table, key));
+  return { ...ctx, items: { ...items, get } };
+}
 
 /** A notice is written just after its verdict instead of with it. */
 function withoutNotices({ items, ...ctx }: Context): Context {

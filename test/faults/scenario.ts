@@ -48,17 +48,21 @@ export function planScenario(seed: number, random: Random, now: number) {
   const outageWave = random.between(0, waves.length - 2);
   const files = modes.map((mode, index) => ({ ...planDataset(random, ['sales', 'stock'][index], mode), mirrored }));
   const feed = isFeed ? planFeed(random, files[0]) : undefined;
+  // With these limits two files make a large commit, which is settled after its swap, and a third may not fit.
+  const commitLimits =
+    seed % 11 < 3 ? { transactionItems: 7, ...random.pick([{ files: 2 }, { stagedBytes: 2500 }, {}, {}]) } : undefined;
   return {
     feed,
     mirrored,
     leaning,
+    commitLimits,
     versioned: seed % 2 === 0,
     datasets: feed ? fedDatasets(random, feed, files[0]) : files,
     waves,
     calmAt: waves.at(-1)!.start + waves.at(-1)!.lengthMs + MINUTE,
     /** Nothing commits in this time, so staged files grow older than the grace period. */
     commitOutage:
-      leaning === 'late commits' || random.chance(0.2)
+      leaning === 'late commits' || random.chance(commitLimits && !isFeed ? 0.7 : 0.2)
         ? { from: waves[outageWave].start, to: momentIn(random, waves[outageWave + 1]) }
         : undefined,
     faultShare: leaning ? 0.005 : random.pick([0.02, 0.02, 0.05]),

@@ -19,6 +19,7 @@ import { demand, type Audit } from './audits/audit.js';
 import { batches } from './audits/batches.js';
 import { announced } from './audits/events.js';
 import { files } from './audits/files.js';
+import { largeCommits } from './audits/large-commits.js';
 import { mirrorViews } from './audits/mirrors.js';
 import { describe, Observer, type Sighting } from './audits/observer.js';
 import { personalData } from './audits/personal-data.js';
@@ -39,7 +40,8 @@ const audits = (): Audit[] => [
   rows,
   batches(),
   files(),
-  transitions,
+  largeCommits(),
+  transitions(),
   atRest,
   mirrorViews(),
   alerted,

@@ -40,6 +40,7 @@ export type Write =
 export type WriteOutcome = 'written' | 'conflict';
 
 export const MAX_TRANSACTION_ITEMS = 100;
+export const MAX_ITEM_BYTES = 400 * 1024;
 
 export interface Query {
   table: TableName;

@@ -1,7 +1,15 @@
 // A rebuild runs the ordinary validators and committers against a shadow of its table. The shadow is a context in which
 // the table's pointer, table state and deliveries are other items, all in one partition of the ledger. Its files go to
 // the table's own folders, so that the swap has none to move.
-import type { Item, ItemKey, ItemStore, Query, TableName, Write } from '../../core/ports/items.js';
+import {
+  MAX_TRANSACTION_ITEMS,
+  type Item,
+  type ItemKey,
+  type ItemStore,
+  type Query,
+  type TableName,
+  type Write,
+} from '../../core/ports/items.js';
 import type { Queues } from '../../core/ports/queues.js';
 import type { Context } from '../context.js';
 import type { LedgerKey, LedgerWrite } from '../items.js';
@@ -16,6 +24,11 @@ const UNSAID = /^(notices$|outbox#)/;
 /** These would put a shadow's deliveries in the ledger's indexes. */
 const INDEXED = ['state', 'arrival', 'object', 'dataset', 'dated_arrival'];
 const POINTER = 'pointer';
+/**
+ * A seed starts a shadow's delivery afresh without the pointer, so only a condition in the swap keeps a commit from
+ * loading it. So many always fit there.
+ */
+const COMMIT_LIMITS = { files: 24, transactionItems: MAX_TRANSACTION_ITEMS };
 
 export function shadowPartition({ id }: RebuildRef): string {
   return `rebuild#${id}`;
@@ -23,7 +36,15 @@ export function shadowPartition({ id }: RebuildRef): string {
 
 export function shadowOf(real: Context, rebuild: RebuildRef): Context {
   const items = new ShadowItems(real.items, rebuild);
-  const shadow = { ...real, items, queues: shadowQueues(real, rebuild), metrics: undefined, events: undefined };
+  const settings = { ...real.settings, commit: { ...real.settings.commit, ...COMMIT_LIMITS } };
+  const shadow = {
+    ...real,
+    items,
+    settings,
+    queues: shadowQueues(real, rebuild),
+    metrics: undefined,
+    events: undefined,
+  };
   shareLakeCache(real, shadow);
   return shadow;
 }

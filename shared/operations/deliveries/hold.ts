@@ -1,12 +1,10 @@
 // Takes a file that cannot be committed out of its table's way.
-import { moved, type Delivery, type Move, type Operator } from '../../core/delivery.js';
+import type { Delivery, Move, Operator } from '../../core/delivery.js';
 import { InfraError, messageOf, UsageError } from '../../core/errors.js';
 import { quarantineReport, type Problem } from '../../core/report.js';
 import type { Context } from '../../ledger/context.js';
-import { findDelivery, updateDelivery } from '../../ledger/deliveries.js';
-import { inboxDelete } from '../../ledger/inbox.js';
+import { findDelivery } from '../../ledger/deliveries.js';
 import { wakeBatches } from '../../ledger/messages.js';
-import { positionOf } from '../../ledger/order.js';
 import { quarantineFile } from '../../ledger/quarantine.js';
 import { changeTable } from '../../table/change-table.js';
 import type { ActionResult } from './quarantine.js';
@@ -30,22 +28,15 @@ export async function holdDelivery(
   const reason = { code: HELD, message: `Held by ${operator.actor} before it was committed. Retry it to load it.` };
   const move: Move = { state: 'quarantined', reason, ...operator };
   const set = { ...(await evidenceOf(ctx, found, reason)), rules: [HELD], generation: found.generation + 1 };
-  const isAsFound = (current: Delivery | undefined): current is Delivery =>
-    current?.state === state && current.attempts === found.attempts;
-  if (state === 'staged') {
-    const row = inboxDelete({ dataset, delivery: found.id, position: positionOf(found) });
-    const hold = (current: Delivery | undefined): Delivery | undefined =>
-      isAsFound(current) ? moved({ ...current, ...set }, move, ctx.clock.now()) : undefined;
-    await updateDelivery(ctx, found.id, hold, [row]);
-  } else {
-    // A batch's parts are settled after its commit, so only the pointer can keep this from falling in between.
-    await changeTable(ctx, dataset, async (tx) => {
-      if (!isAsFound(await findDelivery(ctx, found.id))) return;
-      const batch = found.batch && { ...found.batch, judged: undefined };
-      tx.move(found.id, { ...move, from: state, set: { ...set, batch }, endsWait: dataset });
-    });
-    await wakeBatches(ctx, dataset, found.id);
-  }
+  const batch = found.batch && { ...found.batch, judged: undefined };
+  const row = state === 'staged' ? { leavesInbox: dataset } : { endsWait: dataset };
+  // A large commit settles its deliveries after its swap, so only the pointer can keep this from falling in between.
+  await changeTable(ctx, dataset, async (tx) => {
+    const current = await findDelivery(ctx, found.id);
+    if (current.state !== state || current.attempts !== found.attempts) return;
+    tx.move(found.id, { ...move, from: state, set: { ...set, batch }, ...row });
+  });
+  if (state === 'waiting') await wakeBatches(ctx, dataset, found.id);
   const delivery = await findDelivery(ctx, found.id);
   if (delivery.state !== 'quarantined') throw wrongState(delivery);
   return { delivery, changed: true };

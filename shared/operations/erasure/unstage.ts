@@ -1,9 +1,8 @@
 // Takes back the files that were converted under earlier rules for personal data, and have not been committed.
 import { REVALIDATE } from '../../commit/modes/decide.js';
-import { MAX_COMMIT_DELIVERIES } from '../../commit/plan-commit.js';
 import { mapConcurrent } from '../../core/concurrent.js';
 import type { DataFile } from '../../core/data-file.js';
-import { moved, type Delivery } from '../../core/delivery.js';
+import type { Delivery } from '../../core/delivery.js';
 import { addressOf } from '../../core/location.js';
 import { emptyReport } from '../../core/report.js';
 import type { TableMetadata } from '../../iceberg/metadata.js';
@@ -76,12 +75,9 @@ async function present(ctx: Context, files: DataFile[]): Promise<DataFile[]> {
 export async function unstage(ctx: Context, dataset: string, isOutdated: IsOutdated): Promise<void> {
   const plan = async (tx: TableTransaction): Promise<Delivery[]> => {
     const all = await uncommitted(ctx, dataset, isOutdated);
-    const staged = all
-      .filter(({ row, delivery }) => 'position' in row && delivery.state === 'staged')
-      .slice(0, MAX_COMMIT_DELIVERIES);
-    // Only moves can be finished after the swap, and there may be thousands, so they have a transaction to themselves.
-    const waiting = staged.length > 0 ? [] : all.filter(({ delivery }) => delivery.state === 'waiting');
-    for (const { row, delivery } of staged) tx.settle(row as InboxRow, moved(delivery, REVALIDATE, ctx.clock.now()));
+    const staged = all.filter(({ row, delivery }) => 'position' in row && delivery.state === 'staged');
+    const waiting = all.filter(({ delivery }) => delivery.state === 'waiting');
+    for (const { row, delivery } of staged) tx.settle({ row: row as InboxRow, delivery }, REVALIDATE);
     for (const { delivery } of waiting) tx.move(delivery.id, { ...REVALIDATE, from: 'waiting', endsWait: dataset });
     return [...staged, ...waiting].map(({ delivery }) => delivery);
   };
@@ -91,6 +87,6 @@ export async function unstage(ctx: Context, dataset: string, isOutdated: IsOutda
   for (const { row, delivery, staged } of await uncommitted(ctx, dataset, isOutdated)) {
     if ('position' in row) continue;
     const bare = await writeStaged(ctx, dataset, { ...staged, files: [], report: emptyReport(delivery.key) });
-    await ctx.items.write({ ...waitingPut({ ...row, staged: bare }), condition: { body: JSON.stringify(row) } });
+    await ctx.items.write({ ...waitingPut({ ...row, ...bare }), condition: { body: JSON.stringify(row) } });
   }
 }

@@ -1,10 +1,10 @@
 // What it takes to commit one batch of 500 parts and one of 5,000: the committer's requests, and its peak memory.
 // Usage: npm run bench:batch [-- --columns 200 --mode upsert --only "marker last"]
-import { fork } from 'node:child_process';
 import { parseArgs } from 'node:util';
 import { readWaiting } from '../../../shared/ledger/inbox.js';
 import { loadTable } from '../../../shared/table/catalog.js';
 import { memoryLake, type MemoryLake } from '../../support/memory/lake.js';
+import { startFunction } from '../own-process/parent.js';
 
 const SIZES = [500, 5000];
 const ROWS_PER_PART = 10;
@@ -51,33 +51,6 @@ function requestsOf(method: string, args: unknown[][], answer: unknown) {
   return method === 'query' ? Math.ceil(JSON.stringify(answer).length / 2 ** 20) : 1;
 }
 
-/** One warm commit function, which is given ten wake-ups at a time for as long as any can be received. */
-function startCommitter({ ctx }: MemoryLake) {
-  const child = fork(new URL('committer.ts', import.meta.url), { serialization: 'advanced' });
-  const cost = { requests: 0, looks: 0, peakMb: 0 };
-  let finish: (outcomes: string[]) => void;
-  const died = (code: number) => process.exit(code || 1);
-  child.on('exit', died).on('message', async ({ id, port, method, args, outcomes, peakMb }) => {
-    if (outcomes) return finish(((cost.peakMb = peakMb), outcomes));
-    const value = await ctx[port][method](...args);
-    cost.requests += requestsOf(method, args, value);
-    if (method === 'listVersions' && !args[2]?.cursor) cost.looks++;
-    child.send({ id, value });
-  });
-  const queue = ctx.settings.queues.wakeUp;
-  async function drain() {
-    for (let messages; (messages = await ctx.queues.receive(queue, { max: 10, visibilitySeconds: 5400 })).length > 0;) {
-      const outcomes = await new Promise<string[]>((resolve) => {
-        finish = resolve;
-        child.send({ messages, now: ctx.clock.now() });
-      });
-      for (const [at, { receipt }] of messages.entries())
-        if (outcomes[at] === 'done') await ctx.queues.delete(queue, receipt);
-    }
-  }
-  return { cost, drain, stop: () => child.off('exit', died).disconnect() };
-}
-
 function partOf(part: number) {
   const rows = Array.from({ length: ROWS_PER_PART }, (_, row) =>
     COLUMNS.map((_, at) => (at === 0 ? part * ROWS_PER_PART + row : Math.floor(Math.random() * 1e15))),
@@ -89,7 +62,12 @@ async function measure(lake: MemoryLake, parts: number, { markerFirst, eventsLag
   const { ctx } = lake;
   const snapshots = async () => (await loadTable(ctx, 'events')).metadata.snapshots;
   const before = (await snapshots()).length;
-  const { cost, drain, stop } = startCommitter(lake);
+  const cost = { requests: 0, looks: 0 };
+  const committer = startFunction(ctx, 'commit', ({ method, args }, answer) => {
+    cost.requests += requestsOf(method, args, answer);
+    if (method === 'listVersions' && !args[2]?.cursor) cost.looks++;
+  });
+  const drain = () => committer.drain(ctx.settings.queues.wakeUp);
   const names = Array.from({ length: parts }, (_, n) => `part-${`${n}`.padStart(5, '0')}.csv`);
   const upload = (name: string) =>
     lake.upload(FOLDER + name, name === '_SUCCESS' ? '' : partOf(Number(name.slice(5, 10))), { afterMs: 0 });
@@ -106,7 +84,7 @@ async function measure(lake: MemoryLake, parts: number, { markerFirst, eventsLag
     ctx.clock.advance(1000);
     await drain();
   }
-  stop();
+  committer.stop();
   const added = (await snapshots()).slice(before).map(({ summary }) => Number(summary['total-records']));
   const waiting = (await readWaiting(ctx, 'events')).length;
   if (added.join() !== `${parts * ROWS_PER_PART}` || waiting > 0) {
@@ -115,7 +93,7 @@ async function measure(lake: MemoryLake, parts: number, { markerFirst, eventsLag
   const delay = (ctx.clock.now() - sentAt) / 1000;
   ctx.clock.advance(3_600_000);
   ctx.queues.messages(ctx.settings.queues.wakeUp).length = 0;
-  return { ...cost, delay, each: cost.requests / parts };
+  return { ...cost, peakMb: committer.peakMb, delay, each: cost.requests / parts };
 }
 
 const print = (name: string, ...cells: unknown[]) =>

@@ -84,6 +84,8 @@ export const operator: Actor = {
   start(world, seen) {
     const { random, scenario } = world;
     const desks = scenario.datasets.map((dataset) => ({ world, seen, dataset, amendments: {} }));
+    // The files that have piled up are about to be committed together.
+    if (scenario.commitLimits && scenario.commitOutage) world.ambush(scenario.commitOutage.to, () => holdOne(desks[0]));
     for (const wave of scenario.waves) {
       for (let commands = random.between(0, 3); commands > 0; commands--) {
         world.during(wave, () => act(random.pick(desks)));
@@ -103,6 +105,11 @@ export const operator: Actor = {
 function undoLatest({ world, seen, dataset: { name } }: Desk) {
   const before = seen.table(name).snapshot?.['snapshot-id'];
   if (before !== undefined) runCommand(world, 'rollback', (ctx) => rollBack(ctx, name, { before }, OPERATOR));
+}
+
+function holdOne(desk: Desk) {
+  const work = COMMANDS.hold(desk);
+  if (work) runCommand(desk.world, 'hold', work);
 }
 
 function act(desk: Desk) {

@@ -2,6 +2,7 @@
 import type { Contract } from '../../../shared/contract/model.js';
 import type { DeliveryState } from '../../../shared/core/delivery.js';
 import type { Layout } from '../../../shared/core/layout.js';
+import type { TableMetadata } from '../../../shared/iceberg/metadata.js';
 import type { World } from '../engine/world.js';
 import { MANIFEST, MARKER } from '../feeds.js';
 import { demand, type Audit } from './audit.js';
@@ -46,23 +47,35 @@ const IN_A_BATCH_BY_AN_OPERATOR: Moves = { waiting: ['loaded', 'duplicate', 'sup
 
 const MIN_ROWS = 2;
 
-export const transitions: Audit = {
-  afterStep(seen, step, world) {
-    for (const { before, after } of step.moves) {
-      checkMove(before, after);
-      if (before?.state === after.state) continue;
-      world.count(`state ${after.state}`);
-      world.trace('ledger', () => describe(after));
-      if (after.reason?.code === 'held') continue;
-      if (after.reason?.code === 'corrected') checkCorrection(seen, after, world);
-      else if (after.upload.place) checkGroundsInFeed(seen, after, world);
-      else checkGrounds(seen, before, after, world);
-      const loads =
-        before?.state === 'waiting' ? after.state === 'loaded' : before?.state === 'staged' && hasBeen(after, 'loaded');
-      if (loads) checkEdition(after, step);
-    }
-  },
-};
+export function transitions(): Audit {
+  let unjudged: Step['moves'] = [];
+  return {
+    afterStep(seen, step, world) {
+      for (const move of step.moves) {
+        const { before, after } = move;
+        checkMove(before, after);
+        if (before?.state === after.state) continue;
+        world.count(`state ${after.state}`);
+        world.trace('ledger', () => describe(after));
+        if (after.reason?.code === 'held') continue;
+        if (after.reason?.code === 'corrected') checkCorrection(seen, after, world);
+        else unjudged.push(move);
+        const loads =
+          before?.state === 'waiting'
+            ? after.state === 'loaded'
+            : before?.state === 'staged' && hasBeen(after, 'loaded');
+        if (loads) checkEdition(seen, after, step);
+      }
+      // The grounds of a verdict in a large commit may be a delivery that a later step of it settles.
+      const waits = ({ after }: Step['moves'][0]) => seen.isPaused(after.dataset!);
+      for (const { before, after } of unjudged.filter((move) => !waits(move))) {
+        if (after.upload.place) checkGroundsInFeed(seen, after, world);
+        else checkGrounds(seen, before, after, world);
+      }
+      unjudged = unjudged.filter(waits);
+    },
+  };
+}
 
 function checkMove(before: Sighting | undefined, after: Sighting) {
   const earlier = before?.timeline ?? [{ ...after.timeline[0], state: 'validating' }];
@@ -176,7 +189,9 @@ function isHeldAtCommit(seen: Observer, delivery: Sighting) {
   return undeclared && others.some(({ key }) => key === delivery.key);
 }
 
-function checkEdition(delivery: Sighting, { swaps }: Step) {
-  const inForce = swaps.at(0)?.before?.metadata.properties['lakegate.contract'];
+/** A step of an undo log comes after its commit, which may have added the file's columns to the contract. */
+function checkEdition(seen: Observer, delivery: Sighting, { swaps }: Step) {
+  const judgedOn = swaps.at(0)?.after.metadata['metadata-log'].at(-1)?.['metadata-file'];
+  const inForce = judgedOn && seen.lake.json<TableMetadata>(judgedOn, 'A table').properties['lakegate.contract'];
   demand(delivery.contract === inForce, 'a file loads under the contract that checked it', () => describe(delivery));
 }

@@ -17,6 +17,8 @@ type Request = <T>(describe: () => string, run: () => Promise<T>, faults?: Call<
 /** The share of transactions whose items show one after another, and the longest that takes. */
 const HALF_VISIBLE_SHARE = 0.25;
 const MAX_HALF_VISIBLE_MS = 3000;
+/** Of the transactions that leave a table paused. Other crashes seldom fall in so short a time. */
+const CRASH_IN_PAUSE_SHARE = 0.04;
 /** Long enough for a commit to come between a collector's reads. */
 const SLOW_INBOX_MS = 15_000;
 
@@ -195,6 +197,11 @@ function itemsOver({ process, world, read, write }: Line): ItemStore {
           tallied(writes, isGradual ? items.transactInSteps(writes, token, schedule) : items.transact(writes, token)),
         held,
       );
+      const pauses = outcome === 'written' && writes.some((one) => one.kind === 'put' && one.item.sk === 'unfinished');
+      if (pauses && world.strikes('crash in a large commit', CRASH_IN_PAUSE_SHARE)) {
+        process.crash();
+        await process.wait(() => {});
+      }
       // DynamoDB answers only once every item shows.
       if (isGradual) await process.ctx.clock.sleep(lengthMs);
       return outcome;

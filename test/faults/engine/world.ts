@@ -38,7 +38,7 @@ const SETTINGS: Settings = {
 
 /** The services as they truly are, and all else that one run shares. Processes see it only through their ports. */
 export class World {
-  readonly settings = SETTINGS;
+  readonly settings: Settings;
   readonly scheduler = new Scheduler(Date.UTC(2026, 9, 8, 6));
   readonly random: Random;
   readonly scenario: Scenario;
@@ -81,6 +81,7 @@ export class World {
   ) {
     this.random = new Random(seed);
     this.scenario = planScenario(seed, this.random, this.now());
+    this.settings = { ...SETTINGS, commit: this.scenario.commitLimits };
     this.trouble = planTrouble(this.random, this.scenario);
     const { buckets, queues, retry } = this.settings;
     const clock = { now: () => this.now(), sleep: () => Promise.reject(new Error('Services do not sleep')) };

@@ -25,7 +25,10 @@ type Reading = { columns: string[]; rows: string[] };
 export async function playHistory(rules: Rules, versioned: boolean, seed: number) {
   const dice = diceOf(-seed);
   const schema = new ModelSchema(rules, dice, seed % 3 === 1);
-  const history = new History(rules, versioned, dice, schema, await memoryLake(schema.contract(), { seed, versioned }));
+  // Two files then make a large commit, which is settled after its swap. The cases take turns, in both kinds of bucket.
+  const settings = seed % 5 < 3 ? { commit: { transactionItems: 7 } } : {};
+  const lake = await memoryLake(schema.contract(), { seed, versioned, settings });
+  const history = new History(rules, versioned, dice, schema, lake);
   try {
     await history.play();
   } catch (error) {
@@ -52,6 +55,10 @@ class History {
     private lake: MemoryLake,
   ) {
     this.model = new ModelTable(rules);
+    lake.ctx.items.onChanged = (changes) => {
+      const isStep = changes.some(({ before }) => before?.sk === 'unfinished');
+      if (isStep && changes.some(({ before }) => before?.state === 'staged')) this.effects.add('large commit');
+    };
   }
 
   async play() {

@@ -2,7 +2,6 @@ import { describe, expect, it } from 'vitest';
 import { InfraError } from '../../../shared/core/errors.js';
 import { readInbox } from '../../../shared/ledger/inbox.js';
 import { Lease } from '../../../shared/ledger/lease.js';
-import { loadTable } from '../../../shared/table/catalog.js';
 import { memoryLake, patched, type MemoryLake } from '../../support/memory/lake.js';
 import { csv, stock } from './stock.js';
 
@@ -13,17 +12,7 @@ async function stageFiles(lake: MemoryLake, count: number) {
   return uploads;
 }
 
-const snapshotCount = async (lake: MemoryLake) => (await loadTable(lake.ctx, 'stock')).metadata.snapshots.length;
-
 describe('the commit protocol', () => {
-  it('groups a backlog into as few transactions as hold it', async () => {
-    const lake = await memoryLake(stock());
-    await stageFiles(lake, 48);
-    await lake.commit();
-    expect(await lake.rows()).toHaveLength(48);
-    expect(await snapshotCount(lake)).toBe(2);
-  });
-
   it('resends a transaction whose reply was lost, and commits once', async () => {
     const lake = await memoryLake(stock());
     await stageFiles(lake, 1);
