@@ -47,6 +47,7 @@ describe('the fault simulation', () => {
     ['events-after-mirrors', 7, /no event comes before the mirrors/],
     ['mirror-condition', 7, /only another writer stops a mirror|a mirror moves forward/],
     ['mirror-roots', 7, /a mirror can be read|every file that is needed exists/],
+    ['settle-first', 11, /no row is|the ledger agrees|the last word|moves are legal/],
     ['catch-up', 1_000_009, /no row is lost|the table is what the uploads imply|the ledger agrees/],
   ])('fails with the mutation %s', { timeout: 600_000 }, async ([mutation, pinned, symptom]) => {
     for (const seed of [pinned, ...seedsUpTo(1000)]) {
