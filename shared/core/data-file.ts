@@ -1,4 +1,4 @@
-import type { Value } from './column-type.js';
+import type { Field, Value } from './column-type.js';
 
 export interface ColumnStats {
   fieldId: number;
@@ -31,6 +31,27 @@ export interface DataFile extends FileStats {
   specId: number;
   /** One value per field of the partition spec. */
   partition: Value[];
+  /** The rows that one snapshot has removed from it. A file with its deletes is what Iceberg calls a scan task. */
+  deletes?: DeleteFile;
+}
+
+/** An Iceberg position delete file. It serves one data file, is in that file's partition, and leaves the table with it. */
+export interface DeleteFile extends DataFile {
+  /** The data file's location. */
+  referencedFile: string;
+}
+
+/** A delete file's columns, under the ids that Iceberg reserves for them. */
+export const DELETE_PATH: Field = { id: 2147483546, name: 'file_path', type: { kind: 'string' }, required: true };
+export const DELETE_POSITION: Field = { id: 2147483545, name: 'pos', type: { kind: 'long' }, required: true };
+
+export function isDeleteFile(file: DataFile): file is DeleteFile {
+  return 'referencedFile' in file;
+}
+
+/** The rows that a reader gets. `rowCountOf` counts the deleted ones too. */
+export function liveRowCountOf(files: readonly DataFile[]): number {
+  return files.reduce((sum, file) => sum + file.rowCount - (file.deletes?.rowCount ?? 0), 0);
 }
 
 export function rowCountOf(files: readonly DataFile[]): number {

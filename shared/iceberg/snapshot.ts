@@ -1,4 +1,4 @@
-import { bytesOf, rowCountOf, type DataFile } from '../core/data-file.js';
+import { bytesOf, isDeleteFile, rowCountOf, type DataFile } from '../core/data-file.js';
 import type { Ids } from '../core/ports/system.js';
 import { currentSnapshot, type Operation, type Snapshot, type TableMetadata } from './metadata.js';
 
@@ -13,7 +13,7 @@ export interface SnapshotOptions {
 
 const MAX_SNAPSHOT_ID = 2 ** 52;
 
-/** The snapshot that follows the current one when these files are added and removed. */
+/** The snapshot that follows the current one when these data files and delete files are added and removed. */
 export function nextSnapshot(
   metadata: TableMetadata,
   added: DataFile[],
@@ -56,6 +56,23 @@ export function summaryCount(snapshot: Snapshot | undefined, name: string): numb
   return Number(snapshot?.summary[name] ?? 0);
 }
 
+/** The rows that a reader gets. Each position of a delete file removes one row that `total-records` counts. */
+export function liveRowsIn(snapshot: Snapshot | undefined): number {
+  return summaryCount(snapshot, 'total-records') - summaryCount(snapshot, 'total-position-deletes');
+}
+
+const dataFiles = (files: DataFile[]): DataFile[] => files.filter((file) => !isDeleteFile(file));
+const deleteFiles = (files: DataFile[]): DataFile[] => files.filter(isDeleteFile);
+
+/** What a summary counts, each with its word for those that go. */
+export const MEASURES: { name: string; lostAs: string; of: (files: DataFile[]) => number }[] = [
+  { name: 'data-files', lostAs: 'deleted', of: (files) => dataFiles(files).length },
+  { name: 'records', lostAs: 'deleted', of: (files) => rowCountOf(dataFiles(files)) },
+  { name: 'files-size', lostAs: 'removed', of: bytesOf },
+  { name: 'delete-files', lostAs: 'removed', of: (files) => deleteFiles(files).length },
+  { name: 'position-deletes', lostAs: 'removed', of: (files) => rowCountOf(deleteFiles(files)) },
+];
+
 function unusedId(metadata: TableMetadata, ids: Ids): number {
   let id = 1 + Math.floor(ids.random() * MAX_SNAPSHOT_ID);
   while (metadata.snapshots.some((snapshot) => snapshot['snapshot-id'] === id)) id++;
@@ -63,27 +80,25 @@ function unusedId(metadata: TableMetadata, ids: Ids): number {
 }
 
 function operationOf(added: DataFile[], removed: DataFile[], claimed: 'replace' | undefined): Operation {
+  const [before, after] = [removed, added].map(
+    (files) => rowCountOf(dataFiles(files)) - rowCountOf(deleteFiles(files)),
+  );
   if (claimed) {
-    const [before, after] = [rowCountOf(removed), rowCountOf(added)];
     if (before !== after) throw new Error(`A rewrite must keep every row, but it turns ${before} rows into ${after}`);
     return claimed;
   }
-  if (removed.length === 0) return 'append';
-  return added.length === 0 ? 'delete' : 'overwrite';
+  if (removed.length === 0 && !added.some(isDeleteFile)) return 'append';
+  return added.every(isDeleteFile) && after < before ? 'delete' : 'overwrite';
 }
 
 function countsOf(parent: Snapshot | undefined, added: DataFile[], removed: DataFile[]): Record<string, string> {
-  const measures = [
-    ['data-files', 'deleted', added.length, removed.length],
-    ['records', 'deleted', rowCountOf(added), rowCountOf(removed)],
-    ['files-size', 'removed', bytesOf(added), bytesOf(removed)],
-  ] as const;
   const counts: Record<string, string> = {};
-  for (const [measure, lostAs, gained, lost] of measures) {
-    if (gained > 0) counts[`added-${measure}`] = String(gained);
-    if (lost > 0) counts[`${lostAs}-${measure}`] = String(lost);
-    counts[`total-${measure}`] = String(summaryCount(parent, `total-${measure}`) + gained - lost);
+  for (const { name, lostAs, of } of MEASURES) {
+    const [gained, lost] = [of(added), of(removed)];
+    if (gained > 0) counts[`added-${name}`] = String(gained);
+    if (lost > 0) counts[`${lostAs}-${name}`] = String(lost);
+    counts[`total-${name}`] = String(summaryCount(parent, `total-${name}`) + gained - lost);
   }
   // Engines answer count(*) from the summary only when it says that there are no row-level deletes.
-  return { ...counts, 'total-delete-files': '0', 'total-position-deletes': '0', 'total-equality-deletes': '0' };
+  return { ...counts, 'total-equality-deletes': '0' };
 }

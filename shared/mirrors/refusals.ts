@@ -7,7 +7,7 @@ import type { NewColumn } from '../core/layout.js';
 import { allFields, childrenOf, ownNameOf, type PlacedField } from '../core/nested-type.js';
 import type { Problem } from '../core/report.js';
 import { withNewColumns } from '../iceberg/evolution/evolve.js';
-import { FileIndex, readEach } from '../iceberg/manifests/file-index.js';
+import { dataManifests, FileIndex, readEach } from '../iceberg/manifests/file-index.js';
 import { layoutOf, tableFields } from '../iceberg/metadata.js';
 import { fieldsOf } from '../iceberg/schema.js';
 import { readLakeObject, REQUEST_CONCURRENCY } from '../ledger/lake-objects.js';
@@ -69,7 +69,7 @@ async function realHazards(tx: TableTransaction, hazards: Hazard[]): Promise<Haz
 export async function retainedFiles({ ctx, metadata, heartbeat }: TableTransaction): Promise<DataFile[]> {
   const index = new FileIndex(metadata, (location) => heartbeat().then(() => readLakeObject(ctx, location)));
   const listed = (await readEach(metadata.snapshots, (snapshot) => index.manifestsOf(snapshot))).flat();
-  const manifests = new Map(listed.map((manifest) => [manifest.manifest_path, manifest]));
+  const manifests = new Map(dataManifests(listed).map((manifest) => [manifest.manifest_path, manifest]));
   const entries = (await readEach([...manifests.values()], (manifest) => index.entriesOf(manifest))).flat();
   return [...new Map(entries.map(({ file }) => [file.location, file])).values()];
 }

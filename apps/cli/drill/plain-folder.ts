@@ -2,6 +2,7 @@
 // advantage that S3 offers. A file appears whole or not at all, and the old files go in a single request.
 import { Readable } from 'node:stream';
 import { parseContract } from '../../../shared/contract/parse.js';
+import type { ColumnBatch } from '../../../shared/core/batch.js';
 import { locationOf } from '../../../shared/core/location.js';
 import type { ByteSink } from '../../../shared/core/ports/bytes.js';
 import type { ObjectInfo } from '../../../shared/core/ports/objects.js';
@@ -10,8 +11,9 @@ import { layoutOf } from '../../../shared/iceberg/metadata.js';
 import { convertFile } from '../../../shared/ingest/convert.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { listLakeObjects } from '../../../shared/ledger/lake-objects.js';
+import { readDataFile } from '../../../shared/parquet/read/file-reader.js';
 import { fieldNamed } from '../../../shared/table/read/columns.js';
-import { readFilesBatches } from '../../../shared/table/read/lake-file.js';
+import { lakeFile } from '../../../shared/table/read/lake-file.js';
 import { DAY, salesContract, totalOf, type SalesFile } from './sales.js';
 
 export const FOLDER_JOBS = ['write_then_delete', 'delete_then_write'] as const;
@@ -36,7 +38,10 @@ export async function runFolderJob(ctx: Context, folder: Folder, file: SalesFile
 /** As any engine reads a folder: it lists the files, and reads them all. */
 export async function folderTotal(ctx: Context, folder: Folder): Promise<bigint> {
   const files = (await listDay(ctx, folder)).map((object) => ({ location: locationOf(object), bytes: object.size }));
-  return totalOf(readFilesBatches(ctx, files, [fieldNamed(LAYOUT.fields, 'amount')]));
+  async function* amounts(): AsyncIterable<ColumnBatch> {
+    for (const file of files) yield* readDataFile(lakeFile(ctx, file), [fieldNamed(LAYOUT.fields, 'amount')]);
+  }
+  return totalOf(amounts());
 }
 
 async function* overwriteDay(ctx: Context, folder: Folder, file: SalesFile): AsyncGenerator<FolderMoment> {

@@ -34,7 +34,7 @@ export const MANIFEST_LIST_SCHEMA = JSON.stringify(
   ]),
 );
 
-export function manifestSchema(partitionFields: TypedPartitionField[]): string {
+export function manifestSchema(partitionFields: TypedPartitionField[], listsDeletes: boolean): string {
   const partition = partitionFields.map((field) => optional(field.id, avroName(field), avroType(field.type, field.id)));
   const dataFile = record('r2', [
     required(134, 'content', 'int'),
@@ -50,6 +50,7 @@ export function manifestSchema(partitionFields: TypedPartitionField[]): string {
     optional(125, 'lower_bounds', mapById(126, 127, 'bytes')),
     optional(128, 'upper_bounds', mapById(129, 130, 'bytes')),
     optional(132, 'split_offsets', { type: 'array', 'element-id': 133, items: 'long' }),
+    ...(listsDeletes ? [optional(143, 'referenced_data_file', 'string')] : []),
   ]);
   return JSON.stringify(
     record('manifest_entry', [

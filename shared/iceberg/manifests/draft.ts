@@ -1,10 +1,11 @@
-import type { DataFile } from '../../core/data-file.js';
+import { isDeleteFile, type DataFile } from '../../core/data-file.js';
+import { groupBy } from '../../core/group-by.js';
 import { isBound } from '../evolution/partitioning.js';
 import { currentSnapshot, schemaById, specById, type Snapshot, type TableMetadata } from '../metadata.js';
 import { ALWAYS, type Predicate } from '../predicate.js';
 import { nextSnapshot, withSnapshot, type SnapshotOptions } from '../snapshot.js';
-import { FileIndex, fileFilter, readEach, type ReadObject } from './file-index.js';
-import { encodeManifestList, liveFileCount, type ManifestFile } from './manifest-list.js';
+import { byReferencedFile, FileIndex, fileFilter, readEach, withDeletes, type ReadObject } from './file-index.js';
+import { encodeManifestList, listsDeletes, liveFileCount, type ManifestFile } from './manifest-list.js';
 import { encodeManifest, type ManifestEntry } from './manifest.js';
 import { planFullMerge, planTieredMerge, type Mergeable } from './merge-plan.js';
 
@@ -14,7 +15,7 @@ interface FinishedDraft {
   objects: { location: string; body: Uint8Array }[];
 }
 
-/** What goes into the next snapshot's manifests: one of the current manifests, or the new files of one spec. */
+/** What goes into the next snapshot's manifests: one of the current manifests, or the new files of one spec and kind. */
 type Part = Mergeable & ({ manifest: ManifestFile; losesFiles: boolean } | { added: DataFile[] });
 
 /** A file that was to be removed is not in the table: another commit removed it first, or it never was. */
@@ -26,7 +27,10 @@ export class FileNotLiveError extends Error {
   }
 }
 
-/** Gathers any number of additions and removals into the table's next snapshot. */
+/**
+ * Gathers any number of additions and removals into the table's next snapshot. A file comes and goes together with its
+ * deletes, which are thus never older than it. To change them, remove the file as `liveFiles` gave it and add it again.
+ */
 export class SnapshotDraft {
   private readonly index: FileIndex;
   private readonly base: Snapshot | undefined;
@@ -52,16 +56,19 @@ export class SnapshotDraft {
   /** The files that may hold a passing row, as the draft stands, in the order in which they were added. */
   async liveFiles(predicate: Predicate = ALWAYS): Promise<DataFile[]> {
     const committed = await this.index.liveFiles(this.base, predicate);
-    for (const file of committed) this.knownLive.add(file.location);
+    for (const file of listed(committed)) this.knownLive.add(file.location);
     const filter = fileFilter(this.metadata, predicate);
-    return [
-      ...committed.filter((file) => !this.removed.has(file.location)),
-      ...[...this.added.values()].filter((file) => filter.keepsFile(file)),
+    const added = [...this.added.values()];
+    const standing = listed(committed).filter((file) => !this.removed.has(file.location));
+    const files = [
+      ...standing.filter((file) => !isDeleteFile(file)),
+      ...added.filter((file) => !isDeleteFile(file) && filter.keepsFile(file)),
     ];
+    return withDeletes(files, byReferencedFile([...standing, ...added]));
   }
 
   add(files: DataFile[]): void {
-    for (const file of files) {
+    for (const file of listed(files)) {
       const { location } = file;
       if (this.knownLive.has(location) && this.removed.delete(location)) continue;
       if (this.knownLive.has(location) || this.added.has(location) || this.removed.has(location)) {
@@ -73,7 +80,7 @@ export class SnapshotDraft {
 
   /** A file that is not live gives a FileNotLiveError: here if the draft has removed it already, else in `finish`. */
   remove(files: DataFile[]): void {
-    for (const file of files) {
+    for (const file of listed(files)) {
       if (this.added.delete(file.location)) continue;
       if (this.removed.has(file.location)) throw new FileNotLiveError(file.location);
       this.removed.set(file.location, file);
@@ -85,7 +92,7 @@ export class SnapshotDraft {
     const { added, removed } = await this.index.changedFiles(this.base, snapshot);
     this.added.clear();
     this.removed.clear();
-    for (const file of removed) this.knownLive.add(file.location);
+    for (const file of listed(removed)) this.knownLive.add(file.location);
     this.remove(removed);
     this.add(added);
   }
@@ -172,10 +179,9 @@ export class SnapshotDraft {
   }
 
   private addedParts(): Part[] {
-    const files = [...this.added.values()];
-    return [...new Set(files.map((file) => file.specId))].map((specId) => {
-      const added = files.filter((file) => file.specId === specId);
-      return { specId, files: added.length, bytes: 0, added };
+    const groups = groupBy(this.added.values(), (file) => `${file.specId} ${isDeleteFile(file)}`);
+    return [...groups.values()].map((added) => {
+      return { specId: added[0].specId, ofDeletes: isDeleteFile(added[0]), files: added.length, bytes: 0, added };
     });
   }
 
@@ -190,9 +196,19 @@ export class SnapshotDraft {
   }
 }
 
+/** As manifests list them: a data file and its delete file apart. */
+function listed(files: DataFile[]): DataFile[] {
+  return files.flatMap((task) => {
+    if (!task.deletes) return task;
+    const { deletes, ...file } = task;
+    return [file, deletes];
+  });
+}
+
 function partOf(manifest: ManifestFile, lostFiles: number): Part {
   return {
     specId: manifest.partition_spec_id,
+    ofDeletes: listsDeletes(manifest),
     files: liveFileCount(manifest) - lostFiles,
     bytes: manifest.manifest_length,
     manifest,

@@ -1,10 +1,10 @@
 import { mapConcurrent } from '../../core/concurrent.js';
-import type { DataFile } from '../../core/data-file.js';
+import { isDeleteFile, type DataFile, type DeleteFile } from '../../core/data-file.js';
 import { messageOf } from '../../core/errors.js';
 import type { Snapshot, TableMetadata } from '../metadata.js';
 import { ALWAYS, type Predicate } from '../predicate.js';
 import { matchesPartition, mightMatchStats, mightMatchSummaries, projectOntoPartition } from '../pruning.js';
-import { rangeOf, decodeManifestList, liveFileCount, type ManifestFile } from './manifest-list.js';
+import { rangeOf, decodeManifestList, listsDeletes, liveFileCount, type ManifestFile } from './manifest-list.js';
 import { specTypesOf, decodeManifest, type ManifestEntry } from './manifest.js';
 
 interface FileFilter {
@@ -22,14 +22,21 @@ export class FileIndex {
     private readonly read: ReadObject,
   ) {}
 
-  /** The files that may hold a row that passes, in the order in which they were added. No snapshot has no files. */
+  /**
+   * The files that may hold a row that passes, each with its deletes, in the order in which they were added. No snapshot
+   * has no files.
+   */
   async liveFiles(snapshot: Snapshot | undefined, predicate: Predicate = ALWAYS): Promise<DataFile[]> {
     const filter = fileFilter(this.metadata, predicate);
     const manifests = (await this.manifestsOf(snapshot)).filter((manifest) => filter.keepsManifest(manifest));
-    return (await this.filesOf(manifests)).filter((file) => filter.keepsFile(file));
+    const files = (await this.filesOf(dataManifests(manifests))).filter((file) => filter.keepsFile(file));
+    return files.length === 0 ? files : withDeletes(files, await this.deletesIn(manifests));
   }
 
-  /** The files that only one of two snapshots has. Manifests that both share are not read. */
+  /**
+   * The files that only one of two snapshots has. One whose deletes differ is both removed and added, and only to find
+   * such a file is a manifest read that both share.
+   */
   async changedFiles(
     from: Snapshot | undefined,
     to: Snapshot | undefined,
@@ -37,7 +44,22 @@ export class FileIndex {
     const [oldManifests, newManifests] = [await this.manifestsOf(from), await this.manifestsOf(to)];
     const oldFiles = await this.filesOf(without(oldManifests, newManifests, 'manifest_path'));
     const newFiles = await this.filesOf(without(newManifests, oldManifests, 'manifest_path'));
-    return { added: without(newFiles, oldFiles, 'location'), removed: without(oldFiles, newFiles, 'location') };
+    const [added, removed] = [without(newFiles, oldFiles, 'location'), without(oldFiles, newFiles, 'location')];
+    const [came, went] = [added, removed].map((files) => files.filter((file) => !isDeleteFile(file)));
+    const [newDeletes, oldDeletes] = [added, removed].map(byReferencedFile);
+    const staying = new Set([...newDeletes.keys(), ...oldDeletes.keys()]);
+    for (const { location } of [...came, ...went]) staying.delete(location);
+    const all = staying.size > 0 ? await this.filesOf(dataManifests(newManifests)) : [];
+    const masked = all.filter(({ location }) => staying.has(location));
+    return {
+      added: withDeletes([...masked, ...came], newDeletes),
+      removed: withDeletes([...masked, ...went], oldDeletes),
+    };
+  }
+
+  /** The delete files that these manifests list, by the location of each one's data file. */
+  async deletesIn(manifests: ManifestFile[]): Promise<Map<string, DeleteFile>> {
+    return byReferencedFile(await this.filesOf(manifests.filter(listsDeletes)));
   }
 
   async manifestsOf(snapshot: Snapshot | undefined): Promise<ManifestFile[]> {
@@ -59,6 +81,18 @@ export class FileIndex {
     entries.sort((a, b) => a.sequenceNumber - b.sequenceNumber || a.file.specId - b.file.specId);
     return entries.map((entry) => entry.file);
   }
+}
+
+export function dataManifests(manifests: ManifestFile[]): ManifestFile[] {
+  return manifests.filter((manifest) => !listsDeletes(manifest));
+}
+
+export function byReferencedFile(files: Iterable<DataFile>): Map<string, DeleteFile> {
+  return new Map([...files].filter(isDeleteFile).map((file) => [file.referencedFile, file]));
+}
+
+export function withDeletes(files: DataFile[], byFile: ReadonlyMap<string, DeleteFile>): DataFile[] {
+  return files.map((file) => (byFile.has(file.location) ? { ...file, deletes: byFile.get(file.location) } : file));
 }
 
 export function fileFilter(metadata: TableMetadata, predicate: Predicate): FileFilter {
@@ -128,7 +162,7 @@ async function readDecoded<T>(location: string, read: ReadObject, decode: (bytes
 
 /**
  * The location of every object that a version needs: its own metadata file, those in its log, and the manifest lists,
- * manifests and data files of all its snapshots. Any failed read fails the whole listing.
+ * manifests, data files and delete files of all its snapshots. Any failed read fails the whole listing.
  */
 export async function reachableFiles(
   { metadata, location }: { metadata: TableMetadata; location: string },

@@ -41,9 +41,12 @@ export function encodeManifestList(snapshot: Snapshot, manifests: ManifestFile[]
 }
 
 export function decodeManifestList(bytes: Uint8Array): ManifestFile[] {
-  const manifests = decodeAvro<ManifestFile>(bytes);
-  if (manifests.some((manifest) => manifest.content !== 0)) throw new Error('it lists delete files');
-  return manifests;
+  return decodeAvro<ManifestFile>(bytes);
+}
+
+/** A manifest lists either data files or delete files. */
+export function listsDeletes(manifest: ManifestFile): boolean {
+  return manifest.content !== 0;
 }
 
 export function liveFileCount(manifest: ManifestFile): number {

@@ -1,5 +1,5 @@
 import type { ColumnType, Value } from '../../core/column-type.js';
-import type { DataFile, ColumnStats } from '../../core/data-file.js';
+import { DELETE_PATH, isDeleteFile, type ColumnStats, type DataFile, type DeleteFile } from '../../core/data-file.js';
 import {
   columnTypes,
   schemaById,
@@ -22,8 +22,9 @@ export interface ManifestEntry {
   status: (typeof STATUSES)[number];
   /** The snapshot that added the file, or that deleted it. */
   snapshotId: number;
-  /** That of the snapshot that added the file. With no delete files, data and file sequence numbers are the same. */
+  /** That of the snapshot that added the file. No file is given an earlier one, so data and file sequence numbers agree. */
   sequenceNumber: number;
+  /** A data file, without its `deletes`, or a delete file. */
   file: DataFile;
 }
 
@@ -40,7 +41,7 @@ export function specTypesOf(metadata: TableMetadata, specId: number): SpecTypes 
   return { specId, types, partitionFields: typedPartitionFields(specById(metadata, specId), types) };
 }
 
-/** A manifest for `snapshot`, and its row in the manifest list. The entries share one partition spec. */
+/** A manifest for `snapshot`, and its row in the manifest list. The entries share one partition spec and one kind of file. */
 export function encodeManifest(
   metadata: TableMetadata,
   snapshot: Snapshot,
@@ -48,15 +49,17 @@ export function encodeManifest(
   entries: ManifestEntry[],
 ): { manifest: ManifestFile; body: Uint8Array } {
   const spec = specTypesOf(metadata, entries[0].file.specId);
+  const ofDeletes = isDeleteFile(entries[0].file);
   const header = {
     schema: JSON.stringify(schemaById(metadata)),
     'schema-id': String(metadata['current-schema-id']),
     'partition-spec': JSON.stringify(specById(metadata, spec.specId).fields),
     'partition-spec-id': String(spec.specId),
     'format-version': '2',
-    content: 'data',
+    content: ofDeletes ? 'deletes' : 'data',
   };
-  const body = encodeAvro(manifestSchema(spec.partitionFields), header, entries, (entry) => entryRecord(entry, spec));
+  const schema = manifestSchema(spec.partitionFields, ofDeletes);
+  const body = encodeAvro(schema, header, entries, (entry) => entryRecord(entry, spec));
   const manifest = { manifest_path: location, manifest_length: body.length, ...describe(snapshot, spec, entries) };
   return { manifest, body };
 }
@@ -101,7 +104,7 @@ function describe(
   const sequence = snapshot['sequence-number'];
   return {
     partition_spec_id: spec.specId,
-    content: 0,
+    content: isDeleteFile(entries[0].file) ? 1 : 0,
     sequence_number: sequence,
     min_sequence_number: existing.reduce((least, entry) => Math.min(least, entry.sequenceNumber), sequence),
     added_snapshot_id: snapshot['snapshot-id'],
@@ -136,7 +139,10 @@ interface DataFileRecord {
   lower_bounds: Pairs<Buffer>;
   upper_bounds: Pairs<Buffer>;
   split_offsets: number[];
+  referenced_data_file?: string | null;
 }
+
+const POSITION_DELETES = 1;
 
 /** What it takes to read or write the files of one partition spec. */
 export interface SpecTypes {
@@ -169,22 +175,40 @@ function toRecord(file: DataFile, { partitionFields, types }: SpecTypes): DataFi
     lower_bounds: bounds('lower'),
     upper_bounds: bounds('upper'),
     split_offsets: file.splitOffsets,
+    ...(isDeleteFile(file) && deleteFieldsOf(file)),
+  };
+}
+
+/** Engines that do not know `referenced_data_file` find the data file by bounds that are whole and equal. */
+function deleteFieldsOf({ referencedFile, rowCount }: DeleteFile): Partial<DataFileRecord> {
+  const ofPath = <T>(value: T): Pairs<T> => [{ key: DELETE_PATH.id, value }];
+  return {
+    content: POSITION_DELETES,
+    value_counts: ofPath(rowCount),
+    null_value_counts: ofPath(0),
+    lower_bounds: ofPath(Buffer.from(referencedFile)),
+    upper_bounds: ofPath(Buffer.from(referencedFile)),
+    referenced_data_file: referencedFile,
   };
 }
 
 /** Bounds and partition values come back in each column's latest type, whatever it was when they were written. */
-function fromRecord(record: DataFileRecord, { specId, partitionFields, types }: SpecTypes): DataFile {
+function fromRecord(record: DataFileRecord, { specId, partitionFields, types }: SpecTypes): DataFile | DeleteFile {
   // By position, since a partition field's name may have changed.
   const partition = Object.values(record.partition);
-  return {
+  const file: DataFile = {
     location: record.file_path,
     specId,
     partition: partitionFields.map((field, index) => fromAvro(field.type, partition[index])),
     rowCount: record.record_count,
     bytes: record.file_size_in_bytes,
     splitOffsets: record.split_offsets,
-    columns: columnStats(record, types),
+    columns: record.content === 0 ? columnStats(record, types) : [],
   };
+  if (record.content === 0) return file;
+  const { content, referenced_data_file: referencedFile } = record;
+  if (content === POSITION_DELETES && referencedFile) return { ...file, referencedFile };
+  throw new Error(`${file.location} is not a position delete file for one data file`);
 }
 
 function columnStats(record: DataFileRecord, types: ColumnTypes): ColumnStats[] {

@@ -3,6 +3,8 @@
 
 export interface Mergeable {
   specId: number;
+  /** It lists delete files, which never share a manifest with data files. */
+  ofDeletes?: boolean;
   /** Live ones. */
   files: number;
   /** Zero for a manifest that is not written yet. */
@@ -25,7 +27,7 @@ export function planTieredMerge<T extends Mergeable>(manifests: T[]): T[][] {
       full.push(group);
       continue;
     }
-    const key = `${group[0].specId}/${tierOf(group)}`;
+    const key = `${kindOf(group[0])}/${tierOf(group)}`;
     const tier = [...(tiers.get(key) ?? []), group];
     tiers.set(key, tier.length < FAN_IN ? tier : []);
     // The merged group joins the queue, and may complete the tier above.
@@ -38,11 +40,15 @@ export function planTieredMerge<T extends Mergeable>(manifests: T[]): T[][] {
 export function planFullMerge<T extends Mergeable>(manifests: T[]): T[][] {
   const groups: T[][] = [];
   for (const manifest of manifests) {
-    const open = groups.find((group) => group[0].specId === manifest.specId && !isFull(group));
+    const open = groups.find((group) => kindOf(group[0]) === kindOf(manifest) && !isFull(group));
     if (open && !isFull([manifest])) open.push(manifest);
     else groups.push([manifest]);
   }
   return groups;
+}
+
+function kindOf({ specId, ofDeletes = false }: Mergeable): string {
+  return `${specId}/${ofDeletes}`;
 }
 
 function tierOf(group: Mergeable[]): number {

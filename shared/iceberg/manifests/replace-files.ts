@@ -1,14 +1,14 @@
 // Changes the past: puts other data files in the place of some, in every snapshot that has them. Snapshots keep their
 // ids and times, so tags, time travel and rollbacks go on working.
-import { bytesOf, rowCountOf, type DataFile } from '../../core/data-file.js';
+import type { DataFile } from '../../core/data-file.js';
 import type { Ids } from '../../core/ports/system.js';
 import { currentSnapshot, type Snapshot, type TableMetadata } from '../metadata.js';
-import { nextSnapshot, summaryCount, withSnapshot, type SnapshotOptions } from '../snapshot.js';
+import { MEASURES, nextSnapshot, summaryCount, withSnapshot, type SnapshotOptions } from '../snapshot.js';
 import type { FileIndex } from './file-index.js';
 import { encodeManifestList, type ManifestFile } from './manifest-list.js';
 import { encodeManifest } from './manifest.js';
 
-/** By location. A file whose place nothing takes has undefined. */
+/** By location. A file whose place nothing takes has undefined. A data file's delete files must be replaced with it. */
 export type Replacements = ReadonlyMap<string, DataFile | undefined>;
 
 interface NewHistory {
@@ -100,9 +100,8 @@ async function rewrite(
 function recounted(snapshot: Snapshot, kind: 'total' | 'added', swaps: Rewritten['swaps']): Record<string, string> {
   if (swaps.length === 0) return {};
   const [lost, gained] = [swaps.map(({ from }) => from), swaps.flatMap(({ to }) => to ?? [])];
-  const measures = { 'data-files': (files: DataFile[]) => files.length, records: rowCountOf, 'files-size': bytesOf };
   return Object.fromEntries(
-    Object.entries(measures).map(([name, of]) => [
+    MEASURES.filter(({ of }) => of(lost) > 0).map(({ name, of }) => [
       `${kind}-${name}`,
       String(summaryCount(snapshot, `${kind}-${name}`) - of(lost) + of(gained)),
     ]),

@@ -3,7 +3,7 @@ import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import type { Snapshot, TableMetadata } from '../../iceberg/metadata.js';
 import { resolveSnapshot, selectsVersion, type VersionSelector } from '../../iceberg/resolve-snapshot.js';
-import { summaryCount } from '../../iceberg/snapshot.js';
+import { liveRowsIn } from '../../iceberg/snapshot.js';
 import { findSnapshot } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
 import { datesPartition } from '../../ledger/dates/date-record.js';
@@ -81,7 +81,7 @@ async function plan(
     for (const id of reloaded) if (!restored.has(id)) tx.move(id, { state: 'loaded', ...move });
     tx.makeSnapshot({ summary: { 'lakegate.rollback-to': String(restoredSnapshotId ?? 'empty') } });
   }
-  const rows = summaryCount(snapshot, 'total-records');
+  const rows = liveRowsIn(snapshot);
   return {
     restoredSnapshotId,
     changed,

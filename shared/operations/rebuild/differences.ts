@@ -4,7 +4,7 @@ import { groupBy } from '../../core/group-by.js';
 import { plural } from '../../core/wording.js';
 import { isBound } from '../../iceberg/evolution/partitioning.js';
 import { currentSnapshot } from '../../iceberg/metadata.js';
-import { summaryCount } from '../../iceberg/snapshot.js';
+import { liveRowsIn } from '../../iceberg/snapshot.js';
 import { utcDateOf } from '../../ledger/dates/calendar.js';
 import type { LoadedDelivery } from '../../ledger/loaded-deliveries.js';
 import { isInRange, type DateRange } from '../../ledger/rebuild/records.js';
@@ -108,7 +108,7 @@ function isNeverUsed({ reason }: Delivery): boolean {
 }
 
 function totalOf({ table }: Side): number {
-  return summaryCount(currentSnapshot(table.metadata), 'total-records');
+  return liveRowsIn(currentSnapshot(table.metadata));
 }
 
 function rowsByDate(entries: LoadedDelivery[]): Map<string, number> {

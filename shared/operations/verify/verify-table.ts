@@ -1,5 +1,5 @@
 import { mapConcurrent } from '../../core/concurrent.js';
-import type { DataFile } from '../../core/data-file.js';
+import { liveRowCountOf, type DataFile } from '../../core/data-file.js';
 import { InfraError, messageOf, ObjectGoneError } from '../../core/errors.js';
 import { DELIVERY_ID } from '../../core/lineage.js';
 import { addressOf, locationOf } from '../../core/location.js';
@@ -49,7 +49,9 @@ export async function verifyTable(ctx: Context, dataset: string, loadedIds: read
     const missing = new Set(audit.differences.map(({ object }) => object));
     const live = await fileIndexOf(ctx, table.metadata).liveFiles(snapshot, ALWAYS);
     const counts = new Map<string, number>();
-    const present = live.filter(({ location }) => !missing.has(location));
+    const present = live.filter(
+      ({ location, deletes }) => !missing.has(location) && !missing.has(deletes?.location ?? location),
+    );
     const damage = await mapConcurrent(present, REQUEST_CONCURRENCY, (file) => countRows(ctx, table, file, counts));
     audit.rows = [...counts.values()].reduce((sum, rows) => sum + rows, 0);
     audit.differences.push(...damage.flat(), ...(await ledgerDifferences(ctx, table, counts, loadedIds)));
@@ -82,7 +84,9 @@ async function countRows(
   file: DataFile,
   counts: Map<string, number>,
 ): Promise<Difference[]> {
-  const damaged = (message: string): Difference[] => [{ code: 'damaged_file', object: file.location, message }];
+  const damaged = (message: string, object = file.location): Difference[] => [
+    { code: 'damaged_file', object, message },
+  ];
   let rows = 0;
   try {
     for await (const { rowCount, columns } of readFileBatches(ctx, file, [
@@ -95,12 +99,17 @@ async function countRows(
       rows += rowCount;
     }
   } catch (error) {
-    const size = (await ctx.objects.head(addressOf(file.location)))?.size;
-    if (size !== file.bytes) return damaged(`The file has ${size ?? 0} bytes, and its manifest says ${file.bytes}.`);
+    for (const { location, bytes } of file.deletes ? [file, file.deletes] : [file]) {
+      const size = (await ctx.objects.head(addressOf(location)))?.size;
+      if (size !== bytes) return damaged(`The file has ${size ?? 0} bytes, and its manifest says ${bytes}.`, location);
+    }
     if (error instanceof InfraError) throw error;
-    return damaged(`The file cannot be read: ${messageOf(error)}`);
+    return damaged(
+      `The file${file.deletes ? ` or its delete file ${file.deletes.location}` : ''} cannot be read: ${messageOf(error)}`,
+    );
   }
-  return rows === file.rowCount ? [] : damaged(`The file has ${rows} rows, and its manifest says ${file.rowCount}.`);
+  const expected = liveRowCountOf([file]);
+  return rows === expected ? [] : damaged(`The file has ${rows} rows, and its manifest says ${expected}.`);
 }
 
 async function ledgerDifferences(

@@ -4,7 +4,7 @@ import { mapConcurrent } from '../../core/concurrent.js';
 import { formatPartitionTerm } from '../../iceberg/evolution/partitioning.js';
 import { currentSnapshot, layoutOf, schemaById, type Operation, type Snapshot } from '../../iceberg/metadata.js';
 import { historyLimits } from '../../iceberg/properties.js';
-import { summaryCount } from '../../iceberg/snapshot.js';
+import { liveRowsIn, summaryCount } from '../../iceberg/snapshot.js';
 import { listTags, type Tag } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
@@ -113,8 +113,15 @@ function summaryOf({ name, metadata }: Table): TableSummary {
 }
 
 function totalsOf(snapshot: Snapshot | undefined, kind: 'added' | 'deleted' | 'total'): TableTotals {
+  const added = summaryCount(snapshot, 'added-records');
+  // A summary does not say whether positions left with their file or came back, so only the net change is certain.
+  const removed =
+    summaryCount(snapshot, 'deleted-records') +
+    summaryCount(snapshot, 'added-position-deletes') -
+    summaryCount(snapshot, 'removed-position-deletes');
+  const rows = { added: added + Math.max(0, -removed), deleted: Math.max(0, removed), total: liveRowsIn(snapshot) };
   return {
-    rows: summaryCount(snapshot, `${kind}-records`),
+    rows: rows[kind],
     files: summaryCount(snapshot, `${kind}-data-files`),
     bytes: summaryCount(snapshot, `${kind === 'deleted' ? 'removed' : kind}-files-size`),
   };

@@ -186,6 +186,87 @@ describe('SnapshotDraft', () => {
   });
 });
 
+describe('delete files', () => {
+  const masked = (file: DataFile, name: string, rowCount: number) => ({
+    ...file,
+    deletes: { ...fakeFile(name, { rowCount, bytes: 7, partition: file.partition }), referencedFile: file.location },
+  });
+  const [a1, a2] = [masked(a, 'a1', 1), masked(a, 'a2', 3)];
+
+  async function change(table: TestTable, from: DataFile[], to: DataFile[], operation?: 'replace') {
+    const draft = table.draft();
+    await draft.liveFiles();
+    draft.remove(from);
+    draft.add(to);
+    const planned = await draft.liveFiles();
+    const snapshot = await table.finish(draft, operation);
+    expect(await table.draft().liveFiles()).toStrictEqual(planned);
+    return snapshot;
+  }
+
+  it('have manifests of their own, name their data file, and are counted in the summary', async () => {
+    const table = await TestTable.create(['id int']);
+    await table.commit([a, b]);
+    expect((await change(table, [a], [a1])).summary).toMatchObject({ operation: 'delete', 'total-records': '20' });
+    const manifests = await records(table, table.snapshot['manifest-list']);
+    expect(manifests.map(({ content, sequence_number }) => [content, sequence_number])).toEqual([
+      [0, 1],
+      [1, 2],
+    ]);
+    const [{ data_file: record }] = await records(table, manifests[1].manifest_path);
+    const bounds = [{ key: 2147483546, value: Buffer.from(a.location) }];
+    expect(record).toMatchObject({
+      content: 1,
+      referenced_data_file: a.location,
+      lower_bounds: bounds,
+      upper_bounds: bounds,
+    });
+    expect((await change(table, [a1], [a2, c])).summary).toMatchObject({
+      operation: 'overwrite',
+      'removed-position-deletes': '1',
+      'total-position-deletes': '3',
+      'total-delete-files': '1',
+      'total-data-files': '3',
+      'total-files-size': '307',
+    });
+    expect(await entries(table)).toEqual([
+      'a added null',
+      'a1 deleted 2',
+      'a2 added null',
+      'b added null',
+      'c added null',
+    ]);
+    const draft = table.draft();
+    await draft.mergeManifests();
+    await table.finish(draft);
+    expect((await records(table, table.snapshot['manifest-list'])).map(({ content }) => content)).toEqual([0, 1]);
+    expect(await table.draft().liveFiles()).toStrictEqual([a2, b, c]);
+  });
+
+  it('leave with their data file, and come back with it in a rollback', async () => {
+    const table = await TestTable.create(['id int']);
+    const whole = await table.commit([a]);
+    const first = await change(table, [a], [a1]);
+    await change(table, [a1], [a2]);
+    await expect(change(table, [a2], [b], 'replace')).rejects.toThrow('turns 7 rows into 10');
+    expect((await change(table, [a2], [{ ...b, rowCount: 7 }], 'replace')).summary['total-delete-files']).toBe('0');
+    for (const [target, file] of [
+      [first, a1],
+      [whole, a],
+      [first, a1],
+    ]) {
+      const draft = table.draft();
+      await draft.restore(target);
+      await table.finish(draft);
+      expect(await table.draft().liveFiles()).toStrictEqual([file]);
+    }
+    expect(await new FileIndex(table.metadata, table.read).changedFiles(whole, first)).toEqual({
+      added: [a1],
+      removed: [a],
+    });
+  });
+});
+
 describe('data files', () => {
   const types = ['boolean', 'int', 'long', 'float', 'double', 'decimal(38,2)', 'date', 'timestamptz', 'string'];
   const values = [false, -7, -(2n ** 63n), -Infinity, -0, 1n - 10n ** 38n, -1, 2n ** 53n + 1n, ''];
