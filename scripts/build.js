@@ -93,7 +93,15 @@ export async function buildAll(root) {
       // Each command loads only the chunks that it imports.
       splitting: true,
       chunkNames: 'chunks/[name]-[hash]',
-      external: ['@duckdb/node-api'],
+      external: ['@duckdb/node-api', './check-main.js'],
+    }),
+    build({
+      ...COMMON,
+      absWorkingDir: root,
+      entryPoints: ['apps/cli/check-main.ts'],
+      outdir: 'dist',
+      splitting: true,
+      chunkNames: 'chunks/[name]-[hash]',
     }),
     build({
       ...FUNCTION_OPTIONS,
@@ -104,7 +112,9 @@ export async function buildAll(root) {
     }),
     build({ ...CONSOLE_PAGE_OPTIONS, absWorkingDir: root }),
   ]);
-  const files = results.flatMap((result) => result.outputFiles ?? []);
+  // Two builds can give the very same chunk.
+  const outputs = results.flatMap((result) => result.outputFiles ?? []);
+  const files = [...new Map(outputs.map((file) => [file.path, file])).values()];
   const chunks = join(root, 'dist', 'chunks');
   // An entry point appears only once all that it imports is there.
   await Promise.all(files.filter((file) => dirname(file.path) === chunks).map(replaceFile));

@@ -1,6 +1,6 @@
-import { Command } from 'commander';
-import manifest from '../../package.json' with { type: 'json' };
+import type { Command } from 'commander';
 import { addBatchCommands } from './commands/batches.js';
+import { addCheckCommand } from './commands/check.js';
 import { addContractCommands } from './commands/contract.js';
 import { addDateCommands } from './commands/dates.js';
 import {
@@ -13,7 +13,6 @@ import {
 } from './commands/deliveries.js';
 import { addAssuranceCommands, addBulkCommands } from './commands/recovery.js';
 import {
-  addCheckCommand,
   addDeployCommand,
   addDevCommand,
   addInferCommand,
@@ -21,21 +20,11 @@ import {
   addSecretCommands,
 } from './commands/setup.js';
 import { addSqlCommand, addTableCommands, addTraceCommand } from './commands/table.js';
+import { emptyProgram } from './run.js';
 
-const HELP_FOOTER = `
-Example:
-  lakegate check examples/orders/orders_2026-10-07.csv --contract contracts/orders.yaml
-
-Exit status: 0 success, 1 a negative verdict, 2 wrong usage, 3 an infrastructure fault.`;
-
-/** Commands import their actions only when they run, so that `check` starts without the AWS SDK or the emulators. */
+/** Commands import their actions only when they run, so that few of them load the AWS SDK or the emulators. */
 export function createProgram(): Command {
-  const program = new Command('lakegate')
-    .description('Vendor files in S3 become exactly-once Apache Iceberg commits.')
-    .version(manifest.version)
-    .exitOverride()
-    .configureOutput({ outputError() {} })
-    .addHelpText('after', HELP_FOOTER);
+  const program = emptyProgram();
 
   addInitCommand(program);
   addDevCommand(program);

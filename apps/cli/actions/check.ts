@@ -54,7 +54,8 @@ export async function check(paths: string[], options: CheckOptions): Promise<voi
           keyed.map(({ path }) => path),
         );
   const secrets =
-    options.secret && (await (await import('./secret.js')).secretsInFiles(options.secret, options.passphraseFile));
+    options.secret &&
+    (await (await import('./secret-files.js')).secretsInFiles(options.secret, options.passphraseFile));
   const conversion = {
     ...conversionOf(contract, folder),
     secrets,

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { SECRET_NAME, SECRET_NAME_ADVICE } from '../../../shared/core/ports/secrets.js';
 import { isCalendarDate } from '../../../shared/contract/key-templates.js';
 import { parseTime } from '../../../shared/table/read/selector.js';
 import { DEFAULT_DIR, WAIT_SECONDS, type StackChoice } from '../../library/context.js';
@@ -103,4 +104,9 @@ function timeArgument(text: string): number {
   const time = parseTime(text);
   if (time === undefined) throw new InvalidArgumentError('Write it as 2026-10-08 or 2026-10-08T06:00:00Z.');
   return time;
+}
+
+export function secretName(text: string): string {
+  if (SECRET_NAME.test(text)) return text;
+  throw new InvalidArgumentError(`${SECRET_NAME_ADVICE}.`);
 }
