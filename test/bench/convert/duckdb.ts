@@ -37,7 +37,7 @@ export function conversionSql({ partitionByDay }: Shape, path: string, columns: 
 /** A digest of the rows that ignores their order, and the size of the files without the lineage columns. */
 export async function describeOutput(folder: string, columns: Column[]) {
   const files = literal(`${folder}/**/*.parquet`);
-  const row = `row(${columns.map(({ name }) => name).join(', ')})::VARCHAR`;
+  const row = columns.map(({ name }) => name).join(', ');
   const [[rows, hash, bytes, lineage]] = await query(`
     SELECT count(*), sum(hash(${row}))::VARCHAR, (SELECT sum(size) FROM read_blob(${files})),
       (SELECT sum(total_compressed_size) FROM parquet_metadata(${files}) WHERE starts_with(path_in_schema, '_'))

@@ -57,6 +57,11 @@ export async function inputOf(shape: Shape) {
 
 async function writeInput(shape: Shape, path: string) {
   const columns = columnsOf(shape);
+  if (shape.copies && ['csv', 'jsonl'].includes(shape.format)) {
+    const text = readFileSync(await inputOf({ ...shape, rows: shape.rows / shape.copies, copies: undefined }));
+    const rows = text.subarray(shape.format === 'csv' ? text.indexOf('\n') + 1 : 0);
+    return writeFile(path, [text, ...Array(shape.copies - 1).fill(rows)]);
+  }
   if (shape.format === 'csv') return pipeline(csvText(columns, shape), createWriteStream(path));
   if (shape.format === 'xml') return writeXml(columns, shape.rows, path);
   if (shape.format === 'avro') return writeAvro(columns, shape.rows, path);

@@ -17,6 +17,7 @@ const options = new Command('npm run bench --')
   .addOption(new Option('--shape <names...>', 'the shapes to run').choices(Object.keys(SHAPES)).default(['mixed']))
   .option('--all', 'every shape')
   .option('--scale', 'also ten times the rows (1 GB), once, for memory and linearity')
+  .option('--large', 'only ten times the rows, for as many rounds as are asked')
   .option('--python', 'also polars and pyarrow, which are installed from conda-forge')
   .option('--rounds <count>', 'runs of each program', positiveInteger, 5)
   .option('--cli <file>', 'the build to measure', join(import.meta.dirname, '../../../dist/cli.js'))
@@ -36,7 +37,7 @@ function megabytes(bytes: number) {
 function printLine(label: string, figures: string, value: number, target: number | undefined, unit: string) {
   const verdict =
     target === undefined ? 'no target' : `at most ${target}${unit}: ${value <= target ? 'met' : 'MISSED'}`;
-  console.log(`  ${label.padEnd(12)}${figures.padEnd(44)}${verdict}`);
+  console.log(`  ${label.padEnd(14)}${figures.padEnd(44)}${verdict}`);
 }
 
 function printResults(shape: Shape, [peer, ours, ...others]: Result[]) {
@@ -50,8 +51,12 @@ function printResults(shape: Shape, [peer, ours, ...others]: Result[]) {
   printLine('output', output, size, hasTarget ? MAX_SIZE_RATIO : undefined, 'x');
   for (const { name, cpu, ratio, peakMb, bytes } of others) {
     const usage = `${cpu.toFixed(2)} s (${ratio.toFixed(2)}x DuckDB), peak ${peakMb.toFixed(0)} MB`;
-    console.log(`  ${name.padEnd(12)}${usage}, output ${megabytes(bytes)}`);
+    console.log(`  ${name.padEnd(14)}${usage}, output ${megabytes(bytes)}`);
   }
+  if (!shape.copies || others.length === 0) return;
+  const fastest = [peer, ...others].reduce((best, each) => (each.ratio < best.ratio ? each : best));
+  const lead = ours.ratio / fastest.ratio;
+  printLine('fastest peer', `${fastest.name}: ${lead.toFixed(2)}x`, lead, 1, 'x');
 }
 
 async function runShape(name: string, shape: Shape, contenders: Contender[], rounds: number) {
@@ -77,14 +82,20 @@ if (options.against) contenders.push(lakegate('other build', options.against));
 
 console.log(`${cpus().length} x ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}, Node ${process.version}
 Medians of ${options.rounds} interleaved rounds. CPU is user and system time of all threads of a whole process, so Node's
-start-up and the loading of each library count on both sides (see --shape start-up). DuckDB has one thread, is given the
-schema and writes Snappy. Output sizes leave out the lineage columns. The rows written are checked against DuckDB's.`);
+start-up and the loading of each library count on both sides (see --shape start-up). At ten times the rows, the peers'
+start-up is left out, and Lakegate's is not. DuckDB has one thread, is given the schema and writes Snappy.
+Output sizes leave out the lineage columns. The rows written are checked against DuckDB's.`);
 
 for (const name of options.all ? Object.keys(SHAPES) : options.shape) {
   const shape = SHAPES[name];
+  const tenfold = { ...shape, rows: shape.rows * 10, copies: 10, target: shape.largeTarget ?? shape.target };
+  if (options.large) {
+    await runShape(`${name}, ten times over`, tenfold, contenders, options.rounds);
+    continue;
+  }
   const small = await runShape(name, shape, contenders, options.rounds);
   if (!options.scale || (shape.target === undefined && !shape.boundsMemory)) continue;
-  const large = await runShape(`${name}, ten times over`, { ...shape, rows: shape.rows * 10 }, contenders, 1);
+  const large = await runShape(`${name}, ten times over`, tenfold, contenders, 1);
   const growth = large.cpu / small.cpu;
   printLine('growth', `${growth.toFixed(1)}x the CPU for 10x the rows`, growth, MAX_GROWTH, 'x');
 }

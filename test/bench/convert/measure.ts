@@ -90,7 +90,8 @@ export async function measure(shape: Shape, others: Contender[], rounds: number)
       if (words) entries.push({ name, out, words, usages: [] as Usage[] });
     }
     for (let round = 0; round < rounds; round++) {
-      for (const { words, out, usages } of round % 2 ? entries.toReversed() : entries) usages.push(run(words, out));
+      for (const { words, out, usages } of round % 2 ? entries.toReversed() : entries)
+        usages.push(run(words, out, shape));
     }
     return { inputBytes: statSync(input).size, results: await summarise(shape, entries) };
   } finally {
@@ -98,7 +99,7 @@ export async function measure(shape: Shape, others: Contender[], rounds: number)
   }
 }
 
-function run([program, ...words]: string[], out: string): Usage {
+function run([program, ...words]: string[], out: string, { copies }: Shape): Usage {
   rmSync(out, { recursive: true, force: true });
   mkdirSync(out);
   const { status, output } = spawnSync(program, words, {
@@ -107,7 +108,8 @@ function run([program, ...words]: string[], out: string): Usage {
     env: ENVIRONMENT,
   });
   if (status !== 0) throw new Error(`The run for ${out} failed:\n${output?.[1]}${output?.[2]}`);
-  return JSON.parse(output[3] ?? '');
+  const { cpu, startUp, peakMb } = JSON.parse(output[3] ?? '');
+  return { cpu: copies ? cpu - startUp : cpu, peakMb };
 }
 
 async function summarise(shape: Shape, entries: { name: string; out: string; usages: Usage[] }[]) {

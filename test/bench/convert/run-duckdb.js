@@ -3,4 +3,6 @@ import process from 'node:process';
 import { DuckDBInstance } from '@duckdb/node-api';
 
 const instance = await DuckDBInstance.create(':memory:', { threads: '1', autoinstall_known_extensions: 'false' });
-await (await instance.connect()).run(process.argv[2]);
+const connection = await instance.connect();
+globalThis.startUp = process.cpuUsage();
+await connection.run(process.argv[2]);

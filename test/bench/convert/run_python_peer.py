@@ -1,10 +1,12 @@
 """polars or pyarrow on one thread, with the schema given: run_python_peer.py LIBRARY CSV OUT COLUMNS_JSON"""
 
+import importlib
 import json
 import os
 import re
 import resource
 import sys
+import time
 
 
 def convert_with_pyarrow(source, target, columns):
@@ -52,6 +54,10 @@ def peak_mb(usage):
 
 library, source, out, columns = sys.argv[1:]
 convert = {"pyarrow": convert_with_pyarrow, "polars": convert_with_polars}[library]
+for module in {"pyarrow": ["pyarrow.csv", "pyarrow.parquet"], "polars": ["polars"]}[library]:
+    importlib.import_module(module)
+start_up = time.process_time()
 convert(source, f"{out}/data.parquet", json.loads(columns))
 usage = resource.getrusage(resource.RUSAGE_SELF)
-os.write(3, json.dumps({"cpu": usage.ru_utime + usage.ru_stime, "peakMb": peak_mb(usage)}).encode())
+report = {"cpu": usage.ru_utime + usage.ru_stime, "startUp": start_up, "peakMb": peak_mb(usage)}
+os.write(3, json.dumps(report).encode())

@@ -7,6 +7,10 @@ export interface Shape {
   format: 'csv' | 'csv.gz' | 'jsonl' | 'parquet' | 'xlsx' | 'xml' | 'avro' | 'items.jsonl';
   /** The most CPU allowed, as a multiple of DuckDB's. */
   target?: number;
+  /** The same at 1 GB, where DuckDB's start-up is left out. */
+  largeTarget?: number;
+  /** Set for a 1 GB run. Rows repeat so many times, where making new ones would take longer than the benchmark. */
+  copies?: number;
   /** Holds it to the limit on memory, although it has no target for CPU. */
   boundsMemory?: boolean;
   partitionByDay?: string;
@@ -69,16 +73,16 @@ const text: Shape = { table: 'reviews', rows: 280_000, format: 'csv', target: 1 
 
 /** Each shape with a target is about 100 MB as CSV. */
 export const SHAPES: Record<string, Shape> = {
-  mixed,
+  mixed: { ...mixed, largeTarget: 0.65 },
   numeric,
   text,
   wide: { table: 'attributes', rows: 85_000, format: 'csv', target: 1 },
   gzip: { ...mixed, format: 'csv.gz', target: 1 },
   partitioned: { ...mixed, partitionByDay: 'order_ts', target: 1 },
-  jsonl: { ...mixed, format: 'jsonl', target: 1.5 },
+  jsonl: { ...mixed, format: 'jsonl', target: 1.5, largeTarget: 1 },
   'text-jsonl': { ...text, format: 'jsonl', target: 1.5 },
   'nested-jsonl': { table: 'events', rows: 250_000, format: 'jsonl', target: 2 },
-  parquet: { ...mixed, format: 'parquet', target: 2 },
+  parquet: { ...mixed, format: 'parquet', target: 2, largeTarget: 1 },
   'numeric-parquet': { ...numeric, format: 'parquet', target: 2 },
   xlsx: { table: 'orders', rows: 100_000, format: 'xlsx' },
   xml: { table: 'orders', rows: 340_000, format: 'xml', boundsMemory: true },
