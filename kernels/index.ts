@@ -2,7 +2,7 @@
 // They allocate nothing: a `usize` is an address in the workspace, where the caller has put the input and left room for
 // the output. Loops move 16 bytes at a time, and may read or write a little beyond a region.
 export { markFilledCells, measureCells, packCells, setCells, spanEnd, spanStart } from './core/cells';
-export { takeSlots, unmarkCells } from './core/cells';
+export { greatestIndex, takeSlots, unmarkCells } from './core/cells';
 export { addFixed, addText, dictionaryBytes, dictionarySize, startDictionary } from './core/dictionary';
 export { attachText, extent, hasRunawayQuote, hasStrayQuote, lineCount, nextRecord, scanRecord } from './csv/record';
 export { setDialect, unescapeField } from './csv/record';
@@ -12,6 +12,7 @@ export * from './parquet/extremes';
 export * from './parquet/plain';
 export * from './parquet/rle';
 export * from './parquet/snappy';
+export * from './parquet/unsnappy';
 export * from './values/binary';
 export * from './values/dates';
 export * from './values/exact-numbers';

@@ -82,6 +82,12 @@ export function takeSlots(slots: usize, size: u32, order: usize, count: u32, out
   }
 }
 
+export function greatestIndex(order: usize, count: u32): u32 {
+  let greatest: u32 = 0;
+  for (const last = order + 4 * count; order < last; order += 4) greatest = max(greatest, load<u32>(order));
+  return greatest;
+}
+
 /**
  * Copies the cells end to end, once for a range that repeats, and points their ranges at the copies as if `out` lay at
  * `offset`. Returns where the copies end.

@@ -19,6 +19,8 @@ let lineFeeds = i32x4.splat(0);
 let returns = i32x4.splat(0);
 let quotes = i32x4.splat(0);
 let escapes = i32x4.splat(0);
+const spaces = repeated(SPACE);
+const twos = repeated(2);
 
 /** Of the last record scanned: the offset of the next one. */
 export let nextRecord: u32 = 0;
@@ -84,6 +86,17 @@ function scanAs<Dialect>(from: u32, slot: usize, step: usize, width: u32): i32 {
   hasStrayQuote = hasRunawayQuote = false;
   do {
     at += extraBytes;
+    for (let goesOn = plain && byteAt(at) !== QUOTE; goesOn;) {
+      const found = findBareFields(at);
+      let stops = found & ~ALL_BARE;
+      if (stops === 0 || count + <u32>popcnt(stops) > width) break;
+      goesOn = found !== stops;
+      const filled = stops & ~((stops << 1) | 1);
+      if (filled !== 0) lastFilled = count + <u32>popcnt(stops << clz(filled));
+      count += <u32>popcnt(stops);
+      slot = storeFields(at - base, stops, slot, step);
+      at += 64 - <u32>clz(stops);
+    }
     if (isBlank(at)) at = skipBlanks(at);
     let start = at;
     let end: usize;
@@ -121,6 +134,53 @@ function scanAs<Dialect>(from: u32, slot: usize, step: usize, width: u32): i32 {
   nextRecord = at - base + <u32>(byteAt(at - 1) === CR && at < limit && byteAt(at) === LF);
   extent = lastFilled;
   return count;
+}
+
+/** Set beside the delimiters when nothing else among the bytes needs a closer look. */
+const ALL_BARE = (<u64>1) << 63;
+
+/**
+ * A bit for each delimiter in the next 63 bytes, up to the first quote, control character or padding. Most fields are
+ * short and bare, and a search for each would take several times as long. `at` is the start of a field.
+ */
+function findBareFields(at: usize): u64 {
+  const a = v128.load(at);
+  const b = v128.load(at, 16);
+  const c = v128.load(at, 32);
+  const d = v128.load(at, 48);
+  const stops = equalBits(a, b, c, d, delimiters);
+  const padding = equalBits(a, b, c, d, spaces) & ((stops << 1) | (stops >> 1) | 1);
+  const odd = (bitsOf(oddLanes(a), oddLanes(b), oddLanes(c), oddLanes(d)) & ~stops) | padding;
+  return odd === 0 ? stops | ALL_BARE : stops & ((odd & (0 - odd)) - 1);
+}
+
+/** Quotes and control characters: with one bit flipped, those are the bytes up to a space. */
+function oddLanes(bytes: v128): v128 {
+  return i8x16.le_u(v128.xor(bytes, twos), spaces);
+}
+
+function equalBits(a: v128, b: v128, c: v128, d: v128, wanted: v128): u64 {
+  return bitsOf(i8x16.eq(a, wanted), i8x16.eq(b, wanted), i8x16.eq(c, wanted), i8x16.eq(d, wanted));
+}
+
+function bitsOf(a: v128, b: v128, c: v128, d: v128): u64 {
+  const low = <u32>(i8x16.bitmask(a) | (i8x16.bitmask(b) << 16));
+  const high = <u32>(i8x16.bitmask(c) | (i8x16.bitmask(d) << 16));
+  return (<u64>low) | ((<u64>high) << 32);
+}
+
+/** Of the fields that follow each other from the offset `first` and end at the bits of `stops`. Gives the next slot. */
+function storeFields(first: u32, stops: u64, slot: usize, step: usize): usize {
+  let start = first;
+  do {
+    const end = first + <u32>ctz(stops);
+    store<u32>(slot, start);
+    store<u32>(slot + step, end);
+    slot += 2 * step;
+    start = end + 1;
+    stops &= stops - 1;
+  } while (stops !== 0);
+  return slot;
 }
 
 /** Undoes the doubled quotes and the escapes of a field in place, and gives its new end. */

@@ -5,15 +5,17 @@ import { findText, textAt } from '../core/dictionary';
 import {
   CLOSE_OBJECT,
   endsLine,
-  isEscaped,
+  findSpecial,
   kind,
   lineEnds,
   NESTED,
   NULL,
+  NUMBER,
   OPEN_OBJECT,
   MOST_DEPTH,
   resetLineEnds,
   skipColon,
+  skipNumber,
   skipSpace,
   skipString,
   skipValue,
@@ -111,8 +113,10 @@ function scanObject(at: usize, row: u32, depthLeft: i32): usize {
     key = keyAt(at, successors + 4 * key + 4);
     if (key < 0) return 0;
     const start = skipColon(at + load<u32>(textAt(key)));
-    const end = start === 0 ? 0 : skipValue(start, depthLeft);
-    if (end === 0 || !storeCell(load<u32>(keyColumns + 4 * key) * stride + row, start - origin, end - origin)) return 0;
+    const cell = load<u32>(keyColumns + 4 * key) * stride + row;
+    // A cell that has a kind already means that the record repeats a key.
+    const end = start === 0 || byteAt(kinds + cell) !== 0 ? 0 : takeValue(cell, start, depthLeft);
+    if (end === 0) return 0;
     at = skipSpace(end);
   } while (byteAt(at) === COMMA);
   return byteAt(at) === CLOSE_OBJECT ? at + 1 : 0;
@@ -129,16 +133,27 @@ function keyAt(at: usize, successor: usize): i32 {
   return found;
 }
 
-/** False if the record has already given this cell. */
-function storeCell(cell: u32, start: u32, end: u32): bool {
-  if (load<u8>(kinds + cell) !== 0) return false;
-  const isRewritten = kind === NESTED || (kind === TEXT && isEscaped);
+/** Gives the end of the value, or 0. Plain strings and numbers take no call, which would cost as much as they do. */
+function takeValue(cell: u32, at: usize, depthLeft: i32): usize {
+  if (byteAt(at) === QUOTE) {
+    const stop = findSpecial(at + 1);
+    if (byteAt(stop) === QUOTE) return storeCell(cell, TEXT, at + 1, stop) + 1;
+  } else if (byteAt(at) <= 0x39) {
+    return storeCell(cell, NUMBER, at, skipNumber(at));
+  }
+  const end = skipValue(at, depthLeft);
   const quote = <u32>(kind === TEXT);
-  store<u8>(kinds + cell, kind + 1);
-  store<u32>(starts + 4 * cell, start + quote);
-  store<u32>(ends + 4 * cell, kind === NULL ? start : end - quote);
-  if (isRewritten) store<u32>(rewrites + 4 * rewriteCount++, cell);
-  return true;
+  storeCell(cell, kind, at + quote, kind === NULL ? at : end - quote);
+  if (kind === NESTED || kind === TEXT) store<u32>(rewrites + 4 * rewriteCount++, cell);
+  return end;
+}
+
+function storeCell(cell: u32, cellKind: i32, start: usize, end: usize): usize {
+  const base = origin;
+  store<u8>(kinds + cell, cellKind + 1);
+  store<u32>(starts + 4 * cell, start - base);
+  store<u32>(ends + 4 * cell, end - base);
+  return end;
 }
 
 function skipComma(at: usize): usize {

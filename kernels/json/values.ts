@@ -28,7 +28,7 @@ export const MOST_DEPTH = 64;
 /** The CellKinds that JSON has. */
 export const TEXT = 0;
 export const NULL = 1;
-const NUMBER = 2;
+export const NUMBER = 2;
 const BOOLEAN = 3;
 export const NESTED = 5;
 
@@ -36,11 +36,11 @@ export const NESTED = 5;
 const quotes = repeated(QUOTE);
 const backslashes = repeated(BACKSLASH);
 const spaces = repeated(SPACE);
+const zeros = repeated(ZERO);
+const nines = repeated(9);
 
 /** Of the last value. */
 export let kind = NULL;
-/** Whether the last string had an escape. */
-export let isEscaped = false;
 /** How many line ends have been skipped. */
 export let lineEnds: u32 = 0;
 
@@ -83,10 +83,8 @@ export function skipValue(at: usize, depthLeft: i32): usize {
 
 /** Half of a surrogate pair is not taken, though the grammar allows it. */
 export function skipString(at: usize): usize {
-  isEscaped = false;
   at = findSpecial(at + 1);
   while (byteAt(at) === BACKSLASH) {
-    isEscaped = true;
     at = skipEscape(at);
     if (at === 0) return 0;
     at = findSpecial(at);
@@ -95,7 +93,7 @@ export function skipString(at: usize): usize {
 }
 
 /** The first quote, backslash or control character. */
-function findSpecial(at: usize): usize {
+export function findSpecial(at: usize): usize {
   let hits = 0;
   do {
     const bytes = v128.load(at);
@@ -129,7 +127,7 @@ export function codeUnitAt(at: usize): i32 {
   return unit;
 }
 
-function skipNumber(at: usize): usize {
+export function skipNumber(at: usize): usize {
   at += <u32>(byteAt(at) === MINUS);
   at = byteAt(at) === ZERO ? at + 1 : skipDigits(at);
   if (at !== 0 && byteAt(at) === POINT) at = skipDigits(at + 1);
@@ -138,9 +136,14 @@ function skipNumber(at: usize): usize {
 }
 
 function skipDigits(at: usize): usize {
-  if (!isDigit(at)) return 0;
-  while (isDigit(++at));
-  return at;
+  let end = at;
+  let count = 0;
+  // Sixteen at once, since a loop over the digits would be mispredicted whenever their count changed.
+  do {
+    count = ctz(~i8x16.bitmask(i8x16.le_u(i8x16.sub(v128.load(end), zeros), nines)));
+    end += count;
+  } while (count === 16);
+  return end === at ? 0 : end;
 }
 
 function isDigit(at: usize): bool {

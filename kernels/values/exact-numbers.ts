@@ -1,5 +1,5 @@
 import { byteAt, MINUS } from '../core/bytes';
-import { cellEnd, cellStart, isValid, rowCount } from '../core/cells';
+import { cellEnd, cellStart, ends, isValid, rowCount, starts, text, valid } from '../core/cells';
 import { digitAt, floatPowerOfTen, integerPowerOfTen, LIMIT_MARGIN } from './digits';
 import {
   digits,
@@ -9,6 +9,7 @@ import {
   scanNumber,
   textMarkOf,
   digitsOf,
+  digitsBefore,
   eightDigits,
   placesOf,
   scanShortNumber,
@@ -38,7 +39,11 @@ export function setRounding(mode: u32, negativesToo: bool): void {
 export function readExactNumbers(values: usize, left: usize, slotBytes: u32, scale: i32, limit: f64): u32 {
   const safeLimit = limit * LIMIT_MARGIN;
   let leftCount: u32 = 0;
-  for (let row: u32 = 0, count = rowCount; row < count; row++, values += slotBytes) {
+  let mostDigits: u32 = 0;
+  while (scale === 0 && slotBytes < 16 && mostDigits < 16 && floatPowerOfTen(mostDigits + 1) <= limit) mostDigits++;
+  let row = readWholeNumbers(values, slotBytes, mostDigits);
+  values += row * slotBytes;
+  for (const count = rowCount; row < count; row++, values += slotBytes) {
     if (!isValid(row)) continue;
     const earlier = evidence;
     const minus = <u32>(byteAt(cellStart(row)) === MINUS);
@@ -54,6 +59,29 @@ export function readExactNumbers(values: usize, left: usize, slotBytes: u32, sca
     store<u32>(left + 4 * leftCount++, row);
   }
   return leftCount;
+}
+
+/**
+ * Takes rows for as long as they are whole numbers of at most `mostDigits`, and gives the first that is
+ * not. Such a number says nothing of the dialect and fits its type, so this loop has half the work of the general one.
+ */
+function readWholeNumbers(values: usize, slotBytes: u32, mostDigits: u32): u32 {
+  const base = text;
+  const firsts = starts;
+  const lasts = ends;
+  const flags = valid;
+  let row: u32 = 0;
+  for (const count = rowCount; row < count; row++, values += slotBytes) {
+    if (load<u8>(flags + row) === 0) continue;
+    const start = base + load<u32>(firsts + 4 * row);
+    const end = base + load<u32>(lasts + 4 * row);
+    const minus = <u32>(byteAt(start) === MINUS);
+    const length = end - start - minus;
+    const whole = length - 1 < mostDigits ? digitsBefore(end, length) : <i64>-1;
+    if (whole < 0) break;
+    store<i64>(values, (whole ^ -(<i64>minus)) + minus);
+  }
+  return row;
 }
 
 /** Stores `whole` times ten to the power `shift`. In slots of four bytes, the next value overwrites the excess. */

@@ -132,7 +132,12 @@ export function placesOf(short: i64): i32 {
 
 /** The eight digits at this address, or -1. */
 export function eightDigits(at: usize): i64 {
-  const lanes = digitLanes(at + 8, 8);
+  return digitsBefore(at + 8, 8);
+}
+
+/** The number that up to sixteen digits make, or -1 if any is no digit. */
+export function digitsBefore(end: usize, length: usize): i64 {
+  const lanes = digitLanes(end, length);
   return nonDigits(lanes) === 0 ? joinDigits(lanes) : -1;
 }
 

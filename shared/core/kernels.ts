@@ -31,6 +31,7 @@ interface CellKernels {
   spanStart: Variable;
   spanEnd: Variable;
   packCells(out: Address, offset: number): Address;
+  greatestIndex(order: Address, count: number): number;
   takeSlots(slots: Address, size: number, order: Address, count: number, out: Address): void;
 }
 
@@ -121,6 +122,7 @@ interface ParquetKernels {
   compressBlock(block: Address, size: number, out: Address): Address;
   compressCounter(block: Address, size: number, out: Address): Address;
   storeBlock(block: Address, size: number, out: Address): Address;
+  uncompress(start: Address, end: Address, out: Address, outEnd: Address): Flag;
 }
 
 interface Kernels extends CellKernels, CsvKernels, JsonKernels, ValueKernels, DictionaryKernels, ParquetKernels {

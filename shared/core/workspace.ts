@@ -4,7 +4,7 @@ import { kernels, memory, PAGE_BYTES, type Address } from './kernels.js';
 import { MB } from './limits.js';
 
 /** Kernels may overrun a region by this much, at either end. */
-const SLACK = 48;
+const SLACK = 64;
 const TEXT_ROOM = 4 * MB;
 const TEXT_AT = aligned(kernels.workspaceStart()) + SLACK;
 const STACK_AT = TEXT_AT + TEXT_ROOM + SLACK;
@@ -13,7 +13,7 @@ let bytes = new Uint8Array(memory.buffer);
 let top = STACK_AT;
 let depth = 0;
 /** The stretch of text that lies at TEXT_AT. */
-let held: { text: Uint8Array; start: number; end: number } | undefined;
+let held: { text: Uint8Array; start: number; end: number; isKept?: true } | undefined;
 
 /** Runs synchronous work, and then frees what it reserved. Calls may nest. */
 export function inWorkspace<T>(work: () => T): T {
@@ -23,7 +23,7 @@ export function inWorkspace<T>(work: () => T): T {
     return work();
   } finally {
     top = before;
-    if (--depth === 0) held = undefined;
+    if (--depth === 0 && !held?.isKept) held = undefined;
   }
 }
 
@@ -79,6 +79,17 @@ export function shareText(text: Uint8Array, start: number, end: number): Address
     bytes.set(text.subarray(held.start, held.end), TEXT_AT);
   }
   return TEXT_AT - held.start;
+}
+
+/**
+ * The same, but the copy serves in later workspaces too, until another text takes its place. The view `text` must be
+ * new, and must not be used again once its bytes differ from the copy's.
+ */
+export function keepText(text: Uint8Array, start: number, end: number): Address | undefined {
+  if (end - start > TEXT_ROOM) return undefined;
+  held = { text, start, end, isKept: true };
+  bytes.set(text.subarray(start, end), TEXT_AT);
+  return TEXT_AT - start;
 }
 
 function bytesOf(view: ArrayBufferView): Uint8Array {

@@ -7,7 +7,7 @@ const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 
 /**
  * Bytes that are not text. A decoder first gives the text before them and then throws this, which has no line:
- * the CSV reader counts lines anyway, and counting them twice would slow every good file.
+ * the CSV and JSON readers count lines anyway, and counting them twice would slow every good file.
  */
 export class TextFault extends BadFileError {
   onLine(line: number): BadFileError {

@@ -1,12 +1,12 @@
 import type { DataPageHeader } from 'hyparquet/src/types.js';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
-import { snappyUncompressor } from 'hysnappy';
 import type { Vector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
 import { takeVector } from '../../core/vectors.js';
 import { viewOf } from '../byte-buffer.js';
 import type { Levels } from '../schema.js';
+import { uncompressSnappy } from '../snappy.js';
 import { decodePlain } from './plain.js';
 import { nullVector, type Rows } from './rows.js';
 import type { StoredField } from './stored-schema.js';
@@ -25,7 +25,7 @@ export function* decodePages(
   while (reader.offset < chunk.length) {
     const header = parquetHeader(reader);
     const compressed = chunk.subarray(reader.offset, (reader.offset += header.compressed_page_size));
-    const page = uncompress(compressed, header.uncompressed_page_size);
+    const page = uncompressSnappy(compressed, header.uncompressed_page_size);
     if (header.dictionary_page_header) {
       dictionary = type && decodePlain(stored.element, type, page, header.dictionary_page_header.num_values);
     } else if (header.data_page_header) {
@@ -92,11 +92,4 @@ function positionsOf(valid: Uint8Array, indices?: Int32Array): Int32Array {
     next++;
   }
   return positions;
-}
-
-let uncompressStream: ReturnType<typeof snappyUncompressor> | undefined;
-
-function uncompress(bytes: Uint8Array, length: number): Uint8Array {
-  uncompressStream ??= snappyUncompressor();
-  return uncompressStream(bytes, length);
 }

@@ -1,10 +1,10 @@
 // Avro's object container files: a header with the schema, then blocks of records, each closed by the header's marker.
 import { Readable } from 'node:stream';
 import { crc32, inflateRawSync } from 'node:zlib';
-import { snappyUncompressor } from 'hysnappy';
 import type { ColumnType } from '../../core/column-type.js';
 import { BadFileError, messageOf } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
+import { uncompressSnappy } from '../../parquet/snappy.js';
 import type { ByteQueue } from '../byte-queue.js';
 import { readTypedRecords } from '../json/typed-records.js';
 import type { Part, ReadOptions, RecordBatch } from '../records.js';
@@ -109,7 +109,7 @@ function tooLarge(): BadFileError {
 function codecOf(name: string): Codec {
   if (name === 'null') return (block) => block;
   if (name === 'deflate') return (block) => decoding(() => inflateRawSync(block, { maxOutputLength: MAX_BLOCK_BYTES }));
-  if (name === 'snappy') return snappyCodec();
+  if (name === 'snappy') return unpackSnappy;
   if (name === 'zstandard') {
     const work = { excess: 0 };
     return streamed(async (packed) => (await import('../containers/zstd.js')).unzstd(packed, work));
@@ -123,18 +123,16 @@ function codecOf(name: string): Codec {
 const MOST_SNAPPY_GROWTH = 22;
 
 /** A block starts with its length once uncompressed, and ends with the CRC-32 of those bytes. */
-function snappyCodec(): Codec {
-  const uncompress = snappyUncompressor();
-  return (block) =>
-    decoding(() => {
-      let length = 0;
-      for (let at = 0; at < 5 && (at === 0 || block[at - 1] >= 0x80); at++) length += (block[at] & 0x7f) * 128 ** at;
-      if (length > MOST_SNAPPY_GROWTH * block.length) throw damaged('a length is impossible');
-      if (length > MAX_BLOCK_BYTES) throw tooLarge();
-      const bytes = uncompress(block.subarray(0, -4), length);
-      if (crc32(bytes) !== block.readUInt32BE(block.length - 4)) throw damaged('a block fails its checksum');
-      return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-    });
+function unpackSnappy(block: Buffer): Buffer {
+  return decoding(() => {
+    let length = 0;
+    for (let at = 0; at < 5 && (at === 0 || block[at - 1] >= 0x80); at++) length += (block[at] & 0x7f) * 128 ** at;
+    if (length > MOST_SNAPPY_GROWTH * block.length) throw damaged('a length is impossible');
+    if (length > MAX_BLOCK_BYTES) throw tooLarge();
+    const bytes = uncompressSnappy(block.subarray(0, -4), length);
+    if (crc32(bytes) !== block.readUInt32BE(block.length - 4)) throw damaged('a block fails its checksum');
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  });
 }
 
 function streamed(unpack: (packed: AsyncIterable<Uint8Array>) => Promise<AsyncIterable<Uint8Array>>): Codec {

@@ -1,6 +1,6 @@
 import { kernels, type Address } from '../../core/kernels.js';
 import { MB } from '../../core/limits.js';
-import { copyOut, inWorkspace, reserve } from '../../core/workspace.js';
+import { copyOut, inWorkspace, keepText, reserve } from '../../core/workspace.js';
 import type { CellColumn, MisshapenRecord, RecordBatch, ReadOptions } from '../records.js';
 import type { CsvLayout } from './layout.js';
 import { recordTooLarge, unclosedQuote, Scanner, QUOTE_REMEDY, type ScannedRecord } from './scanner.js';
@@ -60,7 +60,10 @@ export class Batcher {
   private batchUpTo(limit: number): RecordBatch {
     const { window, layout, width, maxRows } = this;
     const { start } = window;
-    const scanner = new Scanner(window.bytes, { start, limit }, layout.delimiter, this.options.format, this.maxFields);
+    // One copy of the text serves for scanning, parsing and writing.
+    const bytes = window.bytes.subarray();
+    const span = { start, limit, origin: keepText(bytes, start, limit) };
+    const scanner = new Scanner(bytes, span, layout.delimiter, this.options.format, this.maxFields);
     const table = reserve(8 * width * maxRows);
     const lines = reserve(8 * maxRows);
     const misshapen = this.scanRows(scanner, table, lines);
@@ -69,7 +72,7 @@ export class Batcher {
     if (kernels.hasUnescaped.value) copyOut(scanner.origin + start, window.bytes.subarray(start, window.start));
     if (this.lines.length < rowCount) this.makeRoom(Math.min(maxRows, 2 * rowCount));
     copyOut(lines, this.lines, 8 * rowCount);
-    const columns = this.columnsOf(table, rowCount);
+    const columns = this.columnsOf(bytes, table, rowCount);
     return {
       isGrid: true,
       delimiter: layout.delimiter,
@@ -111,8 +114,7 @@ export class Batcher {
     this.offsets = new Int32Array(2 * this.width * rowCount);
   }
 
-  private columnsOf(table: Address, rowCount: number): CellColumn[] {
-    const { bytes } = this.window;
+  private columnsOf(bytes: Uint8Array, table: Address, rowCount: number): CellColumn[] {
     const takeRun = (run: number): Int32Array => {
       const offsets = this.offsets.subarray(run * rowCount, (run + 1) * rowCount);
       copyOut(table + 4 * run * this.maxRows, offsets);

@@ -18,7 +18,10 @@ export interface ScannedRecord {
   hasRunawayQuote: boolean;
 }
 
-/** Points the kernels at `bytes[start..limit)`, which must end with a line. It lasts only as long as its workspace. */
+/**
+ * Points the kernels at `bytes[start..limit)`, which must end with a line. It lasts only as long as its workspace.
+ * `origin` is given when the text is in the workspace already.
+ */
 export class Scanner {
   /** The address that the first of all the bytes would have. */
   readonly origin: Address;
@@ -27,12 +30,12 @@ export class Scanner {
 
   constructor(
     private readonly bytes: Uint8Array,
-    { start, limit }: { start: number; limit: number },
+    { start, limit, origin }: { start: number; limit: number; origin?: Address },
     delimiter: string,
     { quote = '"', escape = '', comment = '', footer = '', padsShortRows = false }: FormatOptions,
     private readonly maxFields: number,
   ) {
-    this.origin = copyIn(bytes.subarray(start, limit)) - start;
+    this.origin = origin ?? copyIn(bytes.subarray(start, limit)) - start;
     bytesAt(this.origin + start - 1, this.origin + start)[0] = LF;
     this.offsets = reserve(8 * maxFields);
     kernels.attachText(this.origin, limit);

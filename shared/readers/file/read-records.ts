@@ -143,9 +143,12 @@ async function textReader(
 ): Promise<AsyncIterable<RecordBatch>> {
   if (type === 'csv') return readCsv(utf8, options);
   if (type === 'fixed') return (await import('../csv/read-fixed.js')).readFixed(utf8, options);
-  const read =
-    type === 'xml' ? (await import('../xml/read-xml.js')).readXml : (await import('../json/read-json.js')).readJson;
-  return withFirstOf(options, (inner) => read(withFaultLines(utf8), inner));
+  if (type === 'xml') {
+    const { readXml } = await import('../xml/read-xml.js');
+    return withFirstOf(options, (inner) => readXml(withFaultLines(utf8), inner));
+  }
+  const { readJson } = await import('../json/read-json.js');
+  return withFirstOf(options, (inner) => readJson(utf8, inner));
 }
 
 function inMember(batch: RecordBatch, member: string | undefined): RecordBatch {

@@ -70,6 +70,11 @@ export class Layout {
     this.fastPath = new FastPath(this.parser, window.text, options.limits);
   }
 
+  /** The line at `at`. */
+  get line(): number {
+    return this.scanner.line;
+  }
+
   /** Follows the window, which has moved on to `at`. */
   restart(): void {
     this.at = 0;

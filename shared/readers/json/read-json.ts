@@ -1,5 +1,6 @@
 import { InputWindow } from '../../core/input-window.js';
 import { MB } from '../../core/limits.js';
+import { countLineEnds, TextFault } from '../lines.js';
 import type { ReadOptions, RecordBatch } from '../records.js';
 import { Layout } from './layout.js';
 import { RowJoiner } from './row-joiner.js';
@@ -26,14 +27,25 @@ export async function* readJson(
   }
 }
 
+async function advance(window: InputWindow, { at, line }: { at: number; line: number }): Promise<void> {
+  try {
+    await window.advance(at);
+  } catch (error) {
+    if (!(error instanceof TextFault)) throw error;
+    throw error.onLine(line + countLineEnds(window.text.bytes.subarray(0, window.text.length)));
+  }
+}
+
 async function* readWholeRecords(window: InputWindow, layout: Layout): AsyncGenerator<RecordBatch> {
   let isFirst = true;
   while (!window.final) {
-    await window.advance(layout.at);
+    await advance(window, layout);
     layout.restart();
     for (let hasMore = true; hasMore;) {
+      const from = layout.at;
       const { batch, isFull } = layout.read();
-      hasMore = isFull;
+      // Each batch has a fixed cost, so a few rows that are left over wait for the next input.
+      hasMore = isFull && (window.final || window.end - layout.at > (layout.at - from) / 4);
       if (batch.rowCount + batch.misshapen.length === 0 && !(isFirst && window.final)) continue;
       isFirst = false;
       yield batch;
@@ -46,7 +58,7 @@ async function* readRows(window: InputWindow, plan: RowPlan, options: ReadOption
   const splitter = new RowSplitter(window, plan, joiner, options);
   try {
     while (!window.final) {
-      await window.advance(splitter.at);
+      await advance(window, splitter);
       splitter.read();
       yield* joiner.batches();
     }

@@ -63,6 +63,11 @@ export class RowSplitter {
     this.matchers = plan.levels.map(({ routes }) => nameMatcher(routes));
   }
 
+  /** The line at `at`. */
+  get line(): number {
+    return this.scanner.line;
+  }
+
   /** Reads as far as the window goes. A step that runs off its end changes nothing, and is taken again. */
   read(): void {
     const { scanner, window, stack } = this;

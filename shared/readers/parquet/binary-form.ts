@@ -1,10 +1,12 @@
 // Passes numbers and times on as their bytes. Formatting them only to parse them again took half of a file's time.
 import type { SchemaElement } from 'hyparquet/src/types.js';
 import type { ColumnType } from '../../core/column-type.js';
+import { kernels } from '../../core/kernels.js';
 import { TextBuffer } from '../../core/text-buffer.js';
+import { copyIn, copyOut, inWorkspace, reserve } from '../../core/workspace.js';
 import { viewOf } from '../../parquet/byte-buffer.js';
 import { CellKind, type BinaryForm } from '../records.js';
-import { checkDictionary, indexRuns, type Decoder, type Nulls, type SliceReader } from './decoder.js';
+import { checkDictionary, indexRuns, nullMask, type Decoder, type Nulls, type SliceReader } from './decoder.js';
 import { formatterOf } from './formatters.js';
 import type { CalendarElement } from './legacy-calendar.js';
 import { meaningOf, type Meaning } from './meaning.js';
@@ -71,6 +73,7 @@ export class BinaryDecoder implements Decoder {
   /** For each cell, which of the values it takes. */
   private readonly order: Int32Array;
   private readonly slots: Uint8Array;
+  private readonly kinds: Uint8Array;
 
   constructor(
     private readonly element: SchemaElement,
@@ -81,6 +84,7 @@ export class BinaryDecoder implements Decoder {
     this.noNulls = new Uint8Array(sliceSize).fill(form.kind);
     this.order = new Int32Array(sliceSize);
     this.slots = new Uint8Array(sliceSize * form.width);
+    this.kinds = new Uint8Array(sliceSize);
   }
 
   setDictionary(page: Page | undefined): void {
@@ -96,13 +100,13 @@ export class BinaryDecoder implements Decoder {
     let next = 0;
     return (count, nulls) => {
       const present = count - nulls.count;
-      const kinds = nulls.count === 0 ? this.noNulls.subarray(0, count) : kindsOf(nulls, kind);
+      const kinds = nulls.count === 0 ? this.noNulls.subarray(0, count) : kindsOf(nulls, kind, this.kinds);
       let bytes = runs ? source : section(source, width * next, width * present);
       next += present;
       if (runs || nulls.count > 0) {
         if (runs) runs.read(order.subarray(0, present));
         else for (let index = 0; index < present; index++) order[index] = index;
-        if (nulls.count > 0) spread(order, present, kinds);
+        if (nulls.count > 0) spread(order, nulls);
         bytes = gather(bytes, width, order.subarray(0, count), this.slots);
       }
       return { bytes, starts: offsets.subarray(0, count), ends: offsets.subarray(1, count + 1), kinds, longest: width };
@@ -110,36 +114,30 @@ export class BinaryDecoder implements Decoder {
   }
 }
 
-function kindsOf({ definitions, defined }: Nulls, kind: number): Uint8Array {
-  const kinds = new Uint8Array(definitions.length);
-  for (let index = 0; index < kinds.length; index++)
-    kinds[index] = definitions[index] === defined ? kind : CellKind.Null;
-  return kinds;
+function kindsOf({ definitions, defined }: Nulls, kind: number, kinds: Uint8Array): Uint8Array {
+  for (let index = 0; index < definitions.length; index++) {
+    kinds[index] = kind ^ ((kind ^ CellKind.Null) & nullMask(definitions[index], defined));
+  }
+  return kinds.subarray(0, definitions.length);
 }
 
 /** Moves the entries apart, from the back so that none is overwritten. A null takes the first value. */
-function spread(order: Int32Array, present: number, kinds: Uint8Array): void {
-  for (let to = kinds.length - 1, from = present - 1; to > from; to--) {
-    order[to] = kinds[to] === CellKind.Null ? 0 : order[from--];
+function spread(order: Int32Array, { count, definitions, defined }: Nulls): void {
+  for (let to = definitions.length - 1, from = to - count; to > from; to--) {
+    const isNull = nullMask(definitions[to], defined);
+    order[to] = order[from & ~isNull] & ~isNull;
+    from -= 1 + isNull;
   }
 }
 
 function gather(values: Uint8Array, width: number, order: Int32Array, slots: Uint8Array): Uint8Array {
-  const size = values.length / width;
-  for (let cell = 0; cell < order.length; cell++) {
-    if (order[cell] < 0 || order[cell] >= size) throw new Error('a value is not in its dictionary');
-  }
-  // A value's last word may overlap the one before it.
-  for (let at = 0; at < width; at += 4) {
-    const word = Math.min(at, width - 4);
-    gatherWords(viewOf(values.subarray(word)), width, order, viewOf(slots.subarray(word)));
-  }
+  inWorkspace(() => {
+    const [source, indexes, out] = [copyIn(values), copyIn(order), reserve(order.length * width)];
+    if (kernels.greatestIndex(indexes, order.length) >>> 0 >= Math.floor(values.length / width)) {
+      throw new Error('a value is not in its dictionary');
+    }
+    kernels.takeSlots(source, width, indexes, order.length, out);
+    copyOut(out, slots, order.length * width);
+  });
   return slots;
-}
-
-/** The first four bytes of each value. A pass for each word is several times faster than a loop within each value. */
-function gatherWords(from: DataView, width: number, order: Int32Array, to: DataView): void {
-  for (let cell = 0; cell < order.length; cell++) {
-    to.setInt32(Math.imul(cell, width), from.getInt32(Math.imul(order[cell], width), true), true);
-  }
 }

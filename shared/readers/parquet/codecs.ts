@@ -1,10 +1,8 @@
 import zlib, { brotliDecompressSync, gunzipSync } from 'node:zlib';
-import { readVarInt } from 'hyparquet/src/thrift.js';
 import type { CompressionCodec, Compressors } from 'hyparquet/src/types.js';
-import { snappyUncompressor } from 'hysnappy';
 import { BadFileError } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
-import { viewOf } from '../../parquet/byte-buffer.js';
+import { uncompressSnappy } from '../../parquet/snappy.js';
 
 /** What zstd's strongest level uses. */
 const MAX_ZSTD_WINDOW = 128 * MB;
@@ -19,14 +17,10 @@ export async function loadCodecs(used: Set<CompressionCodec>): Promise<Compresso
     throw new BadFileError('unsupported_format', message);
   }
   const codecs: Compressors = {
+    SNAPPY: uncompressSnappy,
     GZIP: (input, length) => gunzipSync(input, { maxOutputLength: length }),
     BROTLI: (input, length) => brotliDecompressSync(input, { maxOutputLength: length }),
   };
-  if (used.has('SNAPPY')) {
-    // One for each file, since its memory never shrinks.
-    const uncompress = snappyUncompressor();
-    codecs.SNAPPY = (input, length) => uncompress(checkSnappyLength(input, length), length);
-  }
   if (used.has('ZSTD') || used.has('LZ4') || used.has('LZ4_RAW')) {
     const { decompressLz4, decompressLz4Raw, decompressZstd } = await import('hyparquet-compressors');
     codecs.LZ4 = decompressLz4;
@@ -39,12 +33,6 @@ export async function loadCodecs(used: Set<CompressionCodec>): Promise<Compresso
     };
   }
   return codecs;
-}
-
-/** The decoder returns as many bytes as it is asked for, whatever the stream held. */
-function checkSnappyLength(input: Uint8Array, length: number): Uint8Array {
-  if (readVarInt({ view: viewOf(input), offset: 0 }) !== length) throw new Error('a page has the wrong length');
-  return input;
 }
 
 /** The decoder allocates the window and the content size that the frame's header declares (RFC 8878, 3.1.1.1). */

@@ -23,6 +23,11 @@ export interface Nulls {
   defined: number;
 }
 
+/** -1 for a null and otherwise 0. Loops mask with it, since scattered nulls would defeat the branch predictor. */
+export function nullMask(definition: number, defined: number): number {
+  return (definition - defined) >> 31;
+}
+
 /** Gives a cell for each of a page's next `count` entries, of which at least one is not null. */
 export type SliceReader = (count: number, nulls: Nulls) => SizedCells;
 

@@ -1,6 +1,6 @@
 import { MB, type Limits } from '../../core/limits.js';
 import { rowTooLarge, CellKind } from '../records.js';
-import type { Decoder, SizedCells, SliceReader } from './decoder.js';
+import { nullMask, type Decoder, type SizedCells, type SliceReader } from './decoder.js';
 import type { PageReader } from './pages.js';
 import { RunReader } from './rle.js';
 import type { SchemaNode } from './schema-tree.js';
@@ -135,11 +135,12 @@ function countWithinSize({ starts, ends, longest }: SizedCells, from: number, mo
 
 function countNulls(definitions: Uint8Array, defined: number): number {
   let nulls = 0;
+  let excess = 0;
   for (let index = 0; index < definitions.length; index++) {
-    if (definitions[index] === defined) continue;
-    if (definitions[index] > defined) throw new Error('a value has an impossible level');
-    nulls++;
+    nulls -= nullMask(definitions[index], defined);
+    excess |= defined - definitions[index];
   }
+  if (excess < 0) throw new Error('a value has an impossible level');
   return nulls;
 }
 

@@ -29,7 +29,7 @@ export class RunReader {
     for (let at = 0; at < into.length;) {
       if (this.left === 0) this.startRun();
       const end = Math.min(into.length, at + this.left);
-      if (this.repeated >= 0) into.fill(this.repeated, at, end);
+      if (this.repeated >= 0) fill(into, this.repeated, at, end);
       else if (this.width <= WORD_WIDTH) this.unpack(into, at, end);
       else this.unpackWide(into, at, end);
       this.left -= end - at;
@@ -60,7 +60,9 @@ export class RunReader {
     }
     this.left = header >>> 1;
     this.repeated = 0;
-    for (let shift = 0; shift < width; shift += 8) this.repeated += reader.view.getUint8(reader.offset++) * 2 ** shift;
+    for (let bits = 0, weight = 1; bits < width; bits += 8, weight *= 256) {
+      this.repeated += reader.view.getUint8(reader.offset++) * weight;
+    }
   }
 
   private unpack(into: Uint8Array | Int32Array, start: number, end: number): void {
@@ -85,6 +87,12 @@ export class RunReader {
       into[at] = value;
     }
   }
+}
+
+/** Scattered nulls make runs of a few values, for which a loop beats a call into the runtime. */
+function fill(into: Uint8Array | Int32Array, value: number, start: number, end: number): void {
+  if (end - start > 32) into.fill(value, start, end);
+  else for (let at = start; at < end; at++) into[at] = value;
 }
 
 function lastWord(bytes: Uint8Array, first: number): number {

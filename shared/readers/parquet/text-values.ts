@@ -3,7 +3,15 @@ import type { SchemaElement } from 'hyparquet/src/types.js';
 import { TextBuffer } from '../../core/text-buffer.js';
 import { viewOf } from '../../parquet/byte-buffer.js';
 import { CellKind } from '../records.js';
-import { checkDictionary, indexRuns, type Decoder, type Nulls, type SizedCells, type SliceReader } from './decoder.js';
+import {
+  checkDictionary,
+  indexRuns,
+  nullMask,
+  type Decoder,
+  type Nulls,
+  type SizedCells,
+  type SliceReader,
+} from './decoder.js';
 import { bytesAt, formatterOf, type Formatter } from './formatters.js';
 import { lengthPrefixed, type Page } from './pages.js';
 import { RunReader } from './rle.js';
@@ -62,10 +70,12 @@ export class FormattingDecoder implements Decoder {
 /** Moves the values apart to make room for the nulls, from the back so that none is overwritten. */
 function spread({ starts, ends, kinds }: SizedCells, { count, definitions, defined }: Nulls): void {
   for (let to = definitions.length - 1, from = to - count; to > from; to--) {
-    const isNull = definitions[to] !== defined;
-    starts[to] = isNull ? 0 : starts[from];
-    ends[to] = isNull ? 0 : ends[from];
-    kinds[to] = isNull ? CellKind.Null : kinds[from--];
+    const isNull = nullMask(definitions[to], defined);
+    const source = from & ~isNull;
+    starts[to] = starts[source] & ~isNull;
+    ends[to] = ends[source] & ~isNull;
+    kinds[to] = (kinds[source] & ~isNull) | (CellKind.Null & isNull);
+    from -= 1 + isNull;
   }
 }
 

@@ -1,10 +1,12 @@
 // What the round trips do not reach: Snappy on any bytes, and the workspace that all conversions share.
 import fc from 'fast-check';
 import { snappyUncompress } from 'hyparquet/src/snappy.js';
+import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
 import { expect, test } from 'vitest';
 import { MB } from '../../../shared/core/limits.js';
 import { vectorOf } from '../../../shared/core/vectors.js';
 import { bytesAt, copyIn, inWorkspace, reserve, reserveFilled } from '../../../shared/core/workspace.js';
+import { uncompressSnappy } from '../../../shared/parquet/snappy.js';
 import { compressedRoom, PageCompressor } from '../../../shared/parquet/write/compressor.js';
 import { ParquetFileWriter } from '../../../shared/parquet/write/file-writer.js';
 import { ColumnParser } from '../../../shared/validation/values/column-parser.js';
@@ -56,6 +58,35 @@ test('hyparquet uncompresses what the Snappy kernels write, within the room that
     expect(compressed.length).toBeLessThanOrEqual(compressedRoom(input.length));
   }
   expect(compress(Buffer.alloc(MB, 'lakegate')).length).toBeLessThan(MB / 15);
+});
+
+test("the Snappy kernel reads another writer's streams, and a damaged one as hyparquet does or not at all", () => {
+  const inputs = fc.array(STRETCHES, { minLength: 1, maxLength: 3 }).map(Buffer.concat);
+  const cases = fc.sample(fc.tuple(inputs, fc.nat(), fc.nat(255)), { seed: 4, numRuns: 150, unbiased: true });
+  let refusals = 0;
+  for (const [input, place, byte] of cases) {
+    const stream = snappyCompress(input);
+    expect(input.equals(uncompressSnappy(stream, input.length))).toBe(true);
+    expect(() => uncompressSnappy(stream.subarray(0, -1), input.length)).toThrow();
+    stream[place % Math.min(stream.length, 12)] = byte;
+    let output: Uint8Array;
+    try {
+      output = uncompressSnappy(stream, input.length);
+    } catch {
+      refusals++;
+      continue;
+    }
+    const expected = Buffer.alloc(input.length);
+    snappyUncompress(stream, expected);
+    expect(expected.equals(output)).toBe(true);
+  }
+  expect(refusals).toBeGreaterThan(20);
+});
+
+test('the Snappy kernel reads the forms that writers seldom use, and no copy from before the start', () => {
+  const stream = [7, 0xfc, 1, 0, 0, 0, 97, 98, (4 << 2) | 3, 2, 0, 0, 0];
+  expect(Buffer.from(uncompressSnappy(Uint8Array.from(stream), 7)).toString()).toBe('abababa');
+  for (const offset of [0, 3]) expect(() => uncompressSnappy(Uint8Array.from(stream.with(9, offset)), 7)).toThrow();
 });
 
 test('values are compressed although the levels before them are noise', () => {

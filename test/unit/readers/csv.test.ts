@@ -56,6 +56,22 @@ describe('against csv-parse', () => {
     await fc.assert(property, { seed: 2, numRuns: 60 });
   });
 
+  it.each([',', '\t'])('agrees on long rows of mostly bare fields, split by %j', async (delimiter) => {
+    const bare = fc.string({ unit: fc.constantFrom('a', '7', 'é', '!', '#'), maxLength: 5 });
+    const cell = fc.oneof({ arbitrary: bare, weight: 30 }, field, fc.constant('x'.repeat(70)));
+    const cells = fc.oneof(cell, fc.constant(''));
+    const rowOf = (length: number) => fc.array(cells, { minLength: length, maxLength: length });
+    const rows = fc.sample(fc.oneof({ arbitrary: rowOf(50), weight: 8 }, rowOf(49)), { seed: 5, numRuns: 400 });
+    const wanted = Array.from({ length: 50 }, (_, index) => `c${index}`);
+    const first = wanted.map((_, index) => index);
+    const lines = [wanted, first, ...rows, Array(50).fill(''), [...first, 'x']];
+    const content = lines.map((fields) => `${fields.join(delimiter)}\n`).join('');
+    const expected: string[][] = parse(content, { delimiter, trim: true, from: 2, relax_column_count: true });
+    const table = await readTable(content, { wanted, format: { delimiter }, windowBytes: 20_000 });
+    expect(table.rows).toEqual(expected.filter((fields) => fields.length === 50 && fields.join('') !== ''));
+    expect(table.misshapen.map(({ fields }) => fields)).toEqual(expected.filter(({ length }) => length !== 50));
+  });
+
   it('agrees on a file of many windows', async () => {
     const rows = fc.sample(fc.tuple(field, field), { seed: 3, numRuns: 2000 });
     const content = `a,b,c\r\n${rows.map((fields, index) => `${index},${fields.join(',')}\r\n`).join('')}`;

@@ -197,3 +197,15 @@ describe('a list of encodings', () => {
     expect(stream).toHaveBeenCalledTimes(2);
   });
 });
+
+it.each([
+  ['lines', '', '{"sku":"K"}\r\n', {}],
+  ['an array of objects over several lines', '[', '{\n"sku":\n"K"},\n', {}],
+  ['rows inside records', '', '{"items":[\n{"sku":"K"}]}\n', { rows: ['items'] }],
+])('gives the line of a byte that is not text in JSON, as %s', async (_, start, record, format) => {
+  const good = start + record.repeat(90_000);
+  const content = Buffer.concat([Buffer.from(`${good}{"sku":\n"`), Buffer.of(0xff)]);
+  const options = { wanted: ['sku'], format: { ...format, encoding: 'utf-8' } };
+  const line = good.split('\n').length + 1;
+  expect(await refusalOf(content, options)).toMatchObject({ code: 'invalid_encoding', line });
+});
