@@ -42,6 +42,11 @@ function historyLocation(ctx: Context, hash: string): string {
   return lakeLocation(ctx, `_contract_history/${hash}.json`);
 }
 
+/** Until it has, the history of a table of release 1 is worked out from its schemas. */
+export function hasStoredHistory({ properties }: TableMetadata): boolean {
+  return PROPERTY in properties;
+}
+
 /** Oldest first. The last is in force. */
 export async function readContractHistory(ctx: Context, metadata: TableMetadata): Promise<ContractRecord[]> {
   const hash = contractHashOf(metadata);

@@ -1,6 +1,11 @@
 import { expect, test } from 'vitest';
+import { revertContract } from '../../../shared/operations/contracts/apply.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { tagVersion } from '../../../shared/operations/history/tags.js';
 import { expireTable, type ExpireOptions } from '../../../shared/operations/upkeep/expire.js';
+import { loadTable } from '../../../shared/table/catalog.js';
+import { memoryLake, OPERATOR, type MemoryLake } from '../../support/memory/lake.js';
+import { rebuild } from '../../support/memory/rebuild.js';
 import { DAY, stockLake } from './lake.js';
 
 async function fourDays() {
@@ -35,4 +40,37 @@ test('does nothing past the deadline', async () => {
   const { ctx, all, ids } = await fourDays();
   expect(await expireTable(ctx, 'stock', { at: ctx.clock.now() })).toEqual({ expired: [], finished: false });
   expect(await ids()).toEqual(all);
+});
+
+/** One optional column for each letter. */
+const lettered = (letters: string) =>
+  JSON.stringify({ dataset: 't', columns: [...letters].map((name) => ({ name, type: 'int', may_be_absent: true })) });
+
+async function schemasAfterExpiry({ ctx, deadline }: MemoryLake, options?: ExpireOptions) {
+  await expireTable(ctx, 't', deadline(), options);
+  const { schemas } = (await loadTable(ctx, 't')).metadata;
+  return schemas.map(({ fields }) => fields.flatMap(({ name }) => (name.length === 1 ? name : [])).join(''));
+}
+
+test('drops unused schemas, but not those of a snapshot or the last with a dropped column', async () => {
+  const lake = await memoryLake(lettered('a'));
+  await lake.apply(lettered('ab'));
+  const { snapshotId } = await lake.deliver('t/1.csv', 'a,b\n1,2\n');
+  for (const letters of ['abc', 'abcd', 'acd', 'acde']) await lake.apply(lettered(letters));
+  await lake.deliver('t/2.csv', 'a\n3\n');
+  expect(await schemasAfterExpiry(lake)).toEqual(['ab', 'abcd', 'acde']);
+  expect(await lake.rows({ snapshot: snapshotId })).toEqual(['1,2']);
+  expect(await schemasAfterExpiry(lake, { olderThan: Infinity })).toEqual(['abcd', 'acde']);
+  await revertContract(lake.ctx, 't', { to: 2 });
+  expect(await lake.rows()).toEqual(['1,2', '3,']);
+});
+
+test('keeps the schema that a rollback past a rebuild restores', async () => {
+  const lake = await memoryLake(lettered('a'));
+  const { snapshotId } = await lake.deliver('t/1.csv', 'a\n1\n');
+  for (const letters of ['ab', 'abc']) await lake.apply(lettered(letters));
+  await rebuild(lake, 't', lettered('abcd'));
+  expect(await schemasAfterExpiry(lake)).toEqual(['a', 'abc', 'abcd']);
+  await rollBack(lake.ctx, 't', { snapshot: snapshotId }, OPERATOR);
+  expect(await lake.rows()).toEqual(['1,,']);
 });
