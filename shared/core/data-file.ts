@@ -15,6 +15,37 @@ export interface ColumnStats {
   upper?: NonNullable<Value>;
 }
 
+/** Enough for the lineage column and the key by which one commit looks at the same files again and again. */
+const KEPT_COLUMNS = 4;
+
+/** A file's statistics, still encoded. As objects they take many times the memory, and most work asks about one column. */
+export abstract class PackedStats implements Iterable<ColumnStats> {
+  private kept: ColumnStats[] | undefined;
+
+  /** What it holds in memory. */
+  abstract readonly bytes: number;
+
+  /** Decodes all columns, each time. */
+  abstract [Symbol.iterator](): Iterator<ColumnStats>;
+
+  get(fieldId: number): ColumnStats | undefined {
+    const known = this.kept?.find((stats) => stats.fieldId === fieldId);
+    if (known) return known;
+    const stats = this.decode(fieldId);
+    if (stats && (this.kept?.length ?? 0) < KEPT_COLUMNS) this.kept = [stats].concat(this.kept ?? []);
+    return stats;
+  }
+
+  protected abstract decode(fieldId: number): ColumnStats | undefined;
+}
+
+/** One for each column that the file has, and for no other. */
+export type FileColumns = readonly ColumnStats[] | PackedStats;
+
+export function statsFor(columns: FileColumns, fieldId: number): ColumnStats | undefined {
+  return columns instanceof PackedStats ? columns.get(fieldId) : columns.find((stats) => stats.fieldId === fieldId);
+}
+
 /** What the writer knows of a finished Parquet file. */
 export interface FileStats {
   rowCount: number;
@@ -25,7 +56,8 @@ export interface FileStats {
 }
 
 /** A Parquet file of a table. */
-export interface DataFile extends FileStats {
+export interface DataFile extends Omit<FileStats, 'columns'> {
+  columns: FileColumns;
   /** `s3://bucket/key`. */
   location: string;
   specId: number;

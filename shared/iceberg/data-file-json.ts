@@ -1,6 +1,6 @@
 // DataFile as plain JSON, losslessly and without the table's schema, for files that are staged but not committed.
 import type { Value } from '../core/column-type.js';
-import type { ColumnStats, DataFile } from '../core/data-file.js';
+import { PackedStats, type ColumnStats, type DataFile, type FileColumns } from '../core/data-file.js';
 
 /** JSON has no big integers, and no NaN, infinity or negative zero. */
 export type ValueJson = null | boolean | number | string | { bigint: string } | { number: string };
@@ -8,17 +8,31 @@ export type ValueJson = null | boolean | number | string | { bigint: string } | 
 interface DataFileJson extends Omit<DataFile, 'partition' | 'columns'> {
   version: number;
   partition: ValueJson[];
-  columns: (Omit<ColumnStats, 'lower' | 'upper'> & { lower?: ValueJson; upper?: ValueJson })[];
+  /** In version 2, the text of a wide file's statistics. */
+  columns: StatsJson[] | string;
 }
 
-const VERSION = 1;
+type StatsJson = Omit<ColumnStats, 'lower' | 'upper'> & { lower?: ValueJson; upper?: ValueJson };
+
+export const DATA_FILE_VERSION = 2;
+
+/** Up to this many, a file's statistics stay objects, in the form that release 1 reads. */
+const NARROW_COLUMNS = 32;
+
+/** For a file that has just been written. A delivery may have a thousand, each of 2,000 columns. */
+export function packStats(columns: ColumnStats[]): FileColumns {
+  return columns.length <= NARROW_COLUMNS ? columns : new StatsText(JSON.stringify(columns.map(tupleOf)));
+}
 
 export function dataFileToJson(file: DataFile): DataFileJson {
+  const partition = file.partition.map(valueToJson);
+  if (file.columns instanceof StatsText)
+    return { version: DATA_FILE_VERSION, ...file, partition, columns: file.columns.text };
   return {
-    version: VERSION,
+    version: 1,
     ...file,
-    partition: file.partition.map(valueToJson),
-    columns: file.columns.map(({ lower, upper, ...counts }) => ({
+    partition,
+    columns: [...file.columns].map(({ lower, upper, ...counts }) => ({
       ...counts,
       ...(lower !== undefined && { lower: valueToJson(lower) }),
       ...(upper !== undefined && { upper: valueToJson(upper) }),
@@ -27,18 +41,21 @@ export function dataFileToJson(file: DataFile): DataFileJson {
 }
 
 export function dataFileFromJson({ version, ...file }: DataFileJson): DataFile {
-  if (version !== VERSION) {
-    throw new Error(`${file.location} was staged in format ${version}, but this release reads format ${VERSION}`);
+  if (version !== 1 && version !== DATA_FILE_VERSION) {
+    throw new Error(
+      `${file.location} was staged in format ${version}, but this release reads format ${DATA_FILE_VERSION}`,
+    );
   }
   return {
     ...file,
     partition: file.partition.map(valueFromJson),
-    columns: file.columns.map(statsFromJson),
+    columns:
+      typeof file.columns === 'string' ? new StatsText(file.columns) : packStats(file.columns.map(statsFromJson)),
   };
 }
 
 /** A large batch holds a million of these at once, and an object that is built by spreading takes far more memory. */
-function statsFromJson(json: DataFileJson['columns'][0]): ColumnStats {
+function statsFromJson(json: StatsJson): ColumnStats {
   const { fieldId, bytes, valueCount, nullCount, nanCount, lower, upper } = json;
   const stats: ColumnStats = { fieldId, bytes, nullCount };
   if (valueCount !== undefined) stats.valueCount = valueCount;
@@ -46,6 +63,74 @@ function statsFromJson(json: DataFileJson['columns'][0]): ColumnStats {
   if (lower !== undefined) stats.lower = valueFromJson(lower) ?? undefined;
   if (upper !== undefined) stats.upper = valueFromJson(upper) ?? undefined;
   return stats;
+}
+
+/** As text, with a letter for its type, since most would need an object in JSON. */
+type Bound = string | boolean | null;
+
+/** One that ends after its lower bound has the same upper one. */
+type Tuple = [
+  id: number,
+  bytes: number,
+  nulls: number,
+  lower: Bound,
+  upper?: Bound,
+  nans?: number | null,
+  values?: number,
+];
+
+class StatsText extends PackedStats {
+  constructor(readonly text: string) {
+    super();
+  }
+
+  get bytes(): number {
+    return this.text.length;
+  }
+
+  [Symbol.iterator](): Iterator<ColumnStats> {
+    return (JSON.parse(this.text) as Tuple[]).map(statsOfTuple).values();
+  }
+
+  protected decode(fieldId: number): ColumnStats | undefined {
+    const tuple = (JSON.parse(this.text) as Tuple[]).find(([id]) => id === fieldId);
+    return tuple && statsOfTuple(tuple);
+  }
+}
+
+function tupleOf({ fieldId, bytes, nullCount, lower, upper, nanCount, valueCount }: ColumnStats): Tuple {
+  const [low, high] = [boundToJson(lower), boundToJson(upper)];
+  if (valueCount !== undefined) return [fieldId, bytes, nullCount, low, high, nanCount ?? null, valueCount];
+  if (nanCount !== undefined) return [fieldId, bytes, nullCount, low, high, nanCount];
+  return low === high ? [fieldId, bytes, nullCount, low] : [fieldId, bytes, nullCount, low, high];
+}
+
+function statsOfTuple([
+  fieldId,
+  bytes,
+  nullCount,
+  lower,
+  upper = lower,
+  nanCount = null,
+  valueCount,
+]: Tuple): ColumnStats {
+  const stats: ColumnStats = { fieldId, bytes, nullCount };
+  if (valueCount !== undefined) stats.valueCount = valueCount;
+  if (nanCount !== null) stats.nanCount = nanCount;
+  if (lower !== null) stats.lower = boundFromJson(lower);
+  if (upper !== null) stats.upper = boundFromJson(upper);
+  return stats;
+}
+
+function boundToJson(value: ColumnStats['lower']): Bound {
+  if (value === undefined || typeof value === 'boolean') return value ?? null;
+  return `${(typeof value)[0]}${Object.is(value, -0) ? '-0' : value}`;
+}
+
+function boundFromJson(bound: NonNullable<Bound>): NonNullable<Value> {
+  if (typeof bound === 'boolean') return bound;
+  const text = bound.slice(1);
+  return bound[0] === 's' ? text : bound[0] === 'b' ? BigInt(text) : Number(text);
 }
 
 export function valueToJson(value: Value): ValueJson {

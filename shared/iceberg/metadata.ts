@@ -103,9 +103,13 @@ export function tableFields(metadata: TableMetadata, snapshot?: Snapshot): Field
   return fieldsOf(schemaById(metadata, snapshot?.['schema-id']));
 }
 
+const typesByVersion = new WeakMap<TableMetadata, ColumnTypes>();
+
 /** The latest, and so the widest, type of every column that the table has ever had. */
 export function columnTypes(metadata: TableMetadata): ColumnTypes {
-  return typesOf([...metadata.schemas, schemaById(metadata)].flatMap(fieldsOf));
+  const types = typesByVersion.get(metadata) ?? typesOf([...metadata.schemas, schemaById(metadata)].flatMap(fieldsOf));
+  typesByVersion.set(metadata, types);
+  return types;
 }
 
 export function layoutOf(metadata: TableMetadata): Layout {

@@ -1,6 +1,6 @@
 // Inclusive tests: false only when no row can pass. Whatever is unknown counts as a possible match.
 import type { Value } from '../core/column-type.js';
-import type { ColumnStats } from '../core/data-file.js';
+import { statsFor, type FileColumns } from '../core/data-file.js';
 import type { PartitionField } from '../core/layout.js';
 import {
   ALWAYS,
@@ -30,11 +30,11 @@ export interface ValueRange {
 export function mightMatchStats(
   predicate: Predicate,
   types: ColumnTypes,
-  columns: ColumnStats[],
+  columns: FileColumns,
   rowCount: number,
 ): boolean {
   return evaluate(predicate, (term) => {
-    const stats = columns.find((column) => column.fieldId === term.fieldId);
+    const stats = statsFor(columns, term.fieldId);
     if (!stats) return true;
     const { nullCount, nanCount, lower, upper } = stats;
     const hasNaN = isFloating(typeOf(types, term.fieldId)) && nanCount !== 0 && nullCount < rowCount;

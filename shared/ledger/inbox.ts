@@ -5,7 +5,7 @@ import type { Delivery } from '../core/delivery.js';
 import type { NewColumn } from '../core/layout.js';
 import { addressOf } from '../core/location.js';
 import type { Report } from '../core/report.js';
-import { dataFileFromJson, dataFileToJson } from '../iceberg/data-file-json.js';
+import { DATA_FILE_VERSION, dataFileFromJson, dataFileToJson } from '../iceberg/data-file-json.js';
 import type { Context } from './context.js';
 import { deleteItem, putItem, queryBodies, bodyOf, type LedgerKey, type LedgerWrite } from './items.js';
 import { lakeLocation, readLakeDocument, writeLakeObjects, REQUEST_CONCURRENCY } from './lake-objects.js';
@@ -111,7 +111,11 @@ export async function writeStaged(
 ): Promise<Pick<InboxRow, 'staged' | 'stagedBytes'>> {
   const location = lakeLocation(ctx, `${dataset}/staged/${ctx.ids.uuid()}.json`);
   const stored: StoredStaged = { ...staged, files: staged.files.map(dataFileToJson) };
-  const body = encodeDocument(stored);
+  // The document has the version of its newest file, so that a release which cannot read that says so.
+  const body = encodeDocument({
+    ...stored,
+    format_version: stored.files.reduce((most, { version }) => Math.max(most, version), 1),
+  });
   await writeLakeObjects(ctx, [{ location, body }]);
   return { staged: location, stagedBytes: body.length };
 }
@@ -122,7 +126,11 @@ export async function stagedBytesOf(ctx: Context, { staged, stagedBytes }: Inbox
 }
 
 export async function readStaged(ctx: Context, row: Pick<InboxRow, 'staged'>): Promise<Staged> {
-  const { files, newColumns, report, listed } = await readLakeDocument<StoredStaged>(ctx, row.staged);
+  const { files, newColumns, report, listed } = await readLakeDocument<StoredStaged>(
+    ctx,
+    row.staged,
+    DATA_FILE_VERSION,
+  );
   return { files: files.map(dataFileFromJson), newColumns, report, listed };
 }
 

@@ -2,7 +2,7 @@
 import type { Contract } from '../contract/model.js';
 import { formatColumnType, isNestedType, type Field, type NestedField } from '../core/column-type.js';
 import { mapConcurrent } from '../core/concurrent.js';
-import type { DataFile } from '../core/data-file.js';
+import { statsFor, type DataFile } from '../core/data-file.js';
 import type { NewColumn } from '../core/layout.js';
 import { allFields, childrenOf, ownNameOf, type PlacedField } from '../core/nested-type.js';
 import type { Problem } from '../core/report.js';
@@ -55,7 +55,7 @@ async function realHazards(tx: TableTransaction, hazards: Hazard[]): Promise<Haz
   const real = new Set<Hazard>();
   await mapConcurrent(await retainedFiles(tx), REQUEST_CONCURRENCY, async (file) => {
     const open = hazards.filter(
-      (hazard) => !real.has(hazard) && file.columns.some(({ fieldId }) => fieldId === hazard.stored.id),
+      (hazard) => !real.has(hazard) && statsFor(file.columns, hazard.stored.id) !== undefined,
     );
     if (open.length === 0) return;
     await tx.heartbeat();

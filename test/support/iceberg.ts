@@ -32,6 +32,9 @@ export function fakeFile(name: string, overrides: Partial<DataFile> = {}): DataF
   return { location: `s3://lake/t/data/${name}`, ...file, ...overrides };
 }
 
+/** With its statistics as objects, to be compared. */
+export const unpacked = (file: DataFile) => ({ ...file, columns: [...file.columns] });
+
 /** The table `t` in memory, changed without the ledger or the commit protocol. */
 export class TestTable {
   ctx = memoryContext();

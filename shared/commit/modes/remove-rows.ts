@@ -1,6 +1,6 @@
 import type { ColumnBatch } from '../../core/batch.js';
 import type { Field } from '../../core/column-type.js';
-import { rowCountOf, partitionName, type DataFile } from '../../core/data-file.js';
+import { rowCountOf, partitionName, statsFor, type DataFile } from '../../core/data-file.js';
 import { DELIVERY_ID } from '../../core/lineage.js';
 import { takeRows } from '../../core/vectors.js';
 import { clip } from '../../core/wording.js';
@@ -69,7 +69,7 @@ export async function countRows(tx: TableTransaction, ids: string[]): Promise<Ma
 }
 
 function hasOneValue({ columns }: DataFile, field: Field): boolean {
-  const stats = columns.find(({ fieldId }) => fieldId === field.id);
+  const stats = statsFor(columns, field.id);
   return stats?.lower !== undefined && stats.lower === stats.upper;
 }
 

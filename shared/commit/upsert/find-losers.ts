@@ -1,6 +1,6 @@
 import type { Vector } from '../../core/batch.js';
 import { compareText, type Field, type Value } from '../../core/column-type.js';
-import { rowCountOf, type DataFile } from '../../core/data-file.js';
+import { rowCountOf, statsFor, type DataFile } from '../../core/data-file.js';
 import { valueAt } from '../../core/vectors.js';
 import { and, between, isIn, or, ALWAYS, type Literal, type Predicate } from '../../iceberg/predicate.js';
 import { mightMatchStats } from '../../iceberg/pruning.js';
@@ -90,7 +90,7 @@ async function keyValues({ tx, fields, incoming }: Upsert): Promise<Predicate> {
 /** Too many keys to list, so each incoming file's bounds stand for them. They say nothing of NaN. */
 function keyRanges({ fields, incoming }: Upsert): Predicate {
   const range = ({ columns }: DataFile, { id }: Field): Predicate => {
-    const { lower, upper, nanCount } = columns.find(({ fieldId }) => fieldId === id) ?? {};
+    const { lower, upper, nanCount } = statsFor(columns, id) ?? {};
     return lower === undefined || upper === undefined || nanCount ? ALWAYS : between(id, lower, upper);
   };
   return or(...incoming.map((file) => and(...fields.key.map((field) => range(file, field)))));

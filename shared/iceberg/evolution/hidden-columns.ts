@@ -1,11 +1,11 @@
 // A dropped column or nested field leaves the schema, but its values stay in the data files under its field id. A revert
 // shows them again.
 import type { Field } from '../../core/column-type.js';
-import type { DataFile } from '../../core/data-file.js';
+import { statsFor, type DataFile } from '../../core/data-file.js';
 import { groupBy } from '../../core/group-by.js';
 import type { Layout } from '../../core/layout.js';
 import { allFields, childFields, withChildren } from '../../core/nested-type.js';
-import { tableFields, type TableMetadata } from '../metadata.js';
+import { columnTypes, tableFields, type TableMetadata } from '../metadata.js';
 import { fieldsOf } from '../schema.js';
 
 /** Every column that the table has had, in its widest type, and each struct with every field that it has had. */
@@ -36,7 +36,7 @@ export function hiddenFields(metadata: TableMetadata): Field[] {
 /** How many values these files have in a column or a nested field. */
 export function valueCount(files: readonly DataFile[], id: number): number {
   return files.reduce((count, { rowCount, columns }) => {
-    const stats = columns.find(({ fieldId }) => fieldId === id);
+    const stats = statsFor(columns, id);
     return count + (stats ? (stats.valueCount ?? rowCount) - stats.nullCount : 0);
   }, 0);
 }
@@ -44,7 +44,8 @@ export function valueCount(files: readonly DataFile[], id: number): number {
 /** The layout in which to rewrite these files, so that the values of dropped columns and fields stay with their rows. */
 export function withHiddenColumns(layout: Layout, metadata: TableMetadata, files: readonly DataFile[]): Layout {
   const shownIds = new Set(allFields(layout.fields).map(({ id }) => id));
-  if (files.every(({ columns }) => columns.every(({ fieldId }) => shownIds.has(fieldId)))) return layout;
+  const hiddenIds = [...columnTypes(metadata).keys()].filter((id) => !shownIds.has(id));
+  if (!files.some(({ columns }) => hiddenIds.some((id) => statsFor(columns, id)))) return layout;
   return { ...layout, fields: withHidden(layout.fields, everFields(metadata), ({ id }) => valueCount(files, id) > 0) };
 }
 

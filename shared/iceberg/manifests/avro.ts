@@ -21,7 +21,8 @@ export const PARTITION_RECORD = 'r102';
 const MAGIC = Buffer.from('Obj\x01');
 /** Any 16 bytes will do. Fixed ones make a file depend on its content alone. */
 const SYNC = Buffer.from('9d1c5e7a43b8f026c7e4a1593b6d80f2', 'hex');
-const RECORDS_PER_BLOCK = 256;
+/** Of a block before it is compressed. Writers and readers hold one at a time. */
+const BLOCK_BYTES = 256 * 1024;
 const MAX_CACHED_TYPES = 64;
 
 const HEADER = avro.Type.forSchema({
@@ -66,30 +67,41 @@ export function encodeAvro<T>(
   const entries = Object.entries({ ...metadata, 'avro.schema': schemaText, 'avro.codec': 'deflate' });
   const meta = Object.fromEntries(entries.map(([key, text]) => [key, Buffer.from(text)]));
   const parts = [HEADER.toBuffer({ magic: MAGIC, meta, sync: SYNC })];
-  for (let start = 0; start < items.length; start += RECORDS_PER_BLOCK) {
-    const encoded = items.slice(start, start + RECORDS_PER_BLOCK).map((item) => type.toBuffer(recordOf(item)));
+  for (let next = 0; next < items.length;) {
+    const encoded: Buffer[] = [];
+    for (let bytes = 0; next < items.length && bytes < BLOCK_BYTES; bytes += encoded[encoded.length - 1].length) {
+      encoded.push(type.toBuffer(recordOf(items[next++])));
+    }
     parts.push(BLOCK.toBuffer({ count: encoded.length, data: deflateRawSync(Buffer.concat(encoded)), sync: SYNC }));
   }
   return Buffer.concat(parts);
 }
 
-/** Reads a file that `encodeAvro` wrote, with the schema in its header. */
-export function decodeAvro<T>(bytes: Uint8Array): T[] {
-  return [...avroRecords<T>(bytes)];
+/** Reads the record at a position of a block, and gives the position after it. */
+export type RecordReader<T> = (data: Buffer, position: number) => { value: T; offset: number };
+
+export function readerOf<T>(schemaText: string): RecordReader<T> {
+  const type = compile(schemaText);
+  return (data, position) => decodeAt<T>(type, data, position);
 }
 
-/** The same, one record at a time. */
-export function* avroRecords<T>(bytes: Uint8Array): Generator<T> {
+/** Reads a file that `encodeAvro` wrote, with the schema in its header. */
+export function decodeAvro<T>(bytes: Uint8Array): T[] {
+  return [...avroRecords<T>(bytes, readerOf)];
+}
+
+/** The same, one record at a time, with the reader that is made for that schema. */
+export function* avroRecords<T>(bytes: Uint8Array, readerFor: (schemaText: string) => RecordReader<T>): Generator<T> {
   const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   if (!file.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error('not an Avro file');
   const header = decodeAt<Header>(HEADER, file, 0);
-  const type = compile(header.value.meta['avro.schema'].toString());
+  const read = readerFor(header.value.meta['avro.schema'].toString());
   for (let at = header.offset; at < file.length;) {
     const { value: block, offset } = decodeAt<Block>(BLOCK, file, at);
     if (!block.sync.equals(header.value.sync)) throw new Error('an Avro block does not end with the sync marker');
     const data = inflateRawSync(block.data);
     for (let index = 0, position = 0; index < block.count; index++) {
-      const record = decodeAt<T>(type, data, position);
+      const record = read(data, position);
       yield record.value;
       position = record.offset;
     }

@@ -167,8 +167,7 @@ export class SnapshotDraft {
     const losses = new Map<ManifestFile, number>();
     const search = async (manifest: ManifestFile): Promise<void> => {
       if (missing.size === 0) return;
-      const entries = await this.index.entriesOf(manifest);
-      losses.set(manifest, entries.filter((entry) => missing.delete(entry.file.location)).length);
+      losses.set(manifest, (await this.index.entriesOf(manifest, ({ location }) => missing.delete(location))).length);
     };
     const read = manifests.filter((manifest) => this.index.hasRead(manifest));
     const unread = manifests.filter((manifest) => !this.index.hasRead(manifest));

@@ -1,35 +1,58 @@
 import { mapConcurrent } from '../../core/concurrent.js';
-import { isDeleteFile, type DataFile, type DeleteFile } from '../../core/data-file.js';
+import { isDeleteFile, PackedStats, statsFor, type DataFile, type DeleteFile } from '../../core/data-file.js';
 import { messageOf } from '../../core/errors.js';
+import { MB } from '../../core/limits.js';
 import type { Snapshot, TableMetadata } from '../metadata.js';
-import { ALWAYS, type Predicate } from '../predicate.js';
+import { ALWAYS, fieldIdsOf, type Predicate } from '../predicate.js';
 import { matchesPartition, mightMatchStats, mightMatchSummaries, projectOntoPartition } from '../pruning.js';
 import { rangeOf, decodeManifestList, listsDeletes, liveFileCount, type ManifestFile } from './manifest-list.js';
 import { specTypesOf, decodeManifest, type ManifestEntry } from './manifest.js';
 
 interface FileFilter {
   keepsManifest(manifest: ManifestFile): boolean;
-  keepsFile(file: DataFile): boolean;
+  keepsFile(file: Outline): boolean;
 }
 
-/** Finds the data files of a table's snapshots, reading and decoding each manifest and manifest list at most once. */
+/** As much of a file as a filter asks about. */
+type Outline = Pick<DataFile, 'specId' | 'partition' | 'rowCount' | 'columns'>;
+
+/** The memory in which one index keeps whole manifests, and about what an entry takes beside its statistics. */
+const CACHE_BYTES = 16 * MB;
+const ENTRY_BYTES = 600;
+
+/**
+ * Finds the data files of a table's snapshots. Its memory follows the files that are asked for: the first manifests
+ * that it reads are kept whole, and of the others it keeps only the entries that pass.
+ */
 export class FileIndex {
   private readonly lists = new Map<string, Promise<ManifestFile[]>>();
-  private readonly manifests = new Map<string, Promise<ManifestEntry[]>>();
+  private readonly manifests = new Map<string, ManifestEntry[]>();
+  /** The manifests that it has given a file of. */
+  private readonly sources = new Set<string>();
+  /** By manifest and the columns that it was searched by. Null until it is searched by them a second time. */
+  private readonly outlines = new Map<string, Outline[] | null>();
 
   constructor(
     private readonly metadata: TableMetadata,
     private readonly read: ReadObject,
+    private room = CACHE_BYTES,
   ) {}
 
   /**
    * The files that may hold a row that passes, each with its deletes, in the order in which they were added. No snapshot
-   * has no files.
+   * has no files. With `bare` they have no statistics, and so can be read but not rewritten.
    */
-  async liveFiles(snapshot: Snapshot | undefined, predicate: Predicate = ALWAYS): Promise<DataFile[]> {
+  async liveFiles(
+    snapshot: Snapshot | undefined,
+    predicate: Predicate = ALWAYS,
+    { bare = false } = {},
+  ): Promise<DataFile[]> {
     const filter = fileFilter(this.metadata, predicate);
     const manifests = (await this.manifestsOf(snapshot)).filter((manifest) => filter.keepsManifest(manifest));
-    const files = (await this.filesOf(dataManifests(manifests))).filter((file) => filter.keepsFile(file));
+    const fieldIds = fieldIdsOf(predicate);
+    const files = inOrder(
+      await readEach(dataManifests(manifests), (manifest) => this.search(manifest, filter, fieldIds, bare)),
+    );
     return files.length === 0 ? files : withDeletes(files, await this.deletesIn(manifests));
   }
 
@@ -49,8 +72,8 @@ export class FileIndex {
     const [newDeletes, oldDeletes] = [added, removed].map(byReferencedFile);
     const staying = new Set([...newDeletes.keys(), ...oldDeletes.keys()]);
     for (const { location } of [...came, ...went]) staying.delete(location);
-    const all = staying.size > 0 ? await this.filesOf(dataManifests(newManifests)) : [];
-    const masked = all.filter(({ location }) => staying.has(location));
+    const searched = staying.size > 0 ? dataManifests(newManifests) : [];
+    const masked = await this.filesOf(searched, ({ location }) => staying.has(location));
     return {
       added: withDeletes([...masked, ...came], newDeletes),
       removed: withDeletes([...masked, ...went], oldDeletes),
@@ -67,20 +90,82 @@ export class FileIndex {
     return once(this.lists, snapshot['manifest-list'], () => readManifestList(snapshot, this.read));
   }
 
-  entriesOf(manifest: ManifestFile): Promise<ManifestEntry[]> {
-    return once(this.manifests, manifest.manifest_path, () => readManifest(this.metadata, manifest, this.read));
+  /** All its live entries, or those whose file is wanted. */
+  entriesOf(manifest: ManifestFile, isWanted: (file: DataFile) => boolean = () => true): Promise<ManifestEntry[]> {
+    return this.select(manifest, (entry) => (isWanted(entry.file) ? entry : undefined));
   }
 
-  hasRead(manifest: ManifestFile): boolean {
-    return this.manifests.has(manifest.manifest_path);
+  /** Whether it is at hand, or a file that the caller has may be in it. */
+  hasRead({ manifest_path: path }: ManifestFile): boolean {
+    return this.manifests.has(path) || this.sources.has(path);
   }
 
-  /** One commit's files of one spec always share a manifest, so merging cannot change this order. */
-  private async filesOf(manifests: ManifestFile[]): Promise<DataFile[]> {
-    const entries = (await readEach(manifests, (manifest) => this.entriesOf(manifest))).flat();
-    entries.sort((a, b) => a.sequenceNumber - b.sequenceNumber || a.file.specId - b.file.specId);
-    return entries.map((entry) => entry.file);
+  private async filesOf(manifests: ManifestFile[], isWanted?: (file: DataFile) => boolean): Promise<DataFile[]> {
+    return inOrder(await readEach(manifests, (manifest) => this.entriesOf(manifest, isWanted)));
   }
+
+  /**
+   * A commit of many corrections searches by the same columns for each. From the second time on, an outline of a
+   * manifest that was not kept says whether it must be read again.
+   */
+  private async search(
+    manifest: ManifestFile,
+    filter: FileFilter,
+    fieldIds: number[],
+    bare: boolean,
+  ): Promise<ManifestEntry[]> {
+    const name = `${manifest.manifest_path} ${fieldIds.join()}`;
+    const known = this.outlines.get(name);
+    if (known && !known.some((file) => filter.keepsFile(file))) return [];
+    const outline: Outline[] | null = known === null && !this.manifests.has(manifest.manifest_path) ? [] : null;
+    const entries = await this.select(manifest, (entry) => {
+      const { specId, partition, rowCount, columns } = entry.file;
+      outline?.push({ specId, partition, rowCount, columns: fieldIds.flatMap((id) => statsFor(columns, id) ?? []) });
+      if (!filter.keepsFile(entry.file)) return undefined;
+      return bare ? { ...entry, file: { ...entry.file, columns: [] } } : entry;
+    });
+    if (!known) this.outlines.set(name, outline);
+    return entries;
+  }
+
+  private async select(
+    manifest: ManifestFile,
+    pick: (entry: ManifestEntry) => ManifestEntry | undefined,
+  ): Promise<ManifestEntry[]> {
+    const path = manifest.manifest_path;
+    const picked: ManifestEntry[] = [];
+    const take = (entry: ManifestEntry): void => {
+      const kept = pick(entry);
+      if (kept) picked.push(kept);
+    };
+    const cached = this.manifests.get(path);
+    if (cached) cached.forEach(take);
+    else await this.readAndKeep(manifest, take);
+    if (picked.length > 0) this.sources.add(path);
+    return picked;
+  }
+
+  private async readAndKeep(manifest: ManifestFile, visit: (entry: ManifestEntry) => void): Promise<void> {
+    const all: ManifestEntry[] = [];
+    let bytes = 0;
+    await visitManifest(this.metadata, manifest, this.read, (entry) => {
+      const { columns } = entry.file;
+      visit(entry);
+      bytes += ENTRY_BYTES + (columns instanceof PackedStats ? columns.bytes : 0);
+      if (bytes <= this.room) all.push(entry);
+    });
+    if (bytes > this.room || this.manifests.has(manifest.manifest_path)) return;
+    this.room -= bytes;
+    this.manifests.set(manifest.manifest_path, all);
+  }
+}
+
+/** One commit's files of one spec always share a manifest, so merging cannot change this order. */
+function inOrder(byManifest: ManifestEntry[][]): DataFile[] {
+  const entries = byManifest
+    .flat()
+    .sort((a, b) => a.sequenceNumber - b.sequenceNumber || a.file.specId - b.file.specId);
+  return entries.map((entry) => entry.file);
 }
 
 export function dataManifests(manifests: ManifestFile[]): ManifestFile[] {
@@ -137,14 +222,17 @@ export function readManifestList(snapshot: Snapshot, read: ReadObject): Promise<
   return readDecoded(snapshot['manifest-list'], read, decodeManifestList);
 }
 
-export async function readManifest(
+async function visitManifest(
   metadata: TableMetadata,
   manifest: ManifestFile,
   read: ReadObject,
-): Promise<ManifestEntry[]> {
-  if (liveFileCount(manifest) === 0) return [];
+  visit: (entry: ManifestEntry) => void,
+): Promise<void> {
+  if (liveFileCount(manifest) === 0) return;
   const spec = specTypesOf(metadata, manifest.partition_spec_id);
-  return readDecoded(manifest.manifest_path, read, (bytes) => decodeManifest(bytes, manifest, spec));
+  await readDecoded(manifest.manifest_path, read, (bytes) => {
+    for (const entry of decodeManifest(bytes, manifest, spec)) visit(entry);
+  });
 }
 
 export function readEach<T, R>(items: T[], task: (item: T) => Promise<R>): Promise<R[]> {
@@ -176,7 +264,7 @@ export async function reachableFiles(
   });
   await readEach([...manifests.values()], async (manifest) => {
     reached.add(manifest.manifest_path);
-    for (const { file } of await readManifest(metadata, manifest, read)) reached.add(file.location);
+    await visitManifest(metadata, manifest, read, ({ file }) => reached.add(file.location));
   });
   return reached;
 }

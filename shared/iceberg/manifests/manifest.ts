@@ -1,5 +1,12 @@
 import type { ColumnType, Value } from '../../core/column-type.js';
-import { DELETE_PATH, isDeleteFile, type ColumnStats, type DataFile, type DeleteFile } from '../../core/data-file.js';
+import {
+  DELETE_PATH,
+  isDeleteFile,
+  type ColumnStats,
+  type DataFile,
+  type DeleteFile,
+  type FileColumns,
+} from '../../core/data-file.js';
 import {
   columnTypes,
   schemaById,
@@ -12,7 +19,8 @@ import {
 import { typeOf, type ColumnTypes } from '../schema.js';
 import { decodeValue, encodeValue, twosComplement } from '../single-value.js';
 import { manifestSchema, avroName, decimalLength } from './avro-schemas.js';
-import { avroRecords, encodeAvro } from './avro.js';
+import { avroRecords, encodeAvro, readerOf, type RecordReader } from './avro.js';
+import { readEntryStats, STATS_FIELDS } from './entry-stats.js';
 import { liveFileCount, summarize, type ManifestFile } from './manifest-list.js';
 
 /** In the order of their codes. */
@@ -64,22 +72,47 @@ export function encodeManifest(
   return { manifest, body };
 }
 
-/** The entries of the files that are live. */
-export function decodeManifest(bytes: Uint8Array, manifest: ManifestFile, spec: SpecTypes): ManifestEntry[] {
-  const live: ManifestEntry[] = [];
-  for (const record of avroRecords<EntryRecord>(bytes)) {
+/** The entries of the files that are live, one at a time. */
+export function* decodeManifest(bytes: Uint8Array, manifest: ManifestFile, spec: SpecTypes): Generator<ManifestEntry> {
+  let live = 0;
+  for (const { record, columns } of avroRecords(bytes, (schemaText) => entryReader(schemaText, spec.types))) {
     if (STATUSES[record.status] === 'deleted') continue;
-    live.push({
+    live++;
+    yield {
       status: STATUSES[record.status],
       snapshotId: record.snapshot_id ?? manifest.added_snapshot_id,
       sequenceNumber: record.sequence_number ?? manifest.sequence_number,
-      file: fromRecord(record.data_file, spec),
-    });
+      file: fromRecord(record.data_file, columns, spec),
+    };
   }
-  if (live.length !== liveFileCount(manifest)) {
-    throw new Error(`it has ${live.length} live files, where its manifest list says ${liveFileCount(manifest)}`);
+  if (live !== liveFileCount(manifest)) {
+    throw new Error(`it has ${live} live files, where its manifest list says ${liveFileCount(manifest)}`);
   }
-  return live;
+}
+
+interface RecordSchema {
+  fields: { name: string; type: RecordSchema }[];
+}
+
+/** An Avro record is its fields one after another, so those before and after the statistics are read as two. */
+function entryReader(
+  schemaText: string,
+  types: ColumnTypes,
+): RecordReader<{ record: EntryRecord; columns: FileColumns }> {
+  const schema = JSON.parse(schemaText) as RecordSchema;
+  const dataFile = schema.fields[schema.fields.length - 1].type;
+  const rest = dataFile.fields.splice(dataFile.fields.findIndex(({ name }) => name === STATS_FIELDS[0]));
+  const stats = rest.splice(0, STATS_FIELDS.length).map(({ name }) => name);
+  if (stats.join() !== STATS_FIELDS.join()) throw new Error('its entries have other statistics than Lakegate writes');
+  const readHead = readerOf<EntryRecord>(JSON.stringify(schema));
+  const readRest = readerOf<Partial<DataFileRecord>>(JSON.stringify({ ...dataFile, fields: rest }));
+  return (data, position) => {
+    const { value: record, offset } = readHead(data, position);
+    const { columns, end } = readEntryStats(data, offset, record.data_file.record_count, types);
+    const tail = readRest(data, end);
+    Object.assign(record.data_file, tail.value);
+    return { value: { record, columns }, offset: tail.offset };
+  };
 }
 
 function entryRecord({ status, snapshotId, sequenceNumber, file }: ManifestEntry, spec: SpecTypes): EntryRecord {
@@ -155,8 +188,9 @@ function toRecord(file: DataFile, { partitionFields, types }: SpecTypes): DataFi
   if (file.partition.length !== partitionFields.length) {
     throw new Error(`The partition of ${file.location} does not fit partition spec ${file.specId}`);
   }
+  const columns = [...file.columns];
   const bounds = (side: 'lower' | 'upper'): Pairs<Buffer> =>
-    pairsOf(file.columns, ({ fieldId, [side]: bound }) =>
+    pairsOf(columns, ({ fieldId, [side]: bound }) =>
       bound === undefined ? undefined : encodeValue(typeOf(types, fieldId), bound),
     );
   return {
@@ -168,10 +202,10 @@ function toRecord(file: DataFile, { partitionFields, types }: SpecTypes): DataFi
     ),
     record_count: file.rowCount,
     file_size_in_bytes: file.bytes,
-    column_sizes: pairsOf(file.columns, (column) => column.bytes),
-    value_counts: pairsOf(file.columns, (column) => column.valueCount ?? file.rowCount),
-    null_value_counts: pairsOf(file.columns, (column) => column.nullCount),
-    nan_value_counts: pairsOf(file.columns, (column) => column.nanCount),
+    column_sizes: pairsOf(columns, (column) => column.bytes),
+    value_counts: pairsOf(columns, (column) => column.valueCount ?? file.rowCount),
+    null_value_counts: pairsOf(columns, (column) => column.nullCount),
+    nan_value_counts: pairsOf(columns, (column) => column.nanCount),
     lower_bounds: bounds('lower'),
     upper_bounds: bounds('upper'),
     split_offsets: file.splitOffsets,
@@ -192,8 +226,12 @@ function deleteFieldsOf({ referencedFile, rowCount }: DeleteFile): Partial<DataF
   };
 }
 
-/** Bounds and partition values come back in each column's latest type, whatever it was when they were written. */
-function fromRecord(record: DataFileRecord, { specId, partitionFields, types }: SpecTypes): DataFile | DeleteFile {
+/** Partition values come back in each column's latest type, whatever it was when they were written. */
+function fromRecord(
+  record: DataFileRecord,
+  columns: FileColumns,
+  { specId, partitionFields }: SpecTypes,
+): DataFile | DeleteFile {
   // By position, since a partition field's name may have changed.
   const partition = Object.values(record.partition);
   const file: DataFile = {
@@ -203,28 +241,12 @@ function fromRecord(record: DataFileRecord, { specId, partitionFields, types }: 
     rowCount: record.record_count,
     bytes: record.file_size_in_bytes,
     splitOffsets: record.split_offsets,
-    columns: record.content === 0 ? columnStats(record, types) : [],
+    columns: record.content === 0 ? columns : [],
   };
   if (record.content === 0) return file;
   const { content, referenced_data_file: referencedFile } = record;
   if (content === POSITION_DELETES && referencedFile) return { ...file, referencedFile };
   throw new Error(`${file.location} is not a position delete file for one data file`);
-}
-
-function columnStats(record: DataFileRecord, types: ColumnTypes): ColumnStats[] {
-  const columns = new Map<number, ColumnStats>();
-  const column = (fieldId: number): ColumnStats => {
-    const stats = columns.get(fieldId) ?? { fieldId, bytes: 0, nullCount: 0 };
-    columns.set(fieldId, stats);
-    return stats;
-  };
-  for (const { key, value } of record.column_sizes) column(key).bytes = value;
-  for (const { key, value } of record.value_counts) if (value !== record.record_count) column(key).valueCount = value;
-  for (const { key, value } of record.null_value_counts) column(key).nullCount = value;
-  for (const { key, value } of record.nan_value_counts) column(key).nanCount = value;
-  for (const { key, value } of record.lower_bounds) column(key).lower = decodeValue(typeOf(types, key), value);
-  for (const { key, value } of record.upper_bounds) column(key).upper = decodeValue(typeOf(types, key), value);
-  return [...columns.values()];
 }
 
 function pairsOf<T>(columns: ColumnStats[], pick: (column: ColumnStats) => T | undefined): Pairs<T> {

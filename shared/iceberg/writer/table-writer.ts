@@ -7,6 +7,7 @@ import { limitSetting, MB } from '../../core/limits.js';
 import type { Scratch, ByteSink } from '../../core/ports/bytes.js';
 import { ParquetFileWriter } from '../../parquet/write/file-writer.js';
 import { slicesOf, type Slice } from '../../parquet/slices.js';
+import { packStats } from '../data-file-json.js';
 import { PartitionBuffer } from './partition-buffer.js';
 import { Partitioner } from './partitioner.js';
 
@@ -168,7 +169,14 @@ class DataFiles {
 
   private async closeFile({ location, partition, writer }: OpenDataFile, position: number): Promise<void> {
     try {
-      this.finished[position] = { ...(await writer.close()), location, specId: this.layout.specId, partition };
+      const { columns, ...stats } = await writer.close();
+      this.finished[position] = {
+        ...stats,
+        columns: packStats(columns),
+        location,
+        specId: this.layout.specId,
+        partition,
+      };
     } catch (error) {
       this.failure ??= { error };
       await writer.abort();

@@ -1,7 +1,7 @@
 // The rules that are judged over a whole batch, since one part alone may well be empty or lopsided.
 import type { Contract, ContractColumn } from '../../contract/model.js';
 import type { Field } from '../../core/column-type.js';
-import { rowCountOf, type DataFile } from '../../core/data-file.js';
+import { rowCountOf, statsFor, type DataFile } from '../../core/data-file.js';
 import type { Problem } from '../../core/report.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { percent } from '../../validation/rules/file-rules.js';
@@ -66,7 +66,7 @@ function nullShareProblem(
 ): Problem | undefined {
   if (maxNullShare === undefined) return undefined;
   const nullsIn = (files: DataFile[]): number =>
-    files.reduce((sum, { columns }) => sum + (columns.find(({ fieldId }) => fieldId === id)?.nullCount ?? 0), 0);
+    files.reduce((sum, { columns }) => sum + (statsFor(columns, id)?.nullCount ?? 0), 0);
   // A part with no value at all is taken to lack the column, which may_be_absent allows.
   const counted = parts.filter((files) => !mayBeAbsent || nullsIn(files) < rowCountOf(files)).flat();
   const [nulls, rows] = [nullsIn(counted), rowCountOf(counted)];

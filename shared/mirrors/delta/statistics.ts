@@ -11,7 +11,7 @@ const UNBOUNDED: ColumnType['kind'][] = ['boolean', 'binary', 'struct', 'list', 
 
 /** A file's statistics under the table's present columns. One that the file lacks counts as all null. */
 export function statisticsOf(file: DataFile, fields: Field[]): string {
-  const known = new Map(file.columns.map((stats) => [stats.fieldId, stats]));
+  const known = new Map(Array.from(file.columns, (stats) => [stats.fieldId, stats]));
   const statsOf = ({ id }: Field): ColumnStats => known.get(id) ?? { fieldId: id, bytes: 0, nullCount: file.rowCount };
   const isBounded = (field: Field): boolean =>
     !UNBOUNDED.includes(field.type.kind) && statsOf(field).nullCount < file.rowCount;

@@ -3,7 +3,7 @@ import type { Contract } from '../../contract/model.js';
 import { spellingOf } from '../../contract/spelling.js';
 import type { ColumnBatch } from '../../core/batch.js';
 import { isNestedType, type ColumnType, type Field, type Value } from '../../core/column-type.js';
-import type { DataFile } from '../../core/data-file.js';
+import { statsFor, type DataFile } from '../../core/data-file.js';
 import { UsageError } from '../../core/errors.js';
 import { erasureMark, isHash, type KeyedHash } from '../../core/keyed-hash.js';
 import { isLineageColumn } from '../../core/lineage.js';
@@ -110,7 +110,7 @@ export class ErasureFilter {
     const histories = this.fields.map(({ id }) => [...historyOfColumn(metadata, id).ids]);
     const stored = new Map<string, Map<Term, Term>>();
     return (file, absentIsUnknown = false) => {
-      const has = (id: number): boolean => file.columns.some(({ fieldId }) => fieldId === id);
+      const has = (id: number): boolean => statsFor(file.columns, id) !== undefined;
       const ids = histories.map((history) => history.find(has) ?? history[0]);
       const placeOf = (term: Term): number => this.fields.indexOf(this.fieldOf(term));
       const terms =

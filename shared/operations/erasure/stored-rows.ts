@@ -1,7 +1,7 @@
 // Finds an erasure's rows in a table's Parquet files, and writes those files again without them.
 import type { ColumnBatch } from '../../core/batch.js';
 import { mapConcurrent } from '../../core/concurrent.js';
-import type { DataFile } from '../../core/data-file.js';
+import { type DataFile } from '../../core/data-file.js';
 import type { Layout } from '../../core/layout.js';
 import { DELIVERY_ID } from '../../core/lineage.js';
 import { takeRows, valueAt } from '../../core/vectors.js';
@@ -131,7 +131,8 @@ export class StoredRows {
   async rewriteTombstones(metadata: TableMetadata, files: DataFile[]): Promise<Replacements> {
     return this.rewriteEach(metadata, await this.search(metadata, files, true), 'tombstones', ({ file }) => {
       const layout = withHiddenColumns(layoutOf(metadata), metadata, [file]);
-      const own = layout.fields.filter(({ id }) => file.columns.some(({ fieldId }) => fieldId === id));
+      const ownIds = new Set(Array.from(file.columns, ({ fieldId }) => fieldId));
+      const own = layout.fields.filter(({ id }) => ownIds.has(id));
       return { ...layout, fields: own.map((field) => ({ ...field, required: false })) };
     });
   }

@@ -1,6 +1,7 @@
 // In an upsert table a row is one version of its key. If only the versions that pass a filter were erased, the one
 // before them would stay in the history, and a rebuild or a late file would make it the live row again.
 import type { Field } from '../../core/column-type.js';
+import { statsFor } from '../../core/data-file.js';
 import { isHash, type KeyedHash } from '../../core/keyed-hash.js';
 import { valueAt } from '../../core/vectors.js';
 import { valueText } from '../../core/value-text.js';
@@ -76,7 +77,7 @@ async function readKeys(search: Search, metadata: TableMetadata, { file, rows }:
   const columns = keyBesideFilter(search).map((name) => contract.columns.find((column) => column.name === name));
   const fields = keyBesideFilter(search).map((name): Field => {
     const ids = [...historyOfColumn(metadata, fieldNamed(layout.fields, name).id).ids];
-    const id = ids.find((each) => file.columns.some(({ fieldId }) => fieldId === each)) ?? ids[0];
+    const id = ids.find((each) => statsFor(file.columns, each) !== undefined) ?? ids[0];
     return { id, name, type: typeOf(columnTypes(metadata), id), required: false };
   });
   const wanted = new Set(rows);

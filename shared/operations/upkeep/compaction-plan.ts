@@ -1,6 +1,6 @@
 // Which data files to merge. Every merge leaves fewer files or moves rows to the current partitioning, so plans run out.
 import { compareValues } from '../../core/column-type.js';
-import { bytesOf, partitionName, type ColumnStats, type DataFile } from '../../core/data-file.js';
+import { bytesOf, partitionName, statsFor, type ColumnStats, type DataFile } from '../../core/data-file.js';
 
 interface CompactionRules {
   targetBytes: number;
@@ -39,7 +39,7 @@ function neighbourhoods(files: DataFile[], { specId }: CompactionRules): DataFil
 }
 
 function keyBounds({ columns }: DataFile, { keyFieldId }: CompactionRules): Pick<ColumnStats, 'lower' | 'upper'> {
-  return columns.find(({ fieldId }) => fieldId === keyFieldId) ?? {};
+  return (keyFieldId === undefined ? undefined : statsFor(columns, keyFieldId)) ?? {};
 }
 
 function inKeyOrder(files: DataFile[], rules: CompactionRules): DataFile[] {

@@ -47,7 +47,7 @@ export async function verifyTable(ctx: Context, dataset: string, loadedIds: read
     audit.filesChecked = reachable.size;
     audit.differences.push(...(await missingFiles(ctx, dataset, reachable)));
     const missing = new Set(audit.differences.map(({ object }) => object));
-    const live = await fileIndexOf(ctx, table.metadata).liveFiles(snapshot, ALWAYS);
+    const live = await fileIndexOf(ctx, table.metadata).liveFiles(snapshot, ALWAYS, { bare: true });
     const counts = new Map<string, number>();
     const present = live.filter(
       ({ location, deletes }) => !missing.has(location) && !missing.has(deletes?.location ?? location),

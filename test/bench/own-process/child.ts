@@ -1,5 +1,6 @@
 // One of the functions in a process of its own, so that its memory is not the services'. It reaches them through its parent.
 import { tmpdir } from 'node:os';
+import { ObjectGoneError } from '../../../shared/core/errors.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { collectingBuffers } from '../../../shared/runtime/buffer-collection.js';
 import { diskScratch } from '../../../shared/runtime/scratch.js';
@@ -27,6 +28,7 @@ export type Job = keyof typeof JOBS;
 
 const own = memoryContext({ seed: process.pid });
 const replies = new Map<number, (value: unknown) => void>();
+const atStart = process.cpuUsage();
 let calls = 0;
 
 function call(port: string, method: string, ...args: unknown[]) {
@@ -56,12 +58,16 @@ const ctx = { ...own, objects: remote('objects'), items: remote('items'), queues
 ctx.log = { ...own.log, error: console.error };
 ctx.scratch = diskScratch(tmpdir());
 
-process.on('message', async ({ id, value, job, messages, now }) => {
+process.on('message', async ({ id, value, gone, job, messages, now }) => {
   if (!job) {
-    replies.get(id)!(value);
+    replies.get(id)!(gone ? Promise.reject(new ObjectGoneError(gone)) : value);
     return void replies.delete(id);
   }
   own.clock.advance(now - own.clock.now());
   const result = await collectingBuffers(() => JOBS[job](messages, { at: now + TIMEOUT_MS }));
-  process.send!({ result, peakMb: (process.resourceUsage().maxRSS * 1024) / 1e6 });
+  const { user, system } = process.cpuUsage(atStart);
+  process.send!({
+    result,
+    usage: { peakMb: (process.resourceUsage().maxRSS * 1024) / 1e6, cpuSeconds: (user + system) / 1e6 },
+  });
 });

@@ -1,4 +1,5 @@
 import { fork } from 'node:child_process';
+import { ObjectGoneError } from '../../../shared/core/errors.js';
 import type { QueueMessage } from '../../../shared/core/ports/queues.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import type { Job } from './child.js';
@@ -14,15 +15,22 @@ export function startFunction(ctx: Context, job: Job, onAnswer = (_request: Requ
   const child = fork(new URL('child.ts', import.meta.url), { serialization: 'advanced' });
   let finish: (result: unknown) => void;
   const died = (code: number) => process.exit(code || 1);
-  child.on('exit', died).on('message', async ({ id, result, peakMb, ...request }) => {
-    if (id === undefined) return finish(((running.peakMb = peakMb), result));
-    const value = await ctx[request.port][request.method](...request.args);
-    onAnswer(request, value);
-    child.send({ id, value });
+  child.on('exit', died).on('message', async ({ id, result, usage, ...request }) => {
+    if (id === undefined) return finish((Object.assign(running, usage), result));
+    try {
+      const value = await ctx[request.port][request.method](...request.args);
+      onAnswer(request, value);
+      child.send({ id, value });
+    } catch (error) {
+      if (!(error instanceof ObjectGoneError)) throw error;
+      child.send({ id, gone: error.message });
+    }
   });
   const running = {
     /** Resident memory, without the AWS SDK and with the TypeScript loader. */
     peakMb: 0,
+    /** In its invocations, loading the code included. */
+    cpuSeconds: 0,
     invoke: <T>(messages: QueueMessage[] = []) =>
       new Promise<T>((resolve) => {
         finish = resolve;

@@ -8,10 +8,11 @@ import { FileNotLiveError } from '../../../shared/iceberg/manifests/draft.js';
 import { FileIndex } from '../../../shared/iceberg/manifests/file-index.js';
 import { planTieredMerge } from '../../../shared/iceberg/manifests/merge-plan.js';
 import { equalTo } from '../../../shared/iceberg/predicate.js';
-import { fakeFile, partitionBy, TestTable } from '../../support/iceberg.js';
+import { fakeFile, partitionBy, TestTable, unpacked } from '../../support/iceberg.js';
 
 const [a, b, c] = ['a', 'b', 'c'].map((name) => fakeFile(name));
 const nameOf = (location: string) => location.split('/').at(-1);
+const liveFiles = async (table: TestTable, filter?) => (await table.draft().liveFiles(filter)).map(unpacked);
 
 /** Through avsc's own container reader, which the product does not use. */
 async function records(table: TestTable, location: string) {
@@ -200,7 +201,7 @@ describe('delete files', () => {
     draft.add(to);
     const planned = await draft.liveFiles();
     const snapshot = await table.finish(draft, operation);
-    expect(await table.draft().liveFiles()).toStrictEqual(planned);
+    expect(await liveFiles(table)).toStrictEqual(planned.map(unpacked));
     return snapshot;
   }
 
@@ -240,7 +241,7 @@ describe('delete files', () => {
     await draft.mergeManifests();
     await table.finish(draft);
     expect((await records(table, table.snapshot['manifest-list'])).map(({ content }) => content)).toEqual([0, 1]);
-    expect(await table.draft().liveFiles()).toStrictEqual([a2, b, c]);
+    expect(await liveFiles(table)).toStrictEqual([a2, b, c]);
   });
 
   it('leave with their data file, and come back with it in a rollback', async () => {
@@ -258,12 +259,10 @@ describe('delete files', () => {
       const draft = table.draft();
       await draft.restore(target);
       await table.finish(draft);
-      expect(await table.draft().liveFiles()).toStrictEqual([file]);
+      expect(await liveFiles(table)).toStrictEqual([file]);
     }
-    expect(await new FileIndex(table.metadata, table.read).changedFiles(whole, first)).toEqual({
-      added: [a1],
-      removed: [a],
-    });
+    const { added, removed } = await new FileIndex(table.metadata, table.read).changedFiles(whole, first);
+    expect([added.map(unpacked), removed.map(unpacked)]).toEqual([[a1], [a]]);
   });
 });
 
@@ -286,14 +285,14 @@ describe('data files', () => {
       partitionBy(...names),
     );
     await table.commit(files);
-    expect(await table.draft().liveFiles()).toStrictEqual(files);
+    expect(await liveFiles(table)).toStrictEqual(files);
   });
 
   it('come back from JSON exactly', () => {
     for (const file of files) {
       expect(dataFileFromJson(JSON.parse(JSON.stringify(dataFileToJson(file))))).toStrictEqual(file);
     }
-    expect(() => dataFileFromJson({ ...dataFileToJson(files[0]), version: 2 })).toThrow('format 2');
+    expect(() => dataFileFromJson({ ...dataFileToJson(files[0]), version: 3 })).toThrow('format 3');
   });
 
   it('have their bounds and partitions in the wider type after widening, merged or not', async () => {
@@ -305,11 +304,11 @@ describe('data files', () => {
     await table.commit([fakeFile('a', { partition: [-3], columns: bounds(-3) })]);
     await table.evolve(['i long', 'f double'], partitionBy('i'));
     const widened = [fakeFile('a', { partition: [-3n], columns: bounds(-3n) })];
-    expect(await table.draft().liveFiles(equalTo(1, -3n))).toEqual(widened);
+    expect(await liveFiles(table, equalTo(1, -3n))).toEqual(widened);
     await table.commit([fakeFile('b', { partition: [2n ** 40n] })]);
     const draft = table.draft();
     await draft.mergeManifests();
     await table.finish(draft);
-    expect(await table.draft().liveFiles(equalTo(1, -3n))).toEqual(widened);
+    expect(await liveFiles(table, equalTo(1, -3n))).toEqual(widened);
   });
 });
