@@ -11,8 +11,9 @@ import { compareOrders } from '../ledger/order.js';
 import { quarantineFile } from '../ledger/quarantine.js';
 import { activate, contractInForce, contractHashOf, readContractVersion } from '../table/contract-versions.js';
 import type { TableTransaction } from '../table/transaction.js';
-import { REVALIDATE, decide, applyLoad, RESTAGE, type ColumnCheck } from './modes/decide.js';
+import { REVALIDATE, decide, RESTAGE, type ColumnCheck } from './modes/decide.js';
 import { candidateOf, type Candidate, type Decision } from './modes/decision.js';
+import { FileChanges } from './modes/file-changes.js';
 import { checkRowCountChange } from './modes/row-count-change.js';
 import { readAhead } from './read-ahead.js';
 
@@ -80,17 +81,27 @@ export async function planDeliveries(
     contract,
     entries.map(({ candidate }) => candidate),
   );
-  for (const [index, entry] of (keepOrder ? entries : entries.sort(oldestFirst)).entries()) {
-    const { newColumns } = entry.staged;
-    if (index > 0 && (newColumns.length > 0 || ctx.clock.now() >= until)) return;
-    await tx.heartbeat();
-    const decision = await judge(tx, entry, checkColumns);
-    if (newColumns.length > 0 && decision.kind === 'load') {
-      tx.activate(activate(ctx, addColumns(tx.metadata, newColumns), version));
+  if (!keepOrder) entries.sort(oldestFirst);
+  const plan = async (changes: FileChanges): Promise<FileChanges> => {
+    for (const [index, entry] of entries.entries()) {
+      const { newColumns } = entry.staged;
+      if (index > 0 && (newColumns.length > 0 || !changes.hasRoomFor(entry.candidate))) break;
+      await tx.heartbeat();
+      const decision = await judge(tx, entry, checkColumns);
+      if (newColumns.length > 0 && decision.kind === 'load') {
+        tx.activate(activate(ctx, addColumns(tx.metadata, newColumns), version));
+      }
+      if (decision.kind === 'load') changes.load(entry.candidate, decision);
+      await carryOut(tx, entry, decision);
+      if (newColumns.length > 0) break;
     }
-    await carryOut(tx, entry, decision);
-    if (newColumns.length > 0) return;
-  }
+    return changes;
+  };
+  const undo = tx.checkpoint();
+  const fewer = await (await plan(new FileChanges(tx, contract, { until }))).applyBy(until);
+  if (!fewer) return;
+  undo();
+  await (await plan(fewer)).apply();
 }
 
 /** A commit holds the statistics of every data file that it adds, so their documents' size stands for its memory. */
@@ -114,7 +125,7 @@ async function judge(tx: TableTransaction, { candidate, staged }: Entry, checkCo
 }
 
 async function carryOut(tx: TableTransaction, entry: Entry, decision: Decision): Promise<void> {
-  const { delivery, staged, candidate } = entry;
+  const { delivery, staged } = entry;
   switch (decision.kind) {
     case 'skip':
       return tx.settle(entry, decision.move);
@@ -124,7 +135,6 @@ async function carryOut(tx: TableTransaction, entry: Entry, decision: Decision):
       return tx.settle(entry, move, evidence);
     }
     case 'load':
-      await applyLoad(tx, candidate, decision);
       return tx.settle(entry, { state: 'loaded', reason: decision.note });
   }
 }

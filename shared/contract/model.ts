@@ -50,6 +50,8 @@ export interface WriteRules {
   deleteWhen?: { column: string; equals: string };
   /** Names of fields, or `source`. A delivery replaces only those that have the same values for them. */
   scope?: string[];
+  /** How single rows leave a data file. Undefined is `copy_on_write`. */
+  deletes?: 'copy_on_write' | 'merge_on_read';
 }
 
 /** How to tell that all the parts of a batch have come. With none of the first three, by quiet time alone. */
@@ -112,6 +114,11 @@ export interface Contract {
     files?: number;
   };
   retention: { snapshotsMs: number };
+}
+
+/** Their readers see whole Parquet files, and would show the rows that an Iceberg delete file removes. */
+export function mirrorsWithoutDeletes(publish: Contract['publish']): Contract['publish'] {
+  return publish.filter((mirror) => mirror === 'delta' || mirror === 'hudi');
 }
 
 export function sourcesOf({ source, sources }: Pick<Contract, 'source' | 'sources'>): Source[] {

@@ -36,6 +36,10 @@ const write = z.strictObject({
     'Column names, or year(c), month(c), day(c), hour(c), bucket(n, c), truncate(n, c).',
     z.array(text),
   ),
+  deletes: optional(
+    'How single rows leave a data file: by rewriting it, or by a delete file that readers apply. Default: copy_on_write',
+    z.enum(['copy_on_write', 'merge_on_read']),
+  ),
   key: optional('In upsert mode, the columns that identify a row. They become required.', z.array(name)),
   order_by: optional('In upsert mode, the column whose greater value wins. Default: delivery order', name),
   delete_when: optional(
@@ -157,12 +161,27 @@ export function takesResend(mode: WriteRules['mode']): boolean {
 }
 
 function writeRulesOf({ write = {}, columns }: ContractFile, sources: Source[]): WriteRules {
-  const { mode = 'append', scope } = write;
+  const { mode = 'append', scope, deletes } = write;
   const names = columns.map(({ name }) => name);
   const partitionBy = (write.partition_by ?? []).map((text) => parsePartitionTerm(text, names)!);
   if (mode === 'upsert') {
-    return { mode, partitionBy, key: write.key ?? [], orderBy: write.order_by, deleteWhen: write.delete_when, scope };
+    return {
+      mode,
+      partitionBy,
+      key: write.key ?? [],
+      orderBy: write.order_by,
+      deleteWhen: write.delete_when,
+      scope,
+      deletes,
+    };
   }
   const correctsByDefault = takesResend(mode) && sources.every(({ businessDate }) => businessDate !== undefined);
-  return { mode, resend: write.resend ?? (correctsByDefault ? 'replace' : undefined), partitionBy, key: [], scope };
+  return {
+    mode,
+    resend: write.resend ?? (correctsByDefault ? 'replace' : undefined),
+    partitionBy,
+    key: [],
+    scope,
+    deletes,
+  };
 }

@@ -1,5 +1,6 @@
 import { checkReference } from './columns.js';
 import type { Finding } from './finding.js';
+import { mirrorsWithoutDeletes } from './model.js';
 import { isTimeTransform, parsePartitionTerm, SOURCE_KINDS } from './partition-term.js';
 import { takesResend, type ContractFile } from './schema.js';
 import { sourceEntriesOf, fieldNamesOf } from './sources.js';
@@ -15,6 +16,7 @@ export function checkWrite(file: ContractFile): Finding[] {
     ...checkScope(file),
     ...checkSourceOrder(file),
     ...checkPartitions(file),
+    ...checkDeletes(file),
     ...(file.write?.mode === 'upsert' ? checkUpsert(file) : []),
   ];
 }
@@ -116,6 +118,15 @@ function checkPartitions({ columns, write }: ContractFile): Finding[] {
     const kinds = isHashed ? undefined : SOURCE_KINDS[term.transform.kind];
     return checkReference(columns, term.column, { path, use: `The partition term "${text}"`, kinds });
   });
+}
+
+function checkDeletes({ write, publish = [] }: ContractFile): Finding[] {
+  const mirrors = mirrorsWithoutDeletes(publish).join(' and ');
+  if (write?.deletes !== 'merge_on_read' || !mirrors) return [];
+  const message =
+    `merge_on_read cannot be published to ${mirrors}, whose readers would still see the deleted rows. Use ` +
+    `copy_on_write, or take ${mirrors} out of publish.`;
+  return [{ path: ['write', 'deletes'], message }];
 }
 
 function checkUpsert({ columns, write = {} }: ContractFile): Finding[] {

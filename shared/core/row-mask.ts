@@ -24,11 +24,20 @@ export class RowMask {
     }
   }
 
-  /** Of the `count` rows from `first` on, those that are not in the set, counted from `first`. */
+  /** Of the `count` rows from `first` on, those that are in the set, counted from `first`. */
+  within(first: number, count: number): Int32Array {
+    return this.select(first, count, true);
+  }
+
+  /** The same for those that are not. */
   others(first: number, count: number): Int32Array {
+    return this.select(first, count, false);
+  }
+
+  private select(first: number, count: number, isMember: boolean): Int32Array {
     const rows = new Int32Array(count);
     let kept = 0;
-    for (let row = 0; row < count; row++) if (!this.has(first + row)) rows[kept++] = row;
+    for (let row = 0; row < count; row++) if (this.has(first + row) === isMember) rows[kept++] = row;
     return rows.subarray(0, kept);
   }
 }

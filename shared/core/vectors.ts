@@ -1,5 +1,5 @@
 // The slow, simple way in and out of a vector: one JavaScript value at a time. Hot loops read the arrays directly.
-import { isBinary, storageOf, type ColumnBatch, type Vector } from './batch.js';
+import { isBinary, storageOf, type BytesVector, type ColumnBatch, type Vector } from './batch.js';
 import type { ColumnType, Value } from './column-type.js';
 
 // A leading U+FEFF is part of the value, not a byte-order mark.
@@ -21,6 +21,19 @@ export function valueAt(vector: Vector, row: number): Value {
     default:
       return vector.values[row];
   }
+}
+
+/** For a text column that comes in runs, as lineage does: `map` is called only where a row's text is not the last one's. */
+export function repeatedText<T>(vector: Vector, map: (text: string) => T): (row: number) => T {
+  const { starts, ends, valid } = vector as BytesVector;
+  let [start, end] = [-2, -2];
+  let mapped: T;
+  return (row) => {
+    const from = valid?.[row] === 0 ? -1 : starts[row];
+    if (from !== start || ends[row] !== end)
+      [start, end, mapped] = [from, ends[row], map(String(valueAt(vector, row)))];
+    return mapped;
+  };
 }
 
 export function vectorOf(type: ColumnType, values: readonly Value[]): Vector {

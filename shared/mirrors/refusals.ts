@@ -1,11 +1,12 @@
-// Keeps a table's columns such that its mirrors' readers cannot misread a file.
-import type { Contract } from '../contract/model.js';
+// Keeps a table's columns and files such that its mirrors' readers cannot misread a file.
+import { mirrorsWithoutDeletes, type Contract } from '../contract/model.js';
 import { formatColumnType, isNestedType, type Field, type NestedField } from '../core/column-type.js';
 import { mapConcurrent } from '../core/concurrent.js';
 import { statsFor, type DataFile } from '../core/data-file.js';
 import type { NewColumn } from '../core/layout.js';
 import { allFields, childrenOf, ownNameOf, type PlacedField } from '../core/nested-type.js';
 import type { Problem } from '../core/report.js';
+import { plural } from '../core/wording.js';
 import { withNewColumns } from '../iceberg/evolution/evolve.js';
 import { dataManifests, FileIndex, readEach } from '../iceberg/manifests/file-index.js';
 import { layoutOf, tableFields } from '../iceberg/metadata.js';
@@ -34,7 +35,18 @@ export async function mirrorRefusals(
   return [...nameRefusals(columns, after), ...real.map((hazard) => describeHazard(hazard, byName(after)))];
 }
 
-/** The same test for the columns that a file brings under `new_columns: add`. */
+/** Why a table that has this many delete files cannot have the contract's mirrors. */
+export function deleteFileRefusals({ dataset, publish }: Contract, deleteFiles: number): string[] {
+  const mirrors = mirrorsWithoutDeletes(publish).join(' and ');
+  if (!mirrors || deleteFiles === 0) return [];
+  return [
+    `The table has ${plural(deleteFiles, 'delete file')}, whose rows the readers of ${mirrors} would still see. Apply a ` +
+      `contract with write.deletes: copy_on_write and without ${mirrors}, run "lakegate table compact ${dataset}", and ` +
+      `then add ${mirrors} to publish.`,
+  ];
+}
+
+/** The same test as `mirrorRefusals` for the columns that a file brings under `new_columns: add`. */
 export async function newColumnProblem(
   tx: TableTransaction,
   contract: Contract,

@@ -1,8 +1,9 @@
 import type { ColumnBatch } from '../core/batch.js';
-import type { DataFile } from '../core/data-file.js';
+import { DELETE_PATH, DELETE_POSITION, type DataFile, type DeleteFile } from '../core/data-file.js';
 import type { Layout } from '../core/layout.js';
 import { addressOf } from '../core/location.js';
 import type { ByteSink } from '../core/ports/bytes.js';
+import { constantVector, vectorOf } from '../core/vectors.js';
 import { TableWriter } from '../iceberg/writer/table-writer.js';
 import type { Context } from '../ledger/context.js';
 import { lakeLocation } from '../ledger/lake-objects.js';
@@ -25,7 +26,7 @@ export function openDataFile(
 export async function writeDataFiles(
   ctx: Context,
   destination: Destination & { layout: Layout; targetFileBytes?: number; heartbeat?: () => Promise<void> },
-  batches: AsyncIterable<ColumnBatch>,
+  batches: AsyncIterable<ColumnBatch> | Iterable<ColumnBatch>,
 ): Promise<DataFile[]> {
   const { layout, targetFileBytes, heartbeat } = destination;
   const openFile = (): ReturnType<typeof openDataFile> => openDataFile(ctx, destination);
@@ -40,4 +41,28 @@ export async function writeDataFiles(
     await writer.abort();
     throw error;
   }
+}
+
+/** A delete file that removes these rows, which ascend, from a data file. Undefined if there are none. */
+export async function writeDeletes(
+  ctx: Context,
+  dataset: string,
+  { location, specId, partition }: DataFile,
+  rows: Iterable<number>,
+): Promise<DeleteFile | undefined> {
+  const layout = { fields: [DELETE_PATH, DELETE_POSITION], lastColumnId: 0, specId, partitionFields: [] };
+  const files = await writeDataFiles(ctx, { dataset, layout, targetFileBytes: Infinity }, deleteRows(location, rows));
+  return files.map((file) => ({ ...file, partition, columns: [], referencedFile: location })).at(0);
+}
+
+const DELETES_PER_BATCH = 8192;
+
+function* deleteRows(location: string, rows: Iterable<number>): Iterable<ColumnBatch> {
+  const batchOf = (positions: number[]): ColumnBatch => ({
+    rowCount: positions.length,
+    columns: [constantVector(DELETE_PATH.type, location, positions.length), vectorOf(DELETE_POSITION.type, positions)],
+  });
+  const waiting: number[] = [];
+  for (const row of rows) if (waiting.push(row) === DELETES_PER_BATCH) yield batchOf(waiting.splice(0));
+  yield batchOf(waiting);
 }

@@ -24,9 +24,12 @@ export async function download(ctx: Context, files: DataFile[], folder: string):
   return paths;
 }
 
-/** DuckDB matches only columns by id, and the fields inside them by name, so renamed ones would be misread. */
-export function needsRewrite({ fields }: Scan): boolean {
-  return fields.some(({ type }) => isNestedType(type));
+/**
+ * DuckDB's Parquet reader knows no delete files. And it matches only columns by id, and the fields inside them by name,
+ * so renamed ones would be misread.
+ */
+export function needsRewrite({ fields, files }: Scan): boolean {
+  return files.some(({ deletes }) => deletes) || fields.some(({ type }) => isNestedType(type));
 }
 
 /** Writes a version's rows as one local file, in the types that it has now. */

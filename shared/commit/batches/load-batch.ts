@@ -23,7 +23,7 @@ import { orderOf } from '../../ledger/order.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { fullLoadKeyOf } from '../modes/by-key.js';
 import { partitionKeyOf } from '../modes/by-partition.js';
-import { applyLoad, decide } from '../modes/decide.js';
+import { decide } from '../modes/decide.js';
 import {
   undeclaredResend,
   supersededBy,
@@ -33,7 +33,8 @@ import {
   type Decision,
   type Load,
 } from '../modes/decision.js';
-import { removeRows, rowsOfEntries, countRows } from '../modes/remove-rows.js';
+import { FileChanges } from '../modes/file-changes.js';
+import { rowsOfEntries, countRows } from '../modes/remove-rows.js';
 import { checkRowCountChange } from '../modes/row-count-change.js';
 
 export interface BatchLoad {
@@ -94,17 +95,16 @@ export async function loadBatch(tx: TableTransaction, load: BatchLoad): Promise<
   }
 
   const moves = new Map<string, Move>();
+  const changes = new FileChanges(tx, load.contract);
   for (const { parts, candidate, decision } of decided) {
-    if (decision.kind === 'load') await applyLoad(tx, candidate, decision);
+    if (decision.kind === 'load') changes.load(candidate, decision);
     const move =
       decision.kind === 'skip' ? decision.move : { state: 'loaded' as const, reason: (decision as Load).note };
     for (const { id, state } of parts) if (state === 'waiting') moves.set(id, move);
   }
   for (const entry of dropped) await tx.retire(entry, supersededBy({ id: load.batch.lead.id, key: load.name }));
-  if (dropped.length > 0) {
-    await removeRows(tx, rowsOfEntries(dropped));
-    tx.makeSnapshot();
-  }
+  if (dropped.length > 0) changes.remove(rowsOfEntries(dropped));
+  await changes.apply();
   const entries = await entriesAfter(tx, decided, remains, load);
   const formed: FormedBatch = { at: load.batch.lastModified, entries: entries.map(refOf) };
   await tx.state.set(key, formed);

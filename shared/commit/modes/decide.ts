@@ -1,18 +1,15 @@
-// One file or batch at commit: its verdict under the table's write mode, and the change that it makes to the files.
+// One file or batch at commit: its verdict under the table's write mode.
 import type { Contract } from '../../contract/model.js';
 import type { Move, Reason, Delivery } from '../../core/delivery.js';
 import { InfraError, ObjectGoneError } from '../../core/errors.js';
 import type { NewColumn } from '../../core/layout.js';
 import { INVALID_WRITE } from '../../core/ports/items.js';
 import type { Problem } from '../../core/report.js';
-import { orderText } from '../../ledger/order.js';
 import type { TableTransaction } from '../../table/transaction.js';
-import { mergeUpsert } from '../upsert/merge.js';
 import { decideUpsert } from './by-key.js';
 import { decideByPartition } from './by-partition.js';
 import { decideByScope } from './by-scope.js';
-import type { Candidate, Decision, Load } from './decision.js';
-import { removeRows, rowsOfEntries } from './remove-rows.js';
+import type { Candidate, Decision } from './decision.js';
 
 /** Says why the columns that a file brings cannot be added. The mirrors supply it, since it is they that would misread. */
 export type ColumnCheck = (
@@ -70,19 +67,6 @@ export async function decide(
   if (!problem) return { ...decision, note: decision.note ?? note };
   undo();
   return { kind: 'quarantine', problem };
-}
-
-/** Changes the draft's files as a decision to load demands. */
-export async function applyLoad(tx: TableTransaction, { contract, kept }: Candidate, load: Load): Promise<void> {
-  const { draft } = tx;
-  const { mode, scope = [] } = contract.write;
-  tx.makeSnapshot();
-  if (mode === 'upsert')
-    return mergeUpsert(tx, contract, { parts: load.files, order: orderText(load.order), unmatched: load.unmatched });
-  if (mode === 'replace_table' && scope.length === 0 && !kept) draft.remove(await draft.liveFiles());
-  else await removeRows(tx, rowsOfEntries(load.replaces));
-  if (load.clears) await removeRows(tx, load.clears);
-  draft.add(load.files.flat());
 }
 
 export function crashedMove({ id }: Delivery, crashes: number): Move {

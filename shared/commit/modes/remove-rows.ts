@@ -1,16 +1,16 @@
-import type { ColumnBatch } from '../../core/batch.js';
+// Finds the rows of whole deliveries, by the column that says where each row came from.
 import type { Field } from '../../core/column-type.js';
-import { rowCountOf, partitionName, statsFor, type DataFile } from '../../core/data-file.js';
+import { liveRowCountOf, partitionName, statsFor, type DataFile } from '../../core/data-file.js';
+import { groupBy } from '../../core/group-by.js';
 import { DELIVERY_ID } from '../../core/lineage.js';
-import { takeRows } from '../../core/vectors.js';
+import { repeatedText } from '../../core/vectors.js';
 import { clip } from '../../core/wording.js';
-import { withHiddenColumns } from '../../iceberg/evolution/hidden-columns.js';
-import { layoutOf } from '../../iceberg/metadata.js';
-import { isIn, matchingRows, not, type Predicate } from '../../iceberg/predicate.js';
+import { tableFields } from '../../iceberg/metadata.js';
+import { isIn, matchingRows } from '../../iceberg/predicate.js';
 import { deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
-import { writeDataFiles } from '../../table/data-files.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { readFileBatches } from '../../table/read/lake-file.js';
+import type { RowRemovals } from '../../table/row-removals.js';
 import type { TableTransaction } from '../../table/transaction.js';
 
 /** The rows of some deliveries, and how many the ledger says that there are. */
@@ -26,71 +26,87 @@ export function rowsOfEntries(entries: readonly LoadedDelivery[]): RowSet {
 }
 
 /**
- * Takes rows out of the draft. A file that holds nothing else is dropped, and one that compaction has mixed is
- * rewritten. The search ends when all the rows are found, and fails if they are not.
+ * Removes the rows of all the sets in one search of `files`. A file that holds one delivery is dropped unread. The search
+ * ends when all the rows are found, and fails if they are not. A row that two sets have counts for the first.
  */
-export async function removeRows(tx: TableTransaction, { ids, rows, partitions }: RowSet): Promise<void> {
-  let missing = rows;
-  if (missing === 0) return;
-  const { ctx, table, draft, heartbeat } = tx;
-  const layout = layoutOf(tx.metadata);
-  const idField = fieldNamed(layout.fields, DELIVERY_ID);
-  const theirs = isIn(idField.id, ids);
-  const candidates = (await draft.liveFiles(theirs)).filter((file) => partitions?.has(partitionName(file)) ?? true);
-  const unmixed = candidates.filter((file) => hasOneValue(file, idField));
-  draft.remove(unmixed);
-  missing -= rowCountOf(unmixed);
-  // Newest first, since corrections mostly concern recent deliveries.
-  for (const file of candidates.filter((candidate) => !hasOneValue(candidate, idField)).reverse()) {
-    if (missing <= 0) break;
-    const matches = await countMatches(tx, file, idField, theirs);
-    if (matches === 0) continue;
-    const whole = withHiddenColumns(layout, tx.metadata, [file]);
-    const others = filtered(readFileBatches(ctx, file, whole.fields), whole.fields, not(theirs));
-    draft.remove([file]);
-    if (matches < file.rowCount)
-      draft.add(await writeDataFiles(ctx, { dataset: table.name, layout: whole, heartbeat }, others));
-    missing -= matches;
+export async function removeRowSets(
+  tx: TableTransaction,
+  removals: RowRemovals,
+  sets: (RowSet & { turn: number })[],
+  files: DataFile[],
+): Promise<void> {
+  const idField = idFieldOf(tx);
+  const wanted = sets.map((set) => ({ ...set, missing: set.rows }));
+  const byId = groupBy(
+    wanted.flatMap((set) => set.ids.map((id) => ({ id, set }))),
+    ({ id }) => id,
+  );
+  const covers = ({ partitions }: RowSet, partition: string): boolean => partitions?.has(partition) ?? true;
+  const setOf = (id: string, partition: string): (typeof wanted)[0] | undefined =>
+    byId.get(id)?.find(({ set }) => covers(set, partition))?.set;
+  const mixed: DataFile[] = [];
+  for (const file of files) {
+    const id = soleValue(file, idField);
+    const set = id === undefined ? undefined : setOf(id, partitionName(file));
+    if (id === undefined) mixed.push(file);
+    if (!set) continue;
+    removals.dropped.push(file);
+    set.missing -= liveRowCountOf([file]);
   }
-  if (missing !== 0)
-    throw new Error(`The ledger and ${table.name} differ by ${missing} rows for ${clip(ids.join(', '), 200)}`);
+
+  // Newest first, since corrections mostly concern recent deliveries.
+  for (const file of mixed.reverse()) {
+    const partition = partitionName(file);
+    const open = wanted.filter((set) => set.missing > 0 && covers(set, partition));
+    if (open.length === 0) continue;
+    const theirs = isIn(
+      idField.id,
+      open.flatMap(({ ids }) => ids),
+    );
+    for await (const { rowCount, columns, first, deleted } of removals.search([file], [idField], theirs)) {
+      const setAt = repeatedText(columns[0], (id) => setOf(id, partition));
+      for (let row = 0; row < rowCount; row++) {
+        const set = setAt(row);
+        if (!set || deleted?.has(first + row)) continue;
+        removals.remove(file, first + row, set.turn);
+        set.missing--;
+      }
+    }
+  }
+  const wrong = wanted.find(({ missing }) => missing !== 0);
+  if (!wrong) return;
+  throw new Error(
+    `The ledger and ${tx.table.name} differ by ${wrong.missing} rows for ${clip(wrong.ids.join(', '), 200)}`,
+  );
+}
+
+/** The files of the draft that may hold rows of these deliveries. */
+export function filesOfDeliveries(tx: TableTransaction, ids: string[]): Promise<DataFile[]> {
+  return tx.draft.liveFiles(isIn(idFieldOf(tx).id, ids));
 }
 
 /** How many rows these deliveries have in each partition, by `partitionName`. */
 export async function countRows(tx: TableTransaction, ids: string[]): Promise<Map<string, number>> {
-  const idField = fieldNamed(layoutOf(tx.metadata).fields, DELIVERY_ID);
+  const idField = idFieldOf(tx);
   const theirs = isIn(idField.id, ids);
   const counts = new Map<string, number>();
-  for (const file of await tx.draft.liveFiles(theirs)) {
-    const rows = hasOneValue(file, idField) ? file.rowCount : await countMatches(tx, file, idField, theirs);
+  for (const file of await filesOfDeliveries(tx, ids)) {
+    const isMixed = soleValue(file, idField) === undefined;
+    let rows = isMixed ? 0 : liveRowCountOf([file]);
+    for await (const batch of isMixed ? readFileBatches(tx.ctx, file, [idField], theirs) : []) {
+      await tx.heartbeat();
+      rows += matchingRows(theirs, [idField], batch).length;
+    }
     if (rows > 0) counts.set(partitionName(file), (counts.get(partitionName(file)) ?? 0) + rows);
   }
   return counts;
 }
 
-function hasOneValue({ columns }: DataFile, field: Field): boolean {
-  const stats = statsFor(columns, field.id);
-  return stats?.lower !== undefined && stats.lower === stats.upper;
+function idFieldOf({ metadata }: TableTransaction): Field {
+  return fieldNamed(tableFields(metadata), DELIVERY_ID);
 }
 
-async function countMatches(
-  { ctx, heartbeat }: TableTransaction,
-  file: DataFile,
-  field: Field,
-  predicate: Predicate,
-): Promise<number> {
-  let count = 0;
-  for await (const batch of readFileBatches(ctx, file, [field], predicate)) {
-    await heartbeat();
-    count += matchingRows(predicate, [field], batch).length;
-  }
-  return count;
-}
-
-async function* filtered(
-  batches: AsyncIterable<ColumnBatch>,
-  fields: Field[],
-  keep: Predicate,
-): AsyncIterable<ColumnBatch> {
-  for await (const batch of batches) yield takeRows(batch, matchingRows(keep, fields, batch));
+function soleValue({ columns }: DataFile, field: Field): string | undefined {
+  const { lower, upper } = statsFor(columns, field.id) ?? {};
+  return lower !== undefined && lower === upper ? String(lower) : undefined;
 }

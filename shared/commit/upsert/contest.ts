@@ -1,70 +1,59 @@
-// Decides which version of each key survives an upsert. It knows nothing of files: a row is a source and an index.
+// Brings together the versions of each key. It knows nothing of files: a row is a source and an index.
 import { deserialize, serialize } from 'node:v8';
 import { compareValues, type Value } from '../../core/column-type.js';
 import type { Scratch, ScratchFile } from '../../core/ports/bytes.js';
 
-/**
- * The greater `orderBy` wins, then the greater `tiebreak`. A row or tombstone from before the contract chose that column
- * has a null, which says nothing of its age, so the tiebreak alone decides. One that `needsRival` loses
- * unless the other side has its key too.
- */
-export type Contender = [
-  key: string,
-  orderBy: Value,
-  tiebreak: number,
-  source: number,
-  row: number,
-  needsRival?: boolean,
-];
+/** Within one turn, the greater `orderBy` wins, then the greater `tiebreak`. `origin` is for the caller. */
+export type Contender = [key: string, orderBy: Value, tiebreak: number, source: number, row: number, origin?: number];
 
 type Batches = AsyncIterable<Contender[]>;
 
 export interface ContestOptions {
+  /** In the order of their turns. */
   incoming: Batches;
-  /** The table's rows and tombstones, each key at most once. `wanted` says which keys are worth sending. */
-  standing(wanted: (key: string) => boolean): Batches;
+  /** By default all have one turn. */
+  turnOf?(source: number): number;
+  /** An incoming row has lost to another of its turn. */
   lose(source: number, row: number): void;
+  /** The table's rows and tombstones, each key at most once. It is called once `incoming` has been read. */
+  standing(): Batches;
+  /** Called once for each key of either side, with each turn's best row. */
+  meet?(standing: Contender | undefined, challengers: Contender[]): void;
 }
 
 /** Keeps every incoming key in memory. */
 export async function runContest(options: ContestOptions): Promise<void> {
-  const leaders = new Map<string, Contender>();
-  const challenge = (contender: Contender, leader: Contender): void => {
-    const [winner, loser] = beats(contender, leader) ? [contender, leader] : [leader, contender];
-    options.lose(loser[3], loser[4]);
-    leaders.set(winner[0], winner);
-  };
+  const byKey = new Map<string, Contender[]>();
   for await (const batch of options.incoming) {
     for (const contender of batch) {
-      const leader = leaders.get(contender[0]);
-      if (leader) challenge(contender, leader);
-      else leaders.set(contender[0], contender);
+      const challengers = byKey.get(contender[0]);
+      if (challengers) enter(options, challengers, contender);
+      else byKey.set(contender[0], [contender]);
     }
   }
-  for await (const batch of options.standing((key) => leaders.has(key))) {
+  for await (const batch of options.standing()) {
     for (const contender of batch) {
-      const leader = leaders.get(contender[0]);
-      if (leader) challenge(contender, leader);
-      else if (contender[5]) options.lose(contender[3], contender[4]);
-      // No other standing row has this key.
-      leaders.delete(contender[0]);
+      options.meet?.(contender, byKey.get(contender[0]) ?? []);
+      byKey.delete(contender[0]);
     }
   }
-  for (const [, , , source, row, needsRival] of leaders.values()) if (needsRival) options.lose(source, row);
+  for (const challengers of byKey.values()) options.meet?.(undefined, challengers);
+}
+
+function enter(options: ContestOptions, challengers: Contender[], contender: Contender): void {
+  const last = challengers[challengers.length - 1];
+  if (options.turnOf?.(last[3]) !== options.turnOf?.(contender[3])) return void challengers.push(contender);
+  const [winner, loser] = beats(contender, last, contender[2] > last[2]) ? [contender, last] : [last, contender];
+  options.lose(loser[3], loser[4]);
+  challengers[challengers.length - 1] = winner;
 }
 
 /** Splits both sides by a hash of the key onto disk, and runs one contest per share. */
 export async function runSpilledContest(options: ContestOptions, scratch: Scratch, shares: number): Promise<void> {
   const file = await scratch.create();
   try {
-    // Most of a table's keys are not in the delivery, and one bit per hash keeps most of those off the disk.
-    const hashes = new Uint8Array(2 ** HASH_BITS / 8);
-    const incoming = await spill(noting(options.incoming, hashes), file, shares);
-    const standing = await spill(
-      options.standing((key) => isNoted(hashes, hashOf(key))),
-      file,
-      shares,
-    );
+    const incoming = await spill(options.incoming, file, shares);
+    const standing = await spill(options.standing(), file, shares);
     for (let share = 0; share < shares; share++) {
       await runContest({
         ...options,
@@ -77,20 +66,10 @@ export async function runSpilledContest(options: ContestOptions, scratch: Scratc
   }
 }
 
-async function* noting(batches: Batches, hashes: Uint8Array): Batches {
-  for await (const batch of batches) {
-    for (const hash of batch.map(([key]) => hashOf(key))) hashes[hash >>> 3] |= 1 << (hash & 7);
-    yield batch;
-  }
-}
-
-function isNoted(hashes: Uint8Array, hash: number): boolean {
-  return (hashes[hash >>> 3] & (1 << (hash & 7))) !== 0;
-}
-
-function beats(a: Contender, b: Contender): boolean {
+/** A row or tombstone from before the contract chose `order_by` has a null, which says nothing of its age, so that is a tie. */
+export function beats(a: Contender, b: Contender, winsTie: boolean): boolean {
   const order = a[1] === null || b[1] === null ? 0 : compareValues(a[1], b[1]);
-  return order === 0 ? a[2] > b[2] : order > 0;
+  return order === 0 ? winsTie : order > 0;
 }
 
 type Extent = [start: number, end: number];

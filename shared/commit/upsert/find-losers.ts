@@ -1,16 +1,19 @@
+// Finds the rows that lose to any of a commit's upserts, in one reading of the table's deciding columns.
 import type { Vector } from '../../core/batch.js';
 import { compareText, type Field, type Value } from '../../core/column-type.js';
 import { rowCountOf, statsFor, type DataFile } from '../../core/data-file.js';
-import { valueAt } from '../../core/vectors.js';
+import { repeatedText, valueAt } from '../../core/vectors.js';
 import { and, between, isIn, or, ALWAYS, type Literal, type Predicate } from '../../iceberg/predicate.js';
 import { mightMatchStats } from '../../iceberg/pruning.js';
 import { typesOf } from '../../iceberg/schema.js';
-import { readFileBatches, readFilesBatches } from '../../table/read/lake-file.js';
+import type { StoredBatch } from '../../table/read/lake-file.js';
+import type { RowRemovals } from '../../table/row-removals.js';
 import type { TableTransaction } from '../../table/transaction.js';
-import { runContest, runSpilledContest, type Contender, type ContestOptions } from './contest.js';
+import { beats, runContest, runSpilledContest, type Contender, type ContestOptions } from './contest.js';
+import { KeyFilter } from './key-filter.js';
 
 /** The columns that decide an upsert. */
-interface UpsertFields {
+export interface UpsertFields {
   key: Field[];
   orderBy: Field | undefined;
   line: Field;
@@ -24,150 +27,179 @@ interface UpsertFields {
  */
 export type Unmatched = { drop: 'incoming' } | { drop: 'older'; spared: { ids: Set<string>; orders: Set<string> } };
 
+/** One delivery, or one batch. */
+export interface Upsert {
+  /** The staged files of each part. */
+  parts: DataFile[][];
+  order: string;
+  unmatched?: Unmatched;
+  /** Its place among the commit's changes. */
+  turn: number;
+}
+
+/** Where some rows came from. */
+interface Origin {
+  order: string;
+  /** The turns of the full loads that drop such a row if they lack its key. */
+  droppers: number[];
+}
+
 /** More lines than any part has. */
 const PART_STRIDE = 2 ** 36;
 
-export interface Upsert {
-  tx: TableTransaction;
-  fields: UpsertFields;
-  incoming: DataFile[];
-  /** By each incoming file, the place of its part in the batch. */
-  partOf: Map<DataFile, number>;
-  unmatched?: Unmatched;
-  /** The incoming delivery's order. */
-  order: string;
-  /** The most incoming keys to hold in memory. */
-  memoryRows: number;
-}
+export class LoserSearch {
+  /** The incoming files, and then the table's. A contender's source is a place in it. */
+  private readonly sources: DataFile[];
+  private readonly incoming: { upsert: Upsert; part: number; origin: number }[];
+  private readonly fullLoads: Upsert[];
+  private readonly origins: Origin[] = [];
+  private readonly originNames = new Map<string, number>();
+  private readonly filter: KeyFilter;
+  /** For each key column, the incoming values. Undefined when there are too many to list. */
+  private keyValues: Set<Literal>[] | undefined;
 
-/** By location, one bit for each row that another version of its key has beaten. Files with none are left out. */
-export type Losers = Map<string, Uint8Array>;
-
-export function hasLost(bits: Uint8Array | undefined, row: number): boolean {
-  return bits !== undefined && (bits[Math.floor(row / 8)] & (1 << (row % 8))) !== 0;
-}
-
-/** Reads only the deciding columns, and only of the files whose bounds admit an incoming key. */
-export async function findLosers(
-  upsert: Upsert,
-  tombstones: DataFile[],
-): Promise<{ losers: Losers; rivals: DataFile[] }> {
-  const { tx, incoming, memoryRows } = upsert;
-  const shares = Math.ceil(rowCountOf(incoming) / memoryRows);
-  const keys = upsert.unmatched?.drop === 'older' ? ALWAYS : shares > 1 ? keyRanges(upsert) : await keyValues(upsert);
-  const rivals = await tx.draft.liveFiles(keys);
-  const sources = [...incoming, ...rivals, ...tombstones.filter((file) => mayHold(upsert, file, keys))];
-  const losers: Losers = new Map();
-  const lose = (source: number, row: number): void => {
-    const { location, rowCount } = sources[source];
-    const bits = losers.get(location) ?? new Uint8Array(Math.ceil(rowCount / 8));
-    bits[Math.floor(row / 8)] |= 1 << (row % 8);
-    losers.set(location, bits);
-  };
-  const contest: ContestOptions = {
-    incoming: incomingRows(upsert),
-    standing: (wanted) => standingRows(upsert, sources, wanted, lose),
-    lose,
-  };
-  await (shares > 1 ? runSpilledContest(contest, tx.ctx.scratch, shares) : runContest(contest));
-  return { losers, rivals };
-}
-
-function mayHold({ fields }: Upsert, file: DataFile, keys: Predicate): boolean {
-  return mightMatchStats(keys, typesOf(fields.key), file.columns, file.rowCount);
-}
-
-async function keyValues({ tx, fields, incoming }: Upsert): Promise<Predicate> {
-  const values = fields.key.map(() => new Set<Literal>());
-  for await (const { rowCount, columns } of readFilesBatches(tx.ctx, incoming, fields.key)) {
-    columns.forEach((vector, index) => {
-      for (let row = 0; row < rowCount; row++) values[index].add(valueAt(vector, row) as Literal);
+  constructor(
+    private readonly tx: TableTransaction,
+    private readonly fields: UpsertFields,
+    private readonly removals: RowRemovals,
+    upserts: Upsert[],
+  ) {
+    this.fullLoads = upserts.filter(({ unmatched }) => unmatched?.drop === 'older');
+    this.sources = upserts.flatMap(({ parts }) => parts.flat());
+    this.incoming = upserts.flatMap((upsert) => {
+      const origin = this.originOf(upsert.order, '');
+      return upsert.parts.flatMap((files, part) => files.map(() => ({ upsert, part, origin })));
     });
+    this.filter = new KeyFilter(rowCountOf(this.sources));
   }
-  return and(...fields.key.map((field, index) => isIn(field.id, values[index])));
+
+  /** Removes the losers of both sides. At most `memoryRows` incoming keys are held in memory. */
+  async run(tombstones: DataFile[], memoryRows: number): Promise<void> {
+    const shares = Math.ceil(rowCountOf(this.sources) / memoryRows);
+    if (shares <= 1) this.keyValues = this.fields.key.map(() => new Set());
+    const contest: ContestOptions = {
+      incoming: this.incomingRows(),
+      standing: () => this.standingRows(tombstones),
+      turnOf: (source) => this.incoming[source].upsert.turn,
+      lose: (source, row) => this.removals.remove(this.sources[source], row, this.incoming[source].upsert.turn),
+      meet: (holder, challengers) => this.meet(holder, challengers),
+    };
+    await (shares > 1 ? runSpilledContest(contest, this.tx.ctx.scratch, shares) : runContest(contest));
+  }
+
+  /** Plays one key's upserts in turn, exactly as if each had a commit of its own. On a tie, the later delivery wins. */
+  private meet(standing: Contender | undefined, challengers: Contender[]): void {
+    const lose = ([, , , source, row]: Contender, turn: number): void =>
+      this.removals.remove(this.sources[source], row, turn);
+    let [holder, lastTurn] = [standing, -1];
+    const playFullLoads = (before: number): void => {
+      const turn = holder && this.origins[holder[5]!].droppers.find((each) => each > lastTurn && each < before);
+      if (!holder || turn === undefined) return;
+      lose(holder, turn);
+      holder = undefined;
+    };
+    for (const challenger of challengers) {
+      const { order, unmatched, turn } = this.incoming[challenger[3]].upsert;
+      playFullLoads(turn);
+      const wins = holder
+        ? beats(challenger, holder, compareText(this.origins[holder[5]!].order, order) <= 0)
+        : unmatched?.drop !== 'incoming';
+      const loser = wins ? holder : challenger;
+      if (loser) lose(loser, turn);
+      [holder, lastTurn] = [wins ? challenger : holder, turn];
+    }
+    playFullLoads(Infinity);
+  }
+
+  private originOf(order: string, id: string): number {
+    const name = `${id} ${order}`;
+    const known = this.originNames.get(name);
+    if (known !== undefined) return known;
+    const drops = ({ unmatched, order: own }: Upsert): boolean =>
+      unmatched?.drop === 'older' &&
+      compareText(order, own) <= 0 &&
+      !unmatched.spared.orders.has(order) &&
+      !unmatched.spared.ids.has(id);
+    this.originNames.set(name, this.origins.length);
+    return this.origins.push({ order, droppers: this.fullLoads.filter(drops).map(({ turn }) => turn) }) - 1;
+  }
+
+  /** Among one upsert's rows, the later part and then the later line wins a tie. */
+  private async *incomingRows(): AsyncIterable<Contender[]> {
+    for await (const { batch, source, keys, orderByAt } of this.read(0, [this.fields.line])) {
+      const { part, origin } = this.incoming[source];
+      const found: Contender[] = [];
+      for (let row = 0; row < batch.rowCount; row++) {
+        const tiebreak = part * PART_STRIDE + Number(valueAt(batch.columns[0], row));
+        found.push([keyOfRow(keys, row), orderByAt(row), tiebreak, source, batch.first + row, origin]);
+        this.keyValues?.forEach((values, at) => values.add(valueAt(keys[at], row) as Literal));
+      }
+      this.filter.add(keys, batch.rowCount);
+      yield found;
+    }
+  }
+
+  /** Reads only the files and row groups whose bounds admit an incoming key, unless a full load concerns them all. */
+  private async *standingRows(tombstones: DataFile[]): AsyncIterable<Contender[]> {
+    const { fields, sources } = this;
+    const isFull = this.fullLoads.length > 0;
+    const wanted = isFull ? ALWAYS : this.incomingKeys();
+    const mayHold = (file: DataFile): boolean =>
+      mightMatchStats(wanted, typesOf(fields.key), file.columns, file.rowCount);
+    for (const file of [...(await this.tx.draft.liveFiles(wanted)), ...tombstones.filter(mayHold)]) sources.push(file);
+    const lineage = isFull ? [fields.deliveryOrder, fields.deliveryId] : [fields.deliveryOrder];
+    for await (const { batch, source, keys, orderByAt } of this.read(this.incoming.length, lineage, wanted)) {
+      const { file, first, rowCount, deleted } = batch;
+      const originAt = this.originsIn(batch.columns);
+      const rows = this.filter.candidates(keys, rowCount);
+      for (let row = 0, next = 0; isFull && row < rowCount; row++) {
+        const turn = this.origins[originAt(row)].droppers.at(0);
+        if (row === rows[next]) next++;
+        else if (turn !== undefined && !deleted?.has(first + row)) this.removals.remove(file, first + row, turn);
+      }
+      yield rows
+        .filter((row) => !deleted?.has(first + row))
+        .map((row) => [keyOfRow(keys, row), orderByAt(row), 0, source, first + row, originAt(row)]);
+    }
+  }
+
+  /** Only a full load needs the deliveries' ids, so they may not have been read. */
+  private originsIn([orders, ids]: Vector[]): (row: number) => number {
+    if (this.fullLoads.length === 0) return repeatedText(orders, (order) => this.originOf(order, ''));
+    const originsAt = repeatedText(orders, (order) => repeatedText(ids, (id) => this.originOf(order, id)));
+    return (row) => originsAt(row)(row);
+  }
+
+  /** Where the keys are too many to list, each incoming file's bounds stand for them. */
+  private incomingKeys(): Predicate {
+    const { keyValues, fields } = this;
+    if (keyValues) return and(...fields.key.map((field, at) => isIn(field.id, keyValues[at])));
+    const range = ({ columns }: DataFile, { id }: Field): Predicate => {
+      const { lower, upper } = statsFor(columns, id) ?? {};
+      return lower === undefined || upper === undefined ? ALWAYS : between(id, lower, upper);
+    };
+    return or(...this.sources.map((file) => and(...fields.key.map((field) => range(file, field)))));
+  }
+
+  /** The sources from `start` on. Each batch has the `extra` columns first. */
+  private async *read(start: number, extra: Field[], skipUnless?: Predicate): AsyncIterable<KeyedRows> {
+    const { key, orderBy } = this.fields;
+    const fields = [...extra, ...key, ...(orderBy ? [orderBy] : [])];
+    let source = start;
+    for await (const batch of this.removals.search(this.sources.slice(start), fields, skipUnless)) {
+      while (this.sources[source] !== batch.file) source++;
+      const keys = batch.columns.slice(extra.length, extra.length + key.length);
+      const values = batch.columns.at(extra.length + key.length);
+      yield { batch, source, keys, orderByAt: (row) => (values ? valueAt(values, row) : null) };
+    }
+  }
 }
 
-/** Too many keys to list, so each incoming file's bounds stand for them. They say nothing of NaN. */
-function keyRanges({ fields, incoming }: Upsert): Predicate {
-  const range = ({ columns }: DataFile, { id }: Field): Predicate => {
-    const { lower, upper, nanCount } = statsFor(columns, id) ?? {};
-    return lower === undefined || upper === undefined || nanCount ? ALWAYS : between(id, lower, upper);
-  };
-  return or(...incoming.map((file) => and(...fields.key.map((field) => range(file, field)))));
-}
-
-/** A batch of one file's rows: their keys and `order_by` values, and the further columns that were asked for. */
 interface KeyedRows {
-  first: number;
-  rowCount: number;
-  keyAt: (row: number) => string;
+  batch: StoredBatch;
+  source: number;
+  keys: Vector[];
   orderByAt: (row: number) => Value;
-  extra: Vector[];
-}
-
-async function* keyedRows({ tx, fields }: Upsert, file: DataFile, extra: Field[]): AsyncIterable<KeyedRows> {
-  const read = [...extra, ...fields.key, ...(fields.orderBy ? [fields.orderBy] : [])];
-  let first = 0;
-  for await (const { rowCount, columns } of readFileBatches(tx.ctx, file, read)) {
-    await tx.heartbeat();
-    const keys = columns.slice(extra.length, extra.length + fields.key.length);
-    const orderBy = columns.at(extra.length + fields.key.length);
-    const orderByAt = (row: number): Value => (orderBy ? valueAt(orderBy, row) : null);
-    yield { first, rowCount, keyAt: (row) => keyOfRow(keys, row), orderByAt, extra: columns };
-    first += rowCount;
-  }
-}
-
-/** Among incoming rows, the later part and then the later line wins a tie. */
-async function* incomingRows(upsert: Upsert): AsyncIterable<Contender[]> {
-  const needsRival = upsert.unmatched?.drop === 'incoming';
-  for (const [source, file] of upsert.incoming.entries()) {
-    const start = (upsert.partOf.get(file) ?? 0) * PART_STRIDE;
-    for await (const { first, rowCount, keyAt, orderByAt, extra } of keyedRows(upsert, file, [upsert.fields.line])) {
-      const found: Contender[] = [];
-      for (let row = 0; row < rowCount; row++) {
-        found.push([
-          keyAt(row),
-          orderByAt(row),
-          start + Number(valueAt(extra[0], row)),
-          source,
-          first + row,
-          needsRival,
-        ]);
-      }
-      yield found;
-    }
-  }
-}
-
-/** Against a standing row, the later delivery wins a tie. */
-async function* standingRows(
-  upsert: Upsert,
-  sources: DataFile[],
-  wanted: (key: string) => boolean,
-  lose: ContestOptions['lose'],
-): AsyncIterable<Contender[]> {
-  const { fields, order, unmatched } = upsert;
-  const spared = unmatched?.drop === 'older' ? unmatched.spared : undefined;
-  const read = spared ? [fields.deliveryOrder, fields.deliveryId] : [fields.deliveryOrder];
-  for (let source = upsert.incoming.length; source < sources.length; source++) {
-    for await (const { first, rowCount, keyAt, orderByAt, extra } of keyedRows(upsert, sources[source], read)) {
-      const found: Contender[] = [];
-      for (let row = 0; row < rowCount; row++) {
-        const key = keyAt(row);
-        const isWanted = wanted(key);
-        if (!isWanted && !spared) continue;
-        const rowOrder = String(valueAt(extra[0], row));
-        const isNewer = compareText(rowOrder, order) > 0;
-        const needsRival =
-          spared && !isNewer && !spared.orders.has(rowOrder) && !spared.ids.has(String(valueAt(extra[1], row)));
-        if (isWanted)
-          found.push([key, orderByAt(row), isNewer ? Infinity : -Infinity, source, first + row, needsRival]);
-        else if (needsRival) lose(source, first + row);
-      }
-      yield found;
-    }
-  }
 }
 
 function keyOfRow(vectors: Vector[], row: number): string {

@@ -5,7 +5,8 @@ import { InfraError, UsageError } from '../../core/errors.js';
 import type { Continuity } from '../../iceberg/evolution/columns.js';
 import { createTable, evolveTable } from '../../iceberg/evolution/evolve.js';
 import { valueCount } from '../../iceberg/evolution/hidden-columns.js';
-import { layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
+import { currentSnapshot, layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
+import { summaryCount } from '../../iceberg/snapshot.js';
 import { nextVersion } from '../../iceberg/version.js';
 import type { Context } from '../../ledger/context.js';
 import { ensureHashKey } from '../../ledger/hash-key.js';
@@ -13,7 +14,13 @@ import { backOff, transact } from '../../ledger/items.js';
 import { lakeLocation, writeLakeObjects } from '../../ledger/lake-objects.js';
 import { requestMirrors } from '../../ledger/messages.js';
 import { cancelCommand, readOpenRebuild } from '../../ledger/rebuild/records.js';
-import { nameRefusals, mirrorWarnings, mirrorRefusals, retainedFiles } from '../../mirrors/refusals.js';
+import {
+  deleteFileRefusals,
+  nameRefusals,
+  mirrorWarnings,
+  mirrorRefusals,
+  retainedFiles,
+} from '../../mirrors/refusals.js';
 import { pointerCreation, readPointer } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
 import {
@@ -259,6 +266,7 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
   if (refusals.length > 0 && hasHadRows(before) && mayRebuild) {
     refusals[refusals.length - 1] += ` ${rebuildAdvice(contract.dataset, request.fileName)}`;
   }
+  refusals.push(...deleteFileRefusals(contract, summaryCount(currentSnapshot(before), 'total-delete-files')));
   const { changes, losses, warnings } = await valueEffects(
     tx,
     history,

@@ -1,15 +1,18 @@
 // What a change of contract does to the values in a table: those that it hides, and those that it brings back.
 import type { Contract } from '../../contract/model.js';
 import { formatColumnType, type Field } from '../../core/column-type.js';
-import { rowCountOf, type DataFile } from '../../core/data-file.js';
+import { liveRowCountOf, type DataFile } from '../../core/data-file.js';
 import { allFields, ownNameOf, rowFields, type PlacedField } from '../../core/nested-type.js';
+import { takeRows } from '../../core/vectors.js';
 import { formatCount, plural } from '../../core/wording.js';
-import { hiddenFields, valueCount } from '../../iceberg/evolution/hidden-columns.js';
+import { everFields, hiddenFields, valueCount } from '../../iceberg/evolution/hidden-columns.js';
 import { FileIndex } from '../../iceberg/manifests/file-index.js';
 import { currentSnapshot, tableFields, type TableMetadata } from '../../iceberg/metadata.js';
 import { readLakeObject } from '../../ledger/lake-objects.js';
+import { ParquetFileWriter } from '../../parquet/write/file-writer.js';
 import type { ContractRecord } from '../../table/contract-history.js';
 import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
+import { readStoredBatches } from '../../table/read/lake-file.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import type { ContractChange } from './changes.js';
 
@@ -29,7 +32,7 @@ interface Comparison {
   contract: Contract;
 }
 
-/** Counts come from the manifests, so no data file is read. */
+/** Counts come from the manifests, so only a data file that has deletes is read. */
 export async function valueEffects(
   tx: TableTransaction,
   history: ContractRecord[],
@@ -54,7 +57,7 @@ export async function valueEffects(
       effects.changes.push(change);
       continue;
     }
-    const values = valueCount(files, field.id);
+    const values = await liveValueCount(tx, files, field.id);
     const effect = change.kind === 'drop_column' ? 'hides' : 'brings back';
     const description = `${change.description}, which ${effect} ${plural(values, 'stored value')}`;
     effects.changes.push({ ...change, description, values });
@@ -65,6 +68,25 @@ export async function valueEffects(
     }
   }
   return effects;
+}
+
+/** Manifests count the values of deleted rows too. The Parquet writer counts those in the same way, at any depth. */
+async function liveValueCount(
+  { ctx, metadata, heartbeat }: TableTransaction,
+  files: DataFile[],
+  id: number,
+): Promise<number> {
+  const masked = files.filter((file) => file.deletes && valueCount([file], id) > 0);
+  const column = everFields(metadata).find((field) => allFields([field]).some((inner) => inner.id === id));
+  if (masked.length === 0 || !column) return valueCount(files, id);
+  const fields = [{ ...column, required: false }];
+  const discard = (): Promise<void> => Promise.resolve();
+  const writer = new ParquetFileWriter(fields, { write: discard, close: discard, abort: discard });
+  for await (const batch of readStoredBatches(ctx, masked, fields)) {
+    await heartbeat();
+    await writer.write(takeRows(batch, batch.deleted!.within(batch.first, batch.rowCount)));
+  }
+  return valueCount(files, id) - valueCount([{ ...masked[0], ...(await writer.close()) }], id);
 }
 
 function describeLoss({ publish }: Contract, dropped: PlacedField, values: number, others: PlacedField[]): string {
@@ -92,9 +114,10 @@ async function namesakeWarnings({ tx, files, history, contract }: Comparison, { 
   for (const { version, hash } of history.toReversed()) {
     if (!allFields((await readContractVersion(tx.ctx, hash)).layout.fields).some(({ id }) => id === earlier.id))
       continue;
-    const values = plural(valueCount(files, earlier.id), 'value');
+    const values = await liveValueCount(tx, files, earlier.id);
+    if (values === 0) return [];
     return [
-      `Column ${name} starts empty, and a dropped column of that name still has ${values}. ` +
+      `Column ${name} starts empty, and a dropped column of that name still has ${plural(values, 'value')}. ` +
         `For that one in its place: lakegate contract revert ${contract.dataset} --to ${version}`,
     ];
   }
@@ -107,7 +130,7 @@ async function gapWarnings(
   { id, name }: Field,
   isPerRow: boolean,
 ): Promise<string[]> {
-  const [rows, values] = [rowCountOf(files), valueCount(files, id)];
+  const [rows, values] = [liveRowCountOf(files), await liveValueCount(tx, files, id)];
   const last = lastSnapshotWith(tx.metadata, id);
   if (rows === 0 || (isPerRow && values === rows) || (last && last === currentSnapshot(tx.metadata))) return [];
   if (!isPerRow) {
@@ -118,7 +141,7 @@ async function gapWarnings(
   const gap =
     `${formatCount(rows - values)} of ${plural(rows, 'row')} will be null in ${name}. That includes any that were ` +
     'loaded while it was dropped, or that release 1 rewrote in that time. Their files in the raw zone have the values.';
-  const had = last ? valueCount(await index.liveFiles(last), id) : 0;
+  const had = last ? await liveValueCount(tx, await index.liveFiles(last), id) : 0;
   if (had <= values) return [gap];
   const command = `lakegate table read ${contract.dataset} --snapshot ${last?.['snapshot-id']}`;
   return [`${gap} An earlier version of the table has ${plural(had, 'value')}: ${command}`];

@@ -225,7 +225,7 @@ async function rewrite(
   const { metadata, state } = tx;
   const erasure = (await state.get<Erasure>(erasureKey(name, number)))!;
   // Another run has finished it. If it is not remembered, rows that have come since are to stay.
-  if (!erasure.unfinished) return foundIn(metadata, { hits: new Map() });
+  if (!erasure.unfinished) return foundIn(metadata, { hits: new Map(), stored: new Map() });
   const survey = await stored.survey(metadata);
   const found = foundIn(metadata, survey);
   assertNotPinned(name, found);

@@ -34,7 +34,7 @@ export interface Found {
   tags: Tag[];
 }
 
-export function foundIn(metadata: TableMetadata, { hits }: Pick<Survey, 'hits'>): Found {
+export function foundIn(metadata: TableMetadata, { hits, stored }: Omit<Survey, 'index'>): Found {
   const most = mostByDelivery(hits);
   const affected = new Set(
     [...hits].filter(([, found]) => found.length > 0).map(([snapshot]) => snapshot['snapshot-id']),
@@ -43,7 +43,7 @@ export function foundIn(metadata: TableMetadata, { hits }: Pick<Survey, 'hits'>)
     current: rowsIn(hits.get(currentSnapshot(metadata)!)),
     anyVersion: [...most.values()].reduce((sum, rows) => sum + rows, 0),
     versions: affected.size,
-    deliveries: [...most.keys()],
+    deliveries: [...new Set([...stored.keys()].flatMap(({ byDelivery }) => [...byDelivery.keys()]))],
     tags: listTags(metadata).filter(({ automatic, snapshotId }) => !automatic && affected.has(snapshotId)),
   };
 }

@@ -1,19 +1,21 @@
-// Finds an erasure's rows in a table's Parquet files, and writes those files again without them.
+// Finds an erasure's rows in a table's Parquet files, and writes those files again without them. Rows that a delete file
+// hides are in no version's count, but their bytes must go all the same.
 import type { ColumnBatch } from '../../core/batch.js';
 import { mapConcurrent } from '../../core/concurrent.js';
-import { type DataFile } from '../../core/data-file.js';
+import type { DataFile, DeleteFile } from '../../core/data-file.js';
 import type { Layout } from '../../core/layout.js';
 import { DELIVERY_ID } from '../../core/lineage.js';
-import { takeRows, valueAt } from '../../core/vectors.js';
+import { positionsWithout, RowMask } from '../../core/row-mask.js';
+import { valueAt } from '../../core/vectors.js';
 import { withHiddenColumns } from '../../iceberg/evolution/hidden-columns.js';
-import type { FileIndex } from '../../iceberg/manifests/file-index.js';
+import { dataManifests, type FileIndex } from '../../iceberg/manifests/file-index.js';
 import type { Replacements } from '../../iceberg/manifests/replace-files.js';
 import { layoutOf, tableFields, type Snapshot, type TableMetadata } from '../../iceberg/metadata.js';
 import { erasureState } from '../../iceberg/properties.js';
 import type { Context } from '../../ledger/context.js';
-import { writeDataFiles } from '../../table/data-files.js';
+import { writeDataFiles, writeDeletes } from '../../table/data-files.js';
 import { fieldNamed } from '../../table/read/columns.js';
-import { readFileBatches } from '../../table/read/lake-file.js';
+import { readDeletes, readStoredBatches, withoutRows } from '../../table/read/lake-file.js';
 import { fileIndexOf } from '../../table/read/version.js';
 import type { ErasureFilter } from './filter.js';
 
@@ -22,14 +24,18 @@ export interface Hit {
   file: DataFile;
   /** Their positions in it. */
   rows: number[];
+  /** The delivery of each. */
+  ids: string[];
   /** How many came from each delivery. */
   byDelivery: Map<string, number>;
 }
 
 export interface Survey {
   index: FileIndex;
-  /** For every retained snapshot, oldest first. */
+  /** For every retained snapshot, oldest first, the rows that a reader gets. */
   hits: Map<Snapshot, Hit[]>;
+  /** Each file that stores any, deleted or not, with the first snapshot that has it and all its delete files. */
+  stored: Map<Hit, { first: Snapshot; deletes: Map<string, DeleteFile> }>;
 }
 
 /** Each holds a row group in memory. */
@@ -60,6 +66,8 @@ export class StoredRows {
   startedAt: number;
   private readonly searched = new Map<string, Hit | undefined>();
   private readonly rewritten = new Map<string, DataFile | undefined>();
+  /** By delete file, what it leaves of its data file's hit. */
+  private readonly undeleted = new Map<string, Hit>();
   private round: number | undefined;
 
   constructor(
@@ -74,9 +82,11 @@ export class StoredRows {
     const index = fileIndexOf(this.ctx, metadata);
     const byManifest = new Map<string, Hit[]>();
     const hits: Survey['hits'] = new Map();
+    const stored: Survey['stored'] = new Map();
     for (const snapshot of metadata.snapshots) {
       const lists: Hit[][] = [];
-      for (const manifest of await index.manifestsOf(snapshot)) {
+      const manifests = await index.manifestsOf(snapshot);
+      for (const manifest of dataManifests(manifests)) {
         const path = manifest.manifest_path;
         const found =
           byManifest.get(path) ??
@@ -87,9 +97,30 @@ export class StoredRows {
         byManifest.set(path, found);
         lists.push(found);
       }
-      hits.set(snapshot, lists.flat());
+      const deleteFiles = await index.deletesIn(lists.flat().length > 0 ? manifests : []);
+      const shown: Hit[] = [];
+      for (const hit of lists.flat()) {
+        if (!stored.has(hit)) stored.set(hit, { first: snapshot, deletes: new Map() });
+        const deletes = deleteFiles.get(hit.file.location);
+        if (deletes) stored.get(hit)!.deletes.set(deletes.location, deletes);
+        shown.push(deletes ? await this.withoutDeleted(hit, deletes) : hit);
+      }
+      hits.set(
+        snapshot,
+        shown.filter(({ rows }) => rows.length > 0),
+      );
     }
-    return { index, hits };
+    return { index, hits, stored };
+  }
+
+  private async withoutDeleted({ file, rows, ids }: Hit, deletes: DeleteFile): Promise<Hit> {
+    const known = this.undeleted.get(deletes.location);
+    if (known) return known;
+    const deleted = await readDeletes(this.ctx, deletes, file.rowCount);
+    const hit = emptyHit(file);
+    for (const [at, row] of rows.entries()) if (!deleted.has(row)) addRow(hit, row, ids[at]);
+    this.undeleted.set(deletes.location, hit);
+    return hit;
   }
 
   /** A tombstone has only the columns that decide an upsert, and says nothing of the others. */
@@ -99,19 +130,14 @@ export class StoredRows {
     const fresh = files.filter(({ location }) => !this.searched.has(location));
     await mapConcurrent(fresh, FILES_AT_ONCE, async (file) => {
       const test = testOf(file, areTombstones);
-      const hit: Hit = { file, rows: [], byDelivery: new Map() };
+      const hit = emptyHit(file);
       const fields = [...(test?.fields ?? [])];
       if (!fields.some(({ id }) => id === deliveryId.id)) fields.push(deliveryId);
       const idAt = fields.findIndex(({ id }) => id === deliveryId.id);
-      let first = 0;
-      for await (const batch of test ? readFileBatches(this.ctx, file, fields) : []) {
+      for await (const batch of test ? readStoredBatches(this.ctx, [file], fields) : []) {
         for (let row = 0; row < batch.rowCount; row++) {
-          if (!test?.passes(batch, row)) continue;
-          const id = String(valueAt(batch.columns[idAt], row));
-          hit.rows.push(first + row);
-          hit.byDelivery.set(id, (hit.byDelivery.get(id) ?? 0) + 1);
+          if (test?.passes(batch, row)) addRow(hit, batch.first + row, String(valueAt(batch.columns[idAt], row)));
         }
-        first += batch.rowCount;
       }
       this.searched.set(file.location, hit.rows.length > 0 ? hit : undefined);
     });
@@ -119,13 +145,25 @@ export class StoredRows {
   }
 
   /** Each file takes the columns of the first snapshot that has it, since that snapshot could not read wider types. */
-  async rewrite(metadata: TableMetadata, { hits }: Survey): Promise<Replacements> {
-    const firsts = new Map<Hit, Snapshot>();
-    for (const [snapshot, found] of hits) for (const hit of found) if (!firsts.has(hit)) firsts.set(hit, snapshot);
-    return this.rewriteEach(metadata, [...firsts.keys()], 'data', (hit) => {
-      const then = { ...metadata, 'current-schema-id': firsts.get(hit)!['schema-id'] };
+  async rewrite(metadata: TableMetadata, { stored }: Survey): Promise<Replacements> {
+    const { ctx, dataset, rewritten } = this;
+    const files = await this.rewriteEach(metadata, [...stored.keys()], 'data', (hit) => {
+      const then = { ...metadata, 'current-schema-id': stored.get(hit)!.first['schema-id'] };
       return withHiddenColumns(layoutOf(then), then, [hit.file]);
     });
+    // The rows after an erased one move up, so each of the file's delete files is written again too.
+    const masks = [...stored].flatMap(([hit, { deletes }]) =>
+      [...deletes.values()].map((each) => [hit, each] as const),
+    );
+    const moved = await mapConcurrent(masks, FILES_AT_ONCE, async ([{ file, rows }, deletes]) => {
+      const next = files.get(file.location);
+      if (next && !rewritten.has(deletes.location)) {
+        const positions = positionsWithout(await readDeletes(ctx, deletes, file.rowCount), rows);
+        rewritten.set(deletes.location, await writeDeletes(ctx, dataset, next, positions));
+      }
+      return [deletes.location, rewritten.get(deletes.location)] as const;
+    });
+    return new Map([...files, ...moved]);
   }
 
   async rewriteTombstones(metadata: TableMetadata, files: DataFile[]): Promise<Replacements> {
@@ -155,7 +193,7 @@ export class StoredRows {
       const { file } = hit;
       // The rows stay in their partition, under whichever spec it was made.
       const layout = { ...layoutFor(hit), specId: file.specId, partitionFields: [] };
-      const rows = without(readFileBatches(ctx, file, layout.fields), new Set(hit.rows));
+      const rows = without(ctx, hit, layout);
       const written =
         hit.rows.length < file.rowCount
           ? await writeDataFiles(ctx, { dataset, folder, layout, targetFileBytes: Infinity }, rows)
@@ -166,14 +204,18 @@ export class StoredRows {
   }
 }
 
-async function* without(batches: AsyncIterable<ColumnBatch>, rows: Set<number>): AsyncIterable<ColumnBatch> {
-  let first = 0;
-  for await (const batch of batches) {
-    const all = Int32Array.from({ length: batch.rowCount }, (_, row) => row);
-    yield takeRows(
-      batch,
-      all.filter((row) => !rows.has(first + row)),
-    );
-    first += batch.rowCount;
-  }
+function emptyHit(file: DataFile): Hit {
+  return { file, rows: [], ids: [], byDelivery: new Map() };
+}
+
+function addRow({ rows, ids, byDelivery }: Hit, row: number, id: string): void {
+  rows.push(row);
+  ids.push(id);
+  byDelivery.set(id, (byDelivery.get(id) ?? 0) + 1);
+}
+
+async function* without(ctx: Context, { file, rows }: Hit, { fields }: Layout): AsyncIterable<ColumnBatch> {
+  const erased = new RowMask(file.rowCount);
+  for (const row of rows) erased.add(row);
+  for await (const batch of readStoredBatches(ctx, [file], fields)) yield withoutRows(batch, erased);
 }

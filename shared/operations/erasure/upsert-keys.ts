@@ -11,7 +11,7 @@ import type { Context } from '../../ledger/context.js';
 import type { ContractVersion } from '../../table/contract-versions.js';
 import { historyOfColumn } from '../../table/erased-columns.js';
 import { fieldNamed } from '../../table/read/columns.js';
-import { readFileBatches } from '../../table/read/lake-file.js';
+import { readStoredBatches } from '../../table/read/lake-file.js';
 import { readAs } from '../../validation/personal/erased-rows.js';
 import { ErasureFilter } from './filter.js';
 import type { KeyText } from './selection.js';
@@ -82,10 +82,9 @@ async function readKeys(search: Search, metadata: TableMetadata, { file, rows }:
   });
   const wanted = new Set(rows);
   const keys: string[] = [];
-  let first = 0;
-  for await (const batch of readFileBatches(search.ctx, file, fields)) {
+  for await (const batch of readStoredBatches(search.ctx, [file], fields)) {
     for (let row = 0; row < batch.rowCount; row++) {
-      if (!wanted.has(first + row)) continue;
+      if (!wanted.has(batch.first + row)) continue;
       const key = fields.map(({ type }, at) => {
         const value = valueAt(batch.columns[at], row);
         if (value === null) return null;
@@ -98,7 +97,6 @@ async function readKeys(search: Search, metadata: TableMetadata, { file, rows }:
       });
       if (!key.includes(null)) keys.push(JSON.stringify(key));
     }
-    first += batch.rowCount;
   }
   return keys;
 }

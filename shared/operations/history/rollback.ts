@@ -1,9 +1,10 @@
+import { mirrorsWithoutDeletes, type Contract } from '../../contract/model.js';
 import type { Arrival } from '../../core/arrival.js';
 import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import type { Snapshot, TableMetadata } from '../../iceberg/metadata.js';
 import { resolveSnapshot, selectsVersion, type VersionSelector } from '../../iceberg/resolve-snapshot.js';
-import { liveRowsIn } from '../../iceberg/snapshot.js';
+import { liveRowsIn, summaryCount } from '../../iceberg/snapshot.js';
 import { findSnapshot } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
 import { datesPartition } from '../../ledger/dates/date-record.js';
@@ -12,6 +13,7 @@ import { enqueue } from '../../ledger/messages.js';
 import { keyText, type StateEdit } from '../../ledger/table-state.js';
 import { undoLogsSince, type UndoLog } from '../../ledger/undo-log.js';
 import { changeTable } from '../../table/change-table.js';
+import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { restoreContract, restoreDeliveries } from './undo-rebuild.js';
 
@@ -60,6 +62,7 @@ async function plan(
   const { snapshot, warning } = resolveTarget(tx.metadata, target);
   const undoLogs = await undoLogsSince(tx.ctx, tx.table.name, snapshot?.['sequence-number'] ?? 0);
   const contract = await restoreContract(tx, undoLogs, operator);
+  await assertMirrorable(tx, snapshot, contract?.contract);
   await tx.draft.restore(snapshot);
   const undo = tx.checkpoint();
   await restoreState(tx, undoLogs);
@@ -93,6 +96,26 @@ async function plan(
     reopened: [...restored.values()].filter(({ state }) => state === 'validating'),
     ...(contract && { restoredContract: contract.restored }),
   };
+}
+
+/** `restored` is the contract that the rollback puts in force, if it changes that. */
+async function assertMirrorable(
+  { ctx, table }: TableTransaction,
+  snapshot?: Snapshot,
+  restored?: Contract,
+): Promise<void> {
+  if (summaryCount(snapshot, 'total-delete-files') === 0) return;
+  const { publish } = restored ?? (await readContractVersion(ctx, contractHashOf(table.metadata))).contract;
+  const mirrors = mirrorsWithoutDeletes(publish).join(' and ');
+  if (!mirrors) return;
+  const remedy = restored
+    ? `First roll back to the last version before the rebuild. Then take ${mirrors} out of publish`
+    : `Take ${mirrors} out of publish`;
+  throw new UsageError(
+    'unsafe_change',
+    `That version of ${table.name} has delete files, whose rows the readers of ${mirrors} would still see. ${remedy}, ` +
+      `roll back, run "lakegate table compact ${table.name}", and publish again.`,
+  );
 }
 
 function resolveTarget(

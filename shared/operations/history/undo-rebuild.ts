@@ -1,5 +1,6 @@
 // A rebuild changes the contract, the rows and the deliveries' verdicts together, so a rollback past it restores all
 // three. That rollback records what it changed in the same way, and so can be rolled back too.
+import type { Contract } from '../../contract/model.js';
 import {
   arrivalOf,
   findingsOf,
@@ -26,6 +27,7 @@ import type { TableTransaction } from '../../table/transaction.js';
 interface RestoredContract {
   /** The version that is in force again. */
   restored: number;
+  contract: Contract;
   supplanted: Supplanted;
 }
 
@@ -55,7 +57,7 @@ export async function restoreContract(
   }
   const activation = activate(ctx, next, stored);
   tx.activate(recorded(ctx, activation, history, { actor, revertedTo: version, rowsOf }));
-  return { restored: version, supplanted: supplantedOf(metadata, history.length) };
+  return { restored: version, contract: stored.contract, supplanted: supplantedOf(metadata, history.length) };
 }
 
 /**

@@ -1,4 +1,6 @@
-import { removeRows, rowsOfEntries } from '../../commit/modes/remove-rows.js';
+import { removeRows } from '../../commit/modes/file-changes.js';
+import { rowsOfEntries } from '../../commit/modes/remove-rows.js';
+import type { Contract } from '../../contract/model.js';
 import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
 import type { Context } from '../../ledger/context.js';
@@ -28,12 +30,13 @@ export async function unloadDelivery(
 ): Promise<Unload> {
   const plan = async (tx: TableTransaction): Promise<Unload> => {
     const delivery = await findDelivery(ctx, id);
-    await assertUnloadable(tx, delivery);
+    const { contract } = await readContractVersion(ctx, contractHashOf(tx.metadata));
+    assertUnloadable(tx, contract, delivery);
     const [entry] = delivery.state === 'loaded' ? await tx.loaded.holding([delivery]) : [];
     const entries = entry ? await loadedWith(tx, entry) : [];
     if (entry && !dryRun) {
       const reason = { code: 'unloaded', message: `Unloaded by ${operator.actor}.` };
-      await removeRows(tx, rowsOfEntries(entries));
+      await removeRows(tx, contract, rowsOfEntries(entries));
       for (const each of entries) await tx.retire(each, { state: 'unloaded', reason, ...operator });
       tx.makeSnapshot({ summary: { 'lakegate.unloaded': delivery.id } });
     }
@@ -57,15 +60,15 @@ async function loadedWith({ loaded }: TableTransaction, entry: LoadedDelivery): 
   return (await loaded.list()).filter((other) => runOf(other) === runOf(entry));
 }
 
-async function assertUnloadable(
-  { ctx, table }: TableTransaction,
+function assertUnloadable(
+  { table }: TableTransaction,
+  { write: { mode } }: Contract,
   { id, dataset, state, snapshotId }: Delivery,
-): Promise<void> {
+): void {
   if (dataset !== table.name) throw new UsageError('wrong_table', `Delivery ${id} does not belong to ${table.name}.`);
   if (state !== 'loaded' && state !== 'unloaded') {
     throw new UsageError('wrong_state', `Delivery ${id} is ${state}, so the table has none of its rows.`);
   }
-  const { mode } = (await readContractVersion(ctx, contractHashOf(table.metadata))).contract.write;
   if (mode === 'append') return;
   throw new UsageError(
     'unload_needs_append',

@@ -1,7 +1,9 @@
 // The one transaction in which a table takes over its shadow's contract, files, table state and verdicts.
 import { isDeepStrictEqual } from 'node:util';
-import { removeRows, rowsOfEntries } from '../../commit/modes/remove-rows.js';
+import { removeRows } from '../../commit/modes/file-changes.js';
+import { rowsOfEntries } from '../../commit/modes/remove-rows.js';
 import { tombstonesKey } from '../../commit/upsert/tombstones.js';
+import { mirrorsWithoutDeletes, type Contract } from '../../contract/model.js';
 import type { Arrival } from '../../core/arrival.js';
 import {
   arrivalOf,
@@ -14,6 +16,7 @@ import {
   type Judgement,
   type Operator,
 } from '../../core/delivery.js';
+import { UsageError } from '../../core/errors.js';
 import { currentSnapshot } from '../../iceberg/metadata.js';
 import { withContractProperties } from '../../iceberg/properties.js';
 import type { Context } from '../../ledger/context.js';
@@ -30,6 +33,7 @@ import {
 import { isInRange, type DateRange } from '../../ledger/rebuild/records.js';
 import { shadowPointerDelete } from '../../ledger/rebuild/shadow.js';
 import { keyText } from '../../ledger/table-state.js';
+import { deleteFileRefusals } from '../../mirrors/refusals.js';
 import { readContractHistory, recorded } from '../../table/contract-history.js';
 import { activate, contractHashOf } from '../../table/contract-versions.js';
 import { fileIndexOf } from '../../table/read/version.js';
@@ -69,9 +73,10 @@ export async function planSwap(tx: TableTransaction, survey: Survey, operator: O
   );
 
   const replaced = real.entries.filter(({ businessDate }) => !range || isInRange(range, businessDate));
-  if (range) await removeRows(tx, rowsOfEntries(replaced));
+  if (range) await removeRows(tx, shadow.version.contract, rowsOfEntries(replaced));
   else tx.draft.remove(await tx.draft.liveFiles());
   tx.draft.add(await fileIndexOf(shadow.ctx, built).liveFiles(currentSnapshot(built)));
+  if (range) await assertNoneLeft(tx, shadow.version.contract);
   tx.makeSnapshot({ summary: { 'lakegate.rebuild': range ? `${range.from ?? ''}..${range.to ?? ''}` : 'all' } });
 
   const recordedDates = await adoptState(tx, shadow.ctx, range);
@@ -84,6 +89,14 @@ export async function planSwap(tx: TableTransaction, survey: Survey, operator: O
   closeRebuild(tx, rebuild, { swapped });
   tx.alongside(shadowPointerDelete(rebuild, shadow.table.version));
   return { version, reopened };
+}
+
+/** The contract in force may have written delete files for other dates since the rebuild was opened. */
+async function assertNoneLeft({ draft }: TableTransaction, contract: Contract): Promise<void> {
+  if (mirrorsWithoutDeletes(contract.publish).length === 0) return;
+  const [refusal] = deleteFileRefusals(contract, (await draft.liveFiles()).filter(({ deletes }) => deletes).length);
+  if (refusal)
+    throw new UsageError('unsafe_change', `${contract.dataset} cannot be swapped. Cancel the rebuild. ${refusal}`);
 }
 
 type Items = Map<string, { key: LedgerKey; value: unknown }>;

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { bytesOf, type DataFile } from '../../core/data-file.js';
+import { bytesOf, liveRowCountOf, type DataFile } from '../../core/data-file.js';
 import { UsageError } from '../../core/errors.js';
+import { positionsWithout, RowMask } from '../../core/row-mask.js';
 import { withHiddenColumns } from '../../iceberg/evolution/hidden-columns.js';
 import { FileIndex } from '../../iceberg/manifests/file-index.js';
 import { currentSnapshot, layoutOf, type TableMetadata } from '../../iceberg/metadata.js';
@@ -12,9 +13,9 @@ import { finishes, timeLimit, type TimeLimit } from '../../ledger/time-limit.js'
 import { loadTable } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
 import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
-import { writeDataFiles } from '../../table/data-files.js';
+import { writeDataFiles, writeDeletes } from '../../table/data-files.js';
 import { fieldNamed } from '../../table/read/columns.js';
-import { readFilesBatches } from '../../table/read/lake-file.js';
+import { readDeletes, readFilesBatches } from '../../table/read/lake-file.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { MAX_GROUP_FILES, planCompaction } from './compaction-plan.js';
 
@@ -48,7 +49,7 @@ interface Rewrite {
   outputs: DataFile[];
 }
 
-/** Merges small data files within each partition, and then manifests. The table's rows stay the same. */
+/** Merges small data files within each partition, folds in deletes, and then merges manifests. The table's rows stay the same. */
 export async function compactTable(
   ctx: Context,
   name: string,
@@ -82,7 +83,8 @@ async function planRewrites({
   const keyFieldId = write.mode === 'upsert' ? fieldNamed(layout.fields, write.key[0]).id : undefined;
   const index = new FileIndex(metadata, (location) => heartbeat().then(() => readLakeObject(ctx, location)));
   const files = await index.liveFiles(currentSnapshot(metadata));
-  return { metadata, groups: planCompaction(files, { targetBytes, specId: layout.specId, keyFieldId }) };
+  const mergesOnRead = write.deletes === 'merge_on_read';
+  return { metadata, groups: planCompaction(files, { targetBytes, specId: layout.specId, keyFieldId, mergesOnRead }) };
 }
 
 /** Small merges share a snapshot, since one for each partition would crowd the loads out of the table's history. */
@@ -128,7 +130,7 @@ async function compactRound(job: Job, metadata: TableMetadata, groups: DataFile[
   if (!complete) await heartbeat();
 }
 
-/** A rewrite with an input that is no longer live would bring back rows that a correction has removed. */
+/** A rewrite whose inputs have changed since would bring back rows that a correction has removed. */
 async function swapIn(
   tx: TableTransaction,
   planned: TableMetadata,
@@ -136,20 +138,51 @@ async function swapIn(
   startedAt: number,
 ): Promise<{ applied: Set<Rewrite>; manifestsSaved: number }> {
   const { draft } = tx;
-  const live = new Set((await draft.liveFiles()).map(({ location }) => location));
+  const live = new Map((await draft.liveFiles()).map((file) => [file.location, file]));
   // An erasure may have deleted the new files, which nothing referred to.
   const suits =
     isDeepStrictEqual(layoutOf(planned), layoutOf(tx.metadata)) &&
     erasureState(planned).round === erasureState(tx.metadata).round;
-  const applied = new Set(rewrites.filter(({ inputs }) => suits && inputs.every(({ location }) => live.has(location))));
-  if (applied.size === 0) return { applied, manifestsSaved: 0 };
-  for (const { inputs, outputs } of applied) {
+  const applied = new Set<Rewrite>();
+  for (const rewrite of suits ? rewrites : []) {
+    const inputs = rewrite.inputs.flatMap(({ location }) => live.get(location) ?? []);
+    const outputs = inputs.length === rewrite.inputs.length && (await withLaterDeletes(tx, rewrite, inputs));
+    if (!outputs) continue;
     draft.remove(inputs);
     draft.add(outputs);
+    applied.add(rewrite);
   }
+  if (applied.size === 0) return { applied, manifestsSaved: 0 };
   tx.includeFilesSince(startedAt);
   tx.makeSnapshot({ operation: 'replace' });
   return { applied, manifestsSaved: await draft.mergeManifests() };
+}
+
+/**
+ * The outputs, less the rows that were deleted from the inputs while they were rewritten. Without this, a table that
+ * takes an upsert every minute would never be compacted. Undefined if the rewrite cannot be used: a rollback has brought
+ * rows back, or the rows were partitioned anew and so have no known positions. `current` are the inputs as they are now.
+ */
+async function withLaterDeletes(
+  { ctx, table }: TableTransaction,
+  { inputs, outputs }: Rewrite,
+  current: DataFile[],
+): Promise<DataFile[] | undefined> {
+  const hasChanged = (at: number): boolean => inputs[at].deletes?.location !== current[at].deletes?.location;
+  if (!inputs.some((_, at) => hasChanged(at))) return outputs;
+  if (outputs.length !== 1) return undefined;
+  const deleted = new RowMask(outputs[0].rowCount);
+  let first = 0;
+  for (const [at, input] of inputs.entries()) {
+    const rowsOf = async ({ deletes, rowCount }: DataFile): Promise<RowMask> =>
+      deletes && hasChanged(at) ? readDeletes(ctx, deletes, rowCount) : new RowMask(0);
+    const [before, now] = [await rowsOf(input), await rowsOf(current[at])];
+    for (const row of before) if (!now.has(row)) return undefined;
+    for (const row of positionsWithout(now, before)) deleted.add(first + row);
+    first += liveRowCountOf([input]);
+  }
+  const deletes = await writeDeletes(ctx, table.name, outputs[0], deleted);
+  return [{ ...outputs[0], deletes }];
 }
 
 async function mergeManifests(tx: TableTransaction): Promise<number> {

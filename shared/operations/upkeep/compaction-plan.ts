@@ -1,4 +1,5 @@
-// Which data files to merge. Every merge leaves fewer files or moves rows to the current partitioning, so plans run out.
+// Which data files to merge. Every merge leaves fewer files or deletes, or moves rows to the current partitioning, so
+// plans run out.
 import { compareValues } from '../../core/column-type.js';
 import { bytesOf, partitionName, statsFor, type ColumnStats, type DataFile } from '../../core/data-file.js';
 
@@ -8,6 +9,8 @@ interface CompactionRules {
   specId: number;
   /** In an upsert table, the first key column. Upserts skip files by its bounds. */
   keyFieldId?: number;
+  /** Without it, every delete file is folded into its data file. */
+  mergesOnRead?: boolean;
 }
 
 /** A file of this share of the target is left alone: any two smaller ones fit in one file. */
@@ -16,16 +19,22 @@ const FULL_SHARE = 1 / 2;
 const TINY_SHARE = 1 / 128;
 /** A file joins others only if it is at most this many times their size, so each rewrite grows it by half or more. */
 const MAX_IMBALANCE = 2;
+/** Under `merge_on_read`, a file of any size is written again once this share of its rows is deleted. */
+const FOLDED_SHARE = 1 / 10;
 /** Bounds the time of one merge, which cannot be resumed. */
 export const MAX_GROUP_FILES = 2000;
 
 /** Groups of files, each to be rewritten as one file per partition. `files` come in the order they were added. */
 export function planCompaction(files: DataFile[], rules: CompactionRules): DataFile[][] {
   const isSmall = (file: DataFile): boolean => file.bytes < rules.targetBytes * FULL_SHARE;
-  return neighbourhoods(files, rules).flatMap((neighbours) => {
+  const merges = neighbourhoods(files, rules).flatMap((neighbours) => {
     const bins = runsOf(inKeyOrder(neighbours, rules), isSmall, rules).flatMap((run) => pack(run, rules));
     return neighbours[0].specId === rules.specId ? bins.flatMap((bin) => balanced(bin, rules)) : bins;
   });
+  const merged = new Set(merges.flat());
+  const isDue = ({ deletes, rowCount }: DataFile): boolean =>
+    deletes !== undefined && (!rules.mergesOnRead || deletes.rowCount >= rowCount * FOLDED_SHARE);
+  return [...merges, ...files.filter((file) => isDue(file) && !merged.has(file)).map((file) => [file])];
 }
 
 /** The files of each partition. Those of an older spec are taken together, since their rows are partitioned anew. */

@@ -1,9 +1,10 @@
+import type { ColumnBatch } from '../../core/batch.js';
 import { formatColumnType, isNestedType, type Field, type Value } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
 import { MB } from '../../core/limits.js';
 import { comparableFields, ownNameOf, type PlacedField } from '../../core/nested-type.js';
 import { valueText } from '../../core/value-text.js';
-import { rowsOf } from '../../core/vectors.js';
+import { rowsOf, takeRows } from '../../core/vectors.js';
 import { valueFromJson, valueToJson, type ValueJson } from '../../iceberg/data-file-json.js';
 import type { TableChange } from '../../iceberg/evolution/evolve.js';
 import type { Snapshot } from '../../iceberg/metadata.js';
@@ -11,7 +12,7 @@ import { selectsVersion, type VersionSelector } from '../../iceberg/resolve-snap
 import type { Context } from '../../ledger/context.js';
 import { loadTable } from '../catalog.js';
 import { chooseFields, type ColumnChoice } from './columns.js';
-import { readFilesBatches } from './lake-file.js';
+import { readDeletes, readFilesBatches, readStoredBatches } from './lake-file.js';
 import { netCounts, type Count } from './net-counts.js';
 import { fileIndexOf, versionOf } from './version.js';
 
@@ -61,9 +62,10 @@ export async function diffTable(ctx: Context, name: string, options: DiffOptions
   const fieldsOf = (version: typeof from): Field[] =>
     version === later ? chosen : chosen.map((field, at) => replaced[at] ?? field);
   const { added, removed } = await fileIndexOf(ctx, metadata).changedFiles(from.snapshot, to.snapshot);
+  const [before, after] = [removed, added].map((files) => new Map(files.map((file) => [file.location, file])));
   const sides = [
-    { files: removed, fields: fieldsOf(from), sign: -1 },
-    { files: added, fields: fieldsOf(to), sign: 1 },
+    { files: removed, others: after, fields: fieldsOf(from), sign: -1 },
+    { files: added, others: before, fields: fieldsOf(to), sign: 1 },
   ];
   const counts = netCounts(countRows(ctx, sides, isText), ctx.scratch, options.memoryBytes ?? MEMORY_BYTES);
   return {
@@ -72,8 +74,8 @@ export async function diffTable(ctx: Context, name: string, options: DiffOptions
     warnings: [from, to].flatMap((version) => version.warning ?? []),
     fields: chosen.map((field, at) => (isText[at] ? { ...field, type: { kind: 'string' } } : field)),
     schemaChanges: schemaChanges(...comparableFields(from.fields, to.fields)),
-    filesAdded: added.length,
-    filesRemoved: removed.length,
+    filesAdded: added.filter(({ location }) => !before.has(location)).length,
+    filesRemoved: removed.filter(({ location }) => !after.has(location)).length,
     rows: rowChanges(counts),
   };
 }
@@ -89,15 +91,41 @@ function replacedBy({ id, name, type }: Field, others: Field[], own: Field[]): F
   );
 }
 
-async function* countRows(
-  ctx: Context,
-  sides: { files: DataFile[]; fields: Field[]; sign: number }[],
-  isText: boolean[],
-): AsyncIterable<Count[]> {
-  for (const { files, fields, sign } of sides) {
+interface Side {
+  files: DataFile[];
+  /** The other side's files, by location. A file that both have differs in its deletes. */
+  others: Map<string, DataFile>;
+  fields: Field[];
+  sign: number;
+}
+
+/** Of a file that both sides have, only the rows that the other side deletes. */
+async function* ownRows(ctx: Context, { files, others, fields }: Side): AsyncIterable<ColumnBatch> {
+  yield* readFilesBatches(
+    ctx,
+    files.filter(({ location }) => !others.has(location)),
+    fields,
+  );
+  for (const file of files) {
+    const deletes = others.get(file.location)?.deletes;
+    if (!deletes) continue;
+    const gone = await readDeletes(ctx, deletes, file.rowCount);
+    for await (const batch of readStoredBatches(ctx, [file], fields)) {
+      const { first, rowCount, deleted } = batch;
+      yield takeRows(
+        batch,
+        gone.within(first, rowCount).filter((row) => !deleted?.has(first + row)),
+      );
+    }
+  }
+}
+
+async function* countRows(ctx: Context, sides: Side[], isText: boolean[]): AsyncIterable<Count[]> {
+  for (const side of sides) {
+    const { fields, sign } = side;
     const comparable = (value: Value, at: number): ValueJson =>
       valueToJson(isText[at] && value !== null ? valueText(fields[at].type, value) : value);
-    for await (const batch of readFilesBatches(ctx, files, fields)) {
+    for await (const batch of ownRows(ctx, side)) {
       yield rowsOf(batch).map((row) => [JSON.stringify(row.map(comparable)), sign]);
     }
   }

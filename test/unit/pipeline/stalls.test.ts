@@ -61,12 +61,22 @@ async function commitSlowly(lake: MemoryLake, msFor: (bytes: Buffer) => number) 
 
 describe('a slow commit', () => {
   it('takes what fits its time, and wastes no work', async () => {
-    const lake = await memoryLake(UPSERT);
+    // Each file has a partition of its own, or all would share one write.
+    const lake = await memoryLake(UPSERT.replace('[sku]', '[sku], partition_by: [sku]'));
     await stageFiles(lake, 12);
     let written = 0;
     await commitSlowly(lake, () => (written++, 40_000));
     expect(await lake.rows()).toHaveLength(12);
     expect(written).toBe(12);
+  });
+
+  it('goes on with all its files when fewer would take as long', async () => {
+    const lake = await memoryLake(UPSERT.replace('[sku]', '[sku], partition_by: [qty]'));
+    for (const n of [0, 1, 2])
+      await lake.stage(await lake.upload(`stock/${n}.csv`, csv(`A${n},1`, `B${n},2`, `C${n},3`)));
+    let written = 0;
+    await commitSlowly(lake, () => (written++, 70_000));
+    expect([(await lake.rows()).length, written]).toEqual([9, 3]);
   });
 
   it('falls back to one file, and fails only the one that cannot be done in time', async () => {

@@ -90,7 +90,7 @@ describe('upsert', () => {
   });
 });
 
-it('a contest leaves exactly the best of each incoming key, in memory and on disk', async () => {
+it("a contest brings each key's standing row together with the best of each turn, in memory and on disk", async () => {
   const key = fc.integer({ min: 0, max: 40 }).map(String);
   const version = fc.bigInt({ min: -2n, max: 2n });
   // Either every row of a delivery has an order_by value, or none has.
@@ -98,28 +98,35 @@ it('a contest leaves exactly the best of each incoming key, in memory and on dis
     fc.array(fc.tuple(key, version), { size: 'medium' }),
     fc.array(fc.tuple(key, fc.constant(null)), { size: 'medium' }),
   );
-  const standingRows = fc.uniqueArray(fc.tuple(key, fc.option(version), fc.constantFrom(Infinity, -Infinity)), {
-    selector: ([name]) => name,
-    size: 'medium',
-  });
-  const property = fc.asyncProperty(incomingRows, standingRows, fc.nat(5), async (ours, theirs, shares) => {
-    const incoming = ours.map(([name, orderBy], row): Contender => [name, orderBy, row, 0, row]);
-    const standing = theirs.map(([name, orderBy, tiebreak], row): Contender => [name, orderBy, tiebreak, 1, row]);
-    const lost: string[] = [];
+  const standingKeys = fc.uniqueArray(key, { size: 'medium' });
+  const property = fc.asyncProperty(incomingRows, standingKeys, fc.nat(5), async (ours, theirs, shares) => {
+    const incoming = ours.map(([name, orderBy], row): Contender => [name, orderBy, row, Math.floor(row / 30), row]);
+    const standing = theirs.map((name, row): Contender => [name, null, 0, 99, row]);
+    const [lost, met] = [[], []];
     const once = async function* (batch: Contender[]) {
       yield batch;
     };
     const options = {
       incoming: once(incoming),
       standing: () => once(standing),
-      lose: (...at: number[]) => void lost.push(at.join()),
+      turnOf: (source: number) => source,
+      lose: (_: number, row: number) => void lost.push(row),
+      meet: (holder, challengers) => void met.push([holder, ...challengers].join('|')),
     };
     await (shares === 0 ? runContest(options) : runSpilledContest(options, memoryScratch(), shares));
-    const all = [...incoming, ...standing];
-    const outranks = (b: Contender, a: Contender) =>
-      a[1] === null || b[1] === null || a[1] === b[1] ? b[2] > a[2] : b[1] > a[1];
-    const beaten = all.filter((a) => all.some((b) => a[0] === b[0] && outranks(b, a)));
-    expect(lost.sort()).toEqual(beaten.map(([, , , source, row]) => `${source},${row}`).sort());
+    const outranks = (b: Contender, a: Contender) => (a[1] === b[1] ? b[2] > a[2] : b[1] > a[1]);
+    const isBeaten = (a: Contender) => incoming.some((b) => a[0] === b[0] && a[3] === b[3] && outranks(b, a));
+    expect(lost.sort()).toEqual(
+      incoming
+        .filter(isBeaten)
+        .map((each) => each[4])
+        .sort(),
+    );
+    const meeting = (name: string) =>
+      [standing.find(([own]) => own === name), ...incoming.filter((each) => each[0] === name && !isBeaten(each))].join(
+        '|',
+      );
+    expect(met.sort()).toEqual([...new Set([...incoming, ...standing].map(([name]) => name))].map(meeting).sort());
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
 });
