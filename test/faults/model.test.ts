@@ -26,13 +26,16 @@ const runs = seeds.map((seed) => ({ seed, ...setups[seed % setups.length] }));
 
 for (const { seed, name, rules, bucket } of runs)
   test(`seed ${seed}: ${name}, ${bucket}: the table equals the model`, async () => {
-    for (const effect of await playHistory(rules, bucket === 'versioned', seed)) effects.add(effect);
+    // Of each case's rounds, every other one begins under merge_on_read.
+    const mergesOnRead = Math.floor(seed / setups.length) % 2 === 1;
+    for (const effect of await playHistory(rules, bucket === 'versioned', seed, mergesOnRead)) effects.add(effect);
   });
 
 test.skipIf(MODEL_SEED)('the histories had every kind of event', () => {
   const outcomes = ['loaded', 'duplicate', 'superseded', 'quarantined', 'rollback', 'large commit'];
   const changes = ['add', 'rename', 'drop', 'widen', 'repartition', 'revert', 'compaction', 'expiry', 'collection'];
-  expect([...effects].sort()).toEqual([...outcomes, ...changes].sort());
+  const deletes = ['switch deletes', 'masked upsert', 'masked correction'];
+  expect([...effects].sort()).toEqual([...outcomes, ...changes, ...deletes].sort());
 });
 
 // Each case is rebuilt from its own rules, where an operator acts too, from another case's, and as batches.

@@ -1,6 +1,8 @@
 // Each takes one safety rule out of the product, at its ports. A simulation that still passes is not testing that rule.
 import type { Item, ItemStore, Write } from '../../shared/core/ports/items.js';
 import type { ObjectInfo, ObjectStore } from '../../shared/core/ports/objects.js';
+import { MANIFEST_LIST_SCHEMA } from '../../shared/iceberg/manifests/avro-schemas.js';
+import { decodeAvro, encodeAvro } from '../../shared/iceberg/manifests/avro.js';
 import type { Context } from '../../shared/ledger/context.js';
 import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
 import { blindToLaterFiles } from './actors/rebuilder.js';
@@ -28,6 +30,8 @@ export const MUTATIONS = {
   'waiting-roots': (ctx, role) =>
     ['collect', 'purge', 'maintain'].includes(role) ? { ...ctx, items: blindToWaitingParts(ctx.items) } : ctx,
   'settle-first': (ctx, role) => (role === 'operator' ? blindToPauses(ctx) : ctx),
+  'delete-manifests': (ctx, role) =>
+    ['collect', 'compact', 'purge', 'maintain'].includes(role) ? blindToDeletes(ctx) : ctx,
   'catch-up': (ctx, role) => (role === 'rebuild' ? blindToLaterFiles(ctx) : ctx),
 } satisfies Record<string, Mutation>;
 
@@ -37,6 +41,20 @@ export type MutationName = keyof typeof MUTATIONS;
 function blindToPauses({ items, ...ctx }: Context): Context {
   const get: ItemStore['get'] = async (table, key) => (key.sk === 'unfinished' ? undefined : items.get(table, key));
   return { ...ctx, items: { ...items, get } };
+}
+
+/** Upkeep finds only data manifests in a manifest list. */
+function blindToDeletes({ objects, ...ctx }: Context): Context {
+  const get: ObjectStore['get'] = async (ref, range) => {
+    const bytes = await objects.get(ref, range);
+    if (!ref.key.includes('/snap-')) return bytes;
+    return encodeAvro(
+      MANIFEST_LIST_SCHEMA,
+      {},
+      decodeAvro<{ content: number }>(bytes).filter(({ content }) => content === 0),
+    );
+  };
+  return { ...ctx, objects: { ...objects, get } };
 }
 
 /** A notice is written just after its verdict instead of with it. */

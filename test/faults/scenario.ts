@@ -25,6 +25,8 @@ export interface DatasetPlan {
   wide: boolean;
   /** It is published to every mirror. */
   mirrored?: boolean;
+  /** It begins with delete files. The mirrors could not show those. */
+  mergesOnRead?: boolean;
   /** Its regions are hashed. */
   protects?: boolean;
   feed?: FeedPlan;
@@ -51,13 +53,14 @@ export function planScenario(seed: number, random: Random, now: number) {
   // With these limits two files make a large commit, which is settled after its swap, and a third may not fit.
   const commitLimits =
     seed % 11 < 3 ? { transactionItems: 7, ...random.pick([{ files: 2 }, { stagedBytes: 2500 }, {}, {}]) } : undefined;
+  const datasets = feed ? fedDatasets(random, feed, files[0]) : files;
   return {
     feed,
     mirrored,
     leaning,
     commitLimits,
     versioned: seed % 2 === 0,
-    datasets: feed ? fedDatasets(random, feed, files[0]) : files,
+    datasets: datasets.map((plan): DatasetPlan => ({ ...plan, mergesOnRead: !mirrored && seed % 8 >= 2 })),
     waves,
     calmAt: waves.at(-1)!.start + waves.at(-1)!.lengthMs + MINUTE,
     /** Nothing commits in this time, so staged files grow older than the grace period. */
@@ -122,11 +125,12 @@ export interface Amendments {
   addsColumns?: boolean;
   repartitioned?: boolean;
   unpublished?: boolean;
+  otherDeletes?: boolean;
 }
 
 export function contractOf(
   plan: DatasetPlan,
-  { tolerant, widened, addsColumns, repartitioned, unpublished }: Amendments,
+  { tolerant, widened, addsColumns, repartitioned, unpublished, otherDeletes }: Amendments,
 ) {
   const { name, mode, resend, sequenced, feed } = plan;
   const { sources, scope } = feed ? feedSettings(feed, plan) : { sources: undefined, scope: undefined };
@@ -159,6 +163,7 @@ export function contractOf(
       mode,
       resend,
       scope,
+      deletes: !plan.mirrored && Boolean(plan.mergesOnRead) !== Boolean(otherDeletes) ? 'merge_on_read' : undefined,
       partition_by: partitioned ? ['region'] : undefined,
       ...(mode === 'upsert' && upsert),
     },

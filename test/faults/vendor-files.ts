@@ -47,11 +47,14 @@ const FLAWS = ['bad row', 'bad row', 'too short', 'error page', 'new column'] as
 export function makeFile(random: Random, dataset: DatasetPlan, serial: number, wide = false): VendorFile {
   const flaw = !wide && random.chance(0.25) ? random.pick(FLAWS) : undefined;
   if (flaw === 'error page') return unreadableFile(`<html><body>Error ${serial}</body></html>`);
-  const firstId = random.between(0, IDS - 1);
+  // Keys that lie apart take only some of a file's rows, as a delete file needs.
+  const stride = dataset.mergesOnRead && serial % 2 === 0 ? 2 : 1;
+  const ids = dataset.mergesOnRead ? IDS + 3 : IDS;
+  const firstId = random.between(0, ids - 1);
   const regions = [random.pick(REGIONS), random.pick(REGIONS)];
   const length = wide ? WIDE_ROWS : flaw === 'too short' ? 1 : random.between(flaw ? 3 : 2, 4);
   const rows = Array.from({ length }, (_, index): Row => ({
-    id: (firstId + index) % IDS,
+    id: (firstId + index * stride) % ids,
     region: wide ? (REGIONS[index] ?? `zone ${index}`) : random.pick(regions),
     amount: flaw === 'bad row' && index === 1 ? 'twelve' : serial * 1000 + index,
     ...(dataset.mode === 'upsert' && { seq: random.between(1, 3), op: random.chance(0.25) ? 'D' : 'U' }),

@@ -29,7 +29,7 @@ type Work = (ctx: Context) => Promise<unknown>;
 type Command = (desk: Desk) => Work | undefined;
 
 const OPERATOR = { actor: 'operator' };
-const AMENDMENTS = ['tolerant', 'widened', 'addsColumns', 'repartitioned'] as const;
+const AMENDMENTS = ['tolerant', 'widened', 'addsColumns', 'repartitioned', 'otherDeletes'] as const;
 
 const COMMANDS: Record<string, Command> = {
   retry: resolving('retry', ['quarantined', 'discarded']),

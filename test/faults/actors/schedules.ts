@@ -54,7 +54,10 @@ export const upkeep: Actor = {
     const { random, scenario } = world;
     for (const wave of scenario.waves) {
       for (let jobs = random.between(0, 2); jobs > 0; jobs--) {
-        world.during(wave, () => run(world, random.pick(['maintain', 'compact', 'expire', 'collect', 'purge'])));
+        // A correction needs a delete file only once its rows share a file, so there one job is a compaction, and early.
+        if (jobs === 1 && scenario.datasets[0].mergesOnRead)
+          world.scheduler.at(wave.start, () => run(world, 'compact'));
+        else world.during(wave, () => run(world, random.pick(['maintain', 'compact', 'expire', 'collect', 'purge'])));
       }
     }
     for (const { start, lengthMs } of scenario.leaning === 'stale mirrors' ? scenario.waves.slice(1) : []) {

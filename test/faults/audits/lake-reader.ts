@@ -11,10 +11,25 @@ export type StoredRow = Record<string, unknown> & { _delivery_id: string; _sourc
 
 interface EntryRecord {
   status: number;
-  data_file: { file_path: string; record_count: number; file_size_in_bytes: number };
+  sequence_number: number | null;
+  data_file: {
+    content: number;
+    file_path: string;
+    partition: object;
+    record_count: number;
+    file_size_in_bytes: number;
+  };
+}
+
+interface ListRecord {
+  manifest_path: string;
+  content: number;
+  partition_spec_id: number;
+  sequence_number: number;
 }
 
 const DELETED = 2;
+const DESCRIBED = 'manifests describe their files';
 
 export class LakeReader {
   private readonly decoded = new Map<string, { bytes: Buffer; value: unknown }>();
@@ -32,37 +47,66 @@ export class LakeReader {
   }
 
   manifests(snapshot: Snapshot) {
-    const list = this.decode(snapshot['manifest-list'], 'A snapshot', decodeAvro<{ manifest_path: string }>);
-    return list.map((manifest) => manifest.manifest_path);
+    return this.list(snapshot).map((manifest) => manifest.manifest_path);
   }
 
-  /** A snapshot's data files, all of which exist. */
+  /** A snapshot's data files and delete files, all of which exist. */
   files(snapshot: Snapshot) {
     const referrer = `Snapshot ${snapshot['snapshot-id']}`;
-    const files = this.manifests(snapshot)
-      .flatMap((path) => this.decode(path, referrer, decodeAvro<EntryRecord>))
-      .filter(({ status }) => status !== DELETED)
-      .map((entry) => entry.data_file);
-    for (const { file_path: path, file_size_in_bytes: size } of files) {
-      demand(
-        this.bytes(path, referrer).length === size,
-        'manifests describe their files',
-        () => `The size of ${path}.`,
-      );
-    }
-    return files;
+    return this.list(snapshot).flatMap((manifest) =>
+      this.decode(manifest.manifest_path, referrer, decodeAvro<EntryRecord>)
+        .filter(({ status }) => status !== DELETED)
+        .map(({ data_file: { content, file_path, partition, record_count, file_size_in_bytes }, sequence_number }) => {
+          const fits = this.bytes(file_path, referrer).length === file_size_in_bytes && content === manifest.content;
+          demand(fits, DESCRIBED, () => `The size or content of ${file_path}.`);
+          const sequence = sequence_number ?? manifest.sequence_number;
+          return { content, file_path, partition, record_count, sequence, specId: manifest.partition_spec_id };
+        }),
+    );
   }
 
+  /** By the specification, a position delete applies to a file of its partition that is no newer than itself. */
   async rows(snapshot: Snapshot | undefined) {
-    const all: StoredRow[] = [];
-    for (const { file_path: path, record_count: count } of snapshot ? this.files(snapshot) : []) {
-      const rows = await this.decode(path, 'A reader', (bytes) =>
-        parquetReadObjects({ file: new Uint8Array(bytes).buffer }),
-      );
-      demand(rows.length === count, 'manifests describe their files', () => `The row count of ${path}.`);
-      all.push(...(rows as StoredRow[]));
+    const files = snapshot ? this.files(snapshot) : [];
+    const deleted = new Set<string>();
+    for (const deletes of files.filter(({ content }) => content !== 0)) {
+      for (const { file_path: path, pos } of await this.rowsIn(deletes)) {
+        const file = files.find(({ file_path }) => file_path === path);
+        const applies =
+          file &&
+          file.sequence <= deletes.sequence &&
+          `${file.specId} ${Object.values(file.partition)}` ===
+            `${deletes.specId} ${Object.values(deletes.partition)}` &&
+          pos < file.record_count &&
+          !deleted.has(`${path} ${pos}`);
+        demand(applies, 'every position deletes one row', () => `${deletes.file_path} names ${pos} of ${path}.`);
+        deleted.add(`${path} ${pos}`);
+      }
     }
+    const all: StoredRow[] = [];
+    for (const file of files.filter(({ content }) => content === 0)) {
+      const rows = (await this.rowsIn(file)) as StoredRow[];
+      all.push(...(deleted.size === 0 ? rows : rows.filter((_, pos) => !deleted.has(`${file.file_path} ${pos}`))));
+    }
+    const { 'total-records': records = 0, 'total-position-deletes': positions = 0 } = snapshot?.summary ?? {};
+    demand(
+      Number(records) === all.length + deleted.size && Number(positions) === deleted.size,
+      'summaries count their rows',
+      () => `${all.length} rows and ${deleted.size} deletes, in ${JSON.stringify(snapshot?.summary)}.`,
+    );
     return all;
+  }
+
+  private list(snapshot: Snapshot) {
+    return this.decode(snapshot['manifest-list'], 'A snapshot', decodeAvro<ListRecord>);
+  }
+
+  private async rowsIn({ file_path: path, record_count: count }: { file_path: string; record_count: number }) {
+    const rows = await this.decode(path, 'A reader', (bytes) =>
+      parquetReadObjects({ file: new Uint8Array(bytes).buffer }),
+    );
+    demand(rows.length === count, DESCRIBED, () => `The row count of ${path}.`);
+    return rows;
   }
 
   private decode<T>(location: string, referrer: string, decode: (bytes: Buffer) => T) {

@@ -52,11 +52,7 @@ export function personalData(key: string): Audit {
       if (before && !isNewRound) continue;
       const rows = await rowsOf(seen, version, snapshot);
       known.set(snapshot['snapshot-id'], rows);
-      demand(
-        Number(snapshot.summary['total-records']) === rows.size,
-        'summaries count their rows',
-        () => `${rows.size} rows.`,
-      );
+      if (before && snapshot.summary['total-delete-files'] !== '0') world.count('erasure met delete files');
       for (const name of before ? rows.keys() : [])
         demand(before!.has(name), ONLY, () => `${name} has joined an old snapshot.`);
       for (const [name, row] of before ?? []) {

@@ -29,9 +29,20 @@ export const rows: Audit = {
     const loading = moves.filter(({ before, after }) => (before?.state === 'loaded') !== (after.state === 'loaded'));
     const names = [...swaps.map(({ after }) => after.plan.name), ...loading.map(({ after }) => after.dataset!)];
     for (const name of new Set(names)) await checkVersion(seen, seen.table(name), world);
-    for (const { before, after } of swaps) await checkRewinding(seen, before, after, world);
+    for (const { before, after } of swaps) {
+      await checkRewinding(seen, before, after, world);
+      if (after.snapshot?.['snapshot-id'] !== before?.snapshot?.['snapshot-id']) countDeleteFiles(after, world);
+    }
   },
 };
+
+function countDeleteFiles({ plan, snapshot }: TableVersion, world: World) {
+  const { operation, 'added-delete-files': added, 'removed-delete-files': removed, ...summary } = snapshot!.summary;
+  if (!added && !removed) return;
+  if (summary['lakegate.rollback-to']) world.count('delete file rolled back');
+  else if (operation === 'replace') world.count(added ? 'delete file carried over' : 'delete file folded in');
+  else if (added) world.count(plan.mode === 'upsert' ? 'delete file of an upsert' : 'delete file of a correction');
+}
 
 async function checkVersion(seen: Observer, { plan, snapshot }: TableVersion, world: World) {
   const held = (await seen.lake.rows(snapshot)).map((stored) => traced(seen, stored));

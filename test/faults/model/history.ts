@@ -9,6 +9,7 @@ import { compactTable } from '../../../shared/operations/upkeep/compact.js';
 import { expireTable } from '../../../shared/operations/upkeep/expire.js';
 import { maintain } from '../../../shared/operations/upkeep/maintain.js';
 import { loadTable } from '../../../shared/table/catalog.js';
+import { describeTable } from '../../../shared/table/read/describe.js';
 import type { ScanOptions } from '../../../shared/table/read/scan.js';
 import { memoryLake, OPERATOR, tableRows, type MemoryLake } from '../../support/memory/lake.js';
 import { diceOf, ModelSchema, type Dice } from './schema.js';
@@ -22,9 +23,9 @@ type Upload = Awaited<ReturnType<MemoryLake['upload']>> & { name: string; date: 
 type Reading = { columns: string[]; rows: string[] };
 
 /** Gives what was done that had an effect, so that the caller can tell that the histories are not idle. */
-export async function playHistory(rules: Rules, versioned: boolean, seed: number) {
+export async function playHistory(rules: Rules, versioned: boolean, seed: number, mergesOnRead: boolean) {
   const dice = diceOf(-seed);
-  const schema = new ModelSchema(rules, dice, seed % 3 === 1);
+  const schema = new ModelSchema(rules, dice, seed % 3 === 1, mergesOnRead);
   // Two files then make a large commit, which is settled after its swap. The cases take turns, in both kinds of bucket.
   const settings = seed % 5 < 3 ? { commit: { transactionItems: 7 } } : {};
   const lake = await memoryLake(schema.contract(), { seed, versioned, settings });
@@ -199,6 +200,8 @@ class History {
     for (const [at, snapshot] of fresh.entries()) {
       this.model.recordVersion(snapshot['sequence-number'], at === 0 ? before : this.model.state);
       this.readings.set(snapshot['snapshot-id'], this.reading());
+      if (snapshot.summary['added-delete-files'])
+        this.effects.add(this.rules.mode === 'upsert' ? 'masked upsert' : 'masked correction');
       this.steps.push(`  = sequence ${snapshot['sequence-number']}`);
     }
     await this.checkCurrent();
@@ -216,6 +219,7 @@ class History {
   private async checkCurrent() {
     const wanted = String(this.dice.below(10));
     await this.check(this.reading(), {});
+    expect((await describeTable(this.lake.ctx, TABLE)).rows).toBe(this.model.rows.length);
     await this.check(
       this.reading((id) => id === wanted),
       { where: `id = ${wanted}` },

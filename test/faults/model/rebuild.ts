@@ -27,14 +27,14 @@ const SLOT_MS = 20 * 60_000;
 /** `other` are the rules that the rebuilt table starts with. Gives what happened, to show that the history was not idle. */
 export async function playRebuild(seed: number, rules: Rules, other: Rules, versioned: boolean, batch?: Batch) {
   const dice = diceOf(seed);
-  const schema = new ModelSchema(rules, dice);
+  const schema = new ModelSchema(rules, dice, false, seed % 2 === 1);
   const edited = (text: string, edit = (contract) => contract) => {
     const contract = JSON.parse(text);
     return JSON.stringify(edit({ ...contract, source: { ...contract.source, batch: batch && BATCHES[batch] } }));
   };
   const right = edited(schema.contract());
   const wrong = edited(
-    new ModelSchema({ ...other, dated: rules.dated || other.dated }, dice).contract(),
+    new ModelSchema({ ...other, dated: rules.dated || other.dated }, dice, false, seed % 3 !== 1).contract(),
     (contract) => {
       contract.columns.at(-1).type = 'string';
       return other === rules || batch ? contract : { ...contract, source: { ...contract.source, ignore: ['b*'] } };

@@ -33,20 +33,22 @@ export class ModelSchema {
   private partitioning: string[];
   private serial = 0;
   /** The contract's versions, oldest first. */
-  private versions: { columns: Column[]; partitioning: string[] }[] = [];
+  private versions: { columns: Column[]; partitioning: string[]; mergesOnRead: boolean }[] = [];
 
   constructor(
     private rules: Rules,
     private dice: Dice,
     /** Whether the columns that come and go hold their value in a list of lists. A row prints the same either way. */
     private nests = false,
+    private mergesOnRead = false,
   ) {
     this.partitioning = rules.mode === 'replace_partitions' ? ['shop'] : dice.pick(PARTITIONINGS);
     this.recordVersion();
   }
 
   recordVersion() {
-    return this.versions.push(structuredClone({ columns: this.columns, partitioning: this.partitioning }));
+    const { columns, partitioning, mergesOnRead } = this;
+    return this.versions.push(structuredClone({ columns, partitioning, mergesOnRead }));
   }
 
   /** Goes back to an earlier version, if possible one with a dropped column. A column that was widened stays wide. */
@@ -60,6 +62,7 @@ export class ModelSchema {
       all.find(({ identity, type }) => identity === column.identity && type === 'long')?.type ?? column.type;
     this.columns = version.columns.map((column) => ({ ...structuredClone(column), type: typeOf(column) }));
     this.partitioning = version.partitioning;
+    this.mergesOnRead = version.mergesOnRead;
     const isEdited = version.columns.some((column) => typeOf(column) !== column.type);
     return { to: this.versions.indexOf(version) + 1, isEdited, restored };
   }
@@ -82,7 +85,13 @@ export class ModelSchema {
       source: dated ? { business_date: '{yyyy}-{MM}-{dd}' } : undefined,
       columns,
       new_columns: 'ignore',
-      write: { mode, resend, partition_by: this.partitioning, ...(mode === 'upsert' && upsert) },
+      write: {
+        mode,
+        resend,
+        deletes: this.mergesOnRead ? 'merge_on_read' : undefined,
+        partition_by: this.partitioning,
+        ...(mode === 'upsert' && upsert),
+      },
       retention: { snapshots: '3d' },
     });
   }
@@ -90,7 +99,7 @@ export class ModelSchema {
   /** Says what it changed. An added column may take the name of a dropped one, and must not show its values. */
   change() {
     const { dice, columns } = this;
-    const kind = dice.pick(['add', 'rename', 'drop', 'drop', 'widen', 'repartition']);
+    const kind = dice.pick(['add', 'rename', 'drop', 'drop', 'widen', 'repartition', 'switch deletes']);
     const free = dice.pick(columns.filter(({ identity }) => !FIXED.includes(identity))) as Column | undefined;
     const narrow = dice.pick(columns.filter(({ type }) => type === 'int')) as Column | undefined;
     const unused = ['qty', 'note', 'size'].filter((name) => !columns.some(({ names }) => names.includes(name)));
@@ -102,6 +111,7 @@ export class ModelSchema {
     if (kind === 'widen' && narrow) narrow.type = 'long';
     if (kind === 'repartition' && this.rules.mode !== 'replace_partitions')
       this.partitioning = dice.pick(PARTITIONINGS);
+    if (kind === 'switch deletes') this.mergesOnRead = !this.mergesOnRead;
     return kind;
   }
 
