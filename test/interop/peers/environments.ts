@@ -13,20 +13,28 @@ const PACKAGES = {
   delta: ['deltalake=1.5.0', 'polars=1.44.2', 'pyarrow'],
   trino: ['trino-server=434'],
   node: ['nodejs=24'],
+  dlt: ['python=3.12', 'pip'],
 };
 
 export type PeerName = keyof typeof PACKAGES;
+
+/** What pip adds to an environment afterwards. */
+const PYPI_PACKAGES: Partial<Record<PeerName, string[]>> = {
+  dlt: ['dlt[pyiceberg,duckdb]==1.31.0'],
+};
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 
 /** The folder of a peer's environment, which is installed on first use. */
 export async function peerEnvironment(name: PeerName): Promise<string> {
-  const link = join(cacheFolder(), `${name}-${digest(...PACKAGES[name]).slice(0, 8)}`);
+  const fromPypi = PYPI_PACKAGES[name] ?? [];
+  const link = join(cacheFolder(), `${name}-${digest(...PACKAGES[name], ...fromPypi).slice(0, 8)}`);
   if (existsSync(link)) return link;
   // An environment cannot be moved, so a link announces it once it is whole. An interrupted install is never used.
   const prefix = `${link}.${randomUUID().slice(0, 8)}`;
   mkdirSync(cacheFolder(), { recursive: true });
-  await install(PACKAGES[name], prefix);
+  await installFromCondaForge(PACKAGES[name], prefix);
+  if (fromPypi.length > 0) await install(join(prefix, 'bin/pip'), ['install', '--quiet'], fromPypi, prefix);
   symlinkSync(prefix, `${prefix}.link`);
   renameSync(`${prefix}.link`, link);
   return link;
@@ -37,7 +45,7 @@ function cacheFolder() {
   return resolve(LAKEGATE_PEERS_DIR || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'lakegate', 'peers'));
 }
 
-async function install(packages: string[], prefix: string) {
+async function installFromCondaForge(packages: string[], prefix: string) {
   const folders = (process.env.PATH ?? '').split(delimiter);
   const installer = INSTALLERS.find((name) => folders.some((folder) => existsSync(join(folder, name))));
   if (!installer) {
@@ -46,8 +54,12 @@ async function install(packages: string[], prefix: string) {
         'Install one of them and run the tests again.',
     );
   }
-  process.stderr.write(`Installing ${packages.join(' ')} with ${installer} into ${prefix}\n`);
   const args = ['create', '--yes', '--quiet', '--prefix', prefix, '-c', 'conda-forge', '--override-channels'];
+  await install(installer, args, packages, prefix);
+}
+
+async function install(installer: string, args: string[], packages: string[], prefix: string) {
+  process.stderr.write(`Installing ${packages.join(' ')} with ${installer} into ${prefix}\n`);
   try {
     await promisify(execFile)(installer, [...args, ...packages], { maxBuffer: Infinity });
   } catch (cause) {
