@@ -1,7 +1,12 @@
 // The peak memory of work on wide tables, each in a function of its own. It should follow the job, and not the table.
 // Usage: npm run bench:wide [-- --only files --scale 0.1]
 import { parseArgs } from 'node:util';
+import { mapConcurrent } from '../../shared/core/concurrent.js';
+import { addressOf } from '../../shared/core/location.js';
 import { currentSnapshot } from '../../shared/iceberg/metadata.js';
+import { updateDelivery } from '../../shared/ledger/deliveries.js';
+import { inboxPut, readInbox, readStaged, writeStaged } from '../../shared/ledger/inbox.js';
+import { lakeLocation } from '../../shared/ledger/lake-objects.js';
 import type { Verification } from '../../shared/operations/verify/verify.js';
 import { loadTable } from '../../shared/table/catalog.js';
 import { memoryLake, type MemoryLake } from '../support/memory/lake.js';
@@ -28,11 +33,33 @@ function contractOf(columns: number, rest = {}) {
 }
 
 /** One row for each partition, of random numbers below `most`. */
-function csvOf(columns: number, partitions: number, most: number, first = 0) {
+function csvOf(columns: number, partitions: number, most: number) {
   const rows = Array.from({ length: partitions }, (_, row) =>
-    Array.from({ length: columns }, (_, at) => (at === 0 ? first + row : Math.floor(Math.random() * most))),
+    Array.from({ length: columns }, (_, at) => (at === 0 ? row : Math.floor(Math.random() * most))),
   );
   return [namesOf(columns), ...rows].join('\n');
+}
+
+/**
+ * Stages a file of one row for each partition. Writing so many wide Parquet files would take most of the benchmark's
+ * time, so ten are written, and copied with their statistics into the other partitions.
+ */
+async function stageCopies(lake: MemoryLake, name: string, csv: string, partitions: number, first = 0) {
+  const { ctx } = lake;
+  const upload = await lake.upload(`wide/${name}.csv`, csv);
+  await lake.stage(upload);
+  const row = (await readInbox(ctx, 'wide')).find(({ delivery }) => delivery === upload.id)!;
+  const staged = await readStaged(ctx, row);
+  const files = await mapConcurrent(Array.from({ length: partitions }), 1, async (_, n) => {
+    const original = staged.files[n % staged.files.length];
+    const location = lakeLocation(ctx, `wide/data/${ctx.ids.uuid()}.parquet`);
+    await ctx.objects.copy(addressOf(original.location), addressOf(location));
+    return { ...original, location, partition: [BigInt(first + n)] };
+  });
+  const report = { ...staged.report, rows_read: partitions, rows_accepted: partitions };
+  const document = await writeStaged(ctx, 'wide', { ...staged, files, report });
+  const rows = { read: partitions, accepted: partitions, rejected: 0 };
+  await updateDelivery(ctx, upload.id, (delivery) => ({ ...delivery!, rows }), [inboxPut({ ...row, ...document })]);
 }
 
 async function measure(lake: MemoryLake, label: string, job: Job, targetMb?: number) {
@@ -71,7 +98,7 @@ async function deliveries() {
   console.log(
     `Twelve CSVs of ${(csvOf(500, partitions, 40).length / 1e6).toFixed(1)} MB and 500 columns, into ${partitions} partitions`,
   );
-  for (let n = 0; n < 12; n++) await lake.stage(await lake.upload(`wide/${n}.csv`, csvOf(500, partitions, 40)));
+  for (let n = 0; n < 12; n++) await stageCopies(lake, `${n}`, csvOf(500, 10, 40), partitions);
   await measure(lake, 'commit', 'commit', 512);
   await expectFiles(lake, 12 * partitions);
 }
@@ -82,7 +109,10 @@ async function files() {
   const peaks: number[][] = [];
   let loaded = 0;
   for (const count of [5, 20]) {
-    for (; loaded < count; loaded++) await lake.deliver(`wide/${loaded}.csv`, csvOf(200, each, 1e6, loaded * each));
+    for (; loaded < count; loaded++) {
+      await stageCopies(lake, `${loaded}`, csvOf(200, 10, 1e6), each, 1 + loaded * each);
+      await lake.settle();
+    }
     console.log(`A table of ${count * each} files and 200 columns`);
     const correction = await lake.upload('wide/one.csv', csvOf(200, 1, 1e6));
     await lake.stage(correction);

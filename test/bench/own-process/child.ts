@@ -1,4 +1,5 @@
 // One of the functions in a process of its own, so that its memory is not the services'. It reaches them through its parent.
+import { readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { ObjectGoneError } from '../../../shared/core/errors.js';
 import type { Context } from '../../../shared/ledger/context.js';
@@ -58,6 +59,12 @@ const ctx = { ...own, objects: remote('objects'), items: remote('items'), queues
 ctx.log = { ...own.log, error: console.error };
 ctx.scratch = diskScratch(tmpdir());
 
+/** On Linux, `maxRSS` starts from what the parent had when it forked, which is all that the services store. */
+function peakKilobytes() {
+  if (process.platform !== 'linux') return process.resourceUsage().maxRSS;
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))![1]);
+}
+
 process.on('message', async ({ id, value, gone, job, messages, now }) => {
   if (!job) {
     replies.get(id)!(gone ? Promise.reject(new ObjectGoneError(gone)) : value);
@@ -68,6 +75,6 @@ process.on('message', async ({ id, value, gone, job, messages, now }) => {
   const { user, system } = process.cpuUsage(atStart);
   process.send!({
     result,
-    usage: { peakMb: (process.resourceUsage().maxRSS * 1024) / 1e6, cpuSeconds: (user + system) / 1e6 },
+    usage: { peakMb: (peakKilobytes() * 1024) / 1e6, cpuSeconds: (user + system) / 1e6 },
   });
 });
