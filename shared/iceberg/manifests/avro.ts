@@ -99,7 +99,8 @@ export function* avroRecords<T>(bytes: Uint8Array, readerFor: (schemaText: strin
   for (let at = header.offset; at < file.length;) {
     const { value: block, offset } = decodeAt<Block>(BLOCK, file, at);
     if (!block.sync.equals(header.value.sync)) throw new Error('an Avro block does not end with the sync marker');
-    const data = inflateRawSync(block.data);
+    // In one piece, a full block is not copied again.
+    const data = inflateRawSync(block.data, offset < file.length ? { chunkSize: 1.25 * BLOCK_BYTES } : {});
     for (let index = 0, position = 0; index < block.count; index++) {
       const record = read(data, position);
       yield record.value;

@@ -1,20 +1,17 @@
 import { mapConcurrent } from '../../core/concurrent.js';
-import { isDeleteFile, PackedStats, statsFor, type DataFile, type DeleteFile } from '../../core/data-file.js';
+import { isDeleteFile, PackedStats, type DataFile, type DeleteFile } from '../../core/data-file.js';
 import { messageOf } from '../../core/errors.js';
 import { MB } from '../../core/limits.js';
 import type { Snapshot, TableMetadata } from '../metadata.js';
-import { ALWAYS, fieldIdsOf, type Predicate } from '../predicate.js';
+import { ALWAYS, type Predicate } from '../predicate.js';
 import { matchesPartition, mightMatchStats, mightMatchSummaries, projectOntoPartition } from '../pruning.js';
 import { rangeOf, decodeManifestList, listsDeletes, liveFileCount, type ManifestFile } from './manifest-list.js';
 import { specTypesOf, decodeManifest, type ManifestEntry } from './manifest.js';
 
 interface FileFilter {
   keepsManifest(manifest: ManifestFile): boolean;
-  keepsFile(file: Outline): boolean;
+  keepsFile(file: DataFile): boolean;
 }
-
-/** As much of a file as a filter asks about. */
-type Outline = Pick<DataFile, 'specId' | 'partition' | 'rowCount' | 'columns'>;
 
 /** The memory in which one index keeps whole manifests, and about what an entry takes beside its statistics. */
 const CACHE_BYTES = 16 * MB;
@@ -29,8 +26,6 @@ export class FileIndex {
   private readonly manifests = new Map<string, ManifestEntry[]>();
   /** The manifests that it has given a file of. */
   private readonly sources = new Set<string>();
-  /** By manifest and the columns that it was searched by. Null until it is searched by them a second time. */
-  private readonly outlines = new Map<string, Outline[] | null>();
 
   constructor(
     private readonly metadata: TableMetadata,
@@ -49,10 +44,11 @@ export class FileIndex {
   ): Promise<DataFile[]> {
     const filter = fileFilter(this.metadata, predicate);
     const manifests = (await this.manifestsOf(snapshot)).filter((manifest) => filter.keepsManifest(manifest));
-    const fieldIds = fieldIdsOf(predicate);
-    const files = inOrder(
-      await readEach(dataManifests(manifests), (manifest) => this.search(manifest, filter, fieldIds, bare)),
-    );
+    const pick = (entry: ManifestEntry): ManifestEntry | undefined => {
+      if (!filter.keepsFile(entry.file)) return undefined;
+      return bare ? { ...entry, file: { ...entry.file, columns: [] } } : entry;
+    };
+    const files = inOrder(await readEach(dataManifests(manifests), (manifest) => this.select(manifest, pick)));
     return files.length === 0 ? files : withDeletes(files, await this.deletesIn(manifests));
   }
 
@@ -102,30 +98,6 @@ export class FileIndex {
 
   private async filesOf(manifests: ManifestFile[], isWanted?: (file: DataFile) => boolean): Promise<DataFile[]> {
     return inOrder(await readEach(manifests, (manifest) => this.entriesOf(manifest, isWanted)));
-  }
-
-  /**
-   * A commit of many corrections searches by the same columns for each. From the second time on, an outline of a
-   * manifest that was not kept says whether it must be read again.
-   */
-  private async search(
-    manifest: ManifestFile,
-    filter: FileFilter,
-    fieldIds: number[],
-    bare: boolean,
-  ): Promise<ManifestEntry[]> {
-    const name = `${manifest.manifest_path} ${fieldIds.join()}`;
-    const known = this.outlines.get(name);
-    if (known && !known.some((file) => filter.keepsFile(file))) return [];
-    const outline: Outline[] | null = known === null && !this.manifests.has(manifest.manifest_path) ? [] : null;
-    const entries = await this.select(manifest, (entry) => {
-      const { specId, partition, rowCount, columns } = entry.file;
-      outline?.push({ specId, partition, rowCount, columns: fieldIds.flatMap((id) => statsFor(columns, id) ?? []) });
-      if (!filter.keepsFile(entry.file)) return undefined;
-      return bare ? { ...entry, file: { ...entry.file, columns: [] } } : entry;
-    });
-    if (!known) this.outlines.set(name, outline);
-    return entries;
   }
 
   private async select(

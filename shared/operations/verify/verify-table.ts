@@ -4,14 +4,14 @@ import { InfraError, messageOf, ObjectGoneError } from '../../core/errors.js';
 import { DELIVERY_ID } from '../../core/lineage.js';
 import { addressOf, locationOf } from '../../core/location.js';
 import { valueAt } from '../../core/vectors.js';
-import { reachableFiles } from '../../iceberg/manifests/file-index.js';
+import { FileIndex, reachableFiles } from '../../iceberg/manifests/file-index.js';
 import { currentSnapshot, tableFields } from '../../iceberg/metadata.js';
 import { ALWAYS } from '../../iceberg/predicate.js';
 import { erasureState } from '../../iceberg/properties.js';
 import type { Context } from '../../ledger/context.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { queryBodies } from '../../ledger/items.js';
-import { listLakeObjects, readLakeObject, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { listLakeObjects, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { loadedIn, loadedPartition, deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
 import { editsSince } from '../../ledger/undo-log.js';
 import type { Table } from '../../table/catalog.js';
@@ -19,7 +19,6 @@ import { loadSettledTable } from '../../table/change-table.js';
 import { contractHashOf, readContractVersion } from '../../table/contract-versions.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { readFileBatches } from '../../table/read/lake-file.js';
-import { fileIndexOf } from '../../table/read/version.js';
 
 export interface TableAudit {
   dataset: string;
@@ -42,12 +41,14 @@ export async function verifyTable(ctx: Context, dataset: string, loadedIds: read
     rows: 0,
     differences: [],
   };
+  // Nothing is cached, since that would only fill memory with the whole table's manifests.
+  const read = (location: string): Promise<Uint8Array> => ctx.objects.get(addressOf(location));
   try {
-    const reachable = await reachableFiles(table, (location) => readLakeObject(ctx, location));
+    const reachable = await reachableFiles(table, read);
     audit.filesChecked = reachable.size;
     audit.differences.push(...(await missingFiles(ctx, dataset, reachable)));
     const missing = new Set(audit.differences.map(({ object }) => object));
-    const live = await fileIndexOf(ctx, table.metadata).liveFiles(snapshot, ALWAYS, { bare: true });
+    const live = await new FileIndex(table.metadata, read, 0).liveFiles(snapshot, ALWAYS, { bare: true });
     const counts = new Map<string, number>();
     const present = live.filter(
       ({ location, deletes }) => !missing.has(location) && !missing.has(deletes?.location ?? location),

@@ -10,7 +10,7 @@ import { decodeDocument } from '../../../shared/ledger/stored-json.js';
 import { revertContract } from '../../../shared/operations/contracts/apply.js';
 import { compactTable } from '../../../shared/operations/upkeep/compact.js';
 import { verify } from '../../../shared/operations/verify/verify.js';
-import { fakeFile, TestTable } from '../../support/iceberg.js';
+import { fakeFile, TestTable, unpacked } from '../../support/iceberg.js';
 import { memoryLake } from '../../support/memory/lake.js';
 
 const BOUNDS = {
@@ -50,20 +50,23 @@ it('gives back any statistics from a staged document, and from a manifest that a
   }
 });
 
-it('finds the same files with no room to keep manifests, and after two searches reads only the manifest that has a match', async () => {
+it.each([
+  [0, [3, 3]],
+  [1500, [3, 2]],
+  [undefined, [3, 0]],
+])('finds the same files with room for %s bytes of manifests, and reads the others again', async (room, expected) => {
   const table = await TestTable.create(['id int']);
   const fileOf = (id: number) =>
     fakeFile(`${id}`, { columns: [{ fieldId: 1, bytes: 0, nullCount: 0, lower: id, upper: id }] });
   for (const id of [0, 2, 4]) await table.commit([fileOf(id), fileOf(id + 1)]);
-  const index = new FileIndex(table.metadata, table.read, 0);
+  const index = new FileIndex(table.metadata, table.read, room);
   const reads: number[] = [];
-  for (const id of [5, 0, 3, 1]) {
+  for (const id of [5, 0]) {
     table.reads = [];
-    const found = await index.liveFiles(table.snapshot, equalTo(1, id));
-    expect(found.map(({ location }) => location)).toEqual([fileOf(id).location]);
+    expect((await index.liveFiles(table.snapshot, equalTo(1, id))).map(unpacked)).toEqual([fileOf(id)]);
     reads.push(table.reads.filter((location) => !location.includes('snap-')).length);
   }
-  expect(reads).toEqual([3, 3, 1, 1]);
+  expect(reads).toEqual(expected);
   expect(await index.liveFiles(table.snapshot)).toHaveLength(6);
 });
 
