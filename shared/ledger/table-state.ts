@@ -1,4 +1,5 @@
 import type { Query } from '../core/ports/items.js';
+import { RevertibleMap } from '../core/revertible-map.js';
 import type { Context } from './context.js';
 import { bodyOf, deleteItem, putItem, queryItems, type LedgerKey, type LedgerWrite } from './items.js';
 
@@ -27,7 +28,7 @@ export class TableState {
   private readonly wholeRanges = new Set<string>();
   /** The items that were read of each range that has more. */
   private readonly startedRanges = new Map<string, string[]>();
-  private changed = new Map<string, unknown>();
+  private readonly changed = new RevertibleMap<string, unknown>();
 
   constructor(private readonly ctx: Context) {}
 
@@ -80,8 +81,7 @@ export class TableState {
 
   /** Gives a function that takes back whatever is set from now on. */
   checkpoint(): () => void {
-    const saved = new Map(this.changed);
-    return () => (this.changed = saved);
+    return this.changed.checkpoint();
   }
 
   private keep(key: LedgerKey, value: unknown): void {

@@ -2,6 +2,7 @@ import type { Contract } from '../contract/model.js';
 import { moved, type Delivery, type Move } from '../core/delivery.js';
 import type { TableEvent } from '../core/ports/event-bus.js';
 import type { WriteOutcome } from '../core/ports/items.js';
+import { RevertibleMap } from '../core/revertible-map.js';
 import { commitLimitsOf } from '../core/settings.js';
 import { SnapshotDraft } from '../iceberg/manifests/draft.js';
 import { currentSnapshot, type TableMetadata, type Snapshot } from '../iceberg/metadata.js';
@@ -83,8 +84,8 @@ export class TableTransaction {
   private snapshotPlan: SnapshotPlan | undefined;
   private readonly objects: LakeObject[] = [];
   private readonly writes: LedgerWrite[] = [];
-  private settlements = new Map<string, Settlement>();
-  private moves: DeliveryMove[] = [];
+  private readonly settlements = new RevertibleMap<string, Settlement>();
+  private readonly moves: DeliveryMove[] = [];
   private readonly witnessedWrites: LedgerWrite[] = [];
   private rewrite: Rewrite | undefined;
 
@@ -188,10 +189,12 @@ export class TableTransaction {
   /** Gives a function that takes back the ledger changes made from now on. */
   checkpoint(): () => void {
     const restoreState = this.state.checkpoint();
-    const [settlements, moves] = [new Map(this.settlements), [...this.moves]];
+    const restoreSettlements = this.settlements.checkpoint();
+    const moveCount = this.moves.length;
     return () => {
       restoreState();
-      [this.settlements, this.moves] = [settlements, moves];
+      restoreSettlements();
+      this.moves.splice(moveCount);
     };
   }
 

@@ -11,7 +11,7 @@ export interface Request {
 }
 
 /** One warm function in a process of its own, on the services of `ctx`. `onAnswer` is told of each of its requests. */
-export function startFunction(ctx: Context, job: Job, onAnswer = (_request: Request, _answer: unknown) => {}) {
+export function startFunction(ctx: Context, job: Job, onAnswer?: (request: Request, answer: unknown) => void) {
   const child = fork(new URL('child.ts', import.meta.url), { serialization: 'advanced' });
   let finish: (result: unknown) => void;
   const died = (code: number) => process.exit(code || 1);
@@ -19,7 +19,7 @@ export function startFunction(ctx: Context, job: Job, onAnswer = (_request: Requ
     if (id === undefined) return finish((Object.assign(running, usage), result));
     try {
       const value = await ctx[request.port][request.method](...request.args);
-      onAnswer(request, value);
+      onAnswer?.(request, value);
       child.send({ id, value });
     } catch (error) {
       if (!(error instanceof ObjectGoneError)) throw error;

@@ -57,11 +57,14 @@ async function backlog() {
   const committer = startFunction(slow, 'commit');
   await committer.invoke();
   const messages = await lake.ctx.queues.receive(lake.ctx.settings.queues.wakeUp, { max: 1, visibilitySeconds: 5400 });
-  const start = performance.now();
+  const [start, cpuAtStart] = [performance.now(), committer.cpuSeconds];
   await committer.invoke(messages);
   const seconds = (performance.now() - start) / 1000;
+  const cpuMs = ((committer.cpuSeconds - cpuAtStart) * 1000) / FILES;
   committer.stop();
-  console.log(`Backlog: ${FILES} staged files, and one committer that peaks at ${Math.round(committer.peakMb)} MB`);
+  console.log(
+    `Backlog: ${FILES} staged files, and one committer: ${cpuMs.toFixed(1)} ms of CPU a file, peak ${Math.round(committer.peakMb)} MB`,
+  );
   report('files a commit', FILES / (await snapshotsOf(lake)).length, TARGET.perCommit);
   report('files a second', FILES / seconds, TARGET.perSecond);
 }
