@@ -127,10 +127,11 @@ function takeBytes(from: Uint8Array, rows: Int32Array): Uint8Array {
 /** Copies 32-bit words whatever the type, so that the loop sees one kind of array and makes no BigInt. */
 function takeWords(source: ArrayBufferView, rows: Int32Array, width: number): ArrayBuffer {
   const from = new Int32Array(source.buffer, source.byteOffset, source.byteLength >> 2);
-  const to = new Int32Array(rows.length * width);
-  for (let index = 0, at = 0; index < rows.length; index++) {
-    const start = rows[index] * width;
-    for (let word = 0; word < width; word++) to[at++] = from[start + word];
+  const count = rows.length;
+  const to = new Int32Array(count * width);
+  // One pass for each word: an inner loop of one or two steps would cost more than the copying.
+  for (let word = 0; word < width; word++) {
+    for (let index = 0; index < count; index++) to[index * width + word] = from[rows[index] * width + word];
   }
   return to.buffer;
 }

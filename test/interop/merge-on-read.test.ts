@@ -3,7 +3,6 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { summaryCount } from '../../shared/iceberg/snapshot.js';
 import { eraseRows } from '../../shared/operations/erasure/erase.js';
 import { untagVersion } from '../../shared/operations/history/tags.js';
-import { range } from '../e2e/harness.js';
 import { OPERATOR } from '../support/memory/lake.js';
 import { startTestStack, type TestStack } from '../support/stack.js';
 import { expectRows, type Reader } from './history/readers.js';
@@ -15,6 +14,7 @@ import { trinoReaders } from './peers/trino-readers.js';
 import { startTrino } from './peers/trino.js';
 
 const COLUMNS = { id: 'int', shop: 'string', amount: 'int' };
+const IDS = [...Array(40).keys()];
 const rowsOf = (ids: number[], amount: number) => ids.map((id) => ({ id, shop: id % 2 ? 'odd' : 'even', amount }));
 
 const stops: (() => Promise<void>)[] = [];
@@ -50,11 +50,11 @@ it('upserts are read before and after a compaction, a rollback and an erasure', 
   await table.apply(COLUMNS, {
     write: { mode: 'upsert', key: ['id'], partition_by: ['shop'], deletes: 'merge_on_read' },
   });
-  await table.load('2026-10-01', rowsOf(range(40), 1));
+  await table.load('2026-10-01', rowsOf(IDS, 1));
   await table.load('2026-10-02', rowsOf([0, 5, 39], 2));
   await table.load('2026-10-03', rowsOf([8, 21], 3));
   const amounts = { 0: 2, 5: 2, 39: 2, 8: 3, 21: 3 };
-  const rows = range(40).flatMap((id) => rowsOf([id], amounts[id] ?? 1));
+  const rows = IDS.flatMap((id) => rowsOf([id], amounts[id] ?? 1));
   await table.tag('masked');
   await expectCurrent(table, rows, 5);
   await table.compact();

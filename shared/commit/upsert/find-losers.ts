@@ -150,8 +150,9 @@ export class LoserSearch {
     const lineage = isFull ? [fields.deliveryOrder, fields.deliveryId] : [fields.deliveryOrder];
     for await (const { batch, source, keys, orderByAt } of this.read(this.incoming.length, lineage, wanted)) {
       const { file, first, rowCount, deleted } = batch;
-      const originAt = this.originsIn(batch.columns);
       const rows = this.filter.candidates(keys, rowCount);
+      if (rows.length === 0 && !isFull) continue;
+      const originAt = this.originsIn(batch.columns);
       for (let row = 0, next = 0; isFull && row < rowCount; row++) {
         const turn = this.origins[originAt(row)].droppers.at(0);
         if (row === rows[next]) next++;

@@ -3,7 +3,7 @@
 import { SLOT_BYTES, type BytesVector, type Vector } from '../../core/batch.js';
 
 /** About one other key in this many passes. */
-const BITS_PER_KEY = 256;
+const BITS_PER_KEY = 1024;
 const MAX_HASH_BITS = 26;
 const MULTIPLIER = 0x9e3779b1 | 0;
 
@@ -54,10 +54,9 @@ function mix(hash: number, word: number): number {
 }
 
 function mixWords(hashes: Int32Array, words: Int32Array, width: number): void {
-  for (let row = 0, at = 0; row < hashes.length; row++) {
-    let hash = hashes[row];
-    for (let word = 0; word < width; word++) hash = mix(hash, words[at++]);
-    hashes[row] = hash;
+  const rowCount = hashes.length;
+  for (let word = 0; word < width; word++) {
+    for (let row = 0; row < rowCount; row++) hashes[row] = mix(hashes[row], words[row * width + word]);
   }
 }
 
