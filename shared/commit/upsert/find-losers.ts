@@ -89,26 +89,28 @@ export class LoserSearch {
 
   /** Plays one key's upserts in turn, exactly as if each had a commit of its own. On a tie, the later delivery wins. */
   private meet(standing: Contender | undefined, challengers: Contender[]): void {
-    const lose = ([, , , source, row]: Contender, turn: number): void =>
-      this.removals.remove(this.sources[source], row, turn);
-    let [holder, lastTurn] = [standing, -1];
-    const playFullLoads = (before: number): void => {
-      const turn = holder && this.origins[holder[5]!].droppers.find((each) => each > lastTurn && each < before);
-      if (!holder || turn === undefined) return;
-      lose(holder, turn);
-      holder = undefined;
-    };
+    let holder = standing;
+    let lastTurn = -1;
     for (const challenger of challengers) {
       const { order, unmatched, turn } = this.incoming[challenger[3]].upsert;
-      playFullLoads(turn);
+      holder = this.afterFullLoads(holder, lastTurn, turn);
       const wins = holder
         ? beats(challenger, holder, compareText(this.origins[holder[5]!].order, order) <= 0)
         : unmatched?.drop !== 'incoming';
       const loser = wins ? holder : challenger;
-      if (loser) lose(loser, turn);
-      [holder, lastTurn] = [wins ? challenger : holder, turn];
+      if (loser) this.removals.remove(this.sources[loser[3]], loser[4], turn);
+      if (wins) holder = challenger;
+      lastTurn = turn;
     }
-    playFullLoads(Infinity);
+    this.afterFullLoads(holder, lastTurn, Infinity);
+  }
+
+  /** The full loads between these turns lack the holder's key. Gives it back unless one of them drops it. */
+  private afterFullLoads(holder: Contender | undefined, after: number, before: number): Contender | undefined {
+    const turn = holder && this.origins[holder[5]!].droppers.find((each) => each > after && each < before);
+    if (!holder || turn === undefined) return holder;
+    this.removals.remove(this.sources[holder[3]], holder[4], turn);
+    return undefined;
   }
 
   private originOf(order: string, id: string): number {

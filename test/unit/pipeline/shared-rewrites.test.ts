@@ -59,5 +59,5 @@ write: { mode: upsert, key: [sku], scope: [shop], delete_when: { column: op, equ
     }
     expect(outcomes[0]).toEqual(outcomes[1]);
   });
-  await fc.assert(property, { seed: 1, numRuns: Number(process.env.UPSERT_RUNS ?? 6) });
+  await fc.assert(property, { seed: 1, numRuns: 6 });
 });
