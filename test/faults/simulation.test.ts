@@ -48,7 +48,7 @@ describe('the fault simulation', () => {
     ['mirror-condition', 7, /only another writer stops a mirror|a mirror moves forward/],
     ['mirror-roots', 7, /a mirror can be read|every file that is needed exists/],
     ['settle-first', 11, /no row is|the ledger agrees|the last word|moves are legal/],
-    ['delete-manifests', 4, /only a dead file is noted|no row is doubled|summaries count their rows/],
+    ['delete-manifests', 19, /only a dead file is noted|no row is doubled|summaries count their rows/],
     ['catch-up', 1_000_009, /no row is lost|the table is what the uploads imply|the ledger agrees/],
   ])('fails with the mutation %s', { timeout: 600_000 }, async ([mutation, pinned, symptom]) => {
     for (const seed of [pinned, ...seedsUpTo(1000)]) {

@@ -11,13 +11,13 @@ import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { orderText } from '../../ledger/order.js';
 import { writeDataFiles, writeDeletes } from '../../table/data-files.js';
 import { withoutRows } from '../../table/read/lake-file.js';
-import { RowRemovals } from '../../table/row-removals.js';
 import type { TableTransaction } from '../../table/transaction.js';
+import { planRewrites, type Rewrite } from '../rewrite/rewrites.js';
+import { RowRemovals } from '../rewrite/row-removals.js';
 import type { Upsert } from '../upsert/find-losers.js';
 import { Merge, MEMORY_ROWS } from '../upsert/merge.js';
 import type { Candidate, Load } from './decision.js';
 import { filesOfDeliveries, removeRowSets, rowsOfEntries, type RowSet } from './remove-rows.js';
-import { planRewrites, type Rewrite } from './rewrites.js';
 
 interface Limits {
   /** No further load is taken from this time on. */

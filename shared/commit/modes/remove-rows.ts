@@ -10,8 +10,8 @@ import { isIn, matchingRows } from '../../iceberg/predicate.js';
 import { deliveryIdsOf, type LoadedDelivery } from '../../ledger/loaded-deliveries.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { readFileBatches } from '../../table/read/lake-file.js';
-import type { RowRemovals } from '../../table/row-removals.js';
 import type { TableTransaction } from '../../table/transaction.js';
+import type { RowRemovals } from '../rewrite/row-removals.js';
 
 /** The rows of some deliveries, and how many the ledger says that there are. */
 export interface RowSet {

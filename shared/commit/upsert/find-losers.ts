@@ -7,8 +7,8 @@ import { and, between, isIn, or, ALWAYS, type Literal, type Predicate } from '..
 import { mightMatchStats } from '../../iceberg/pruning.js';
 import { typesOf } from '../../iceberg/schema.js';
 import type { StoredBatch } from '../../table/read/lake-file.js';
-import type { RowRemovals } from '../../table/row-removals.js';
 import type { TableTransaction } from '../../table/transaction.js';
+import type { RowRemovals } from '../rewrite/row-removals.js';
 import { beats, runContest, runSpilledContest, type Contender, type ContestOptions } from './contest.js';
 import { KeyFilter } from './key-filter.js';
 

@@ -12,9 +12,9 @@ import { typesOf } from '../../iceberg/schema.js';
 import { writeDataFiles } from '../../table/data-files.js';
 import { fieldNamed } from '../../table/read/columns.js';
 import { withoutRows } from '../../table/read/lake-file.js';
-import type { RowRemovals } from '../../table/row-removals.js';
 import type { TableTransaction } from '../../table/transaction.js';
 import { parseLiteral } from '../../validation/values/literals.js';
+import type { RowRemovals } from '../rewrite/row-removals.js';
 import { LoserSearch, type Upsert, type UpsertFields } from './find-losers.js';
 import { filesToMerge, readTombstones, setTombstones } from './tombstones.js';
 

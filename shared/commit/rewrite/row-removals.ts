@@ -1,9 +1,9 @@
-import type { Field } from '../core/column-type.js';
-import type { DataFile } from '../core/data-file.js';
-import { RowMask } from '../core/row-mask.js';
-import type { Predicate } from '../iceberg/predicate.js';
-import { readStoredBatches, type StoredBatch } from './read/lake-file.js';
-import type { TableTransaction } from './transaction.js';
+import type { Field } from '../../core/column-type.js';
+import type { DataFile } from '../../core/data-file.js';
+import { RowMask } from '../../core/row-mask.js';
+import type { Predicate } from '../../iceberg/predicate.js';
+import { readStoredBatches, type StoredBatch } from '../../table/read/lake-file.js';
+import type { TableTransaction } from '../../table/transaction.js';
 
 /** A file that loses some of its rows. */
 export interface Loss {

@@ -5,7 +5,7 @@ import { groupBy } from '../../core/group-by.js';
 import { MB } from '../../core/limits.js';
 import { TARGET_FILE_BYTES } from '../../iceberg/writer/table-writer.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
-import type { Loss } from '../../table/row-removals.js';
+import type { Loss } from './row-removals.js';
 
 /** Files that are written in one step. */
 export interface Rewrite {
