@@ -4,6 +4,7 @@
 export { markFilledCells, measureCells, packCells, setCells, spanEnd, spanStart } from './core/cells';
 export { greatestIndex, takeSlots, unmarkCells } from './core/cells';
 export { addFixed, addText, dictionaryBytes, dictionarySize, startDictionary } from './core/dictionary';
+export * from './core/packing';
 export { attachText, extent, hasRunawayQuote, hasStrayQuote, lineCount, nextRecord, scanRecord } from './csv/record';
 export { setDialect, unescapeField } from './csv/record';
 export * from './csv/rows';

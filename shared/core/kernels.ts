@@ -33,6 +33,10 @@ interface CellKernels {
   packCells(out: Address, offset: number): Address;
   greatestIndex(order: Address, count: number): number;
   takeSlots(slots: Address, size: number, order: Address, count: number, out: Address): void;
+  packSlots(slots: Address, kind: number, flags: Address, rows: number, out: Address): Address;
+  unpackSlots(at: Address, kind: number, flags: Address, rows: number, slots: Address): Address;
+  packRanges(starts: Address, ends: Address, flags: Address, rows: number, out: Address): Address;
+  unpackRanges(at: Address, flags: Address, rows: number, starts: Address, ends: Address): Address;
 }
 
 interface CsvKernels {

@@ -5,6 +5,7 @@ import { copyIn, inWorkspace, bytesAt, copyOut, reserve } from '../../core/works
 import { ByteBuffer } from '../../parquet/byte-buffer.js';
 import type { Slice } from '../../parquet/slices.js';
 import { fixedVectorOver, SLOT_BYTES, slotsOf } from '../../parquet/slots.js';
+import { repeatsOneRange } from '../../parquet/write/piece.js';
 
 export interface SortedRows {
   batch: ColumnBatch;
@@ -66,6 +67,8 @@ class PooledColumn {
   private readonly ends = new ByteBuffer();
   /** Counts a repeated range every time, since sorting may part the rows that share it. */
   private dataBytes = 0;
+  /** Whether all rows so far have one text, as in a lineage column. `data` then holds it once. */
+  private isConstant = true;
 
   constructor(private readonly storage: Storage) {}
 
@@ -78,7 +81,11 @@ class PooledColumn {
       throw new Error(`Expected a ${this.storage} vector, but got ${vector.storage}`);
     if (vector.valid) this.valid.append(vector.valid.subarray(from, to));
     else this.valid.appendRepeated(1, to - from);
-    if (vector.storage === 'bytes') return inWorkspace(() => this.appendText(vector, from, to));
+    if (vector.storage === 'bytes') {
+      this.isConstant &&= this.appendConstant(vector, from, to);
+      if (!this.isConstant) inWorkspace(() => this.appendText(vector, from, to));
+      return;
+    }
     this.data.append(slotsOf(vector, from, to));
     this.dataBytes = this.data.length;
   }
@@ -90,11 +97,26 @@ class PooledColumn {
     const valid = hasNulls(this.valid.contents()) ? reorder(this.valid, order, count) : undefined;
     const vector =
       storage === 'bytes'
-        ? inWorkspace(() => this.reorderText(order, count, valid))
+        ? inWorkspace(() => this.drainText(order, count, valid))
         : fixedVectorOver(storage, reorder(data, order, count, SLOT_BYTES[storage]), valid);
     for (const buffer of [this.valid, data, this.starts, this.ends]) buffer.recycle();
     this.dataBytes = 0;
+    this.isConstant = true;
     return vector;
+  }
+
+  /** False, with nothing appended, unless these rows have the same text as all before them. */
+  private appendConstant(vector: BytesVector, from: number, to: number): boolean {
+    if (vector.valid || !repeatsOneRange(vector, from, to)) return false;
+    const text = vector.data.subarray(vector.starts[from], vector.ends[from]);
+    const [first, size] = [this.ends.length / 4, 4 * (to - from)];
+    if (first === 0) this.data.append(text);
+    else if (Buffer.compare(text, this.data.contents()) !== 0) return false;
+    this.dataBytes += text.length * (to - from);
+    this.starts.appendRepeated(0, size);
+    this.ends.appendRepeated(0, size);
+    this.ends.words.fill(text.length, first, first + to - from);
+    return true;
   }
 
   private appendText(vector: BytesVector, from: number, to: number): void {
@@ -105,7 +127,12 @@ class PooledColumn {
     this.ends.append(bytesAt(ends, ends + 4 * (to - from)));
   }
 
-  private reorderText(order: Address, count: number, valid: Uint8Array | undefined): BytesVector {
+  private drainText(order: Address, count: number, valid: Uint8Array | undefined): BytesVector {
+    if (!this.isConstant) this.reorderText(order, count);
+    return { storage: 'bytes', valid, data: this.data.contents(), starts: this.starts.words, ends: this.ends.words };
+  }
+
+  private reorderText(order: Address, count: number): void {
     const { data } = this;
     const starts = takeSlots(this.starts, order, count, 4);
     const ends = takeSlots(this.ends, order, count, 4);
@@ -114,7 +141,6 @@ class PooledColumn {
     this.pack(this.dataBytes);
     copyOut(starts, this.starts.contents());
     copyOut(ends, this.ends.contents());
-    return { storage: 'bytes', valid, data: data.contents(), starts: this.starts.words, ends: this.ends.words };
   }
 
   /** Appends the text of the kernels' cells, which is at most `size` bytes, and points their ranges at it. */

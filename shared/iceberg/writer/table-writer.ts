@@ -18,15 +18,19 @@ interface TableWriterOptions {
   targetFileBytes?: number;
   /** How much of the rows that wait for their partition's turn is held in memory. The rest goes to scratch. */
   bufferBytes?: number;
+  /** Once the rows in scratch take this much, they are written out, and later rows go to further files. */
+  scratchBytes?: number;
 }
 
 export const TARGET_FILE_BYTES = 128 * MB;
 const BUFFER_BYTES = 16 * MB;
+/** Of Lambda's 10 GB, this leaves 7 for the keys of `unique` columns, or for a copy of an archive. */
+export const SCRATCH_BYTES = 3 * 1024 * MB;
 
 /**
  * Writes batches as data files, one per partition until it reaches the target size. Rows go straight to a file for as
- * long as all are in one partition. From then on they are buffered, and `close` writes one partition after another, so
- * a single file is being encoded at any time. After a failure, call `abort`.
+ * long as all are in one partition. From then on they are buffered, until the end or until scratch is full, and then written
+ * one partition after another, so a single file is being encoded at any time. After a failure, call `abort`.
  */
 export class TableWriter {
   private readonly partitioner: Partitioner;
@@ -49,12 +53,12 @@ export class TableWriter {
       if (partitions.length > this.options.maxPartitions) throw this.tooManyPartitions();
       if (partitions.length === 1) await this.files.write(partitions[0], batch, slice);
       else await (this.buffer ??= this.createBuffer()).add(batch, slice, assigned, partitions.length);
+      if (this.buffer && this.buffer.scratchBytes >= (this.options.scratchBytes ?? SCRATCH_BYTES)) await this.empty();
     }
   }
 
   async close(): Promise<DataFile[]> {
-    if (this.buffer) await this.writeBuffered(this.buffer);
-    await this.discardBuffer();
+    await this.empty();
     return this.files.close();
   }
 
@@ -63,7 +67,9 @@ export class TableWriter {
     await Promise.allSettled([this.files.abort(), this.discardBuffer()]);
   }
 
-  private async writeBuffered(buffer: PartitionBuffer): Promise<void> {
+  private async empty(): Promise<void> {
+    const { buffer } = this;
+    if (!buffer) return;
     const { partitions } = this.partitioner;
     // Partition 0 comes first, so its buffered rows go on in the file that is still open.
     for (const [number, partition] of partitions.entries()) {
@@ -72,6 +78,7 @@ export class TableWriter {
       }
       await this.files.endFile();
     }
+    await this.discardBuffer();
   }
 
   private createBuffer(): PartitionBuffer {

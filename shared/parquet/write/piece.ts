@@ -58,7 +58,7 @@ export function loadValues(piece: Piece, at: Address): Address {
 }
 
 /** A lineage column repeats one value. An array does so if it equals itself shifted by one place. */
-function repeatsOneRange(vector: Vector, from: number, to: number): boolean {
+export function repeatsOneRange(vector: Vector, from: number, to: number): boolean {
   if (vector.storage !== 'bytes' || vector.starts[from] !== vector.starts[to - 1]) return false;
   return [vector.starts, vector.ends].every(({ buffer, byteOffset }) => {
     const bytes = new Uint8Array(buffer, byteOffset + 4 * from, 4 * (to - from));

@@ -1,12 +1,13 @@
 import type { Vector } from '../../core/batch.js';
 import type { Scratch, ScratchFile } from '../../core/ports/bytes.js';
 import { wordsOf } from '../../parquet/byte-buffer.js';
+import { ENTRY_HEADER, entryLength, packEntries, unpackEntries } from './key-entries.js';
 
 const PARTITION_BITS = 8;
 
 interface Partition {
   held: WordBuffer;
-  spilled: { start: number; end: number }[];
+  spilled: { start: number; end: number; wordCount: number }[];
 }
 
 /**
@@ -39,9 +40,8 @@ export class KeyLog {
     for (const { held, spilled } of this.partitions) {
       signal?.throwIfAborted();
       keys.clear();
-      for (const { start, end } of spilled) {
-        const bytes = await (await this.openFile()).read(start, end);
-        keys.addAll(wordsOf(bytes.byteOffset % 4 === 0 ? bytes : new Uint8Array(bytes)));
+      for (const { start, end, wordCount } of spilled) {
+        keys.addAll(unpackEntries(await (await this.openFile()).read(start, end), wordCount));
       }
       keys.addAll(held.words.subarray(0, held.length));
     }
@@ -72,8 +72,9 @@ export class KeyLog {
     for (const partition of this.partitions) {
       const { words, length } = partition.held;
       if (length === 0) continue;
-      partition.spilled.push({ start: file.size, end: file.size + length * 4 });
-      await file.append(new Uint8Array(words.buffer, 0, length * 4));
+      const packed = packEntries(words.subarray(0, length));
+      partition.spilled.push({ start: file.size, end: file.size + packed.length, wordCount: length });
+      await file.append(packed);
       // A key that many rows share swells its partition. Free such a buffer, or in time every partition could have one.
       if (words.byteLength > 4 * fairShare) partition.held = new WordBuffer();
       else partition.held.length = 0;
@@ -85,10 +86,6 @@ export class KeyLog {
     return (this.file ??= await this.scratch.create());
   }
 }
-
-// An entry is a run of words: the row's number in the file, the key's length in words, then the key.
-
-const ENTRY_HEADER = 2;
 
 /** One column of a key. Text has a width of 0 and no words. */
 interface KeyPart {
@@ -144,10 +141,6 @@ function appendText(entry: WordBuffer, data: Uint8Array, start: number, end: num
   for (let back = end - 1; back >= at; back--) last = (last << 8) | data[back];
   words[to] = last;
   entry.length = to + 1;
-}
-
-function entryLength(words: Int32Array, at: number): number {
-  return ENTRY_HEADER + words[at + 1];
 }
 
 function hashEntry(words: Int32Array, at: number): number {

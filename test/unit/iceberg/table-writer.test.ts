@@ -27,7 +27,7 @@ function setUp(fields, transforms, { failAt = -1, ...options } = {}) {
   const partitionFields = transforms.map((transform, index) => ({ name: `p${index}`, sourceId: index + 1, transform }));
   const scratch = memoryScratch();
   const sinks = [];
-  const seen = { mostOpen: 0, scratchFiles: 0 };
+  const seen = { mostOpen: 0, scratchFiles: 0, spills: [] };
   const openFile = () => {
     const sink = memorySink();
     const number = sinks.push(sink) - 1;
@@ -43,7 +43,11 @@ function setUp(fields, transforms, { failAt = -1, ...options } = {}) {
     { fields, partitionFields, specId: 3, lastColumnId: fields.length },
     {
       openFile,
-      scratch: { create: () => (seen.scratchFiles++, scratch.create().then(readingIntoRoom)) },
+      scratch: {
+        async create() {
+          return (seen.spills[seen.scratchFiles++] = readingIntoRoom(await scratch.create()));
+        },
+      },
       maxPartitions: 1000,
       ...options,
     },
@@ -123,6 +127,46 @@ test('rows of every type survive scratch, under two partition fields', async () 
     expect((await roundTrip(rows, batchRows)).files).toHaveLength(12);
     expect(seen.scratchFiles).toBe(1);
   }
+});
+
+test('short numbers, long text and constants survive scratch, in less room than they take as CSV', async () => {
+  const fields = fieldsOf('int', 'long', 'double', 'float', 'decimal(28,10)', 'string', 'string');
+  const odd = [NaN, -0, Infinity, 1e300, 0.1 + 0.2];
+  const rows = fc
+    .sample(fc.nat(999), { seed: 9, numRuns: 4000, unbiased: true })
+    .map((n, row) => [
+      n % 3,
+      row === 7 ? -(2n ** 63n) : BigInt(5000 - row),
+      odd[row - 2000] ?? (n - 500) / 10,
+      n % 7 === 0 ? null : Math.fround(n / 100),
+      BigInt(n - 500),
+      n % 5 === 0 ? [null, ''][n % 2] : `The parcel was left at door number ${n}`,
+    ]);
+  const { writer, seen, sinks } = setUp(fields, [IDENTITY], { bufferBytes: 150_000 });
+  const labelOf = (row) => (row < 3000 ? 'first' : 'second');
+  let done = 0;
+  for (const { rowCount, columns } of batchesOf(fields.slice(0, -1), rows, 500)) {
+    await writer.write({ rowCount, columns: [...columns, constantVector(fields[6].type, labelOf(done), rowCount)] });
+    done += rowCount;
+  }
+  const labelled = rows.map((row, at) => [...row, labelOf(at)]);
+  for (const { location, partition } of await writer.close()) {
+    const expected = labelled.filter((row) => row[0] === partition[0]);
+    deepStrictEqual(await readRows(sinks[location].bytes(), fields), expected);
+  }
+  expect(sinks).toHaveLength(3);
+  expect(seen.spills[0].size).toBeLessThan(0.4 * rows.join('\n').length);
+});
+
+test('rows are written out whenever scratch is full, and keep their order', async () => {
+  const { roundTrip, seen } = setUp(NUMBERED, [IDENTITY], { bufferBytes: 1, scratchBytes: 10_000 });
+  const { files } = await roundTrip(
+    numbered(4000, (row) => (row < 300 ? 0 : row % 3)),
+    100,
+  );
+  expect(seen.scratchFiles).toBeGreaterThan(2);
+  expect(files).toHaveLength(3 * seen.scratchFiles);
+  expect(Math.max(...seen.spills.map(({ size }) => size))).toBeLessThan(11_500);
 });
 
 test('shuffled rows give one file per partition, with few sinks open at once', async () => {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { vectorOf } from '../../../shared/core/vectors.js';
+import { packEntries, unpackEntries } from '../../../shared/validation/rules/key-entries.js';
 import { KeyLog } from '../../../shared/validation/rules/key-log.js';
 import { zipArchive } from '../../support/archives.js';
 import { memoryScratch } from '../../support/memory/scratch.js';
@@ -55,6 +56,16 @@ test('compares values in the dialect that the file turns out to have', async () 
   const { codes, streams } = await run(`id;x\n1.234;1\n${filler}1234;0,5\n`, contract);
   expect([codes, streams]).toEqual([['unique@20003'], 3]);
   expect((await run(`id;x\n${filler}`, contract)).streams).toBe(1);
+});
+
+test('entries come back from scratch as they were, in far less room', () => {
+  const entry = fc.tuple(fc.integer(), fc.array(fc.oneof(fc.constant(0), fc.nat(300), fc.integer()), { minLength: 1 }));
+  const words = Int32Array.from(
+    fc.sample(entry, { seed: 6, numRuns: 500 }).flatMap(([row, key]) => [row, key.length, ...key]),
+  );
+  expect(unpackEntries(packEntries(words), words.length)).toEqual(words);
+  const ids = Int32Array.from(Array.from({ length: 1000 }, (_, at) => [200 * at, 2, 1e6 + 997 * at, 0]).flat());
+  expect(packEntries(ids).length).toBeLessThan(6 * 1000);
 });
 
 test('a log that spills finds the same repeats as a map, and frees its scratch file', async () => {
