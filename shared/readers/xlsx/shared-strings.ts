@@ -10,11 +10,25 @@ const ITEM = nameCode('si');
 /** Each string costs four bytes of memory wherever its text is. */
 const MAX_STRINGS = 2 ** 24;
 const MAX_TEXT_BYTES = 2 ** 32 - 1;
-const SPILL_READ_BYTES = 64 * 1024;
+const PAGE_BYTES = 256 * 1024;
+/** Reading is wasteful once it takes this many times the text that is wanted, after the first few pages. */
+const MAX_WASTE = 4;
+const FREE_PAGES = 4;
+/** The memory that a place takes. */
+const PLACE_BYTES = 32;
+
+/** The strings that are still to be read from one page of the spilled text. */
+interface OwedPage {
+  start: number;
+  end: number;
+  /** Three numbers for each: its index, which of the outputs it goes to, and where. */
+  places: number[];
+}
 
 /**
  * The workbook's table of texts. Excel numbers them in order of first use, so those that recur are early and stay in
- * memory, and the rest are spilled to disk and mostly read back in order.
+ * memory, and the rest are spilled to disk and mostly read back in order. Other writers sort or shuffle them, and the
+ * caller then asks for many at once, so that one reading of the disk serves them all.
  */
 export class SharedStrings {
   private count = 0;
@@ -22,12 +36,26 @@ export class SharedStrings {
   private offsets = new Uint32Array(1024);
   private readonly resident = new TextBuffer();
   private spill: ScratchFile | undefined;
-  private owed: { index: number; to: number }[] = [];
+  private readonly owed = new Map<number, OwedPage>();
+  private outputs: TextBuffer[] = [];
+  private owedCount = 0;
+  private owedBytes = 0;
+  private readonly room = new TextBuffer();
 
   constructor(
     private readonly options: ReadOptions,
     private readonly residentBytes: number = 32 * MB,
   ) {}
+
+  /** Whether `settle` would read far more than it needs. */
+  get isScattered(): boolean {
+    return (this.owed.size - FREE_PAGES) * PAGE_BYTES > MAX_WASTE * this.owedBytes;
+  }
+
+  /** What it takes to remember the strings that are owed. */
+  get memoryBytes(): number {
+    return PLACE_BYTES * this.owedCount;
+  }
 
   async load(zip: Archive, part: string): Promise<void> {
     const chunks = zip.stream(part)[Symbol.asyncIterator]();
@@ -49,32 +77,48 @@ export class SharedStrings {
     if (end <= this.resident.length) {
       out.copy(this.resident.bytes, start, end);
     } else if (end > start) {
-      this.owed.push({ index, to: out.length });
+      this.owe(index, out);
       out.reserve(end - start);
       out.length += end - start;
     }
     return true;
   }
 
-  async settle(out: TextBuffer): Promise<void> {
-    const { spill, owed } = this;
-    if (!spill) return;
-    this.owed = [];
-    let block: Uint8Array = new Uint8Array(0);
-    let blockStart = 0;
-    for (const { index, to } of owed.sort((a, b) => a.index - b.index)) {
-      const start = this.offsets[index] - this.resident.length;
-      const end = this.offsets[index + 1] - this.resident.length;
-      if (end > blockStart + block.length) {
-        blockStart = start;
-        block = await spill.read(start, Math.max(end, Math.min(spill.size, start + SPILL_READ_BYTES)));
+  async settle(): Promise<void> {
+    const { spill, offsets, outputs, room } = this;
+    for (const [, { start, end, places }] of [...this.owed].sort((a, b) => a[0] - b[0])) {
+      room.reserve(end - start);
+      const read = await spill!.read(start - this.resident.length, end - this.resident.length, room.bytes);
+      // A plain array makes subarrays faster than a Buffer does.
+      const text = new Uint8Array(read.buffer, read.byteOffset, read.length);
+      for (let at = 0; at < places.length; at += 3) {
+        const index = places[at];
+        outputs[places[at + 1]].bytes.set(
+          text.subarray(offsets[index] - start, offsets[index + 1] - start),
+          places[at + 2],
+        );
       }
-      out.bytes.set(block.subarray(start - blockStart, end - blockStart), to);
     }
+    this.owed.clear();
+    this.outputs = [];
+    this.owedCount = this.owedBytes = 0;
   }
 
   async discard(): Promise<void> {
     await this.spill?.discard();
+  }
+
+  private owe(index: number, out: TextBuffer): void {
+    const [start, end] = [this.offsets[index], this.offsets[index + 1]];
+    const number = Math.floor(start / PAGE_BYTES);
+    let page = this.owed.get(number);
+    if (!page) this.owed.set(number, (page = { start, end, places: [] }));
+    page.start = Math.min(page.start, start);
+    page.end = Math.max(page.end, end);
+    if (this.outputs.at(-1) !== out) this.outputs.push(out);
+    page.places.push(index, this.outputs.length - 1, out.length);
+    this.owedCount++;
+    this.owedBytes += end - start;
   }
 
   /** Returns how much of `text` belongs to items that have ended. */

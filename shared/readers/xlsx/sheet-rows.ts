@@ -27,25 +27,46 @@ export interface RowBlock {
 
 export const BLOCK_ROWS = 2048;
 const BLOCK_BYTES = MB;
+/** The most memory for blocks that wait for their shared strings. */
+const WAITING_BYTES = 32 * MB;
+const CELL_BYTES = 32;
 const SHEET_COLUMNS = 16_384;
 const [ROW, CELL, VALUE, FORMULA, INLINE, SHEET_DATA] = ['row', 'c', 'v', 'f', 'is', 'sheetData'].map(nameCode);
 const [REFERENCE, STYLE, TYPE] = ['r', 's', 't'].map(nameCode);
 const CELL_TYPES = ['n', 's', 'str', 'inlineStr', 'b', 'e', 'd'] as const;
 
+/** Full blocks wait for each other while their shared strings lie scattered on disk. Smaller ones never read ahead. */
 export async function* readRowBlocks(book: OpenWorkbook, sheet: Sheet, blockRows: number): AsyncGenerator<RowBlock> {
+  const { strings } = book;
   const chunks = book.zip.stream(sheet.part)[Symbol.asyncIterator]();
   const xml = new XmlScanner(chunks, `the sheet "${sheet.name}"`, book.limits);
   const reader = new RowReader(xml, book, blockRows);
+  const blocks: RowBlock[] = [];
   try {
     for (let hasMore = true; hasMore;) {
-      while (hasMore && !reader.fill()) hasMore = await xml.refill();
-      await book.strings.settle(reader.block.text);
-      if (reader.block.lines.length > 0) yield reader.block;
-      reader.startBlock();
+      let [count, bytes] = [0, 0];
+      do {
+        const block = (blocks[count++] ??= emptyBlock());
+        reader.startBlock(block);
+        while (hasMore && !reader.fill()) hasMore = await xml.refill();
+        bytes += block.text.bytes.length + CELL_BYTES * block.columns.length;
+      } while (
+        hasMore &&
+        blockRows === BLOCK_ROWS &&
+        strings.isScattered &&
+        bytes + strings.memoryBytes < WAITING_BYTES
+      );
+      await strings.settle();
+      blocks.length = count;
+      yield* blocks.filter(({ lines }) => lines.length > 0);
     }
   } finally {
     await chunks.return?.();
   }
+}
+
+function emptyBlock(): RowBlock {
+  return { text: new TextBuffer(), lines: [], firstCells: [0], columns: [], kinds: [], offsets: [0] };
 }
 
 export function fieldsOf({ text, firstCells, columns, offsets }: RowBlock, row: number): string[] {
@@ -57,14 +78,7 @@ export function fieldsOf({ text, firstCells, columns, offsets }: RowBlock, row: 
 }
 
 class RowReader {
-  readonly block: RowBlock = {
-    text: new TextBuffer(),
-    lines: [],
-    firstCells: [0],
-    columns: [],
-    kinds: [],
-    offsets: [0],
-  };
+  private block = emptyBlock();
   private cellCount = 0;
   private readonly inlineString = new StringItem();
   /** The innermost of the elements that matter. Others have the same names outside the sheet's data. */
@@ -83,8 +97,9 @@ class RowReader {
     private readonly blockRows: number,
   ) {}
 
-  startBlock(): void {
-    this.block.text.length = this.block.lines.length = this.cellCount = 0;
+  startBlock(block: RowBlock): void {
+    this.block = block;
+    block.text.length = block.lines.length = this.cellCount = 0;
   }
 
   /** True when the block is full, false when the scanner needs more. */

@@ -1,11 +1,12 @@
 import fc from 'fast-check';
 import { SaxesParser } from 'saxes';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
 import { TextBuffer } from '../../../shared/core/text-buffer.js';
 import { readRecords } from '../../../shared/readers/file/read-records.js';
 import { readXlsx } from '../../../shared/readers/xlsx/read-xlsx.js';
 import { SharedStrings } from '../../../shared/readers/xlsx/shared-strings.js';
+import { BLOCK_ROWS, fieldsOf, readRowBlocks } from '../../../shared/readers/xlsx/sheet-rows.js';
 import { chunksOf, sourceOf } from '../../support/bytes.js';
 import { memoryScratch } from '../../support/memory/scratch.js';
 import { collectCells, mutantsOf, verdictOf, type CellSettings } from '../../support/typed-cells.js';
@@ -139,11 +140,38 @@ describe('xlsx cells', () => {
     const out = new TextBuffer();
     const order = texts.map((_, index) => (index * 7919) % texts.length);
     for (const index of order) strings.write(index, out);
-    await strings.settle(out);
+    await strings.settle();
     expect(out.bytes.toString('utf8', 0, out.length)).toBe(order.map((index) => texts[index]).join(''));
     expect(scratch.openFiles).toBe(1);
     await strings.discard();
     expect(scratch.openFiles).toBe(0);
+  });
+
+  it('reads the disk once for many blocks when the shared strings are shuffled', async () => {
+    const texts = Array.from({ length: 12_000 }, (_, index) => String(index).padEnd(300, 'x'));
+    const order = texts.map((_, index) => (index * 7919) % texts.length);
+    const zip = zipOf({
+      sst: `<sst>${texts.map((text) => `<si><t>${text}</t></si>`).join('')}</sst>`,
+      sheet: `<sheetData>${order.map((index) => `<row><c t="s"><v>${index}</v></c></row>`).join('')}</sheetData>`,
+    });
+    const file = await memoryScratch().create();
+    const read = vi.spyOn(file, 'read');
+    const options = {
+      wanted: [],
+      format: {},
+      limits: DEFAULT_LIMITS,
+      scratch: { create: async () => file },
+      warn() {},
+    };
+    const strings = new SharedStrings(options, 1000);
+    await strings.load(zip, 'sst');
+    const found = [];
+    const book = { zip, strings, limits: DEFAULT_LIMITS, formats: [] };
+    for await (const block of readRowBlocks(book, { name: 'a', part: 'sheet' }, BLOCK_ROWS))
+      found.push(...block.lines.map((_, row) => fieldsOf(block, row)[0]));
+    expect(found).toEqual(order.map((index) => texts[index]));
+    // Block by block, it would be read six times.
+    expect(read.mock.calls.reduce((sum, [start, end]) => sum + end - start, 0)).toBeLessThan(3.1 * file.size);
   });
 });
 
