@@ -36,6 +36,7 @@ export interface ConvertOptions {
   /** A file that is read twice, or quarantined, can leave closed files that the result does not list. */
   openFile: () => { location: string; sink: ByteSink };
   openRejects?: () => ByteSink;
+  packsRejects?: boolean;
 }
 
 export interface Conversion {

@@ -114,6 +114,7 @@ async function validate(
     waiveQuality: delivery.released,
     openFile: () => openDataFile(ctx, { dataset: dataset.name }),
     openRejects: rejects && ((): ByteSink => ctx.objects.upload(rejects)),
+    packsRejects: true,
   });
   const { report, sha256, newColumns, output } = source.batch ? asPart(conversion) : conversion;
   const found = {

@@ -2,6 +2,7 @@ import type { ColumnBatch } from '../core/batch.js';
 import type { NewColumn } from '../core/layout.js';
 import type { ByteSink } from '../core/ports/bytes.js';
 import type { RejectedRecord } from './report/rejections.js';
+import { RejectsWriter } from './report/rejects-file.js';
 
 /** Where accepted rows go. `lines` holds each row's line in the file. */
 export interface RowOutput<T> {
@@ -15,14 +16,14 @@ export interface OutputOpeners<T> {
   openOutput(newColumns: NewColumn[]): RowOutput<T>;
   /** Called only once a row is rejected, and again after abort. Takes JSON Lines, and is closed under either verdict. */
   openRejects?(): ByteSink;
+  /** Whether all but the first rejected rows are packed into blocks, which only Lakegate reads. */
+  packsRejects?: boolean;
 }
-
-const REJECTS_CHUNK_LENGTH = 1 << 18;
 
 /** The accepted and the rejected rows of one pass. Each output opens with its first row. */
 export class Outputs<T> {
   private rows: RowOutput<T> | undefined;
-  private rejects: ByteSink | undefined;
+  private rejects: RejectsWriter | undefined;
   private takesRows = true;
   private takesRejects = true;
 
@@ -42,17 +43,11 @@ export class Outputs<T> {
     await this.rows.write(this.protect?.(batch) ?? batch, lines);
   }
 
-  async writeRejects(records: RejectedRecord[]): Promise<void> {
-    if (!this.takesRejects || records.length === 0) return;
-    const sink = (this.rejects ??= this.openers.openRejects?.());
-    if (!sink) return;
-    let text = '';
-    for (const record of records) {
-      text += record.toJsonLine();
-      if (text.length < REJECTS_CHUNK_LENGTH && record !== records.at(-1)) continue;
-      await sink.write(Buffer.from(text));
-      text = '';
-    }
+  async writeReject(record: RejectedRecord): Promise<void> {
+    const { openers } = this;
+    if (!this.takesRejects || !openers.openRejects) return;
+    this.rejects ??= new RejectsWriter(openers.openRejects(), openers.packsRejects ?? false);
+    await this.rejects.write(record.toRow());
   }
 
   async closeRows(newColumns: NewColumn[]): Promise<T> {

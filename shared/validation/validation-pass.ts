@@ -15,7 +15,7 @@ import { Outputs, type OutputOpeners } from './outputs.js';
 import { ErasedRows, type ErasureRule } from './personal/erased-rows.js';
 import { protectionOf, standInWarnings } from './personal/hashing.js';
 import { Findings } from './report/findings.js';
-import { Rejections } from './report/rejections.js';
+import { Rejections, TooManyReasons } from './report/rejections.js';
 import { Withholding } from './report/withholding.js';
 import { checkRowCounts, NullShares, type RowCounts } from './rules/file-rules.js';
 import type { Repeats } from './rules/key-log.js';
@@ -23,6 +23,7 @@ import { RowRules } from './rules/row-rules.js';
 import { SkippedRows, patternsOf, type SkipPattern } from './rules/skipped-rows.js';
 import { TrailerCheck, type Trailer } from './rules/trailer.js';
 import { logKeys, rejectRepeats, uniqueKeysOf, type KeyCheck } from './rules/unique-keys.js';
+import { cutRecords } from './values/cells.js';
 import { BatchParser, type CheckedColumn } from './values/column-parser.js';
 import { createDialect, noteDelimiter, type Dialect, type DialectRulings } from './values/dialect.js';
 
@@ -67,6 +68,11 @@ interface Table extends Parsing {
   closingRows: ClosingRows;
 }
 
+/** A reason for rejection takes far more memory than its cell, so where there are many, fewer cells are checked at once. */
+const STEP_CELLS = 512 * 1024;
+const BAD_STEP_CELLS = 16 * 1024;
+const MOST_REASONS = 2 * BAD_STEP_CELLS;
+
 const DECIMAL_GUESSED = {
   code: 'decimal_guessed',
   message:
@@ -94,6 +100,7 @@ export class ValidationPass<T> {
   private columns: NewColumn[];
   private table: Table | undefined;
   private needsAnotherPass = false;
+  private stepCells = STEP_CELLS;
 
   constructor(
     private readonly contract: Contract,
@@ -125,29 +132,48 @@ export class ValidationPass<T> {
     const table = this.tableOf(placed);
     this.withholding.meet(placed);
     const batch = await this.dataOf(placed, table);
+    for (let from = 0, isDone = false; !isDone;) {
+      const to = Math.min(batch.rowCount, from + Math.ceil(this.stepCells / Math.max(1, this.columns.length)));
+      const step = cutRecords(batch, from, to);
+      await this.facts.prepare({ ...step, member: records.member });
+      try {
+        const { reasonCount } = await this.check(step, table);
+        if (2 * reasonCount < BAD_STEP_CELLS) this.stepCells = Math.min(STEP_CELLS, 2 * this.stepCells);
+        [from, isDone] = [to, to === batch.rowCount];
+      } catch (error) {
+        if (!(error instanceof TooManyReasons)) throw error;
+        this.stepCells = BAD_STEP_CELLS;
+      }
+    }
+  }
+
+  private async check(batch: RecordBatch, table: Table): Promise<Rejections> {
     const { rowCount } = batch;
     const rejections = new Rejections(batch);
-    await this.facts.prepare({ ...batch, member: records.member });
+    if (this.stepCells > BAD_STEP_CELLS) rejections.mostReasons = MOST_REASONS;
     // Parsing and the rules share one copy of the text.
     const { columns, deletes } = inWorkspace(() => this.judge(batch, table, rejections));
     const erased = this.erased?.find(columns, rowCount) ?? [];
     rejections.erase(erased);
     await this.rules.checkPatterns(columns, batch, rejections);
+    // What follows keeps count of the rows, so it cannot be done twice.
+    rejections.mostReasons = Infinity;
     await this.keys.check(batch, columns, rejections);
     this.nullShares.add(columns, rejections.flags, deletes);
     table.trailer?.add(batch, columns);
     table.suspectValues.add(batch);
     if (batch.isGrid) table.closingRows.add(batch);
 
-    const rejected = rejections.records(await this.withholding.veil(batch, columns, rejections.rows));
-    for (const { reasons } of rejected)
-      for (const { problem, quarantinesFile } of reasons) this.findings.reject(problem, quarantinesFile);
-    this.counts.rejected += rejected.length;
+    for (const record of rejections.records(await this.withholding.veil(batch, columns, rejections.rows))) {
+      for (const { problem, quarantinesFile } of record.reasons) this.findings.reject(problem, quarantinesFile);
+      this.counts.rejected++;
+      await this.outputs.writeReject(record);
+    }
     this.counts.erased += erased.length;
     this.counts.accepted += rowCount - rejections.rowCount;
-    await this.outputs.writeRejects(rejected);
     if (this.needsAnotherPass || this.isSureToBeQuarantined(table)) await this.outputs.abortRows();
     await this.writeAccepted(batch, columns, rejections);
+    return rejections;
   }
 
   /** Call after the last batch. Returns hints if the file needs another pass. */

@@ -16,9 +16,10 @@ import { rawRefOf } from '../../ledger/quarantine.js';
 import { decodeDocument } from '../../ledger/stored-json.js';
 import { readRecords } from '../../readers/file/read-records.js';
 import { readOptionsOf } from '../../validation/columns/binder.js';
+import { RejectsWriter, type RejectedRow } from '../../validation/report/rejects-file.js';
 import { Redactor, WITHHELD } from '../../validation/report/withholding.js';
 import { fieldsOf } from '../../validation/values/cells.js';
-import { readRejectedRows, type RejectedRow } from '../evidence/rejected-rows.js';
+import { readRejectedRows } from '../evidence/rejected-rows.js';
 import { DELIVERIES_AT_ONCE, listEvidence, type Evidence } from './find-evidence.js';
 
 /** What is to go. */
@@ -48,8 +49,6 @@ interface Job {
   dryRun: boolean;
   tally: Scrubbed;
 }
-
-const CHUNK_LENGTH = 1 << 18;
 
 /** Reports and rejected rows are written over where they are, so whatever refers to one still finds it. */
 export async function scrubEvidence(
@@ -165,19 +164,12 @@ async function scrubRejectedRows(
       : undefined,
     fields: hasTrueNames(row) ? undefined : cellsOf(row).map(() => WITHHELD),
   });
-  const sink = ctx.objects.upload({ bucket: object.bucket, key: object.key });
+  const writer = new RejectsWriter(ctx.objects.upload({ bucket: object.bucket, key: object.key }), true);
   try {
-    let text = '';
-    for await (const row of rows()) {
-      text += `${JSON.stringify(mustGo(row) ? withheld(row) : row)}\n`;
-      if (text.length < CHUNK_LENGTH) continue;
-      await sink.write(Buffer.from(text));
-      text = '';
-    }
-    await sink.write(Buffer.from(text));
-    await sink.close();
+    for await (const row of rows()) await writer.write(mustGo(row) ? withheld(row) : row);
+    await writer.close();
   } catch (error) {
-    await sink.abort();
+    await writer.abort();
     throw error;
   }
 }

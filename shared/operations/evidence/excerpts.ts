@@ -14,9 +14,10 @@ import { withSheetAsMember, type ReadOptions } from '../../readers/records.js';
 import { contractInForce, readContractVersion } from '../../table/contract-versions.js';
 import { readOptionsOf } from '../../validation/columns/binder.js';
 import { cutValue } from '../../validation/report/findings.js';
+import type { RejectedRow } from '../../validation/report/rejects-file.js';
 import type { Excerpt, ExcerptRow } from './excerpt.js';
 import { RecordExcerpts } from './record-excerpts.js';
-import { readRejectedRows, type RejectedRow } from './rejected-rows.js';
+import { readRejectedRows } from './rejected-rows.js';
 import { textExcerpt } from './text-excerpt.js';
 
 export interface ExcerptOptions {

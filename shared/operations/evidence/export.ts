@@ -4,8 +4,9 @@ import { UsageError } from '../../core/errors.js';
 import type { Problem, Report } from '../../core/report.js';
 import { harmless } from '../../core/wording.js';
 import type { Context } from '../../ledger/context.js';
+import type { RejectedRow } from '../../validation/report/rejects-file.js';
 import { showDelivery } from '../deliveries/quarantine.js';
-import { readRejectedRows, type RejectedRow } from './rejected-rows.js';
+import { readRejectedRows } from './rejected-rows.js';
 
 interface RejectedExport {
   delivery: Delivery;

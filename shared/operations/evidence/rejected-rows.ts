@@ -2,17 +2,9 @@ import type { Delivery } from '../../core/delivery.js';
 import { addressOf } from '../../core/location.js';
 import type { Context } from '../../ledger/context.js';
 import { assertReadable } from '../../ledger/stored-json.js';
+import { BLOCK_VERSION, unpackBlock, type BlockLine, type RejectedRow } from '../../validation/report/rejects-file.js';
 
-/** One line of a delivery's rejected rows. A record that lacks the table's shape has `fields` in place of `values`. */
-export interface RejectedRow {
-  line: number;
-  member?: string;
-  reasons: { code: string; column?: string; message: string }[];
-  values?: Record<string, string | null>;
-  fields?: string[];
-}
-
-/** In file order. It ends early, after a whole row, once `maxBytes` have been read. */
+/** In file order. It ends early, after a whole row, once `maxBytes` have been read or unpacked. */
 export async function* readRejectedRows(
   ctx: Context,
   { rejectedRows: location }: Delivery,
@@ -27,9 +19,11 @@ export async function* readRejectedRows(
     lines[0] = rest + lines[0];
     rest = lines.pop() ?? '';
     for (const line of lines) {
-      const row = JSON.parse(line) as RejectedRow & { format_version: unknown };
-      assertReadable(row.format_version, location);
-      yield row;
+      const stored = JSON.parse(line) as (RejectedRow & { format_version: 1 }) | BlockLine;
+      assertReadable(stored.format_version, location, BLOCK_VERSION);
+      const unpacked = stored.format_version === BLOCK_VERSION ? unpackBlock(stored) : { bytes: 0, rows: [stored] };
+      yield* unpacked.rows;
+      if ((bytes += unpacked.bytes) >= maxBytes) return;
     }
     if ((bytes += chunk.length) >= maxBytes) return;
   }

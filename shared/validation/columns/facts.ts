@@ -72,7 +72,7 @@ export class FactColumns {
     const rules = new RowRules(alone, this.options.waiveQuality ?? false);
     rules.check([checked], { rowCount: 1, deletes: undefined, hasHeader: true }, rejections);
     await rules.checkPatterns([checked], batch, rejections);
-    for (const { problem } of rejections.records().flatMap(({ reasons }) => reasons)) {
+    for (const { problem } of [...rejections.records()].flatMap(({ reasons }) => reasons)) {
       const message = `The column ${name} is taken from ${from}, not from the rows. ${problem.message}`;
       this.findings.quarantine({ ...problem, line: undefined, member, message });
     }

@@ -1,10 +1,9 @@
 import type { Problem } from '../../core/report.js';
-import { CellKind, type CellColumn, type RecordBatch } from '../../readers/records.js';
+import { CellKind, type CellColumn, type MisshapenRecord, type RecordBatch } from '../../readers/records.js';
 import { cellText, type Fault } from '../values/cells.js';
 import { cutValue } from './findings.js';
+import type { RejectedRow } from './rejects-file.js';
 import { WITHHELD, type Shows, type Veil } from './withholding.js';
-
-const REJECTS_FORMAT_VERSION = 1;
 
 interface Reason {
   problem: Problem;
@@ -12,17 +11,29 @@ interface Reason {
 }
 
 export interface RejectedRecord {
-  line: number;
   reasons: Reason[];
-  /** A line of the rejects file. */
-  toJsonLine(): string;
+  toRow(): RejectedRow;
 }
+
+/** Why a cell is bad. Its message is made later, a row at a time, since every cell of a batch may be bad. */
+interface BadCell {
+  column: string;
+  value: string;
+  fault: Fault;
+}
+
+/** The batch has more reasons for rejection than were allowed, and must be checked again in smaller steps. */
+export class TooManyReasons extends Error {}
 
 /** The rejected rows of one batch, with their reasons. */
 export class Rejections {
   /** 1 for a row that is rejected or erased. */
   readonly flags: Uint8Array;
-  private readonly reasons = new Map<number, Reason[]>();
+  /** How many reasons have been added. */
+  reasonCount = 0;
+  /** Past this, `add` throws TooManyReasons. */
+  mostReasons = Infinity;
+  private readonly reasons = new Map<number, BadCell[]>();
   private readonly erased = new Set<number>();
 
   constructor(private readonly batch: RecordBatch) {
@@ -48,17 +59,14 @@ export class Rejections {
     }
   }
 
-  add(row: number, column: string, text: string, { code, reason, quarantinesFile, part }: Fault): void {
+  add(row: number, column: string, text: string, fault: Fault): void {
     if (this.erased.has(row)) return;
-    const value = cutValue(text);
-    const place = column + cutValue(part?.path ?? '');
-    const subject = value === '' ? `The value of ${place}` : `${JSON.stringify(value)} in ${place}`;
-    const { member, lines } = this.batch;
-    const problem = { code, line: lines[row], column, value, member, message: `${subject} ${reason}` };
+    const cell = { column, value: cutValue(text), fault };
     const earlier = this.reasons.get(row);
-    if (earlier) earlier.push({ problem, quarantinesFile });
-    else this.reasons.set(row, [{ problem, quarantinesFile }]);
+    if (earlier) earlier.push(cell);
+    else this.reasons.set(row, [cell]);
     this.flags[row] = 1;
+    if (++this.reasonCount > this.mostReasons) throw new TooManyReasons();
   }
 
   keptRows(): Int32Array {
@@ -68,32 +76,50 @@ export class Rejections {
   }
 
   /** The rejected rows and the batch's misshapen records, in file order. */
-  records(veil?: Veil): RejectedRecord[] {
-    const { batch } = this;
-    const { member } = batch;
-    const record = (line: number, found: Reason[], original: () => object, shows?: Shows): RejectedRecord => {
-      const reasons = veil
-        ? found.map((reason) => ({ ...reason, problem: veil.problem(reason.problem, shows) }))
-        : found;
-      return { line, reasons, toJsonLine: () => jsonLine(line, member, reasons, original()) };
-    };
-    const rows = [...this.reasons]
-      .sort((a, b) => a[0] - b[0])
-      .map(([row, reasons]) => {
-        const shows = veil?.showsIn(
-          row,
-          reasons.map(({ problem }) => problem),
-        );
-        return record(batch.lines[row], reasons, () => ({ values: valuesOf(batch, row, veil, shows) }), shows);
-      });
-    const isShown = veil?.showsMisshapen ?? true;
-    const misshapen = batch.misshapen.map(({ problem, fields }) => {
-      const reasons = [{ problem: { member, ...problem }, quarantinesFile: false }];
-      const original = (): object => ({ fields: isShown ? fields : fields.map(() => WITHHELD) });
-      return record(problem.line, reasons, original, isShown ? () => true : undefined);
-    });
-    return [...rows, ...misshapen].sort((a, b) => a.line - b.line);
+  *records(veil?: Veil): Iterable<RejectedRecord> {
+    const { lines, misshapen } = this.batch;
+    const all = [
+      ...this.rows.sort((a, b) => a - b).map((row) => ({ line: lines[row], make: () => this.recordOf(row, veil) })),
+      ...misshapen.map((record) => ({ line: record.problem.line, make: () => this.misshapenRecord(record, veil) })),
+    ];
+    for (const { make } of all.sort((a, b) => a.line - b.line)) yield make();
   }
+
+  private recordOf(row: number, veil?: Veil): RejectedRecord {
+    const { member, lines } = this.batch;
+    const found = this.reasons.get(row)!.map((cell) => reasonOf(cell, lines[row], member));
+    const shows = veil?.showsIn(
+      row,
+      found.map(({ problem }) => problem),
+    );
+    const reasons = veiled(found, veil, shows);
+    const values = (): RejectedRow['values'] => valuesOf(this.batch, row, veil, shows);
+    return { reasons, toRow: () => ({ line: lines[row], member, reasons: listed(reasons), values: values() }) };
+  }
+
+  private misshapenRecord({ problem, fields }: MisshapenRecord, veil?: Veil): RejectedRecord {
+    const { member } = this.batch;
+    const isShown = veil?.showsMisshapen ?? true;
+    const found = [{ problem: { member, ...problem }, quarantinesFile: false }];
+    const reasons = veiled(found, veil, isShown ? (): boolean => true : undefined);
+    const shown = isShown ? fields : fields.map(() => WITHHELD);
+    return { reasons, toRow: () => ({ line: problem.line, member, reasons: listed(reasons), fields: shown }) };
+  }
+}
+
+function reasonOf({ column, value, fault }: BadCell, line: number, member: string | undefined): Reason {
+  const { code, reason, quarantinesFile, part } = fault;
+  const place = column + cutValue(part?.path ?? '');
+  const subject = value === '' ? `The value of ${place}` : `${JSON.stringify(value)} in ${place}`;
+  return { problem: { code, line, column, value, member, message: `${subject} ${reason}` }, quarantinesFile };
+}
+
+function veiled(reasons: Reason[], veil?: Veil, shows?: Shows): Reason[] {
+  return veil ? reasons.map((reason) => ({ ...reason, problem: veil.problem(reason.problem, shows) })) : reasons;
+}
+
+function listed(reasons: Reason[]): RejectedRow['reasons'] {
+  return reasons.map(({ problem: { code, column, message } }) => ({ code, column, message }));
 }
 
 function valuesOf({ columns }: RecordBatch, row: number, veil?: Veil, shows?: Shows): Record<string, string | null> {
@@ -115,9 +141,4 @@ function valuesOf({ columns }: RecordBatch, row: number, veil?: Veil, shows?: Sh
         : [[keyOf(veil?.showsName(cells) === false ? '' : cells.name, position), textOf(cells)]],
     ),
   );
-}
-
-function jsonLine(line: number, member: string | undefined, reasons: Reason[], original: object): string {
-  const listed = reasons.map(({ problem: { code, column, message } }) => ({ code, column, message }));
-  return `${JSON.stringify({ format_version: REJECTS_FORMAT_VERSION, line, member, reasons: listed, ...original })}\n`;
 }

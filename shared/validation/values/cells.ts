@@ -36,6 +36,21 @@ export function withoutRows(batch: RecordBatch, dropped: ReadonlySet<number>): R
   return { ...batch, rowCount: batch.rowCount - dropped.size, lines: batch.lines.filter(keep), columns };
 }
 
+/** Rows [from, to), with the misshapen records that come before row `to`, and not before an earlier cut. */
+export function cutRecords(batch: RecordBatch, from: number, to: number): RecordBatch {
+  const { rowCount, lines } = batch;
+  if (to - from === rowCount) return batch;
+  const [first, end] = [from === 0 ? -Infinity : lines[from], to === rowCount ? Infinity : lines[to]];
+  const columns = batch.columns.map((column) => ({
+    ...column,
+    starts: column.starts.subarray(from, to),
+    ends: column.ends.subarray(from, to),
+    kinds: column.kinds?.subarray(from, to),
+  }));
+  const misshapen = batch.misshapen.filter(({ problem: { line } }) => line >= first && line < end);
+  return { ...batch, rowCount: to - from, lines: lines.subarray(from, to), columns, misshapen };
+}
+
 /** Why a cell is refused. `reason` follows the quoted value in a message, and ends with the remedy. */
 export class Fault {
   constructor(
