@@ -45,7 +45,7 @@ export async function measureHandler(rounds: number, rows: number) {
   console.log(`  ${[...runs[0].requests].map(([operation, count]) => `${count} ${operation}`).join(', ')}`);
 }
 
-async function validateNext({ context: { queues, settings }, info }: TestStack) {
+export async function validateNext({ context: { queues, settings }, info }: TestStack) {
   const [message] = await queues.receive(settings.queues.ingest, { max: 1, waitSeconds: 10, visibilitySeconds: 900 });
   const attributes = { ApproximateReceiveCount: '1', SentTimestamp: String(message.sentAt) };
   const event = {
