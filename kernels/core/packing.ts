@@ -7,10 +7,9 @@ const BLOCK_ROWS: u32 = 256;
 const BLOCK = memory.data(8 * (BLOCK_ROWS + 1), 16);
 const SPARE = memory.data(8 * BLOCK_ROWS, 16);
 
-/** The kinds of slot, which shared/iceberg/writer/segment.ts numbers in the same way. */
+/** The kinds of slot, numbered as in shared/iceberg/writer/segment.ts. An int64, which is 2, needs no special care. */
 const BYTE = 0;
 const INT32 = 1;
-const INT64 = 2;
 const FLOAT32 = 3;
 const FLOAT64 = 4;
 /** Eight of the sixteen bytes of a big-endian integer. */
