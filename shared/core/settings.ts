@@ -29,5 +29,5 @@ export interface CommitLimits {
 }
 
 export function commitLimitsOf({ commit }: Settings): CommitLimits {
-  return { files: 500, stagedBytes: 16 * MB, transactionItems: MAX_TRANSACTION_ITEMS, ...commit };
+  return { files: 500, stagedBytes: 8 * MB, transactionItems: MAX_TRANSACTION_ITEMS, ...commit };
 }

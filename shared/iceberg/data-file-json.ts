@@ -1,4 +1,5 @@
 // DataFile as plain JSON, losslessly and without the table's schema, for files that are staged but not committed.
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Value } from '../core/column-type.js';
 import { PackedStats, type ColumnStats, type DataFile, type FileColumns } from '../core/data-file.js';
 
@@ -8,7 +9,7 @@ export type ValueJson = null | boolean | number | string | { bigint: string } | 
 interface DataFileJson extends Omit<DataFile, 'partition' | 'columns'> {
   version: number;
   partition: ValueJson[];
-  /** In version 2, the text of a wide file's statistics. */
+  /** In version 2, a wide file's statistics: a tuple for each column, as JSON, deflated and in base64. */
   columns: StatsJson[] | string;
 }
 
@@ -21,12 +22,13 @@ const NARROW_COLUMNS = 32;
 
 /** For a file that has just been written. A delivery may have a thousand, each of 2,000 columns. */
 export function packStats(columns: ColumnStats[]): FileColumns {
-  return columns.length <= NARROW_COLUMNS ? columns : new StatsText(JSON.stringify(columns.map(tupleOf)));
+  if (columns.length <= NARROW_COLUMNS) return columns;
+  return new DeflatedStats(deflateRawSync(JSON.stringify(columns.map(tupleOf)), { level: 1 }).toString('base64'));
 }
 
 export function dataFileToJson(file: DataFile): DataFileJson {
   const partition = file.partition.map(valueToJson);
-  if (file.columns instanceof StatsText)
+  if (file.columns instanceof DeflatedStats)
     return { version: DATA_FILE_VERSION, ...file, partition, columns: file.columns.text };
   return {
     version: 1,
@@ -50,7 +52,7 @@ export function dataFileFromJson({ version, ...file }: DataFileJson): DataFile {
     ...file,
     partition: file.partition.map(valueFromJson),
     columns:
-      typeof file.columns === 'string' ? new StatsText(file.columns) : packStats(file.columns.map(statsFromJson)),
+      typeof file.columns === 'string' ? new DeflatedStats(file.columns) : packStats(file.columns.map(statsFromJson)),
   };
 }
 
@@ -79,7 +81,7 @@ type Tuple = [
   values?: number,
 ];
 
-class StatsText extends PackedStats {
+class DeflatedStats extends PackedStats {
   constructor(readonly text: string) {
     super();
   }
@@ -89,12 +91,16 @@ class StatsText extends PackedStats {
   }
 
   [Symbol.iterator](): Iterator<ColumnStats> {
-    return (JSON.parse(this.text) as Tuple[]).map(statsOfTuple).values();
+    return this.tuples().map(statsOfTuple).values();
   }
 
   protected decode(fieldId: number): ColumnStats | undefined {
-    const tuple = (JSON.parse(this.text) as Tuple[]).find(([id]) => id === fieldId);
+    const tuple = this.tuples().find(([id]) => id === fieldId);
     return tuple && statsOfTuple(tuple);
+  }
+
+  private tuples(): Tuple[] {
+    return JSON.parse(inflateRawSync(Buffer.from(this.text, 'base64')).toString()) as Tuple[];
   }
 }
 
