@@ -69,7 +69,7 @@ function conflictsOf(column: ColumnEntry, file: ContractFile): string[] {
 /** Whether one column's value may have the other's inside it, or be it. */
 function holds(outer: ColumnEntry, inner: ColumnEntry, rows: string[]): boolean {
   if (Array.isArray(outer.position) && Array.isArray(inner.position)) {
-    return outer.position[0] <= inner.position[0] && inner.position[1] <= outer.position[1];
+    if (outer.position[0] <= inner.position[0] && inner.position[1] <= outer.position[1]) return true;
   }
   if (outer.position !== undefined && outer.position === inner.position) return true;
   const paths = pathsOf(inner, rows);

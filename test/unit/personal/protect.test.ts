@@ -234,6 +234,25 @@ describe('protect', () => {
     expect(() => parseContract(people(rest, email), 'people.yaml')).toThrow(message);
   });
 
+  it('looks at the paths of columns whose fixed-width positions lie apart, since another source may send JSON', () => {
+    const contractWith = (path, position) => ({
+      dataset: 'people',
+      columns: [
+        { name: 'contact', type: 'json', position: [1, 20] },
+        { name: 'email', type: 'string', position, path, protect: 'hash' },
+      ],
+      sources: [
+        { name: 'old', match: 'old/*', format: { type: 'fixed' } },
+        { name: 'new', match: 'new/*', format: { type: 'json' } },
+      ],
+    });
+    const parse = (path, position = [21, 40]) =>
+      parseContract(JSON.stringify(contractWith(path, position)), 'people.yaml');
+    expect(parse('login.mail').columns[1].protect).toBe('hash');
+    expect(() => parse('contact.mail')).toThrow('"contact" would store it');
+    expect(() => parse('login.mail', [5, 20])).toThrow('"contact" would store it');
+  });
+
   it('tells a key of the row from one of the same name in the record around it', () => {
     const contract = people('format: { rows: people }', `${HASHED}, path: $.region.mail`);
     expect(parseContract(contract, 'people.yaml').columns[1].protect).toBe('hash');
