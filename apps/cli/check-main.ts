@@ -1,6 +1,8 @@
 import { addCheckCommand } from './commands/check.js';
 import { emptyProgram, runProgram } from './run.js';
 
-const program = emptyProgram();
-addCheckCommand(program);
-await runProgram(program);
+export function runCheck(): Promise<void> {
+  const program = emptyProgram();
+  addCheckCommand(program);
+  return runProgram(program);
+}
