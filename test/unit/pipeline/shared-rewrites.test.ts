@@ -24,6 +24,34 @@ it.each([
   expect(await lake.rows()).toEqual(['K0,1', 'K1,1', 'K2,1', 'K3,1', 'K4,0']);
 });
 
+it.each([
+  ['upserts', 'mode: upsert, key: [sku]', 'g'],
+  ['corrections', 'resend: replace', 'f'],
+])('%s that are planned again for lack of time take only their own rows', async (_, rules, prefix) => {
+  const lake = await stockLake([], `write: { ${rules}, partition_by: [qty] }`);
+  const partitionOf = (n: number) => n % 4;
+  const numbers = [0, 1, 2, 3, 4, 5, 6, 7];
+  for (const n of numbers) await lake.load(`f${n}`, `K${n},${partitionOf(n)}`);
+  for (const n of [0, 1, 2, 3]) await lake.load(`stays${n}`, `S${n},${n}`);
+  await lake.compact();
+  for (const n of numbers) await lake.stage(await lake.upload(`stock/${prefix}${n}.csv`, csv(`K${n},9`)));
+  const before = (await lake.snapshots()).length;
+  await lake.settle(
+    patched(lake.ctx, 'objects', 'upload', (real, address) => {
+      lake.ctx.clock.advance(61_000);
+      return real(address);
+    }),
+  );
+  const snapshots = (await lake.snapshots()).slice(before);
+  expect(snapshots.length).toBeGreaterThan(1);
+  for (const snapshot of snapshots) {
+    const rows = await lake.rows({ snapshot: snapshot['snapshot-id'] });
+    const changed = rows.filter((row) => row.endsWith(',9')).length;
+    expect(rows.slice(0, -4)).toEqual(numbers.map((n) => `K${n},${n < changed ? 9 : partitionOf(n)}`));
+  }
+  expect((await lake.rows()).slice(0, -4)).toEqual(numbers.map((n) => `K${n},9`));
+});
+
 it('upserts and full loads that share a commit give the rows that they would one by one', async () => {
   const contract = (deletes: string, orderBy: boolean) => `dataset: stock
 sources: [{ name: full, match: stock/full*, full: true, fields: "_{shop}_" }, { name: cdc, match: stock/cdc*, fields: "_{shop}_" }]
