@@ -38,6 +38,9 @@ export const CONTRACTS_FOLDER = '_contracts/';
 
 const PROPERTY = 'lakegate.contract';
 
+/** Of a contract that sets `write.deletes`. Release 1 must refuse it: its commits say that a table has no delete files. */
+const DELETES_FORMAT_VERSION = 2;
+
 export function contractLocation(ctx: Context, hash: string): string {
   return lakeLocation(ctx, `${CONTRACTS_FOLDER}${hash}.json`);
 }
@@ -47,7 +50,7 @@ export function contractHashOf(metadata: TableMetadata): string {
 }
 
 export function readContractVersion(ctx: Context, hash: string): Promise<ContractVersion> {
-  return readLakeDocument<ContractVersion>(ctx, contractLocation(ctx, hash));
+  return readLakeDocument<ContractVersion>(ctx, contractLocation(ctx, hash), DELETES_FORMAT_VERSION);
 }
 
 /** `metadata` already has the contract's schema and partitioning. */
@@ -59,10 +62,12 @@ export function activate(
   const erasures = erasuresInForce(metadata, contract);
   const version: ContractVersion = { text, contract, layout: layoutOf(metadata), erasures };
   const hash = digest(JSON.stringify(version));
+  const format = contract.write.deletes && { format_version: DELETES_FORMAT_VERSION };
+  const body = encodeDocument({ ...version, ...format, hasHistory: true });
   return {
     contract,
     metadata: { ...metadata, properties: { ...metadata.properties, [PROPERTY]: hash } },
-    objects: [{ location: contractLocation(ctx, hash), body: encodeDocument({ ...version, hasHistory: true }) }],
+    objects: [{ location: contractLocation(ctx, hash), body }],
     write: datasetWrite({
       name: contract.dataset,
       source: contract.source,

@@ -1,11 +1,14 @@
 import { describe, expect, it } from 'vitest';
 import { runQuery } from '../../../apps/cli/sql/query.js';
 import { addressOf } from '../../../shared/core/location.js';
+import { readLakeDocument } from '../../../shared/ledger/lake-objects.js';
 import { diffContract } from '../../../shared/operations/contracts/apply.js';
 import { eraseRows } from '../../../shared/operations/erasure/erase.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
 import { verify } from '../../../shared/operations/verify/verify.js';
+import { loadTable } from '../../../shared/table/catalog.js';
+import { contractHashOf, contractLocation } from '../../../shared/table/contract-versions.js';
 import { describeTable, tableHistory } from '../../../shared/table/read/describe.js';
 import { diffTable } from '../../../shared/table/read/diff.js';
 import { OPERATOR } from '../../support/memory/lake.js';
@@ -133,6 +136,16 @@ describe('merge_on_read', () => {
     expect(await lake.differences()).toContainEqual(
       expect.objectContaining({ code: 'missing_file', object: deletes.location }),
     );
+  });
+
+  it('stores its contract so that a release which reads only version 1 refuses the table', async () => {
+    const readAsRelease1 = async (rules: string) => {
+      const { ctx } = await stockLake([], rules);
+      const { metadata } = await loadTable(ctx, 'stock');
+      return readLakeDocument(ctx, contractLocation(ctx, contractHashOf(metadata)), 1);
+    };
+    await expect(readAsRelease1(UPSERT)).rejects.toMatchObject({ code: 'newer_format' });
+    expect(await readAsRelease1(COPYING)).toMatchObject({ format_version: 1 });
   });
 
   it.each(['delta', 'hudi'])('never meets a %s mirror', async (mirror) => {
