@@ -14,8 +14,8 @@ import { NO_DEADLINE, type Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { getDeliveries } from '../../ledger/deliveries.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
-import type { Staged } from '../../ledger/inbox.js';
-import { lakeLocation, listLakeObjects, readLakeDocument, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
+import { readStaged } from '../../ledger/inbox.js';
+import { lakeLocation, listLakeObjects, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { unlessGone } from '../../ledger/missing-objects.js';
 import { listClosedRebuilds } from '../../ledger/rebuild/records.js';
 import { readRecords } from '../../mirrors/common/records.js';
@@ -106,7 +106,7 @@ export async function condemnGarbage(ctx: Context, name: string): Promise<void> 
     if (reachable.has(staged)) return [];
     // A manifest's list holds no rows, and its batch could not be looked at without it.
     const document = /^staged\/[^/]+\.json$/.test(candidate[0])
-      ? await unlessGone(ctx, addressOf(staged), () => readLakeDocument<Pick<Staged, 'listed'>>(ctx, staged))
+      ? await unlessGone(ctx, addressOf(staged), () => readStaged(ctx, { staged }))
       : undefined;
     return document?.listed ? [] : [candidate];
   });
