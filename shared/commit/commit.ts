@@ -177,7 +177,9 @@ async function drainInbox(
     }
     // Under a backlog, the wake-ups of the rest were turned away as busy, and it is cheaper to go on than to wait.
     goesOn = awaited.size > 0 || files.length > Math.min(result.length, BACKLOG_FILES);
-    limit = Math.min(2 * limit, most);
+    // What a commit reads and cannot take is read again by the next, and that reading may be what used up its time.
+    const hasLeftSome = suspects <= 0 && result.length < Math.min(files.length, limit);
+    limit = hasLeftSome ? Math.min(limit, 2 * Math.max(result.length, BACKLOG_FILES)) : Math.min(2 * limit, most);
     suspects--;
   }
   return hasCommitted;

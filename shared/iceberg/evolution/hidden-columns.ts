@@ -44,9 +44,16 @@ export function valueCount(files: readonly DataFile[], id: number): number {
 /** The layout in which to rewrite these files, so that the values of dropped columns and fields stay with their rows. */
 export function withHiddenColumns(layout: Layout, metadata: TableMetadata, files: readonly DataFile[]): Layout {
   const shownIds = new Set(allFields(layout.fields).map(({ id }) => id));
-  const hiddenIds = [...columnTypes(metadata).keys()].filter((id) => !shownIds.has(id));
-  if (!files.some(({ columns }) => hiddenIds.some((id) => statsFor(columns, id)))) return layout;
-  return { ...layout, fields: withHidden(layout.fields, everFields(metadata), ({ id }) => valueCount(files, id) > 0) };
+  if ([...columnTypes(metadata).keys()].every((id) => shownIds.has(id))) return layout;
+  // In one pass, since asking for a column unpacks all of a file's statistics.
+  const filled = new Set<number>();
+  for (const { rowCount, columns } of files) {
+    for (const { fieldId, valueCount = rowCount, nullCount } of columns) {
+      if (!shownIds.has(fieldId) && valueCount > nullCount) filled.add(fieldId);
+    }
+  }
+  if (filled.size === 0) return layout;
+  return { ...layout, fields: withHidden(layout.fields, everFields(metadata), ({ id }) => filled.has(id)) };
 }
 
 function withHidden(shown: Field[], ever: Field[], hasValues: (field: Field) => boolean): Field[] {

@@ -1,4 +1,6 @@
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
+import { commitDeliveries } from '../../../shared/commit/commit.js';
+import { PackedStats } from '../../../shared/core/data-file.js';
 import { InfraError } from '../../../shared/core/errors.js';
 import { addressOf } from '../../../shared/core/location.js';
 import { inboxPut, readInbox } from '../../../shared/ledger/inbox.js';
@@ -6,6 +8,7 @@ import { Lease } from '../../../shared/ledger/lease.js';
 import { outboxPuts, readOutbox } from '../../../shared/ledger/outbox.js';
 import { decodeDocument } from '../../../shared/ledger/stored-json.js';
 import { readUnfinished, undoEntriesAfter } from '../../../shared/ledger/undo-log.js';
+import { newColumnProblem } from '../../../shared/mirrors/refusals.js';
 import { holdDelivery } from '../../../shared/operations/deliveries/hold.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { verify } from '../../../shared/operations/verify/verify.js';
@@ -85,6 +88,30 @@ it.each([
     return rounds;
   };
   expect(await waits(10)).toBeLessThanOrEqual((await waits(3)) + 1);
+});
+
+it('reads fewer files after a commit whose time went on reading them', async () => {
+  const { lake, uploads } = await backlog(50);
+  const slow = patched(lake.ctx, 'objects', 'head', (real, ref) => (lake.ctx.clock.advance(2000), real(ref)));
+  await commitDeliveries(slow, 'stock', [uploads[49].id], { lastStart: Infinity, checkColumns: newColumnProblem });
+  expect(await filesByCommit(lake)).toEqual([1, 24, 25]);
+});
+
+it("does not unpack a wide file's statistics once for each column that the table has dropped", async () => {
+  const wide = (count: number) => {
+    const others = Array.from({ length: count }, (_, n) => `  - { name: c${n}, type: int, may_be_absent: true }\n`);
+    return stock(`${others.join('')}write: { mode: upsert, key: [sku] }`);
+  };
+  const lookUps = async (dropped: number) => {
+    const lake = await memoryLake(wide(40 + dropped));
+    await lake.apply(wide(40));
+    const get = vi.spyOn(PackedStats.prototype, 'get');
+    expect((await lake.deliver('stock/1.csv', csv('A,1'))).state).toBe('loaded');
+    const { length } = get.mock.calls;
+    get.mockRestore();
+    return length;
+  };
+  expect(await lookUps(30)).toBe(await lookUps(1));
 });
 
 it('keeps the wake-ups of a commit that died after its swap, and the next committer finishes it', async () => {
