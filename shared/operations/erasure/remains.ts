@@ -105,7 +105,7 @@ export async function condemnGarbage(ctx: Context, name: string): Promise<void> 
     const staged = lakeLocation(ctx, `${name}/${candidate[0]}`);
     if (reachable.has(staged)) return [];
     // A manifest's list holds no rows, and its batch could not be looked at without it.
-    const document = /^staged\/[^/]+\.json$/.test(candidate[0])
+    const document = /^staged\/[^/.]+\.json$/.test(candidate[0])
       ? await unlessGone(ctx, addressOf(staged), () => readStaged(ctx, { staged }))
       : undefined;
     return document?.listed ? [] : [candidate];
