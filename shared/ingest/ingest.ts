@@ -39,11 +39,13 @@ export async function ingest(ctx: Context, arrival: Arrival, options: IngestOpti
 export async function stage(ctx: Context, arrival: Arrival, options: IngestOptions): Promise<Delivery> {
   const { deadline, lastReceive, onProgress } = options;
   const startedAt = ctx.clock.now();
-  const { route, shares } = await routeArrival(ctx, await listDatasets(ctx), arrival);
+  const { route, shares, unseenShares } = await routeArrival(ctx, await listDatasets(ctx), arrival);
+  // Once the first delivery is in the ledger an operator can discard it, and nothing would then make the others.
+  if (unseenShares) await share(ctx, shares);
   const begun = await beginAttempt(ctx, arrival, route, deadline);
   if (begun.state !== 'validating') return begun;
   try {
-    await share(ctx, shares);
+    if (!unseenShares) await share(ctx, shares);
     const { found, move, inbox, waiting } = await examine(ctx, begun, route, { signal: deadline.signal, onProgress });
     if (route.dataset && found && (found.report ?? waiting)) await assertNotOvertaken(ctx, route.dataset, begun, found);
     assertWithinGrace(ctx, startedAt);

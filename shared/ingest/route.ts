@@ -110,12 +110,13 @@ function rivalContracts(key: string, datasets: Dataset[]): Problem {
 /**
  * The route of one delivery, and the further deliveries that its object still needs. The delivery whose id is made
  * from the object alone stays with the dataset that it first went to, so that no dataset is given the object twice.
+ * While that one is not in the ledger, `unseenShares` are the others that are not either.
  */
 export async function routeArrival(
   ctx: Context,
   datasets: readonly Dataset[],
   arrival: Arrival,
-): Promise<{ route: Route; shares: Arrival[] }> {
+): Promise<{ route: Route; shares: Arrival[]; unseenShares?: Arrival[] }> {
   const { key, sharedWith } = arrival;
   const routes = routesOf(datasets, key);
   if (sharedWith !== undefined) {
@@ -129,5 +130,10 @@ export async function routeArrival(
   const unshared = routes.filter((route) => !known.has(deliveryIdOf(shareOf(route))));
   const first = known.get(deliveryIdOf(arrival));
   const route = unshared.find(({ dataset }) => dataset?.name === first?.dataset) ?? unshared.at(0);
-  return { route: route ?? { kind: 'ignore' }, shares: routes.filter((other) => other !== route).map(shareOf) };
+  const sharesOf = (all: Route[]): Arrival[] => all.filter((other) => other !== route).map(shareOf);
+  return {
+    route: route ?? { kind: 'ignore' },
+    shares: sharesOf(routes),
+    unseenShares: first ? undefined : sharesOf(unshared),
+  };
 }

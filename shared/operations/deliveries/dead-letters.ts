@@ -136,12 +136,14 @@ async function unseenDeliveries(ctx: Context, { files, body }: DeadLetter): Prom
   if (files.every(({ state }) => state !== undefined)) return [];
   const datasets = await listDatasets(ctx);
   const reported = decodeEvent(body).filter((_, index) => files[index].state === undefined);
-  return mapConcurrent(reported, REQUEST_CONCURRENCY, async (event) => {
+  const deliveries = await mapConcurrent(reported, REQUEST_CONCURRENCY, async (event) => {
     const arrival = await withTrueKey(ctx, event);
-    const { route } = await routeArrival(ctx, datasets, arrival);
+    const { route, unseenShares = [] } = await routeArrival(ctx, datasets, arrival);
     const facts = route.kind === 'ignore' ? undefined : route.facts;
-    return { ...newDelivery(arrival, ctx.clock.now()), dataset: route.dataset?.name, ...facts };
+    const shares = unseenShares.map((share) => ({ ...newDelivery(share, ctx.clock.now()), dataset: share.sharedWith }));
+    return [...shares, { ...newDelivery(arrival, ctx.clock.now()), dataset: route.dataset?.name, ...facts }];
   });
+  return deliveries.flat();
 }
 
 /** Every message that is not dealt with is shown again, whatever happens. */

@@ -2,13 +2,17 @@ import { describe, expect, test } from 'vitest';
 import { findFields } from '../../../shared/contract/key-templates.js';
 import { areSiblingParts } from '../../../shared/contract/keys.js';
 import { parseContract } from '../../../shared/contract/parse.js';
+import { InfraError } from '../../../shared/core/errors.js';
+import { decodeEvent } from '../../../shared/core/events.js';
+import { stage } from '../../../shared/ingest/ingest.js';
 import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
 import { enqueue } from '../../../shared/ledger/messages.js';
 import { planBackfill } from '../../../shared/operations/deliveries/backfill.js';
+import { discardDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
 import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { zipArchive } from '../../support/archives.js';
-import { OPERATOR, tableRows } from '../../support/memory/lake.js';
+import { OPERATOR, patched, tableRows } from '../../support/memory/lake.js';
 import { workbookOf } from '../../support/xlsx.js';
 import { contractOf, csv, DATED, DAY, feed } from './feed.js';
 
@@ -143,6 +147,27 @@ describe('a shared key', () => {
       await lake.settle();
       expect(await tableRows(lake.ctx, 'strict')).toEqual(['1,1']);
       await lake.expectTidy();
+    },
+  );
+
+  test.for([1, 2, 3])(
+    'is accounted for in each dataset when write %i fails and its message is discarded',
+    async (failing) => {
+      const lake = await feed(shared('sales'));
+      await lake.apply(shared('stock'));
+      const upload = await lake.upload('drop/a.csv', csv(1, 1));
+      let writes = 0;
+      const refusing = (real, ...args) =>
+        ++writes >= failing ? Promise.reject(new InfraError('down', 'Down.')) : real(...args);
+      const ctx = patched(patched(lake.ctx, 'items', 'write', refusing), 'items', 'transact', refusing);
+      await expect(
+        stage(ctx, decodeEvent(upload.body)[0], { deadline: lake.deadline(), lastReceive: true }),
+      ).rejects.toThrow();
+      await lake.ctx.queues.send('dead-letter', [upload.body]);
+      await discardDeadLetters(lake.ctx, 'all', OPERATOR);
+      await lake.settle();
+      const states = (await listDeliveries(lake.ctx)).map(({ dataset, state }) => `${dataset} ${state}`);
+      expect(states.sort()).toEqual(['sales discarded', failing === 1 ? 'stock discarded' : 'stock loaded']);
     },
   );
 
