@@ -19,6 +19,7 @@ import {
   skipSpace,
   skipString,
   skipValue,
+  spaceCount,
   TEXT,
   codeUnitAt,
 } from './values';
@@ -26,7 +27,7 @@ import {
 /** Where the run ended: the offset after its last record, and the line there. The caller sets both. */
 export let runEnd: u32 = 0;
 export let runLine: f64 = 0;
-/** How many of its cells are nested or have escapes. */
+/** How many of its cells have escapes, or space between their tokens. */
 export let rewriteCount: u32 = 0;
 
 let origin: usize = 0;
@@ -141,10 +142,11 @@ function takeValue(cell: u32, at: usize, depthLeft: i32): usize {
   } else if (byteAt(at) <= 0x39) {
     return storeCell(cell, NUMBER, at, skipNumber(at));
   }
+  const spacesBefore = spaceCount;
   const end = skipValue(at, depthLeft);
   const quote = <u32>(kind === TEXT);
   storeCell(cell, kind, at + quote, kind === NULL ? at : end - quote);
-  if (kind === NESTED || kind === TEXT) store<u32>(rewrites + 4 * rewriteCount++, cell);
+  if (kind === TEXT || spaceCount !== spacesBefore) store<u32>(rewrites + 4 * rewriteCount++, cell);
   return end;
 }
 

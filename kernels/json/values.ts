@@ -44,6 +44,9 @@ export let kind = NULL;
 /** How many line ends have been skipped. */
 export let lineEnds: u32 = 0;
 
+/** How many bytes of space have been skipped, line ends among them. */
+export let spaceCount: u32 = 0;
+
 export function resetLineEnds(): void {
   lineEnds = 0;
 }
@@ -52,6 +55,7 @@ export function skipSpace(at: usize): usize {
   for (let byte = byteAt(at); byte <= SPACE; byte = byteAt(++at)) {
     if (byte === LF || byte === CR) lineEnds += <u32>(byte === LF || byteAt(at + 1) !== LF);
     else if (byte !== SPACE && byte !== TAB) break;
+    spaceCount++;
   }
   return at;
 }
