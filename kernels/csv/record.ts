@@ -88,7 +88,7 @@ function scanAs<Dialect>(from: u32, slot: usize, step: usize, width: u32): i32 {
     at += extraBytes;
     for (let goesOn = plain && byteAt(at) !== QUOTE; goesOn;) {
       const found = findBareFields(at);
-      let stops = found & ~ALL_BARE;
+      const stops = found & ~ALL_BARE;
       if (stops === 0 || count + <u32>popcnt(stops) > width) break;
       goesOn = found !== stops;
       const filled = stops & ~((stops << 1) | 1);
