@@ -4,6 +4,7 @@ import type { Contract } from '../../contract/model.js';
 import { OBJECT_GONE, type Delivery } from '../../core/delivery.js';
 import { groupBy } from '../../core/group-by.js';
 import { RESEND_WAIT_MS } from '../../ingest/batches/members.js';
+import { lastMoment } from '../../ingest/batches/versions.js';
 import type { Script, Step, Version } from '../../ledger/rebuild/script.js';
 import { endOfWait } from './deletions.js';
 import type { History } from './history.js';
@@ -90,7 +91,18 @@ function partOf({ role, seed }: Version): string {
 /** The moments at which a batch can have become ready, and those at which an operator closed one, each with a name. */
 function batchSteps(versions: Version[], { deliveries }: History, contract: Contract): Map<string, Step> {
   const steps = new Map<string, Step>();
-  const lookAt = (at: number): void => void steps.set(`look ${at}`, { kind: 'look', at });
+  // A manifest whose event was lost has only the whole second, and a look within that would miss some of its parts.
+  const manifestEnds = new Set(
+    versions.flatMap(({ key, time }) => {
+      const source = sourceOfKey(contract, key);
+      return source?.batch?.manifest !== undefined && isMarkerKey(source, key) ? time + source.batch.settleMs : [];
+    }),
+  );
+  const lookAt = (time: number): void => {
+    const second = time - (time % 1000);
+    const at = manifestEnds.has(second) ? lastMoment({ time: second }) : time;
+    steps.set(`look ${at}`, { kind: 'look', at });
+  };
   const closed = new Set<string>();
   for (const inFolder of groupBy(versions, ({ key }) => folderOf(key)).values()) {
     let run = 0;

@@ -6,6 +6,7 @@ import { readOutbox } from '../../../shared/ledger/outbox.js';
 import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { revertContract } from '../../../shared/operations/contracts/apply.js';
 import { contractHistory, showContract } from '../../../shared/operations/contracts/history.js';
+import { enqueue } from '../../../shared/ledger/messages.js';
 import { closeBatch } from '../../../shared/operations/deliveries/batches.js';
 import { holdDelivery } from '../../../shared/operations/deliveries/hold.js';
 import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
@@ -471,6 +472,26 @@ describe('a rebuild of batches', () => {
     expect(await lake.rows()).toEqual(['3,10']);
     await rebuild(lake, 'sales', marked('write: { mode: upsert, key: [id] }', 'long'));
     expect(await lake.rows()).toEqual(['1,1', '2,2', '3,10']);
+    await lake.expectTidy();
+  });
+
+  it('gives a manifest whose event was lost the parts that came within its second', async () => {
+    const source = `source: { ${DATED}, batch: { manifest: MANIFEST, settle: 0s } }`;
+    const listed = (id: string) => contractOf(source, 'write: { mode: replace_date }', `{ name: id, type: ${id} }`);
+    const lake = await feed(listed('int'));
+    await lake.send({ 'a.csv': csv(1, 1), 'b.csv': csv(2, 2), MANIFEST: 'a.csv\nb.csv\n' });
+    const parts = [
+      await lake.upload(`${DAY}a.csv`, csv(1, 10), { afterMs: HOUR - (lake.ctx.clock.now() % 1000) - 500 }),
+      await lake.upload(`${DAY}b.csv`, csv(2, 20), { afterMs: 600 }),
+    ];
+    const { arrival } = await lake.upload(`${DAY}MANIFEST`, 'a.csv\nb.csv\n', { afterMs: 100 });
+    lake.ctx.clock.advance(2000);
+    expect(arrival.eventTime % 1000).toBe(200);
+    await enqueue(lake.ctx, [{ ...arrival, eventTime: arrival.eventTime - 200 }]);
+    await lake.process(...parts);
+    expect(await lake.rows()).toEqual(['1,10', '2,20']);
+    await rebuild(lake, 'sales', listed('long'));
+    expect(await lake.totals()).toEqual([3, 30, 30]);
     await lake.expectTidy();
   });
 
