@@ -33,7 +33,7 @@ describe('the fault simulation', () => {
   // Any change to the pipeline's calls reshuffles every run, so a pinned seed is only where the search begins.
   it.for<[MutationName, number, RegExp]>([
     ['pointer-condition', 4, /no row is|older delivery|builds on the one before/],
-    ['delivery-condition', 3, /history only grows|exactly while it is staged|the ledger agrees/],
+    ['delivery-condition', 7, /history only grows|exactly while it is staged|the ledger agrees/],
     [
       'pointer-before-inbox',
       41,
@@ -41,8 +41,8 @@ describe('the fault simulation', () => {
     ],
     ['witnesses', 8, /a partition holds one delivery|no row is|the ledger agrees/],
     ['listing-after-404', 46, /every verdict has grounds/],
-    ['notice-with-verdict', 51, /every held delivery is alerted|a late part is alerted/],
-    ['whole-batch', 27, /readers see whole batches/],
+    ['notice-with-verdict', 75, /every held delivery is alerted|a late part is alerted/],
+    ['whole-batch', 3, /readers see whole batches/],
     ['waiting-roots', 9, /only a dead file is noted|every file that is needed exists/],
     ['events-after-mirrors', 7, /no event comes before the mirrors/],
     ['mirror-condition', 7, /only another writer stops a mirror|a mirror moves forward/],
