@@ -1,4 +1,4 @@
-// A library's decoder took twice the time, and the growth of its memory slowed every typed array in the process.
+// A library's decoder grows its own memory, after which V8 checks every typed array in the process for a detached buffer.
 import { readVarInt } from 'hyparquet/src/thrift.js';
 import { kernels } from '../core/kernels.js';
 import { bytesAt, copyIn, inWorkspace, reserve } from '../core/workspace.js';
