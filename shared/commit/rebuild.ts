@@ -54,6 +54,9 @@ export async function playRebuild(
 ): Promise<'done' | 'busy'> {
   if ((await readOpenRebuild(ctx, rebuild.dataset))?.id !== rebuild.id) return tidyRebuild(ctx, rebuild, options);
   const shadow = shadowOf(ctx, rebuild);
+  // Separate reads can see half of the transaction that opened the rebuild. Without its dataset, the shadow would
+  // quarantine every file for having no contract.
+  if ((await listDatasets(shadow)).length === 0) return 'busy';
   const lease = ctx.clock.now() < options.lastStart ? await Lease.take(shadow, rebuild.dataset) : undefined;
   if (!lease) return 'busy';
   return underLease(shadow, lease, async () => {

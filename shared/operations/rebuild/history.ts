@@ -1,5 +1,5 @@
 // The table's history as a rebuild needs it: every object version that the new contract takes, and what operators did.
-import { baseFolderOf, businessDateOf, sourceOfKey } from '../../contract/keys.js';
+import { baseFolderOf } from '../../contract/keys.js';
 import { sourcesOf, type Contract } from '../../contract/model.js';
 import type { Arrival } from '../../core/arrival.js';
 import { compareText } from '../../core/column-type.js';
@@ -28,7 +28,7 @@ import type { Heartbeat } from '../../ledger/time-limit.js';
 import { PATIENCE_MS } from '../sweep/nudges.js';
 import { deleteTogether, deletionTime, type Vanished } from './deletions.js';
 import { partialRefusal } from './open.js';
-import { isClosed, leftOut, wasReleasedWithBatch } from './operators.js';
+import { dateUnder, isClosed, leftOut, wasReleasedWithBatch } from './operators.js';
 
 export interface History {
   /** Oldest first. */
@@ -90,7 +90,7 @@ export async function readHistory(
     [...deliveries.values()].filter(({ key }) => takes(after, dataset, key)),
   );
   const isWanted = rangeTest(rebuild, contract, found);
-  const out = leftOut(deliveries);
+  const out = leftOut(deliveries, contract);
   const versions = await mapConcurrent(found.filter(isWanted), REQUEST_CONCURRENCY, async (one) => {
     const { arrival, delivery, info } = one;
     // The event of an object with no delivery may be on its way, unless the table has never taken its key.
@@ -186,10 +186,8 @@ function pairUp(dataset: string, listed: (Found & { info: ObjectInfo })[], deliv
 /** Which versions a rebuild of some dates takes. It refuses a file or a batch that lies on both sides of the range. */
 function rangeTest({ dataset, range }: Rebuild, contract: Contract, all: Found[]): (found: Found) => boolean {
   if (!range) return () => true;
-  const dateOf = ({ arrival: { key }, delivery }: Found): string | undefined => {
-    const source = sourceOfKey(contract, key);
-    return (source && businessDateOf(source, key)) ?? delivery?.businessDate;
-  };
+  const dateOf = ({ arrival: { key }, delivery }: Found): string | undefined =>
+    dateUnder(contract, { key, businessDate: delivery?.businessDate });
   const isWanted = (found: Found): boolean => isInRange(range, dateOf(found));
   for (const found of all) {
     const { key, businessDate } = found.delivery ?? {};
@@ -237,17 +235,19 @@ function inOrder(dataset: string, all: (Found & { role: Role })[]): Version[] {
 }
 
 function seedOf(dataset: string, { delivery }: Found, role: Role): Seed {
-  const { released, copy, lastModified, state, batch } = delivery ?? {};
+  const { released, copy, lastModified, state, reason, batch } = delivery ?? {};
   const start = { generation: 1, dataset, lastModified };
   if (role === 'left_out') {
     // A batch that changes has its superseded and duplicate parts checked again, and these must stay out.
     const closed = state === 'superseded' || state === 'duplicate' ? 'rolled_back' : state;
     const timeline = delivery!.timeline.map(({ at, state }) => ({ at, state }));
+    // A part that only a later run closed must still hold up its own run, which would otherwise load without it.
+    const wasInBatch = !batch?.judged && reason?.code !== 'not_in_batch';
     return {
       ...start,
       state: isClosed(delivery!) ? 'discarded' : closed,
       timeline,
-      batch: batch?.judged ? undefined : batch,
+      batch: wasInBatch ? batch : undefined,
     };
   }
   if (role === 'gone') {

@@ -1,20 +1,28 @@
 // What operators have decided about a table's deliveries, read from the ledger, which outlasts the table's snapshots.
+import { currentFacts, scopeNameOf } from '../../commit/modes/decision.js';
+import { businessDateOf, sourceOfKey } from '../../contract/keys.js';
+import type { Contract } from '../../contract/model.js';
 import type { Delivery, Operator } from '../../core/delivery.js';
 import { groupBy } from '../../core/group-by.js';
 
 /**
  * The deliveries that stay out of a rebuilt table. They are those that an operator discarded, held, unloaded or rolled
- * back, and those that had given way to one that was taken out: leaving only that one out would bring these back.
+ * back, and those that had given way to one that was taken out, and would again under this contract: leaving only that
+ * one out would bring these back.
  */
-export function leftOut(deliveries: Map<string, Delivery>): Set<string> {
+export function leftOut(deliveries: Map<string, Delivery>, contract: Contract): Set<string> {
   const all = [...deliveries.values()];
   const byKey = groupBy(all, ({ key }) => key);
   const byMarker = groupBy(all, ({ id, batch }) => (batch?.marker === id ? undefined : batch?.marker));
   const verdicts = new Map<string, boolean>();
-  const heirsOf = ({ id, key, state, reason, eventTime }: Delivery): Delivery[] => {
+  const heirsOf = (delivery: Delivery): Delivery[] => {
+    const { id, key, state, reason, eventTime } = delivery;
     if (state === 'ignored') return byMarker.get(id) ?? [];
     if (state !== 'superseded' && state !== 'duplicate') return [];
-    if (reason?.delivery !== undefined) return [deliveries.get(reason.delivery) ?? []].flat();
+    if (reason?.delivery !== undefined) {
+      const heir = deliveries.get(reason.delivery);
+      return heir && (state === 'duplicate' || mayReplace(contract, heir, delivery)) ? [heir] : [];
+    }
     // It came after a newer version of its key had been unloaded, which leaves no delivery to name.
     const isLate = reason?.code === 'superseded';
     return isLate ? byKey.get(key)!.filter((other) => other.eventTime > eventTime && other.state === 'unloaded') : [];
@@ -38,6 +46,32 @@ export function leftOut(deliveries: Map<string, Delivery>): Set<string> {
     return verdict;
   };
   return new Set(all.filter((delivery) => isClosed(delivery) || isTakenOut(delivery)).map(({ id }) => id));
+}
+
+/** Under a wrong write mode or scope, a file gives way to one that says nothing about its rows. */
+function mayReplace(contract: Contract, newer: Delivery, older: Delivery): boolean {
+  const isSame = (read: (delivery: Delivery) => string | undefined): boolean => read(newer) === read(older);
+  if (newer.key === older.key || (older.batch && isSame(({ batch }) => batch?.name))) return true;
+  if (!isSame((delivery) => scopeNameOf(contract, currentFacts(contract, delivery)))) return false;
+  switch (contract.write.mode) {
+    case 'append':
+      return false;
+    case 'replace_date':
+      return isSame((delivery) => dateUnder(contract, delivery));
+    case 'upsert':
+      return sourceOfKey(contract, newer.key)?.full === true;
+    default:
+      return true;
+  }
+}
+
+/** The business date that this contract gives a key, or else the one that it had. */
+export function dateUnder(
+  contract: Contract,
+  { key, businessDate }: Pick<Delivery, 'key' | 'businessDate'>,
+): string | undefined {
+  const source = sourceOfKey(contract, key);
+  return (source && businessDateOf(source, key)) ?? businessDate;
 }
 
 /** Whether an operator discarded or held it. A later version closes a held file, and it then still counts as held. */
