@@ -11,7 +11,12 @@ import { memorySecrets } from './secrets.js';
 import { ManualClock, seededIds } from './system.js';
 
 /** A whole stack in memory. A put in the raw bucket sends its event to the ingest queue. */
-export function memoryContext({ seed = 1, versioned = true, settings: overrides = {} as Partial<Settings> } = {}) {
+export function memoryContext({
+  seed = 1,
+  versioned = true,
+  clock = new ManualClock(),
+  settings: overrides = {} as Partial<Settings>,
+} = {}) {
   const settings: Settings = {
     buckets: { raw: 'raw', quarantine: 'quarantine', lake: 'lake' },
     queues: { ingest: 'ingest', deadLetter: 'dead-letter', wakeUp: 'wake-up', mirror: 'mirror' },
@@ -20,7 +25,6 @@ export function memoryContext({ seed = 1, versioned = true, settings: overrides 
     graceMs: 24 * 3_600_000,
     ...overrides,
   };
-  const clock = new ManualClock();
   const objects = new MemoryObjects(clock, versioned ? [settings.buckets.raw] : []);
   const redrive = { to: settings.queues.deadLetter, maxReceives: settings.retry.maxReceives };
   const queues = new MemoryQueues(clock, { [settings.queues.ingest]: redrive });
