@@ -49,8 +49,8 @@ export async function startPeer(name: PeerName, program: string, args: string[],
 }
 
 /** Starts a script that ends in `serve(...)` of protocol.py. Python is slow to start, so one process answers all. */
-export async function startPython(name: PeerName, script: URL) {
-  const peer = await startPeer(name, 'python', [fileURLToPath(script)]);
+export async function startPython(name: PeerName, script: URL, env: Record<string, string> = {}) {
+  const peer = await startPeer(name, 'python', [fileURLToPath(script)], env);
   const answers = createInterface({ input: peer.child.stdout })[Symbol.asyncIterator]();
   // A process that has died is reported by the missing answer, with its log.
   peer.child.stdin.on('error', () => {});
