@@ -8,6 +8,7 @@ import type { RandomAccess } from '../../core/ports/bytes.js';
 import { viewOf } from '../../parquet/byte-buffer.js';
 import { countOf, type Chunk } from '../../parquet/read/footer.js';
 import { skipStruct } from '../../parquet/read/thrift-bounds.js';
+import { uncompressSnappy } from '../../parquet/snappy.js';
 import type { SchemaNode } from './schema-tree.js';
 
 /** A page, decompressed and cut into its sections. */
@@ -27,6 +28,20 @@ const MAX_HEADER_BYTES = 16 * MB;
 const READ_AHEAD_BYTES = 32 * 1024;
 const NOTHING = new Uint8Array(0);
 
+/**
+ * Where a column's pages are unpacked, each over the last. A page lasts many batches, so V8 would keep a new array for
+ * each until a full collection, and make one every few megabytes.
+ */
+export class PageRoom {
+  private readonly arrays = { dictionary: NOTHING, data: NOTHING };
+
+  /** It ends where its buffer does, so that a decoder which overruns a damaged page finds no bytes of an earlier one. */
+  take(kind: 'dictionary' | 'data', length: number): Uint8Array {
+    if (length > this.arrays[kind].length) this.arrays[kind] = new Uint8Array(length + (length >> 3));
+    return this.arrays[kind].subarray(this.arrays[kind].length - length);
+  }
+}
+
 /** Fetches a chunk a page at a time, so that memory does not grow with the row group. */
 export class PageReader {
   private at: number;
@@ -39,6 +54,8 @@ export class PageReader {
     private readonly chunk: Chunk,
     private readonly leaf: SchemaNode,
     private readonly codecs: Compressors,
+    /** Only for a column that is done with each page before it asks for the next. */
+    private readonly room?: PageRoom,
   ) {
     this.at = chunk.start;
   }
@@ -52,9 +69,12 @@ export class PageReader {
       const length = checkPageSize(countOf(header.compressed_page_size));
       await this.hold(length);
       const body = this.take(length);
+      // A view of what was read ahead would keep the whole packed page alive.
+      if (length > READ_AHEAD_BYTES) this.held = new Uint8Array(this.held);
       if (header.crc !== undefined && crc32(body) !== header.crc >>> 0) throw new Error('a page fails its checksum');
       if (header.type === 'DATA_PAGE_V2') return this.splitVersion2(header, body);
-      if (header.type !== 'INDEX_PAGE') return this.split(header, this.unpack(body, header.uncompressed_page_size));
+      if (header.type !== 'INDEX_PAGE')
+        return this.split(header, this.unpack(body, header.uncompressed_page_size, header.type === 'DICTIONARY_PAGE'));
     }
   }
 
@@ -85,8 +105,11 @@ export class PageReader {
     return taken;
   }
 
-  private unpack(body: Uint8Array, length: number): Uint8Array {
-    return length === 0 ? NOTHING : decompressPage(body, length, this.chunk.codec, this.codecs);
+  private unpack(body: Uint8Array, length: number, isDictionary = false): Uint8Array {
+    const { room, chunk } = this;
+    if (length === 0) return NOTHING;
+    if (!room || chunk.codec !== 'SNAPPY') return decompressPage(body, length, chunk.codec, this.codecs);
+    return uncompressSnappy(body, length, (size) => room.take(isDictionary ? 'dictionary' : 'data', size));
   }
 
   private split(

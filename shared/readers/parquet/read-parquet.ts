@@ -60,7 +60,8 @@ async function* readRows(
     for (const reader of readers) {
       reader.startGroup((node, decoder) => {
         const chunk = chunks[node.chunk];
-        return new Leaf(node, new PageReader(file, chunk, node, codecs), decoder, chunk.valueCount, batchRows);
+        const pages = new PageReader(file, chunk, node, codecs, reader.room);
+        return new Leaf(node, pages, decoder, chunk.valueCount, batchRows);
       });
     }
     for (const end = line + rowCount; line < end;) {

@@ -11,11 +11,14 @@ import { hexLeavesOf } from './hex-leaves.js';
 import type { Leaf } from './leaf.js';
 import { declaredTypeOf } from './meaning.js';
 import { isNested, leafNodesOf, NestedWriter, isRepeated, shapeOf } from './nested.js';
+import { PageRoom } from './pages.js';
 import type { SchemaNode } from './schema-tree.js';
 import { emptyCells, FormattingDecoder } from './text-values.js';
 
 /** Gives the columns of one source, a row group after another. */
 export class SourceReader {
+  /** A nested column's rows run across pages, so it cannot let go of one before it reads the next. */
+  readonly room: PageRoom | undefined;
   private leaves: Leaf[] = [];
   private nested: NestedWriter | undefined;
   private readonly picker: PathPicker | undefined;
@@ -32,6 +35,7 @@ export class SourceReader {
     const { limits, types, format } = options;
     const { name, node, wanted, inside } = source;
     this.limits = limits;
+    if (!isNested(node)) this.room = new PageRoom();
     if (inside.length > 0) this.picker = new PathPicker(name, inside, limits);
     const type = wanted.length === 1 && !isNested(node) && !this.picker ? types?.[wanted[0]] : undefined;
     const binary = (this.binary = type && binaryFormOf(node.element, type, format.timezone));
