@@ -260,7 +260,11 @@ export function nameKey(name: string): string {
   return name.normalize('NFKC').toLowerCase().toUpperCase().replace(/[\s_]/g, '');
 }
 
-function spellingsOf({ name, aliases = [], renamed_from: earlier }: ColumnEntry): { text: string; path: Path }[] {
+export function spellingsOf({
+  name,
+  aliases = [],
+  renamed_from: earlier,
+}: ColumnEntry): { text: string; path: Path }[] {
   return [
     { text: name, path: ['name'] },
     ...aliases.map((text, index) => ({ text, path: ['aliases', index] })),

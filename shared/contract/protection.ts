@@ -1,6 +1,7 @@
 // Columns with `protect`: what the table stores of them, and the settings that they cannot be used with.
 import { parseColumnType } from '../core/column-type.js';
-import { nameKey, stepsOf, type ColumnEntry } from './columns.js';
+import { withoutAccents } from '../core/names.js';
+import { spellingsOf, stepsOf, type ColumnEntry } from './columns.js';
 import type { Finding } from './finding.js';
 import { recordPathOf } from './format.js';
 import type { Contract, ContractColumn } from './model.js';
@@ -78,17 +79,16 @@ function holds(outer: ColumnEntry, inner: ColumnEntry, rows: string[]): boolean 
 
 /** Each way from a record to the column's value. */
 function pathsOf(column: ColumnEntry, rows: string[]): string[][] {
-  const { name, aliases = [], renamed_from: earlier, path, first_of: firstOf, from } = column;
-  const names = from === undefined ? [name, ...aliases, ...(earlier === undefined ? [] : [earlier])] : [];
-  return (firstOf ?? (path === undefined ? names.map((each) => [each]) : [path]))
+  const { path, first_of: firstOf, from } = column;
+  const names = from === undefined ? spellingsOf(column).map(({ text }) => [text]) : [];
+  return (firstOf ?? (path === undefined ? names : [path]))
     .map(stepsOf)
     .map((steps) => (steps[0] === '$' && steps.length > 1 ? steps.slice(1) : [...rows, ...steps]))
     .map((steps) => steps.filter((step) => step !== '*'));
 }
 
-/** A key matches whatever its punctuation. Two columns that end side by side, as id and _id, still get a key each. */
+/** A key matches whatever its punctuation and accents. Two columns that end side by side, as id and _id, still get a key each. */
 function leadsTo(start: string[], path: string[]): boolean {
-  const loosely = (key: string): string => nameKey(key).replace(/\p{P}/gu, '');
-  const spell = start.length < path.length ? loosely : (key: string): string => key.toLowerCase();
+  const spell = start.length < path.length ? withoutAccents : (key: string): string => key.toLowerCase();
   return start.length <= path.length && start.every((step, at) => spell(step) === spell(path[at]));
 }

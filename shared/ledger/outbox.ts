@@ -1,4 +1,5 @@
 // Events wait in a table's outbox. They are stored in the transaction that makes them true, so no crash can lose one.
+import { groupsUpTo } from '../core/group-by.js';
 import type { TableEvent } from '../core/ports/event-bus.js';
 import type { Context } from './context.js';
 import { deleteItem, putItem, queryBodies, type LedgerKey, type LedgerWrite } from './items.js';
@@ -28,17 +29,7 @@ function keyOf({ dataset, version, position }: OutboxItem): LedgerKey {
 }
 
 export function outboxPuts(dataset: string, version: number, events: TableEvent[]): LedgerWrite[] {
-  const groups: TableEvent[][] = [];
-  let room = 0;
-  for (const event of events) {
-    const bytes = Buffer.byteLength(JSON.stringify(event));
-    if (bytes > room) {
-      groups.push([]);
-      room = BYTES_PER_ITEM;
-    }
-    groups[groups.length - 1].push(event);
-    room -= bytes;
-  }
+  const groups = [...groupsUpTo(events, BYTES_PER_ITEM, (event) => Buffer.byteLength(JSON.stringify(event)))];
   return groups.map((own, index) => {
     const position = `${own[0].time} ${String(index).padStart(3, '0')} ${own[0].detail.id}`;
     const item: OutboxItem = { dataset, version, position, events: own };

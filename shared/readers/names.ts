@@ -1,22 +1,6 @@
 import { BadFileError } from '../core/errors.js';
+import { foldCase, normalizeName, withoutAccents } from '../core/names.js';
 import type { WantedColumn } from './records.js';
-
-function foldCase(name: string): string {
-  // Through upper case, so that ß meets SS and a final sigma meets the other.
-  return name.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase();
-}
-
-/** A name without its case, spaces, punctuation and Unicode form. */
-export function normalizeName(name: string): string {
-  return foldCase(name).replace(/[^\p{L}\p{N}\p{M}]/gu, '');
-}
-
-/** Latin letters only: in other scripts a mark makes another letter or another word. */
-function withoutAccents(name: string): string {
-  return normalizeName(name)
-    .normalize('NFD')
-    .replace(/([a-z])\p{M}+/gu, '$1');
-}
 
 /** From the strictest comparison to the loosest. A looser one sees only what the stricter ones left over. */
 const COMPARISONS: { keyOf: (name: string) => string; withAliases: boolean }[] = [

@@ -1,7 +1,7 @@
 // What to write for the files that have lost rows: the file again without them, or a delete file.
 import type { WriteRules } from '../../contract/model.js';
 import { bytesOf, partitionName, type DataFile } from '../../core/data-file.js';
-import { groupBy } from '../../core/group-by.js';
+import { groupBy, groupsUpTo } from '../../core/group-by.js';
 import { MB } from '../../core/limits.js';
 import { TARGET_FILE_BYTES } from '../../iceberg/writer/table-writer.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
@@ -46,15 +46,8 @@ function packed(
   sizeOf: (file: DataFile) => number,
   most: number,
 ): Rewrite[] {
-  const steps: Omit<Rewrite, 'cost'>[] = [];
-  let size = Infinity;
-  for (const { file, turn } of inputs) {
-    if (size + sizeOf(file) > most) {
-      steps.push({ writes, files: [], turn });
-      size = 0;
-    }
-    steps[steps.length - 1].files.push(file);
-    size += sizeOf(file);
-  }
-  return steps.map((step) => ({ ...step, cost: STEP_BYTES + (writes === 'rows' ? bytesOf(step.files) : 0) }));
+  return [...groupsUpTo(inputs, most, ({ file }) => sizeOf(file))].map((group) => {
+    const files = group.map(({ file }) => file);
+    return { writes, files, turn: group[0].turn, cost: STEP_BYTES + (writes === 'rows' ? bytesOf(files) : 0) };
+  });
 }

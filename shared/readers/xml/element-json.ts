@@ -1,9 +1,10 @@
 // Writes elements as JSON. XML does not show whether an element is one of a list, or whether its text or its attributes
 // are meant, so the columns' paths and types decide.
 import type { ColumnType, NestedField } from '../../core/column-type.js';
+import { normalizeName } from '../../core/names.js';
 import { namesOf } from '../../core/nested-type.js';
 import { listIndexOf, type Route } from '../json/routes.js';
-import { nameMatcher, normalizeName } from '../names.js';
+import { nameMatcher } from '../names.js';
 import type { WantedColumn } from '../records.js';
 import { groupsOf, isEmpty, TEXT, textOf, withoutPrefix, type XmlElement } from './element.js';
 

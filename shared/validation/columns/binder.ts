@@ -3,8 +3,8 @@ import { sourcesOf, withoutFacts, type Contract, type ContractColumn } from '../
 import type { BytesVector } from '../../core/batch.js';
 import type { ColumnType } from '../../core/column-type.js';
 import type { NewColumn } from '../../core/layout.js';
+import { normalizeName } from '../../core/names.js';
 import { vectorOf } from '../../core/vectors.js';
-import { normalizeName } from '../../readers/names.js';
 import {
   CellKind,
   type CellColumn,

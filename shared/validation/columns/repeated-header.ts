@@ -1,4 +1,4 @@
-import { normalizeName } from '../../readers/names.js';
+import { normalizeName } from '../../core/names.js';
 import type { CellColumn, MisshapenRecord, RecordBatch, WantedColumn } from '../../readers/records.js';
 import type { Findings } from '../report/findings.js';
 import { cellText, fieldsOf, withoutRows } from '../values/cells.js';

@@ -1,6 +1,6 @@
 // An archive often holds several tables, such as orders and customers. A contract describes one of them.
+import { normalizeName } from '../../core/names.js';
 import { isPicked } from '../../readers/containers/members.js';
-import { normalizeName } from '../../readers/names.js';
 import type { Draft } from './draft.js';
 import type { Table } from './table.js';
 

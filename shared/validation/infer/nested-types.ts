@@ -7,6 +7,7 @@ import {
   parseColumnType,
   type ColumnType,
 } from '../../core/column-type.js';
+import { normalizeName } from '../../core/names.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import { readRecords } from '../../readers/file/read-records.js';
 import {
@@ -17,7 +18,6 @@ import {
   OPEN_OBJECT,
   stringAt,
 } from '../../readers/json/scanner.js';
-import { normalizeName } from '../../readers/names.js';
 import { CellKind } from '../../readers/records.js';
 import { readOptionsOf, snakeCase } from '../columns/binder.js';
 import { cellText } from '../values/cells.js';

@@ -1,10 +1,11 @@
 // The first pass over the samples: which tables and columns they have. Values are examined later.
 import { nameKey } from '../../contract/columns.js';
 import { BadFileError } from '../../core/errors.js';
+import { normalizeName } from '../../core/names.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import type { Problem } from '../../core/report.js';
 import { readRecords } from '../../readers/file/read-records.js';
-import { nameMatcher, normalizeName } from '../../readers/names.js';
+import { nameMatcher } from '../../readers/names.js';
 import { CellKind, type RecordBatch, type CellColumn } from '../../readers/records.js';
 import { snakeCase } from '../columns/binder.js';
 import { SkippedRows } from '../rules/skipped-rows.js';

@@ -1,5 +1,5 @@
 // A workbook often holds one table in several sheets, such as one for each month.
-import { normalizeName } from '../../readers/names.js';
+import { normalizeName } from '../../core/names.js';
 import { RIVAL_SHARE } from '../../readers/xlsx/choose-sheet.js';
 import { quoted, setFormat, type Draft } from './draft.js';
 import { isSameHeader, Unreadable, type SampleShape } from './sample.js';

@@ -1,11 +1,11 @@
 // Drafts the layout and the columns of XML, from an outline of which elements the samples have and which repeat.
 import { BadFileError } from '../../core/errors.js';
+import { normalizeName } from '../../core/names.js';
 import type { FileSource } from '../../core/ports/bytes.js';
 import { decodeText } from '../../readers/decode.js';
 import { isXml, needsNextEncoding } from '../../readers/file/read-records.js';
 import { unwrap } from '../../readers/file/unwrap.js';
 import { withFaultLines } from '../../readers/lines.js';
-import { normalizeName } from '../../readers/names.js';
 import { TEXT, textOf, withoutPrefix, withPrefix, type XmlElement } from '../../readers/xml/element.js';
 import type { ElementHandler } from '../../readers/xml/parser.js';
 import { snakeCase } from '../columns/binder.js';

@@ -2,9 +2,9 @@
 // a value is quoted only if it is known not to be such data.
 import type { Contract, ContractColumn } from '../../contract/model.js';
 import { hasProtectedColumns } from '../../contract/protection.js';
+import { normalizeName } from '../../core/names.js';
 import { Pattern } from '../../core/pattern.js';
 import type { Problem } from '../../core/report.js';
-import { normalizeName } from '../../readers/names.js';
 import { CellKind, type CellColumn, type RecordBatch } from '../../readers/records.js';
 import type { ErasedRows } from '../personal/erased-rows.js';
 import { cellText } from '../values/cells.js';

@@ -2,8 +2,8 @@
 import type { Contract } from '../../contract/model.js';
 import { BadFileError } from '../../core/errors.js';
 import { fieldAt, type FormatOptions, type Position } from '../../core/format-options.js';
+import { normalizeName } from '../../core/names.js';
 import { PatternTimeout, TOO_SLOW, Pattern } from '../../core/pattern.js';
-import { normalizeName } from '../../readers/names.js';
 import type { RecordBatch, MisshapenRecord } from '../../readers/records.js';
 import { cutValue } from '../report/findings.js';
 import { cellText, fieldsOf, withoutRows } from '../values/cells.js';

@@ -223,6 +223,7 @@ describe('protect', () => {
       '  - { name: doc, type: json, aliases: [after_image] }',
       '"doc" would store it',
     ],
+    [`${HASHED}, path: région.mail`, '', '"region" would store it'],
     [`${HASHED}, path: $.region.mail`, '', '"region" would store it'],
     [HASHED, '  - { name: all, type: json, path: $.people }\nformat: { rows: people }', '"all" would store it'],
     [HASHED, '  - { name: copy, type: string, path: EMAIL }', '"copy" would store it'],
