@@ -22,6 +22,7 @@ async function runOffline({ dir, port, contracts, schedules }: OfflineOptions): 
   const stack = await startStack({
     dir,
     port,
+    contracts,
     schedules,
     prepare: async (ctx) => note(formatPlans(await applyAtStart(ctx, await readContractFiles(contracts)), 'applied')),
     startRunner: offlineRunner(process.cwd()),

@@ -3,6 +3,7 @@ import { access, constants, readdir, stat } from 'node:fs/promises';
 import { basename, join, resolve, sep } from 'node:path';
 import { InfraError, messageOf, UsageError } from '../../shared/core/errors.js';
 import { MB } from '../../shared/core/limits.js';
+import { memoryFile } from '../../shared/core/memory-file.js';
 import type { FileSource } from '../../shared/core/ports/bytes.js';
 
 /** A path, or a file's name and content. */
@@ -31,12 +32,7 @@ export async function openInput(file: FileInput): Promise<FileSource> {
   if (typeof file?.name !== 'string' || !(file.bytes instanceof Uint8Array)) {
     throw new UsageError('wrong_usage', 'Give a file as a path, or as { name, bytes } with the bytes in a Uint8Array.');
   }
-  return { name: file.name, size: file.bytes.length, stream: () => chunksOf(file.bytes) };
-}
-
-// eslint-disable-next-line @typescript-eslint/require-await
-async function* chunksOf(bytes: Uint8Array): AsyncIterable<Uint8Array> {
-  for (let at = 0; at < bytes.length; at += MB) yield bytes.subarray(at, at + MB);
+  return memoryFile(file.name, file.bytes);
 }
 
 /** @internal */

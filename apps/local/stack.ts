@@ -44,6 +44,8 @@ export interface StackOptions {
   dir: string;
   /** The first of five ports. Default 4600. */
   port?: number;
+  /** The contracts' folder, or one contract's file. The console saves there what it applies. */
+  contracts?: string;
   /** Runs once the services are up, before any message is delivered and before stack.json announces the stack. */
   prepare?(context: Context): Promise<void>;
   /** With false, messages stay on their queues. */
@@ -124,7 +126,8 @@ async function bringUp(options: StackOptions, onStop: (undo: Undo) => void): Pro
   const runner = options.pollers === false ? undefined : await startRunner(options, { dir, port, info }, context);
   onStop(() => runner?.stop());
   if (!runner?.servesCatalog) onStop(await serveHttp(info.endpoints.catalog, restCatalog(context, info)));
-  onStop(await serveConsole(context, { port: port + PORT_OFFSETS.api, actor: userName() }));
+  const contracts = options.contracts && resolve(options.contracts);
+  onStop(await serveConsole(context, { port: port + PORT_OFFSETS.api, actor: userName(), contracts }));
   if (runner) {
     onStop(startPollers(s3AndSqs.sqsStore, runner, options, context));
     if (options.schedules !== false) onStop(startSchedules(runner, options.scheduleSeconds, context.log));

@@ -18,14 +18,28 @@ interface ParsedContract {
   columnLines: number[];
 }
 
+interface Examination extends Pick<ParsedContract, 'columnLines'> {
+  /** Only when there are no errors. */
+  contract?: Contract;
+  errors: Note[];
+  warnings: Note[];
+}
+
 /** Throws a UsageError that lists every fault, each with its line and remedy. */
 export function parseContract(text: string, fileName: string): Contract {
   return readContract(text, fileName).contract;
 }
 
 export function readContract(text: string, fileName: string): ParsedContract {
+  const { contract, errors, warnings, columnLines } = examineContract(text);
+  if (!contract) throw new UsageError('invalid_contract', formatNotes(fileName, errors).join('\n'));
+  return { contract, warnings: formatNotes(fileName, warnings), columnLines };
+}
+
+export function examineContract(text: string): Examination {
+  const invalid = (errors: Note[]): Examination => ({ errors, warnings: [], columnLines: [] });
   const yaml = readYaml(text);
-  if (yaml.errors.length > 0) throw invalidContract(fileName, yaml.errors);
+  if (yaml.errors.length > 0) return invalid(yaml.errors);
   const place = ({ path, message }: Finding): Note => ({ line: yaml.lineOf(path), message });
   const { file, findings } = checkShape(yaml.data);
   if (file) {
@@ -35,10 +49,11 @@ export function readContract(text: string, fileName: string): ParsedContract {
       findings.push(...checkFormat(file.format, file.columns, hasFixedSource(file)));
     findings.push(...checkSources(file), ...checkWrite(file), ...checkExpect(file), ...checkProtection(file));
   }
-  if (!file || findings.length > 0) throw invalidContract(fileName, findings.map(place));
+  if (!file || findings.length > 0) return invalid(findings.map(place));
   return {
     contract: withDefaults(file),
-    warnings: formatNotes(fileName, idleWriteSettings(file).map(place)),
+    errors: [],
+    warnings: idleWriteSettings(file).map(place),
     columnLines: file.columns.map((_, index) => yaml.lineOf(['columns', index])),
   };
 }
@@ -68,10 +83,6 @@ function checkExpect(file: ContractFile): Finding[] {
   if (!lagDays || entries.every((entry) => entry.business_date !== undefined)) return findings;
   const message = 'expect.lag_days counts from the business date. Add source.business_date, or remove it.';
   return [...findings, { path: ['expect', 'lag_days'], message }];
-}
-
-function invalidContract(fileName: string, notes: Note[]): UsageError {
-  return new UsageError('invalid_contract', formatNotes(fileName, notes).join('\n'));
 }
 
 function formatNotes(fileName: string, notes: Note[]): string[] {

@@ -26,6 +26,8 @@ export interface ContractRecord {
   actor?: string;
   /** The file's path, if `dev` applied it at its start. */
   devFile?: string;
+  /** The absolute path of its file, if the command line applied it to a local stack. The console saves edits there. */
+  localFile?: string;
   revertedTo?: number;
   /**
    * Set when it came with other rows: the version whose rebuild wrote them, or 0 if none did. That is its own version
@@ -34,7 +36,7 @@ export interface ContractRecord {
   rowsOf?: number;
 }
 
-export type ContractOrigin = Pick<ContractRecord, 'actor' | 'devFile' | 'revertedTo' | 'rowsOf'>;
+export type ContractOrigin = Pick<ContractRecord, 'actor' | 'devFile' | 'localFile' | 'revertedTo' | 'rowsOf'>;
 
 const PROPERTY = 'lakegate.contract-history';
 

@@ -13,7 +13,7 @@ import { plural } from '../../../shared/core/wording.js';
 import { partContract, totalsProblem } from '../../../shared/ingest/batches/checks.js';
 import { asPart, type ConvertOptions, type Conversion } from '../../../shared/ingest/convert.js';
 import { readDataFile } from '../../../shared/parquet/read/file-reader.js';
-import { underKey } from '../../library/check.js';
+import { underKey } from '../../../shared/runtime/conversion.js';
 
 type Convert = (path: string, how: ConvertOptions) => Promise<Conversion>;
 

@@ -13,7 +13,7 @@ import { convertFile, type Conversion, type ConvertOptions } from '../../../shar
 import { nameRefusals } from '../../../shared/mirrors/refusals.js';
 import { findOverlaps, type Overlap } from '../../../shared/operations/contracts/overlaps.js';
 import { contractWarnings } from '../../../shared/operations/contracts/warnings.js';
-import { conversionOf, underKey } from '../../library/check.js';
+import { conversionOf, underKey } from '../../../shared/runtime/conversion.js';
 import { openLocalFile, pathFault } from '../../library/file-input.js';
 import { EXIT, paint, print, printJson } from '../terminal/output.js';
 import { checkBatch } from './check-batch.js';

@@ -1,4 +1,4 @@
-import { relative } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { UsageError } from '../../../shared/core/errors.js';
 import { harmless, plural } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
@@ -44,7 +44,7 @@ const OUTCOMES = {
 export async function apply(path: string, options: ApplyCommandOptions): Promise<void> {
   const files = await readContractFiles(path, options);
   const ctx = await connect(options);
-  await printApplied(ctx, await applyAll(ctx, files, options), options);
+  await printApplied(ctx, await applyAll(ctx, files, { ...options, isLocal: options.stage === undefined }), options);
 }
 
 export async function diff(path: string, options: ApplyCommandOptions): Promise<void> {
@@ -84,7 +84,7 @@ export async function revert(name: string, options: RevertCommandOptions): Promi
 export async function applyAll(
   ctx: Context,
   files: LoadedContract[],
-  { isDev, ...options }: GuardOptions & { isDev?: boolean } = {},
+  { isDev, isLocal = isDev, ...options }: GuardOptions & { isDev?: boolean; isLocal?: boolean } = {},
 ): Promise<ContractPlan[]> {
   const planned = await diffAll(ctx, files, options);
   const reasons = planned.flatMap(({ refusals }, index) =>
@@ -103,6 +103,7 @@ export async function applyAll(
       ...applyOptionsOf(options),
       ...(wasReviewed && { ifVersion: planned[index].version }),
       devFile: isDev ? devFileOf(file) : undefined,
+      localFile: isLocal ? resolve(file.name) : undefined,
     }),
   );
 }

@@ -41,6 +41,7 @@ export async function dev(options: DevOptions): Promise<void> {
   const stack = await startStack({
     dir: options.dir,
     port: options.port,
+    contracts: options.contracts,
     schedules: options.schedules,
     log: terminalLogger(() => isWatching, options),
     alerting: alertingWith([terminalChannel(options)]),

@@ -1,12 +1,13 @@
+import { fileNames, keepsRows, type Cause } from '../../../shared/core/cause.js';
 import { formatColumnType } from '../../../shared/core/column-type.js';
 import { isLineageColumn } from '../../../shared/core/lineage.js';
 import { formatCount, plural } from '../../../shared/core/wording.js';
 import { mirrorStatuses } from '../../../shared/mirrors/status.js';
+import { withCauses, type ExplainedEntry } from '../../../shared/table/read/causes.js';
 import {
   describeTable,
   listTables,
   tableHistory,
-  type HistoryEntry,
   type TableDescription,
   type TableSummary,
 } from '../../../shared/table/read/describe.js';
@@ -20,6 +21,8 @@ import type { StackOptions } from './options.js';
 export interface HistoryOptions extends StackOptions {
   limit?: number;
 }
+
+const LISTED_FILES = 2;
 
 export async function list({ json, ...stack }: StackOptions): Promise<void> {
   const tables = await listTables(await connect(stack));
@@ -62,19 +65,27 @@ export async function show(name: string, { json, ...stack }: StackOptions): Prom
 }
 
 export async function history(name: string, { json, limit, ...stack }: HistoryOptions): Promise<void> {
-  const entries = (await tableHistory(await connect(stack), name)).slice(0, limit);
+  const ctx = await connect(stack);
+  const all = await tableHistory(ctx, name);
+  const entries = await withCauses(ctx, name, all.slice(0, limit), all);
   if (json) return printJson(entries.map(historyJson));
   if (entries.length === 0) return print(`${name} has no version yet: no file has been loaded.`);
-  const rows = entries.map(({ snapshotId, committedAt, operation, added, removed, total, current, tags }) => [
+  const rows = entries.map(({ snapshotId, committedAt, cause, added, removed, total, current, tags }) => [
     String(snapshotId),
     new Date(committedAt).toISOString(),
-    operation,
-    added.rows,
-    removed.rows,
+    keepsRows(cause) ? 0 : added.rows,
+    keepsRows(cause) ? 0 : removed.rows,
     total.rows,
     [...(current ? ['(current)'] : []), ...tags].join(' '),
+    causeText(cause),
   ]);
-  print(formatTable(['SNAPSHOT', 'COMMITTED', 'OPERATION', 'ADDED', 'REMOVED', 'ROWS', 'TAGS'], rows));
+  print(formatTable(['SNAPSHOT', 'COMMITTED', 'ADDED', 'REMOVED', 'ROWS', 'TAGS', 'CAUSE'], rows));
+}
+
+function causeText({ kind, title, loaded, removed }: Cause): string {
+  const [came, went] = [loaded, removed].map((files) => fileNames(files, LISTED_FILES));
+  if (kind === 'unload') return `${title}${went && ` of ${went}`}`;
+  return [`${title}${came && `: ${came}`}`, went && `takes out ${went}`].filter(Boolean).join('; ');
 }
 
 function oneLine(text: string | undefined): string | undefined {
@@ -101,7 +112,7 @@ function descriptionJson(table: TableDescription): object {
   };
 }
 
-function historyJson({ snapshotId, parentId, sequenceNumber, committedAt, ...rest }: HistoryEntry): object {
+function historyJson({ snapshotId, parentId, sequenceNumber, committedAt, ...rest }: ExplainedEntry): object {
   return {
     snapshot_id: String(snapshotId),
     parent_id: parentId?.toString() ?? null,

@@ -6,9 +6,12 @@ import type { Context } from '../../../shared/ledger/context.js';
 import { checkKeys, keysIn, dropFile } from '../../../shared/operations/deliveries/drop.js';
 import { exportRejected } from '../../../shared/operations/evidence/export.js';
 import { INPUTS, type Changes, type Dropped, type Input, type Reads, type Session } from '../api.js';
+import { plainMessage } from '../inputs.js';
+import { MAX_SAMPLE_BYTES, SAMPLE_TOO_LARGE } from '../sample-limit.js';
 import { requireOwnPage, requireToken } from './guards.js';
 import { CHANGES, READS } from './operations.js';
 import { pageOrAsset, type Reply } from './reply.js';
+import { inferSample } from './samples.js';
 
 const API = '/api/';
 
@@ -17,7 +20,8 @@ const MAX_JSON_BYTES = MB;
 export async function route(ctx: Context, session: Session, request: IncomingMessage): Promise<Reply> {
   const { method, url = '/' } = request;
   const [path, ...search] = url.split('?');
-  const query = Object.fromEntries(new URLSearchParams(search.join('?')));
+  // A form that is sent with a field left blank means no value, as a link without it does.
+  const query = Object.fromEntries([...new URLSearchParams(search.join('?'))].filter(([, value]) => value !== ''));
   const name = path.startsWith(API) ? path.slice(API.length) : undefined;
   if (name === undefined && (method === 'GET' || method === 'HEAD')) return pageOrAsset(path);
 
@@ -26,6 +30,10 @@ export async function route(ctx: Context, session: Session, request: IncomingMes
   if (method === 'GET' && name === 'export') return download(ctx, parseInput(name, query));
   if (method === 'GET' && isIn(READS, name)) return jsonResponse(await read(ctx, session, name, query));
   if (method === 'POST' && name === 'drop') return jsonResponse(await upload(ctx, parseInput(name, query), request));
+  if (method === 'POST' && name === 'sample') {
+    const bytes = await readBody(request, MAX_SAMPLE_BYTES, SAMPLE_TOO_LARGE);
+    return jsonResponse(await inferSample(ctx, parseInput(name, query).name, bytes));
+  }
   if (method === 'POST' && isIn(CHANGES, name)) {
     return jsonResponse(await change(ctx, session, name, await readJson(request)));
   }
@@ -69,23 +77,30 @@ async function upload(ctx: Context, { dataset, name }: Input<'drop'>, request: I
 }
 
 function parseInput<Name extends keyof typeof INPUTS>(name: Name, given: unknown): Input<Name> {
-  const { data, error } = INPUTS[name].safeParse(given);
+  const { data, error } = INPUTS[name].safeParse(given, { error: plainMessage });
   if (!error) return data as Input<Name>;
-  const faults = error.issues.map(({ path, message }) => `${path.join('.') || 'The input'}: ${message}.`);
+  const faults = error.issues.map(
+    ({ path, message }) => `${path.length > 0 ? `"${path.join('.')}"` : 'The input'} ${message}.`,
+  );
   throw new UsageError('bad_input', faults.join(' '));
 }
 
-async function readJson(request: IncomingMessage): Promise<unknown> {
+async function readBody(request: IncomingMessage, maxBytes: number, refusal: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   // It is read to its end in any case: breaking off would close the connection before the refusal is sent.
   for await (const chunk of request as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size <= MAX_JSON_BYTES) chunks.push(chunk);
+    if (size <= maxBytes) chunks.push(chunk);
   }
-  if (size > MAX_JSON_BYTES) throw new UsageError('bad_input', 'The request is larger than 1 MB.');
+  if (size > maxBytes) throw new UsageError('bad_input', refusal);
+  return Buffer.concat(chunks);
+}
+
+async function readJson(request: IncomingMessage): Promise<unknown> {
+  const body = await readBody(request, MAX_JSON_BYTES, 'The request is larger than 1 MB.');
   try {
-    return JSON.parse(Buffer.concat(chunks).toString());
+    return JSON.parse(body.toString());
   } catch (cause) {
     throw new UsageError('bad_input', 'The request is not JSON.', { cause });
   }

@@ -57,7 +57,7 @@ export interface ContractFile {
   text: string;
 }
 
-export interface ApplyOptions extends Pick<ContractOrigin, 'actor' | 'devFile'> {
+export interface ApplyOptions extends Pick<ContractOrigin, 'actor' | 'devFile' | 'localFile'> {
   /** The version that the change was reviewed against, or 0 for no table. If another is in force, it is refused. */
   ifVersion?: number;
   /** Refuses a change that would hide stored values. */
@@ -85,6 +85,8 @@ export interface ContractPlan {
   warnings: string[];
   /** Only when it hides stored values: the arguments of the command that brings them back. */
   undo?: string;
+  /** With `undo`: for each such column, the sentence that starts its warning. */
+  losses?: string[];
 }
 
 type Source = Pick<ContractVersion, 'text' | 'contract'>;
@@ -228,11 +230,11 @@ function assertReviewed({ ifVersion, source }: Request, history: ContractRecord[
   );
 }
 
-async function create(ctx: Context, { source, actor, devFile }: Request): Promise<boolean> {
+async function create(ctx: Context, { source, actor, devFile, localFile }: Request): Promise<boolean> {
   const { dataset } = source.contract;
   const now = ctx.clock.now();
   const blank = createTable(source.contract, { location: lakeLocation(ctx, dataset), uuid: ctx.ids.uuid(), now });
-  const { metadata, objects, write } = recorded(ctx, activate(ctx, blank, source), [], { actor, devFile });
+  const { metadata, objects, write } = recorded(ctx, activate(ctx, blank, source), [], { actor, devFile, localFile });
   const version = nextVersion(undefined, metadata, { now, ids: ctx.ids });
   await writeLakeObjects(ctx, [...objects, version]);
   const created = (await transact(ctx, [...pointerCreation(ctx, dataset, version.location), write])) === 'written';
@@ -243,7 +245,7 @@ async function create(ctx: Context, { source, actor, devFile }: Request): Promis
 async function evolve(tx: TableTransaction, history: ContractRecord[], request: Request): Promise<ContractPlan> {
   assertReviewed(request, history);
   const { ctx, metadata: before } = tx;
-  const { source, target, actor, devFile } = request;
+  const { source, target, actor, devFile, localFile } = request;
   const { contract } = source;
   const inForce = await readContractVersion(ctx, contractHashOf(before));
   const evolved = evolveTable(before, contract, await continuityOf(tx, inForce, target?.stored));
@@ -299,7 +301,7 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
     warnings.push('This ends the dry run of a rebuild, which was of the contract before.');
   }
   if (isApplied) {
-    tx.activate(recorded(ctx, activation, history, { actor, devFile, revertedTo: target?.version }));
+    tx.activate(recorded(ctx, activation, history, { actor, devFile, localFile, revertedTo: target?.version }));
     if (hasHadRows(before) && evolved.changes.some(({ kind }) => kind === 'widen_column')) {
       tx.draft.rewriteManifests();
       tx.makeSnapshot({ operation: 'replace' });
@@ -320,7 +322,7 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
       ...contractWarnings(evolved.refusals.length > 0 ? contract : contractInForce(next)),
       ...mirrorWarnings(publish.before, publish.after, contract.dataset),
     ],
-    ...(undo && { undo }),
+    ...(undo && { undo, losses }),
   };
 }
 

@@ -13,7 +13,7 @@ import { readContractHistory, recordOf, rowsOfVersion, type ContractRecord } fro
 import { readContractVersion, type ContractVersion } from '../../table/contract-versions.js';
 import { contractChanges, type ContractChange } from './changes.js';
 
-export interface ContractEntry extends Omit<ContractRecord, 'hash' | 'devFile' | 'rowsOf'> {
+export interface ContractEntry extends Omit<ContractRecord, 'hash' | 'devFile' | 'localFile' | 'rowsOf'> {
   /** A rebuild put it in force, or the rollback of one did. */
   by?: 'rebuild' | 'rollback';
   dataset: string;
@@ -65,6 +65,15 @@ export async function outdatedBy(
   const isOutdated = was > 0 && later.length > 0 && later.every((record) => record.devFile !== devFile);
   const isRebuilt = rowsOfVersion(history, was) !== rowsOfVersion(history, history.length);
   return isOutdated ? { was, inForce: history.length, isRebuilt } : undefined;
+}
+
+/** The local files that a table's contracts were applied from, and the text of each version. Both are newest first. */
+export async function contractOrigins(ctx: Context, dataset: string): Promise<{ files: string[]; texts: string[] }> {
+  const history = (await historyOf(ctx, dataset)).toReversed();
+  return {
+    files: [...new Set(history.flatMap(({ localFile }) => localFile ?? []))],
+    texts: (await versionsOf(ctx, history)).map(({ text }) => text),
+  };
 }
 
 function entryOf(dataset: string, record: ContractRecord, history: ContractRecord[]): ContractEntry {

@@ -46,7 +46,7 @@ const DAY_LIMIT = 200;
 /** A file that is being loaded at its deadline has this long to get there. */
 const LOADING_GRACE_MS = 30 * 60_000;
 
-function dateOf({ calendar }: Feed, { businessDate, eventTime }: Delivery): string {
+export function dateOf({ calendar }: Feed, { businessDate, eventTime }: Delivery): string {
   return calendar.isDated ? (businessDate ?? utcDateOf(eventTime)) : calendar.dateAt(eventTime);
 }
 

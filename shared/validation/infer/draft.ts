@@ -5,6 +5,7 @@ import type { Spelling } from '../../contract/spelling.js';
 import type { Position } from '../../core/format-options.js';
 import type { ReadOptions } from '../../readers/records.js';
 import { cutValue } from '../report/findings.js';
+import { COMMENT_WIDTH } from './check-comments.js';
 
 export interface Remarks {
   /** What the samples showed. */
@@ -95,7 +96,6 @@ export function doubtsOf({ doubts, settings, columns }: Draft): string[] {
   ];
 }
 
-const WIDTH = 120;
 const NAMED_SAMPLES = 3;
 
 /** The draft as YAML. Everything that a person must decide is in a comment that starts with CHECK. */
@@ -164,6 +164,6 @@ function entry(indent: string, text: string, { remark, doubt }: Remarks): string
 }
 
 function comment(indent: string, text: string): string[] {
-  const lines = escaped(text).match(new RegExp(`\\S.{0,${WIDTH - indent.length - 3}}(?= |$)|\\S+`, 'g')) ?? [];
+  const lines = escaped(text).match(new RegExp(`\\S.{0,${COMMENT_WIDTH - indent.length - 3}}(?= |$)|\\S+`, 'g')) ?? [];
   return lines.map((line) => `${indent}# ${line}`);
 }

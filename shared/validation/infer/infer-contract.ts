@@ -175,14 +175,14 @@ function ignoreUnnamed(draft: Draft, { problems, file }: Report): boolean {
 function allowBadRows(draft: Draft, { rows_read: read, rows_rejected: rejected, problems, file }: Report): boolean {
   if (rejected === 0 || rejected / read > MAX_REJECTED_SHARE) return false;
   const example = problems.find(({ line }) => line !== undefined) ?? problems[0];
-  const doubt = `Remove this to hold files with bad rows, such as ${describe(file, example)}`;
+  const doubt = `Remove this to quarantine files with bad rows, such as ${describe(file, example)}`;
   const value = Math.ceil((rejected / read) * 1000) / 1000;
   return change(draft, { section: 'checks', key: 'max_rejected_share', value, doubt });
 }
 
 function allowEmpty(draft: Draft, { problems, file }: Report): boolean {
   if (!problems.some(({ code }) => code === 'min_rows')) return false;
-  const doubt = `${file} has no rows. Remove this to hold empty files.`;
+  const doubt = `${file} has no rows. Remove this to quarantine empty files.`;
   return change(draft, { section: 'checks', key: 'min_rows', value: 0, doubt });
 }
 

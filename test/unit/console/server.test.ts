@@ -181,7 +181,7 @@ describe('routes', () => {
   });
 
   it('tells bad input from a missing thing and from an outage', async () => {
-    expect((await get('status?days=0')).json.error.message).toMatch(/^days: /);
+    expect((await get('status?days=0')).json.error.message).toBe('"days" must be 1 or more.');
     expect(refusalOf(await post('applyContract', '{'))).toEqual([400, 'bad_input']);
     expect((await post('applyContract', ' '.repeat(2e6))).json.error.message).toContain('larger than 1 MB');
     expect(refusalOf(await post('drop?dataset=none&name=a.csv', 'id\n'))).toEqual([400, 'unknown_dataset']);

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import { DELIVERY_ID } from '../../../../../shared/core/lineage.js';
 import type { PrintedLeaf } from '../../../../../shared/core/value-text.js';
 import { formatCount, plural, shortId } from '../../../../../shared/core/wording.js';
-import type { RowPage } from '../../../api.js';
+import type { RowPage } from '../../../table-api.js';
 import { formatTime } from '../../data/format.js';
 import { useRead } from '../../data/hooks.js';
 import { deliveryLink, hereWith, navigate, type Query } from '../../data/location.js';
