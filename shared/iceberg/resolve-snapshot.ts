@@ -1,4 +1,5 @@
 import { UsageError } from '../core/errors.js';
+import { versionsOf } from './intermediate.js';
 import { currentSnapshot, type Snapshot, type TableMetadata } from './metadata.js';
 import { findSnapshot, findTag, hourlyTagName } from './tags.js';
 
@@ -32,13 +33,13 @@ export function resolveSnapshot(metadata: TableMetadata, { snapshot, tag, asOf }
 
 /** Goes by the snapshots themselves, because the snapshot log does not reach back to the hourly ones. */
 function snapshotAsOf(metadata: TableMetadata, time: number): ResolvedSnapshot {
-  const { snapshots } = metadata;
+  const snapshots = versionsOf(metadata);
   const index = snapshots.findLastIndex((snapshot) => snapshot['timestamp-ms'] <= time);
   if (index < 0) {
     const hint = snapshots.length > 0 ? `Its oldest is from ${iso(snapshots[0]['timestamp-ms'])}.` : 'It is empty.';
     throw new UsageError('no_version_at_time', `The table has no version from ${iso(time)} or before. ${hint}`);
   }
-  const snapshot = snapshots[index];
+  const snapshot = findSnapshot(metadata, snapshots[index]['snapshot-id']);
   const next = snapshots.at(index + 1);
   const isExact =
     !next ||

@@ -1,6 +1,7 @@
 // Which snapshots a table keeps. Dropping one deletes nothing: the collector removes files that nothing reaches.
 import { HOUR_MS } from '../core/durations.js';
 import { UsageError } from '../core/errors.js';
+import { isIntermediate, versionsOf } from './intermediate.js';
 import type { Snapshot, TableMetadata } from './metadata.js';
 import { historyLimits } from './properties.js';
 import { hourlyTagName, listTags, withTag } from './tags.js';
@@ -10,7 +11,7 @@ import { hourlyTagName, listTags, withTag } from './tags.js';
  * of each hour within the retention period, which gets an automatic tag.
  */
 export function capSnapshots(metadata: TableMetadata, now: number): TableMetadata {
-  const { snapshots } = metadata;
+  const snapshots = versionsOf(metadata);
   const { recentSnapshots, retentionMs } = historyLimits(metadata);
   const automatic = taggedIds(metadata, true);
   const pinned = taggedIds(metadata, false);
@@ -38,7 +39,7 @@ export function expireSnapshots(
   if (!Number.isInteger(keepLast) || keepLast < 1) {
     throw new UsageError('invalid_keep_last', `Cannot keep the last ${keepLast} snapshots. Keep 1 or more.`);
   }
-  const { snapshots } = metadata;
+  const snapshots = versionsOf(metadata);
   const retainedFrom = now - historyLimits(metadata).retentionMs;
   const isOld = (snapshot: Snapshot, index: number): boolean =>
     olderThan === undefined
@@ -69,6 +70,9 @@ function taggedIds(metadata: TableMetadata, automatic: boolean): Set<number> {
 function withoutSnapshots(metadata: TableMetadata, expired: Snapshot[]): TableMetadata {
   if (expired.length === 0) return metadata;
   const ids = new Set(expired.map((snapshot) => snapshot['snapshot-id']));
+  metadata.snapshots.forEach((snapshot, at, all) => {
+    if (isIntermediate(snapshot) && ids.has(all[at + 1]['snapshot-id'])) ids.add(snapshot['snapshot-id']);
+  });
   const isGone = (item: { 'snapshot-id': number }): boolean => ids.has(item['snapshot-id']);
   const log = metadata['snapshot-log'];
   return {

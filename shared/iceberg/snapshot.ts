@@ -1,5 +1,6 @@
 import { bytesOf, isDeleteFile, rowCountOf, type DataFile } from '../core/data-file.js';
 import type { Ids } from '../core/ports/system.js';
+import { isIntermediate } from './intermediate.js';
 import { currentSnapshot, type Operation, type Snapshot, type TableMetadata } from './metadata.js';
 
 export interface SnapshotOptions {
@@ -40,6 +41,7 @@ export function nextSnapshot(
 
 export function withSnapshot(metadata: TableMetadata, snapshot: Snapshot): TableMetadata {
   const { 'snapshot-id': id, 'timestamp-ms': time } = snapshot;
+  const logged = isIntermediate(snapshot) ? [] : [{ 'snapshot-id': id, 'timestamp-ms': time }];
   return {
     ...metadata,
     'last-sequence-number': snapshot['sequence-number'],
@@ -47,7 +49,7 @@ export function withSnapshot(metadata: TableMetadata, snapshot: Snapshot): Table
     'current-snapshot-id': id,
     refs: { ...metadata.refs, main: { 'snapshot-id': id, type: 'branch' } },
     snapshots: [...metadata.snapshots, snapshot],
-    'snapshot-log': [...metadata['snapshot-log'], { 'snapshot-id': id, 'timestamp-ms': time }],
+    'snapshot-log': [...metadata['snapshot-log'], ...logged],
   };
 }
 

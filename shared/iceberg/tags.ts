@@ -1,4 +1,5 @@
 import { UsageError } from '../core/errors.js';
+import { assertVersion } from './intermediate.js';
 import type { Snapshot, TableMetadata } from './metadata.js';
 
 export interface Tag {
@@ -26,7 +27,7 @@ export function setTag(metadata: TableMetadata, name: string, snapshotId: number
         `letter or digit. "main" and names that start with "${HOURLY_PREFIX}" are reserved.`,
     );
   }
-  findSnapshot(metadata, snapshotId);
+  assertVersion(metadata, findSnapshot(metadata, snapshotId), 'tagged');
   const existing = listTags(metadata).find((tag) => tag.name === name);
   if (!existing) return withTag(metadata, name, snapshotId);
   if (existing.snapshotId === snapshotId) return metadata;

@@ -65,10 +65,12 @@ export interface UndoLog {
   edits: StateEdit[];
   moves: DeliveryMove[];
   supplanted?: Supplanted;
+  /** If the commit made two snapshots: the deliveries of the second. */
+  appended?: string[];
 }
 
 export interface UndoEntry {
-  /** The sequence number of the snapshot that the commit made. */
+  /** The sequence number of the first snapshot that the commit made. */
   sequence: number;
   location: string;
 }

@@ -1,4 +1,5 @@
 import type { Contract } from '../contract/model.js';
+import type { DataFile } from '../core/data-file.js';
 import { moved, type Delivery, type Move } from '../core/delivery.js';
 import type { TableEvent } from '../core/ports/event-bus.js';
 import type { WriteOutcome } from '../core/ports/items.js';
@@ -56,6 +57,8 @@ interface LedgerChanges {
 interface SnapshotPlan {
   operation?: 'replace';
   summary?: Record<string, string>;
+  /** By delivery, the files that replace nothing. They get an `append` snapshot, whatever else the draft does. */
+  appended?: Map<string, DataFile[]>;
 }
 
 /** A change of the table's whole history: a rebuild, or the rollback of one. */
@@ -225,7 +228,8 @@ export class TableTransaction {
   private async nextTableVersion(): Promise<{ location: string; objects: LakeObject[]; snapshot?: Snapshot }> {
     const { ctx, table, snapshotPlan } = this;
     const stamp = { now: ctx.clock.now(), ids: ctx.ids };
-    const drafted = snapshotPlan && (await this.draft.finish({ ...stamp, ...snapshotPlan }));
+    const appended = [...(snapshotPlan?.appended?.values() ?? [])].flat();
+    const drafted = snapshotPlan && (await this.draft.finish({ ...stamp, ...snapshotPlan }, appended));
     const metadata = drafted?.metadata ?? this.base;
     if (metadata === table.metadata) return { location: table.location, objects: [] };
     const { location, body } = nextVersion(table, metadata, stamp);
@@ -279,7 +283,10 @@ export class TableTransaction {
       ...this.moves.map((move) => (loadsNow(move) ? withSnapshot(move) : move)),
       ...deferred.map(({ step, hasRows }) => (hasRows ? withSnapshot(step) : step)),
     ];
-    const undoLog = { edits: this.state.edits(), moves, supplanted: this.rewrite?.supplanted };
+    const sequence = this.base['last-sequence-number'] + 1;
+    const isSplit = snapshot !== undefined && snapshot['sequence-number'] > sequence;
+    const appended = isSplit ? [...this.snapshotPlan!.appended!.keys()] : undefined;
+    const undoLog = { edits: this.state.edits(), moves, supplanted: this.rewrite?.supplanted, appended };
     const writes = [...this.witnessedWrites];
     for (const { row, delivery, hasRows } of deferred.length > 0 ? [] : settlements) {
       writes.push(deliveryWrite(hasRows ? { ...delivery, snapshotId } : delivery));
@@ -295,7 +302,7 @@ export class TableTransaction {
     const object = undoLogObject(ctx, table.name, undoLog);
     const { location } = object;
     if (unfinished) writes.push(unfinishedWrite(table.name, { location, done: 0 }));
-    if (undoable) writes.push(undoEntryWrite(table.name, { sequence: snapshot['sequence-number'], location }));
+    if (undoable) writes.push(undoEntryWrite(table.name, { sequence, location }));
     return { writes, objects: [object], unfinished, deferred };
   }
 

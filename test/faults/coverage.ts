@@ -90,6 +90,7 @@ const REQUIRED_OF_LONG_RUNS = [
   'delete file of a correction',
   'delete file rolled back',
   ...['quarantined', 'validating'].map((state) => `settled after the swap: ${state}`),
+  'new file beside a correction',
   'commit full of files',
   'commit full of statistics',
 ];

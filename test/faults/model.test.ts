@@ -32,7 +32,7 @@ for (const { seed, name, rules, bucket } of runs)
   });
 
 test.skipIf(MODEL_SEED)('the histories had every kind of event', () => {
-  const outcomes = ['loaded', 'duplicate', 'superseded', 'quarantined', 'rollback', 'large commit'];
+  const outcomes = ['loaded', 'duplicate', 'superseded', 'quarantined', 'rollback', 'large commit', 'two snapshots'];
   const changes = ['add', 'rename', 'drop', 'widen', 'repartition', 'revert', 'compaction', 'expiry', 'collection'];
   const deletes = ['switch deletes', 'masked upsert', 'masked correction'];
   expect([...effects].sort()).toEqual([...outcomes, ...changes, ...deletes].sort());

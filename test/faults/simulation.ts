@@ -14,6 +14,7 @@ import { isRebuildSeed, rebuilder } from './actors/rebuilder.js';
 import { alerter, sweeper, upkeep } from './actors/schedules.js';
 import { vendors } from './actors/vendors.js';
 import { alerted } from './audits/alerts.js';
+import { appends } from './audits/appends.js';
 import { atRest, unfinishedWork } from './audits/at-rest.js';
 import { demand, type Audit } from './audits/audit.js';
 import { batches } from './audits/batches.js';
@@ -38,6 +39,7 @@ const ACTORS: Actor[] = [vendors, feedVendors, validators, committers, operator,
 /** A function, since an audit may remember things during its run. */
 const audits = (): Audit[] => [
   rows,
+  appends,
   batches(),
   files(),
   largeCommits(),

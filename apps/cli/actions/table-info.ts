@@ -70,13 +70,13 @@ export async function history(name: string, { json, limit, ...stack }: HistoryOp
   const entries = await withCauses(ctx, name, all.slice(0, limit), all);
   if (json) return printJson(entries.map(historyJson));
   if (entries.length === 0) return print(`${name} has no version yet: no file has been loaded.`);
-  const rows = entries.map(({ snapshotId, committedAt, cause, added, removed, total, current, tags }) => [
+  const rows = entries.map(({ snapshotId, committedAt, cause, added, removed, total, current, intermediate, tags }) => [
     String(snapshotId),
     new Date(committedAt).toISOString(),
     keepsRows(cause) ? 0 : added.rows,
     keepsRows(cause) ? 0 : removed.rows,
     total.rows,
-    [...(current ? ['(current)'] : []), ...tags].join(' '),
+    [...(current ? ['(current)'] : intermediate ? ['(intermediate)'] : []), ...tags].join(' '),
     causeText(cause),
   ]);
   print(formatTable(['SNAPSHOT', 'COMMITTED', 'ADDED', 'REMOVED', 'ROWS', 'TAGS', 'CAUSE'], rows));

@@ -105,7 +105,7 @@ function addHistoryCommands(group: Command): void {
     example: 'table rollback orders --tag audit-2026 --dry-run',
   });
   addVersionOptions(rollback)
-    .option('--before <snapshot>', 'the version just before this snapshot')
+    .option('--before <snapshot>', "the version just before this snapshot's commit")
     .action(async (name: string, options: Changes.RollbackOptions) => (await changes()).rollback(name, options));
 
   addOperatorCommand(group, {

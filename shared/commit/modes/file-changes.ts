@@ -35,6 +35,8 @@ export class FileChanges {
   private replacesAll = false;
   private sets: (RowSet & { turn: number })[] = [];
   private added: DataFile[][] = [];
+  /** By delivery, the files of the loads that take no row from the table as it was, nor from a load that does. */
+  private readonly appended = new Map<string, DataFile[]>();
   private readonly upserts: Upsert[] = [];
   private upsertRows = 0;
 
@@ -54,13 +56,18 @@ export class FileChanges {
     return fits && this.turns < loads && this.tx.ctx.clock.now() < until;
   }
 
-  load({ kept, rows }: Candidate, { files, order, unmatched, replaces, clears }: Load): void {
+  load({ id, parts, kept, rows }: Candidate, { files, order, unmatched, replaces, clears }: Load): void {
     const { mode, scope = [] } = this.contract.write;
     const turn = this.turns++;
     if (mode === 'upsert') {
       this.upserts.push({ parts: files, order: orderText(order), unmatched, turn });
       this.upsertRows += rows;
       return;
+    }
+    const taken = [rowsOfEntries(replaces.filter(({ liveRows }) => liveRows > 0)), ...(clears ? [clears] : [])];
+    // A batch is never split: readers would see some of its dates or scopes without the others.
+    if (!parts && taken.flatMap(({ ids }) => ids).every((other) => this.appended.has(other))) {
+      this.appended.set(id, files.flat());
     }
     if (mode === 'replace_table' && scope.length === 0 && !kept)
       [this.replacesAll, this.sets, this.added] = [true, [], []];
@@ -110,7 +117,7 @@ export class FileChanges {
     draft.add(this.added.flat());
     draft.remove([...removals.dropped, ...losses.map(({ file }) => file)]);
     draft.add(outputs.flat());
-    tx.makeSnapshot();
+    tx.makeSnapshot({ appended: this.appended });
     return undefined;
   }
 

@@ -1,6 +1,7 @@
 import { isDeleteFile, type DataFile } from '../../core/data-file.js';
 import { groupBy } from '../../core/group-by.js';
 import { isBound } from '../evolution/partitioning.js';
+import { INTERMEDIATE } from '../intermediate.js';
 import { currentSnapshot, schemaById, specById, type Snapshot, type TableMetadata } from '../metadata.js';
 import { ALWAYS, type Predicate } from '../predicate.js';
 import { nextSnapshot, withSnapshot, type SnapshotOptions } from '../snapshot.js';
@@ -43,7 +44,7 @@ export class SnapshotDraft {
 
   constructor(
     private readonly metadata: TableMetadata,
-    read: ReadObject,
+    private readonly read: ReadObject,
   ) {
     this.index = new FileIndex(metadata, read);
     this.base = currentSnapshot(metadata);
@@ -113,11 +114,28 @@ export class SnapshotDraft {
     this.rewritesAll = this.base !== undefined;
   }
 
-  async finish(options: SnapshotOptions): Promise<FinishedDraft> {
-    const parts = [...(await this.committedParts()), ...this.addedParts()];
+  /** If the draft also takes rows away, those of `appended` that it still adds follow in a snapshot of their own. */
+  async finish(options: SnapshotOptions, appended: DataFile[] = []): Promise<FinishedDraft> {
+    const added = [...this.added.values()];
+    const removes = this.removed.size > 0 || added.some(isDeleteFile);
+    const later = new Set(appended.flatMap(({ location }) => this.added.get(location) ?? []));
+    if (!removes || later.size === 0) return this.snapshotAdding(added, options);
+    const first = await this.snapshotAdding(
+      added.filter((file) => !later.has(file)),
+      { ...options, summary: { [INTERMEDIATE]: 'true' } },
+    );
+    const unwritten = new Map(first.objects.map(({ location, body }) => [location, body]));
+    const next = new SnapshotDraft(first.metadata, async (location) => unwritten.get(location) ?? this.read(location));
+    next.add([...later]);
+    const { metadata, objects } = await next.finish(options);
+    return { metadata, objects: [...first.objects, ...objects] };
+  }
+
+  private async snapshotAdding(added: DataFile[], options: SnapshotOptions): Promise<FinishedDraft> {
+    const parts = [...(await this.committedParts()), ...addedParts(added)];
     const groups = this.mergesAll ? planFullMerge(parts) : planTieredMerge(parts);
     const onlyManifests = this.changed && this.added.size + this.removed.size === 0;
-    const snapshot = nextSnapshot(this.metadata, [...this.added.values()], [...this.removed.values()], {
+    const snapshot = nextSnapshot(this.metadata, added, [...this.removed.values()], {
       ...options,
       operation: onlyManifests ? 'replace' : options.operation,
     });
@@ -177,13 +195,6 @@ export class SnapshotDraft {
     return manifests.map((manifest) => partOf(manifest, losses.get(manifest) ?? 0));
   }
 
-  private addedParts(): Part[] {
-    const groups = groupBy(this.added.values(), (file) => `${file.specId} ${isDeleteFile(file)}`);
-    return [...groups.values()].map((added) => {
-      return { specId: added[0].specId, ofDeletes: isDeleteFile(added[0]), files: added.length, bytes: 0, added };
-    });
-  }
-
   private async entriesOf(part: Part, snapshot: Snapshot): Promise<ManifestEntry[]> {
     const { 'snapshot-id': snapshotId, 'sequence-number': sequenceNumber } = snapshot;
     if ('added' in part) return part.added.map((file) => ({ status: 'added', snapshotId, sequenceNumber, file }));
@@ -201,6 +212,13 @@ function listed(files: DataFile[]): DataFile[] {
     if (!task.deletes) return task;
     const { deletes, ...file } = task;
     return [file, deletes];
+  });
+}
+
+function addedParts(files: DataFile[]): Part[] {
+  const groups = groupBy(files, (file) => `${file.specId} ${isDeleteFile(file)}`);
+  return [...groups.values()].map((added) => {
+    return { specId: added[0].specId, ofDeletes: isDeleteFile(added[0]), files: added.length, bytes: 0, added };
   });
 }
 

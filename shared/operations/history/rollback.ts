@@ -2,6 +2,7 @@ import { mirrorsWithoutDeletes, type Contract } from '../../contract/model.js';
 import type { Arrival } from '../../core/arrival.js';
 import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
+import { assertVersion, versionOf } from '../../iceberg/intermediate.js';
 import type { Snapshot, TableMetadata } from '../../iceberg/metadata.js';
 import { resolveSnapshot, selectsVersion, type VersionSelector } from '../../iceberg/resolve-snapshot.js';
 import { liveRowsIn, summaryCount } from '../../iceberg/snapshot.js';
@@ -18,7 +19,7 @@ import type { TableTransaction } from '../../table/transaction.js';
 import { restoreContract, restoreDeliveries } from './undo-rebuild.js';
 
 export interface RollbackTarget extends VersionSelector {
-  /** The version just before this snapshot. Before the first, the table was empty. */
+  /** The version just before this snapshot's commit. Before the first, the table was empty. */
   before?: number | string;
 }
 
@@ -60,6 +61,7 @@ async function plan(
   operator: Operator,
 ): Promise<Rollback & { reopened: Arrival[] }> {
   const { snapshot, warning } = resolveTarget(tx.metadata, target);
+  if (snapshot) assertVersion(tx.metadata, snapshot, 'rolled back to');
   const undoLogs = await undoLogsSince(tx.ctx, tx.table.name, snapshot?.['sequence-number'] ?? 0);
   const contract = await restoreContract(tx, undoLogs, operator);
   await assertMirrorable(tx, snapshot, contract?.contract);
@@ -126,7 +128,7 @@ function resolveTarget(
     throw new UsageError('ambiguous_version', 'Name one version to roll back to. See: lakegate table history');
   }
   if (target.before === undefined) return resolveSnapshot(metadata, target);
-  const parent = findSnapshot(metadata, target.before)['parent-snapshot-id'];
+  const parent = versionOf(metadata, findSnapshot(metadata, target.before))['parent-snapshot-id'];
   return { snapshot: parent === undefined ? undefined : findSnapshot(metadata, parent) };
 }
 

@@ -8,7 +8,7 @@ import type { Context } from '../../ledger/context.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { loadedIn } from '../../ledger/loaded-deliveries.js';
 import type { StateEdit } from '../../ledger/table-state.js';
-import { readUndoLog, undoEntriesAfter } from '../../ledger/undo-log.js';
+import { readUndoLog, undoEntriesAfter, type UndoLog } from '../../ledger/undo-log.js';
 import type { HistoryEntry } from './describe.js';
 
 export interface ExplainedEntry extends HistoryEntry {
@@ -25,21 +25,30 @@ export async function withCauses(
   history: HistoryEntry[],
 ): Promise<ExplainedEntry[]> {
   if (entries.length === 0) return [];
-  const undoEntries = await undoEntriesAfter(ctx, name, entries[entries.length - 1].sequenceNumber - 1);
+  const intermediates = new Set(
+    history.flatMap(({ intermediate, sequenceNumber }) => (intermediate ? sequenceNumber : [])),
+  );
+  // A commit of two snapshots has one log, under the first.
+  const firstOf = ({ sequenceNumber }: HistoryEntry): number =>
+    sequenceNumber - Number(intermediates.has(sequenceNumber - 1));
+  const undoEntries = await undoEntriesAfter(ctx, name, firstOf(entries[entries.length - 1]) - 1);
   const locations = new Map(undoEntries.map(({ sequence, location }) => [sequence, location]));
   return mapConcurrent(entries, REQUEST_CONCURRENCY, async (entry) => {
-    const edits = await editsAt(ctx, locations.get(entry.sequenceNumber));
-    const files = { loaded: onlyIn(name, edits, 'after'), removed: onlyIn(name, edits, 'before') };
+    const { edits, appended } = await logAt(ctx, locations.get(firstOf(entry)));
+    const isSecond = firstOf(entry) < entry.sequenceNumber;
+    const later = new Set(appended);
+    const loaded = onlyIn(name, edits, 'after').filter(({ delivery }) => later.has(delivery) === isSecond);
+    const files = { loaded, removed: isSecond ? [] : onlyIn(name, edits, 'before') };
     return { ...entry, cause: { ...reasonOf(entry, files, history), ...files } };
   });
 }
 
 /** A log goes once no rollback can need it, which may be while it is being looked for. */
-async function editsAt(ctx: Context, location: string | undefined): Promise<StateEdit[]> {
+async function logAt(ctx: Context, location: string | undefined): Promise<Pick<UndoLog, 'edits' | 'appended'>> {
   try {
-    return location === undefined ? [] : (await readUndoLog(ctx, location)).edits;
+    return location === undefined ? { edits: [] } : await readUndoLog(ctx, location);
   } catch (error) {
-    if (error instanceof ObjectGoneError) return [];
+    if (error instanceof ObjectGoneError) return { edits: [] };
     throw error;
   }
 }

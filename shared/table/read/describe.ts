@@ -2,6 +2,7 @@
 import type { Field } from '../../core/column-type.js';
 import { mapConcurrent } from '../../core/concurrent.js';
 import { formatPartitionTerm } from '../../iceberg/evolution/partitioning.js';
+import { isIntermediate } from '../../iceberg/intermediate.js';
 import { currentSnapshot, layoutOf, schemaById, type Operation, type Snapshot } from '../../iceberg/metadata.js';
 import { historyLimits } from '../../iceberg/properties.js';
 import { liveRowsIn, summaryCount } from '../../iceberg/snapshot.js';
@@ -49,6 +50,8 @@ export interface HistoryEntry {
   committedAt: number;
   operation: Operation;
   current: boolean;
+  /** It has only the corrections of the next snapshot's commit. It can be read, but not tagged or rolled back to. */
+  intermediate: boolean;
   tags: string[];
   added: TableTotals;
   removed: TableTotals;
@@ -94,6 +97,7 @@ export async function tableHistory(ctx: Context, name: string): Promise<HistoryE
     committedAt: snapshot['timestamp-ms'],
     operation: snapshot.summary.operation,
     current: snapshot['snapshot-id'] === metadata['current-snapshot-id'],
+    intermediate: isIntermediate(snapshot),
     tags: tags.filter((tag) => tag.snapshotId === snapshot['snapshot-id']).map((tag) => tag.name),
     added: totalsOf(snapshot, 'added'),
     removed: totalsOf(snapshot, 'deleted'),

@@ -6,7 +6,7 @@ import type { World } from '../engine/world.js';
 import { GRACE_MS } from '../scenario.js';
 import { demand, type Audit } from './audit.js';
 import { mirrorRecords } from './mirrors.js';
-import { describe, type Observer, type TableVersion } from './observer.js';
+import { describe, snapshotsMade, type Observer, type TableVersion } from './observer.js';
 
 type FileList = { location: string }[];
 
@@ -81,9 +81,13 @@ function checkSuccession(before: TableVersion, after: TableVersion) {
   if (after.location === before.location) return;
   demand(after.metadata['metadata-log'].at(-1)?.['metadata-file'] === before.location, promise, detail);
   if (after.snapshot?.['snapshot-id'] === before.snapshot?.['snapshot-id']) return;
-  demand(after.snapshot && after.snapshot['parent-snapshot-id'] === before.snapshot?.['snapshot-id'], promise, detail);
-  const time = after.snapshot['timestamp-ms'];
-  demand(time > (before.snapshot?.['timestamp-ms'] ?? 0), 'snapshot times rise', detail);
+  const made = snapshotsMade(before, after);
+  demand(after.snapshot && after.snapshot === made.at(-1), promise, detail);
+  made.forEach((snapshot, at) => {
+    const parent = made[at - 1] ?? before.snapshot;
+    demand(snapshot['parent-snapshot-id'] === parent?.['snapshot-id'], promise, detail);
+    demand(snapshot['timestamp-ms'] > (parent?.['timestamp-ms'] ?? 0), 'snapshot times rise', detail);
+  });
 }
 
 function tableFiles(seen: Observer, { plan, location, metadata }: TableVersion) {

@@ -11,6 +11,7 @@ export type StoredRow = Record<string, unknown> & { _delivery_id: string; _sourc
 
 interface EntryRecord {
   status: number;
+  snapshot_id: number | null;
   sequence_number: number | null;
   data_file: {
     content: number;
@@ -26,8 +27,10 @@ interface ListRecord {
   content: number;
   partition_spec_id: number;
   sequence_number: number;
+  added_snapshot_id: number;
 }
 
+const ADDED = 1;
 const DELETED = 2;
 const DESCRIBED = 'manifests describe their files';
 
@@ -95,6 +98,16 @@ export class LakeReader {
       () => `${all.length} rows and ${deleted.size} deletes, in ${JSON.stringify(snapshot?.summary)}.`,
     );
     return all;
+  }
+
+  /** What Iceberg's incremental scan takes from a snapshot: the files that it added, if it is an `append`. */
+  async appendedRows(snapshot: Snapshot) {
+    const { 'snapshot-id': id, summary } = snapshot;
+    const entries = this.list(snapshot)
+      .filter((manifest) => summary.operation === 'append' && manifest.added_snapshot_id === id)
+      .flatMap(({ manifest_path }) => this.decode(manifest_path, `Snapshot ${id}`, decodeAvro<EntryRecord>))
+      .filter(({ status, snapshot_id }) => status === ADDED && (snapshot_id ?? id) === id);
+    return (await Promise.all(entries.map(({ data_file }) => this.rowsIn(data_file)))).flat() as StoredRow[];
   }
 
   private list(snapshot: Snapshot) {

@@ -132,6 +132,12 @@ export class Observer {
   }
 }
 
+/** The snapshots that one swap added, oldest first. */
+export function snapshotsMade(before: TableVersion | undefined, after: TableVersion) {
+  const last = before?.metadata['last-sequence-number'] ?? 0;
+  return after.metadata.snapshots.filter((snapshot) => snapshot['sequence-number'] > last);
+}
+
 export function describe({ id, key, state, reason }: Delivery) {
   return `${id} (${key}, ${state}${reason ? `: ${reason.code}` : ''})`;
 }

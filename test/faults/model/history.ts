@@ -1,5 +1,7 @@
 // One random history, played on the real use cases and on the model side by side.
 import { expect } from 'vitest';
+import { isIntermediate } from '../../../shared/iceberg/intermediate.js';
+import type { Snapshot } from '../../../shared/iceberg/metadata.js';
 import { revertContract } from '../../../shared/operations/contracts/apply.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
@@ -12,6 +14,7 @@ import { loadTable } from '../../../shared/table/catalog.js';
 import { describeTable } from '../../../shared/table/read/describe.js';
 import type { ScanOptions } from '../../../shared/table/read/scan.js';
 import { memoryLake, OPERATOR, tableRows, type MemoryLake } from '../../support/memory/lake.js';
+import { LakeReader } from '../audits/lake-reader.js';
 import { diceOf, ModelSchema, type Dice } from './schema.js';
 import { ModelTable, type Rules } from './table.js';
 
@@ -123,7 +126,7 @@ class History {
   }
 
   private async rollBack() {
-    const { snapshots } = await this.metadata();
+    const snapshots = await this.versions();
     if (snapshots.length === 0) return;
     const { 'snapshot-id': id, 'sequence-number': sequence } = this.dice.pick(snapshots);
     const toEmpty = sequence === 1 && this.dice.chance(0.5);
@@ -144,7 +147,7 @@ class History {
 
   private async tag() {
     const name = this.dice.pick(['audit', 'training']);
-    const snapshot = this.dice.pick((await this.metadata()).snapshots)?.['snapshot-id'];
+    const snapshot = this.dice.pick(await this.versions())?.['snapshot-id'];
     if (this.tags.delete(name)) await untagVersion(this.lake.ctx, TABLE, name);
     else if (snapshot) this.tags.set(name, (await tagVersion(this.lake.ctx, TABLE, name, { snapshot })).snapshotId);
   }
@@ -196,11 +199,16 @@ class History {
     this.steps.push(name);
     const before = this.model.state;
     await act();
-    const fresh = (await this.metadata()).snapshots.filter((snapshot) => !this.readings.has(snapshot['snapshot-id']));
+    const fresh = (await this.versions()).filter((snapshot) => !this.readings.has(snapshot['snapshot-id']));
+    const firsts = (await this.metadata()).snapshots.filter(
+      (snapshot) => isIntermediate(snapshot) && !this.readings.has(snapshot['snapshot-id']),
+    );
+    for (const first of firsts) this.readings.set(first['snapshot-id'], await this.readingOfFirst(first));
+    if (name.startsWith('commit') && this.rules.mode !== 'upsert') await this.checkAppends(before, fresh);
     for (const [at, snapshot] of fresh.entries()) {
       this.model.recordVersion(snapshot['sequence-number'], at === 0 ? before : this.model.state);
       this.readings.set(snapshot['snapshot-id'], this.reading());
-      if (snapshot.summary['added-delete-files'])
+      if ([snapshot, ...firsts].some(({ summary }) => summary['added-delete-files']))
         this.effects.add(this.rules.mode === 'upsert' ? 'masked upsert' : 'masked correction');
       this.steps.push(`  = sequence ${snapshot['sequence-number']}`);
     }
@@ -214,6 +222,26 @@ class History {
       .filter(({ cells }) => keep(cells.id))
       .map(({ cells, from }) => [...columns.map(({ identity }) => cells[identity] ?? ''), from.id].join());
     return { columns: [...columns.map(({ names }) => names[0]), '_delivery_id'], rows: rows.sort() };
+  }
+
+  /** An intermediate snapshot has the rows that its commit ended with, but for those of whole deliveries. */
+  private async readingOfFirst({ 'snapshot-id': snapshot }: Snapshot): Promise<Reading> {
+    this.effects.add('two snapshots');
+    const shown = await tableRows(this.lake.ctx, TABLE, { snapshot, columns: ['_delivery_id'] });
+    const { columns, rows } = this.reading();
+    const reading = { columns, rows: rows.filter((row) => shown.includes(row.split(',').at(-1)!)) };
+    await this.check(reading, { snapshot });
+    return reading;
+  }
+
+  /** A delivery whose key, date and partitions are its own is in an `append`, whatever shared its commit. */
+  private async checkAppends(before: ModelTable['state'], fresh: Snapshot[]) {
+    const reader = new LakeReader(this.lake.ctx.objects);
+    const appended = (await Promise.all(fresh.map((snapshot) => reader.appendedRows(snapshot)))).flat();
+    for (const delivery of this.model.state.loaded.filter((one) => this.model.isNew(one, before))) {
+      const rows = this.model.rows.filter(({ from }) => from === delivery);
+      expect(appended.filter((row) => row._delivery_id === delivery.id)).toHaveLength(rows.length);
+    }
   }
 
   private async checkCurrent() {
@@ -241,6 +269,10 @@ class History {
 
   private async check({ columns, rows }: Reading, options: ScanOptions, ctx = this.lake.ctx) {
     expect(await tableRows(ctx, TABLE, { ...options, columns }), JSON.stringify(options)).toEqual(rows);
+  }
+
+  private async versions() {
+    return (await this.metadata()).snapshots.filter((snapshot) => !isIntermediate(snapshot));
   }
 
   private async metadata() {

@@ -43,6 +43,8 @@ const EMPTY: State = { rows: [], loaded: [], slots: {} };
 export class ModelTable {
   /** Replaced, never changed in place. */
   state = EMPTY;
+  /** In replace_partitions, the deliveries that took rows from another. */
+  private replacers = new Set<Delivery>();
   private versions: { sequence: number; before: State; after: State }[] = [];
 
   constructor(private rules: Rules) {}
@@ -65,6 +67,16 @@ export class ModelTable {
       }
     }
     this.state = { ...(this.versions.find((version) => version.sequence === sequence)?.after ?? EMPTY), slots };
+  }
+
+  /** Whether it has come since `before`, and could have replaced nothing of that state, even through another file. */
+  isNew(delivery: Delivery, before: State) {
+    const { mode, resend } = this.rules;
+    if (before.loaded.includes(delivery)) return false;
+    if (mode === 'replace_table') return before.rows.length === 0;
+    if (mode === 'replace_date') return before.rows.every(({ from }) => from.date !== delivery.date);
+    if (mode === 'append') return resend === 'append' || before.rows.every(({ from }) => from.key !== delivery.key);
+    return !this.replacers.has(delivery);
   }
 
   unload(gone: Delivery | undefined) {
@@ -106,6 +118,7 @@ export class ModelTable {
     const strands = kept.some(({ from }) => from === predecessor) && !this.isLate(predecessor!.id, delivery);
     if (strands ? this.rules.resend === undefined : won.length === 0) return;
     const displaced = this.state.rows.filter((row) => !kept.includes(row)).map(({ from }) => from);
+    if (strands || displaced.length > 0) this.replacers.add(delivery);
     this.update({ rows: kept });
     for (const other of displaced) if (!kept.some(({ from }) => from === other)) this.unload(other);
     if (strands) this.unload(predecessor);
