@@ -113,7 +113,8 @@ export interface Contract {
     each?: Record<string, string[]>;
     files?: number;
   };
-  retention: { snapshotsMs: number };
+  /** `unbrokenMs` is absent unless the file sets it, so that a contract of release 1 keeps its hash. */
+  retention: { snapshotsMs: number; unbrokenMs?: number };
 }
 
 /** Their readers see whole Parquet files, and would show the rows that an Iceberg delete file removes. */

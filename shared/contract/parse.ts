@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
+import { formatDuration } from '../core/durations.js';
 import { UsageError } from '../core/errors.js';
 import { checkColumns } from './columns.js';
 import { nearest, type Finding, type Note, type Path } from './finding.js';
 import { checkFormat } from './format.js';
 import type { Contract } from './model.js';
 import { checkProtection } from './protection.js';
-import { withDefaults, contractSchema, type ContractFile } from './schema.js';
+import { withDefaults, contractSchema, retentionOf, type ContractFile } from './schema.js';
 import { checkSources, hasFixedSource, sourceEntriesOf, fieldNamesOf } from './sources.js';
 import { checkWrite, idleWriteSettings } from './write-checks.js';
 import { readYaml } from './yaml-file.js';
@@ -48,6 +49,7 @@ export function examineContract(text: string): Examination {
     if (sourceEntriesOf(file).some(({ entry }) => !entry.format))
       findings.push(...checkFormat(file.format, file.columns, hasFixedSource(file)));
     findings.push(...checkSources(file), ...checkWrite(file), ...checkExpect(file), ...checkProtection(file));
+    findings.push(...checkRetention(file));
   }
   if (!file || findings.length > 0) return invalid(findings.map(place));
   return {
@@ -56,6 +58,15 @@ export function examineContract(text: string): Examination {
     warnings: idleWriteSettings(file).map(place),
     columnLines: file.columns.map((_, index) => yaml.lineOf(['columns', index])),
   };
+}
+
+function checkRetention(file: ContractFile): Finding[] {
+  const { snapshotsMs, unbrokenMs = 0 } = retentionOf(file);
+  if (!(unbrokenMs > snapshotsMs)) return [];
+  const message =
+    `retention.unbroken is longer than retention.snapshots (${formatDuration(snapshotsMs)}), after which versions ` +
+    'expire. Shorten it, or lengthen retention.snapshots.';
+  return [{ path: ['retention', 'unbroken'], message }];
 }
 
 /** A date's record counts each value in one ledger item. This is about 10,000 short ones. */

@@ -77,7 +77,11 @@ const expect = z.strictObject({
 
 const retention = z.strictObject({
   snapshots: optional(
-    'How long old versions of the table stay readable, such as 12h, 30d or 8w. Default: 30d',
+    'How long the latest 100 versions, and the last of each hour, stay readable, such as 12h, 30d or 8w. Default: 30d',
+    duration,
+  ),
+  unbroken: optional(
+    'How long every version is kept, up to the latest 1,000. A streaming reader may fall this far behind. Default: 24h',
     duration,
   ),
 });
@@ -151,8 +155,12 @@ export function withDefaults(file: ContractFile): Contract {
       each: expect.each,
       files: expect.files,
     },
-    retention: { snapshotsMs: durationMs(file.retention?.snapshots ?? '30d') },
+    retention: retentionOf(file),
   };
+}
+
+export function retentionOf({ retention: { snapshots = '30d', unbroken } = {} }: ContractFile): Contract['retention'] {
+  return { snapshotsMs: durationMs(snapshots), ...(unbroken && { unbrokenMs: durationMs(unbroken) }) };
 }
 
 /** The modes in which new bytes under a loaded key could be either a correction or new rows. */

@@ -1,18 +1,27 @@
 import type { Contract } from '../contract/model.js';
 import type { Field } from '../core/column-type.js';
+import { DAY_MS } from '../core/durations.js';
 import { childFields } from '../core/nested-type.js';
 import type { TableMetadata } from './metadata.js';
 
 const MAX_SNAPSHOT_AGE = 'history.expire.max-snapshot-age-ms';
 const PREVIOUS_VERSIONS = 'write.metadata.previous-versions-max';
 const RECENT_SNAPSHOTS = 'lakegate.history.recent-snapshots';
+const UNBROKEN_AGE = 'lakegate.history.unbroken-ms';
+const UNBROKEN_VERSIONS = 'lakegate.history.unbroken-versions';
 const ADDED_COLUMNS = 'lakegate.added-column-ids';
 const ERASURES = 'lakegate.erasures';
+
+/** Each commit writes the list of all snapshots again, at about 600 bytes each. */
+const MAX_UNBROKEN_VERSIONS = 1000;
 
 interface HistoryLimits {
   /** How long hourly versions are kept. */
   retentionMs: number;
-  /** How many of the newest snapshots a commit keeps, tagged or not. */
+  /** How long every version is kept after it stops being current, and how many are kept for that reason. */
+  unbrokenMs: number;
+  unbrokenVersions: number;
+  /** How many of the newest versions a commit keeps, whatever their age. */
   recentSnapshots: number;
   metadataLogEntries: number;
 }
@@ -25,17 +34,28 @@ export function initialProperties(contract: Contract): Record<string, string> {
     'write.format.default': 'parquet',
     [PREVIOUS_VERSIONS]: '20',
     [RECENT_SNAPSHOTS]: '100',
-    ...retentionProperty(contract),
+    ...withRetention({}, contract),
   };
 }
 
-export function retentionProperty(contract: Contract): Record<string, string> {
-  return { [MAX_SNAPSHOT_AGE]: String(contract.retention.snapshotsMs) };
+export function withRetention(properties: Record<string, string>, { retention }: Contract): Record<string, string> {
+  const next: Record<string, string> = { ...properties, [MAX_SNAPSHOT_AGE]: String(retention.snapshotsMs) };
+  if (retention.unbrokenMs === undefined) delete next[UNBROKEN_AGE];
+  else next[UNBROKEN_AGE] = String(retention.unbrokenMs);
+  return next;
+}
+
+/** For a table that no reader follows, whose commits need not pay for a long history. */
+export function withoutUnbrokenHistory(properties: Record<string, string>): Record<string, string> {
+  return { ...properties, [UNBROKEN_VERSIONS]: '0' };
 }
 
 export function historyLimits({ properties }: TableMetadata): HistoryLimits {
+  const retentionMs = Number(properties[MAX_SNAPSHOT_AGE]);
   return {
-    retentionMs: Number(properties[MAX_SNAPSHOT_AGE]),
+    retentionMs,
+    unbrokenMs: Math.min(retentionMs, Number(properties[UNBROKEN_AGE] ?? DAY_MS)),
+    unbrokenVersions: Number(properties[UNBROKEN_VERSIONS] ?? MAX_UNBROKEN_VERSIONS),
     recentSnapshots: Number(properties[RECENT_SNAPSHOTS]),
     metadataLogEntries: Number(properties[PREVIOUS_VERSIONS]),
   };
@@ -66,7 +86,7 @@ export function withContractProperties(
   own: Record<string, string>,
   other: Record<string, string>,
 ): Record<string, string> {
-  const names = ['comment', MAX_SNAPSHOT_AGE, ...Object.keys(columnProperties([], []))];
+  const names = ['comment', MAX_SNAPSHOT_AGE, UNBROKEN_AGE, ...Object.keys(columnProperties([], []))];
   const kept = Object.entries(own).filter(([name]) => !names.includes(name));
   return Object.fromEntries([...kept, ...Object.entries(other).filter(([name]) => names.includes(name))]);
 }

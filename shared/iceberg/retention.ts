@@ -1,23 +1,29 @@
 // Which snapshots a table keeps. Dropping one deletes nothing: the collector removes files that nothing reaches.
-import { HOUR_MS } from '../core/durations.js';
+import { formatDuration, HOUR_MS } from '../core/durations.js';
 import { UsageError } from '../core/errors.js';
+import { formatCount } from '../core/wording.js';
 import { isIntermediate, versionsOf } from './intermediate.js';
 import type { Snapshot, TableMetadata } from './metadata.js';
 import { historyLimits } from './properties.js';
 import { hourlyTagName, listTags, withTag } from './tags.js';
 
 /**
- * Bounds the metadata however fast commits come. It keeps the recent snapshots, those with a user's tag, and the last
- * of each hour within the retention period, which gets an automatic tag.
+ * Bounds the metadata however fast commits come. It keeps the latest versions with no gap, those with a user's tag, and
+ * the last of each hour within the retention period, which gets an automatic tag.
  */
 export function capSnapshots(metadata: TableMetadata, now: number): TableMetadata {
   const snapshots = versionsOf(metadata);
-  const { recentSnapshots, retentionMs } = historyLimits(metadata);
+  const { recentSnapshots, retentionMs, unbrokenMs, unbrokenVersions } = historyLimits(metadata);
+  // A streaming reader needs the snapshot that it last read, however long that one had been current.
+  const isRecent = (snapshot: Snapshot, index: number): boolean =>
+    index >= snapshots.length - unbrokenVersions &&
+    lastKnownCurrent(snapshot, snapshots[index + 1]) >= now - unbrokenMs;
   const automatic = taggedIds(metadata, true);
   const pinned = taggedIds(metadata, false);
   const expired: Snapshot[] = [];
   let tagged = metadata;
   snapshots.slice(0, -recentSnapshots).forEach((snapshot, index) => {
+    if (isRecent(snapshot, index)) return;
     const { 'snapshot-id': id, 'timestamp-ms': time } = snapshot;
     const retained = time >= now - retentionMs;
     if (retained && automatic.has(id)) return;
@@ -50,6 +56,25 @@ export function expireSnapshots(
     .slice(0, -keepLast)
     .filter((snapshot, index) => isOld(snapshot, index) && !pinned.has(snapshot['snapshot-id']));
   return { metadata: withoutSnapshots(metadata, expired), expired };
+}
+
+/** Which versions a table keeps, for any screen that speaks of it. */
+export interface KeptVersions {
+  /** The rule, in words. */
+  rule: string;
+  /** No version is missing from this time on, in epoch milliseconds. Undefined until the first commit. */
+  unbrokenSince?: number;
+}
+
+export function keptVersions(metadata: TableMetadata): KeptVersions {
+  const { recentSnapshots, retentionMs, unbrokenMs, unbrokenVersions } = historyLimits(metadata);
+  const rule =
+    `Every version for ${formatDuration(unbrokenMs)}, up to the latest ${formatCount(unbrokenVersions)}. The latest ` +
+    `${recentSnapshots} and the last of each hour for ${formatDuration(retentionMs)}. Tagged ones and the current one always.`;
+  const first = versionsOf(metadata).findLast(
+    (version, at, all) => at === 0 || version['parent-snapshot-id'] !== all[at - 1]['snapshot-id'],
+  );
+  return { rule, unbrokenSince: first?.['timestamp-ms'] };
 }
 
 function lastKnownCurrent(snapshot: Snapshot, next: Snapshot): number {

@@ -50,8 +50,10 @@ export async function show(name: string, { json, ...stack }: StackOptions): Prom
     Rows: `${formatCount(table.rows)} in ${plural(table.files, 'file')}, ${formatBytes(table.bytes)}`,
     'Partitioned by': table.partitionBy.join(', ') || undefined,
     Key: table.identifiedBy.join(', ') || undefined,
-    Snapshot: table.snapshotId && `${table.snapshotId} (${plural(table.snapshotCount, 'version')} kept)`,
+    Snapshot: table.snapshotId && `${table.snapshotId} (${plural(table.snapshotCount, 'snapshot')} kept)`,
     Changed: table.committedAt && formatTime(table.committedAt),
+    Keeps: table.kept.rule,
+    'Unbroken since': table.kept.unbrokenSince && formatTime(table.kept.unbrokenSince),
     Tags: table.tags.map((tag) => tag.name).join(', ') || undefined,
     Metadata: table.metadataLocation,
   });
@@ -79,7 +81,17 @@ export async function history(name: string, { json, limit, ...stack }: HistoryOp
     [...(current ? ['(current)'] : intermediate ? ['(intermediate)'] : []), ...tags].join(' '),
     causeText(cause),
   ]);
-  print(formatTable(['SNAPSHOT', 'COMMITTED', 'ADDED', 'REMOVED', 'ROWS', 'TAGS', 'CAUSE'], rows));
+  print(
+    formatTable(['SNAPSHOT', 'COMMITTED', 'ADDED', 'REMOVED', 'ROWS', 'TAGS', 'CAUSE'], rows),
+    formatGaps(all, entries.length),
+  );
+}
+
+/** Nothing unless a version that came just before one of those listed is gone. */
+function formatGaps(all: HistoryEntry[], listed: number): string {
+  const last = all.slice(0, listed).find(({ parentId }, at) => parentId !== all.at(at + 1)?.snapshotId);
+  if (!last) return '';
+  return `Every version from snapshot ${last.snapshotId} on is kept. Some before it have expired: see \`lakegate table show\`.`;
 }
 
 function causeText({ kind, title, loaded, removed }: Cause): string {
@@ -108,6 +120,8 @@ function descriptionJson(table: TableDescription): object {
     key: table.identifiedBy,
     snapshots: table.snapshotCount,
     retention_ms: table.retentionMs,
+    unbroken_ms: table.unbrokenMs,
+    unbroken_since: table.kept.unbrokenSince === undefined ? null : new Date(table.kept.unbrokenSince).toISOString(),
     tags: table.tags.map(({ name, snapshotId }) => ({ name, snapshot_id: String(snapshotId) })),
   };
 }

@@ -54,7 +54,8 @@ export async function expire(name: string, options: ExpireOptions): Promise<void
     (await expireTable(ctx, name, NO_DEADLINE, { olderThan, keepLast, dryRun: isDryRun })).expired;
   let expired = await act(true);
   if (!dryRun && expired.length > 0) {
-    await confirm(`expire ${plural(expired.length, 'version')} of ${name}, which cannot be undone`, options);
+    const harm = 'which cannot be undone and stops any streaming reader that is still at one of them';
+    await confirm(`expire ${plural(expired.length, 'version')} of ${name}, ${harm}`, options);
     expired = await act(false);
   }
   if (options.json) return printJson({ dry_run: dryRun, expired: expired.map(String) });

@@ -59,7 +59,7 @@ function addInfoCommands(group: Command): void {
 
   addStackCommand(group, {
     usage: 'history <name>',
-    description: "List a table's versions, newest first",
+    description: 'List the versions that a table keeps, newest first',
     example: 'table history orders --limit 20',
   })
     .option('--limit <n>', 'only the latest n', wholeNumber(1))

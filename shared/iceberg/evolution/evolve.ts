@@ -2,18 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Contract } from '../../contract/model.js';
 import type { Field } from '../../core/column-type.js';
-import { DAY_MS } from '../../core/durations.js';
+import { formatDuration } from '../../core/durations.js';
 import type { Layout, NewColumn } from '../../core/layout.js';
 import { isLineageColumn } from '../../core/lineage.js';
 import { allFields, withField } from '../../core/nested-type.js';
 import { layoutOf, schemaById, type TableMetadata } from '../metadata.js';
-import {
-  addedColumnIds,
-  columnProperties,
-  historyLimits,
-  initialProperties,
-  retentionProperty,
-} from '../properties.js';
+import { addedColumnIds, columnProperties, historyLimits, initialProperties, withRetention } from '../properties.js';
 import { schemaOf } from '../schema.js';
 import { planColumns, type Continuity, type Findings, type TableChange } from './columns.js';
 import { clashFreeName, formatPartitionTerm, planPartitioning, withoutNameClashes } from './partitioning.js';
@@ -61,7 +55,7 @@ export function evolveTable(
     ...withSchema(metadata, fields, identifierIds(contract, fields)),
     ...planPartitioning(metadata, fields, contract.write.partitionBy),
     'last-column-id': lastColumnId,
-    properties: { ...metadata.properties, ...retentionProperty(contract), ...columnProperties(fields, addedIds) },
+    properties: { ...withRetention(metadata.properties, contract), ...columnProperties(fields, addedIds) },
   };
   // Engines show this property as the table's comment.
   if (contract.description) next.properties.comment = contract.description;
@@ -139,8 +133,10 @@ function tableChanges(before: TableMetadata, after: TableMetadata, { write, rete
     changes.push({ kind: 'description', description: 'Change the description of the table' });
   }
   if (historyLimits(before).retentionMs !== retention.snapshotsMs) {
-    const days = Number((retention.snapshotsMs / DAY_MS).toFixed(3));
-    changes.push({ kind: 'retention', description: `Keep snapshots for ${days} ${days === 1 ? 'day' : 'days'}` });
+    changes.push({
+      kind: 'retention',
+      description: `Keep hourly versions for ${formatDuration(retention.snapshotsMs)}`,
+    });
   }
   return changes;
 }

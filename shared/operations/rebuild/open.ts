@@ -8,7 +8,7 @@ import { storedType } from '../../core/nested-type.js';
 import { evolveTable } from '../../iceberg/evolution/evolve.js';
 import { withoutNameClashes } from '../../iceberg/evolution/partitioning.js';
 import { schemaById, tableFields, type TableMetadata } from '../../iceberg/metadata.js';
-import { addedColumnIds, erasureState } from '../../iceberg/properties.js';
+import { withoutUnbrokenHistory, addedColumnIds, erasureState } from '../../iceberg/properties.js';
 import { nextVersion } from '../../iceberg/version.js';
 import type { Context } from '../../ledger/context.js';
 import { unfinishedErasure } from '../../ledger/erasures.js';
@@ -148,7 +148,8 @@ function refused(outcome: string, refusals: string[]): UsageError {
 
 function withoutHistory(metadata: TableMetadata): TableMetadata {
   const history = { snapshots: [], refs: {}, 'snapshot-log': [], 'metadata-log': [] };
-  return { ...metadata, ...history, 'last-sequence-number': 0, 'current-snapshot-id': undefined };
+  const properties = withoutUnbrokenHistory(metadata.properties);
+  return { ...metadata, ...history, properties, 'last-sequence-number': 0, 'current-snapshot-id': undefined };
 }
 
 /**

@@ -5,6 +5,7 @@ import { formatPartitionTerm } from '../../iceberg/evolution/partitioning.js';
 import { isIntermediate } from '../../iceberg/intermediate.js';
 import { currentSnapshot, layoutOf, schemaById, type Operation, type Snapshot } from '../../iceberg/metadata.js';
 import { historyLimits } from '../../iceberg/properties.js';
+import { keptVersions, type KeptVersions } from '../../iceberg/retention.js';
 import { liveRowsIn, summaryCount } from '../../iceberg/snapshot.js';
 import { listTags, type Tag } from '../../iceberg/tags.js';
 import type { Context } from '../../ledger/context.js';
@@ -38,6 +39,8 @@ export interface TableDescription extends TableSummary {
   identifiedBy: string[];
   snapshotCount: number;
   retentionMs: number;
+  unbrokenMs: number;
+  kept: KeptVersions;
   /** Users' tags only. */
   tags: Tag[];
 }
@@ -82,6 +85,8 @@ export async function describeTable(ctx: Context, name: string): Promise<TableDe
     identifiedBy: (schemaById(metadata)['identifier-field-ids'] ?? []).map(nameOf),
     snapshotCount: metadata.snapshots.length,
     retentionMs: historyLimits(metadata).retentionMs,
+    unbrokenMs: historyLimits(metadata).unbrokenMs,
+    kept: keptVersions(metadata),
     tags: listTags(metadata).filter((tag) => !tag.automatic),
   };
 }

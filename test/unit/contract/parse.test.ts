@@ -172,6 +172,7 @@ describe('a faulty contract', () => {
     ['format: { trailer: { starts_with: T, sums: { day: 2 } } }', 'does not fit "day"'],
     ['checks: { max_rejected_share: 5 }', 'Write 5% as 0.05'],
     ['checks: { min_rows: 1.5 }', 'a whole number'],
+    ['retention: { unbroken: 5w }', 'longer than retention.snapshots (30 days)'],
     ['retention: { snapshots: 30 }', 'as in 30d'],
     ['expect: { by: "25:00" }', 'not a time of day'],
     ['expect: { by: "06:00", except: [2026-02-30] }', 'not a date'],

@@ -28,6 +28,7 @@ describe('a diff gives old and new values', () => {
       'Change source.batch.settle from 5m to 1h',
     ],
     ['', 'source: { match: "in/*" }', 'Change source.match from "t/**" to "in/*"'],
+    ['retention: { unbroken: 2d }', 'retention: { unbroken: 1w }', 'Change retention.unbroken from 2d to 1w'],
     ['retention: { snapshots: 2d }', 'retention: { snapshots: 1w }', 'Change retention.snapshots from 2d to 1w'],
     ['write: { partition_by: [id] }', 'write: { partition_by: [n] }', 'Change write.partition_by from [id] to [n]'],
     ['description: Old', 'description: New', 'Change description from Old to New'],

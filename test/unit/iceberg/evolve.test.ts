@@ -51,7 +51,7 @@ describe('evolveTable', () => {
       'Drop column d',
       'Reorder the columns',
       'Partition new data by month(e)',
-      'Keep snapshots for 7 days',
+      'Keep hourly versions for 7 days',
     ]);
     await table.save(metadata);
     expect(ids(table)).toEqual(['cc=3', 'a=1', 'b=2', 'e=7', '_delivery_id=5', '_source_line=6']);

@@ -3,7 +3,8 @@ import { addressOf } from '../../../shared/core/location.js';
 import { reachableFiles } from '../../../shared/iceberg/manifests/file-index.js';
 import type { Snapshot } from '../../../shared/iceberg/metadata.js';
 import { resolveSnapshot } from '../../../shared/iceberg/resolve-snapshot.js';
-import { expireSnapshots } from '../../../shared/iceberg/retention.js';
+import { capSnapshots, expireSnapshots, keptVersions } from '../../../shared/iceberg/retention.js';
+import { nextSnapshot, withSnapshot } from '../../../shared/iceberg/snapshot.js';
 import { listTags, removeTag, setTag } from '../../../shared/iceberg/tags.js';
 import { fakeFile, TestTable } from '../../support/iceberg.js';
 
@@ -52,6 +53,30 @@ describe('history', () => {
     await table.commit([fakeFile('late')]);
     expect(table.metadata.snapshots).toHaveLength(101);
     expect(listTags(table.metadata).map((tag) => tag.name)).toEqual(['audit']);
+  });
+
+  it.each([
+    // The version that was current when the period began counts too.
+    [{}, 10 * MINUTE, 145, '24 hours'],
+    [{ unbroken: '3d' }, 30 * MINUTE, 145, '3 days'],
+    [{ snapshots: '2h' }, MINUTE, 121, '2 hours'],
+    [{ unbroken: '90m' }, MINUTE, 100, '90 minutes'],
+    [{}, MINUTE, 1000, '24 hours'],
+  ])('under %j, with a commit every %d ms, keeps %d versions unbroken', async (retention, interval, count, period) => {
+    const { ctx, ...table } = await TestTable.create(['id int'], { retention });
+    let { metadata } = table;
+    let now = ctx.clock.now();
+    for (let commit = 0; commit < count + 130; commit++) {
+      metadata = withSnapshot(metadata, nextSnapshot(metadata, [], [], { now: (now += interval), ids: ctx.ids }));
+      if (commit > count) metadata = capSnapshots(metadata, now);
+    }
+    const { rule, unbrokenSince } = keptVersions(metadata);
+    const unbroken = metadata.snapshots.filter((snapshot) => snapshot['timestamp-ms'] >= unbrokenSince);
+    expect(numbers(unbroken).at(-1) - numbers(unbroken)[0] + 1).toBe(unbroken.length);
+    // The one before them may be the last of its hour.
+    expect([count, count + 1, count + 2]).toContain(unbroken.length);
+    expect(rule).toContain(`Every version for ${period}, up to the latest 1,000.`);
+    expect(expireSnapshots(metadata, { now }).metadata.snapshots.slice(-count)).toEqual(unbroken.slice(-count));
   });
 
   it('answers any time with the right snapshot, or says that it may not be', async () => {
