@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
 import { formatColumnType, type Field } from '../../../../../shared/core/column-type.js';
-import { HOUR_MS } from '../../../../../shared/core/durations.js';
 import { isLineageColumn } from '../../../../../shared/core/lineage.js';
 import { formatCount, plural } from '../../../../../shared/core/wording.js';
 import type { HistoryEntry, TableDescription } from '../../../../../shared/table/read/describe.js';
@@ -81,13 +80,12 @@ function Description({ text }: { text: string }): VNode {
 }
 
 function totalsOf({ rows, files, bytes, snapshotCount }: TableDescription): string {
-  return [plural(rows, 'row'), plural(files, 'data file'), formatSize(bytes), plural(snapshotCount, 'version')].join(
+  return [plural(rows, 'row'), plural(files, 'data file'), formatSize(bytes), plural(snapshotCount, 'snapshot')].join(
     ' · ',
   );
 }
 
 function SchemaTab({ table }: TabProps): VNode {
-  const hours = Math.round(table.retentionMs / HOUR_MS);
   return (
     <>
       <List items={table.fields} columns={COLUMNS} keyOf={({ id }) => id} />
@@ -96,7 +94,8 @@ function SchemaTab({ table }: TabProps): VNode {
           of={{
             'Partitioned by': <Text>{table.partitionBy.join(', ') || 'Nothing'}</Text>,
             Key: table.identifiedBy.length > 0 && <Text>{table.identifiedBy.join(', ')}</Text>,
-            'Versions kept': hours < 48 ? plural(hours, 'hour') : plural(Math.round(hours / 24), 'day'),
+            'Versions kept': table.kept.rule,
+            'Unbroken since': table.kept.unbrokenSince && formatTime(table.kept.unbrokenSince),
             Location: <code>{table.location}</code>,
             Metadata: <code>{table.metadataLocation}</code>,
           }}
