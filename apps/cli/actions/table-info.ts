@@ -8,6 +8,7 @@ import {
   describeTable,
   listTables,
   tableHistory,
+  type HistoryEntry,
   type TableDescription,
   type TableSummary,
 } from '../../../shared/table/read/describe.js';
