@@ -38,7 +38,20 @@ const onGlue =
 const copy: Needs = (input) => {
   const [path, VersionId] = input.CopySource.split('?versionId=');
   const [Bucket, ...key] = decodeURIComponent(path).split('/');
-  return [...read({ Bucket, Key: key.join('/'), VersionId }), ...write(input)];
+  const source = { Bucket, Key: key.join('/'), VersionId };
+  // S3 copies both kinds unless it is told not to.
+  const extras = [
+    input.TaggingDirective !== 'REPLACE' && 'Tagging',
+    input.AnnotationDirective !== 'EXCLUDE' && 'Annotation',
+  ];
+  return [
+    ...read(source),
+    ...write(input),
+    ...extras.filter(Boolean).flatMap((kind) => [
+      [`s3:GetObject${kind}`, objectArn(source)],
+      [`s3:PutObject${kind}`, objectArn(input)],
+    ]),
+  ];
 };
 
 const NEEDS: Record<string, Needs> = {
@@ -92,6 +105,9 @@ function needsToLearnOfAbsence(command: string, input): ReturnType<Needs> {
   return NEEDS[command] === read ? NEEDS.ListObjectsV2(input) : [];
 }
 
+/** The names of the SDK commands that anyone has sent. */
+export const sentCommands = new Set<string>();
+
 /** Notes every call of an adapter. `before` sees each first, and may throw to make it fail. No policy allows an unknown call. */
 export function record(adapter, calls: Access[], before: (command: string, input) => void) {
   const note = (needs: ReturnType<Needs>) =>
@@ -100,6 +116,7 @@ export function record(adapter, calls: Access[], before: (command: string, input
     (next, { commandName }) =>
     async (request) => {
       const command = commandName.replace(/Command$/, '');
+      sentCommands.add(command);
       note(NEEDS[command]?.(request.input) ?? [[`unknown:${command}`, '*']]);
       before(command, request.input);
       return next(request).catch((error) => {

@@ -1,0 +1,33 @@
+// Mirrors and upkeep.
+import { expect, it } from 'vitest';
+import { csvOf, idsIn, range, uploadUnannounced } from '../../e2e/harness.js';
+import { apply, aws, deliver, HOUR, operate } from './session.js';
+
+export function mirrors() {
+  it('mirrors, compacts, expires, collects and trims', async () => {
+    await apply('mirrored', 'publish: [glue, delta, hudi]', 'retention: { snapshots: 1d }', 'new_columns: add');
+    aws.failNext('GetTable');
+    for (const id of range(0, 12)) await deliver(`mirrored/${id}.csv`, csvOf([id]));
+    await aws.breakingUpload(/^mirrored.data/, () => expect(aws.invoke('maintain')).rejects.toThrow('lost'));
+    for (const id of range(12, 9)) {
+      aws.advance(5 * 24 * HOUR);
+      if (id < 16) await aws.invoke('maintain');
+      await deliver(`mirrored/${id}.csv`, csvOf([id]));
+    }
+    await deliver('mirrored/wider.csv', 'id,name,extra\n21,x,y\n');
+    await aws.invoke('alert');
+    expect(await idsIn(aws.admin, 'mirrored')).toEqual(range(0, 22));
+  });
+
+  it('has an operator publish, update and remove mirrors', async () => {
+    await apply('shown', 'publish: [glue, delta, hudi]', 'new_columns: add');
+    await operate('table mirror shown');
+    await uploadUnannounced(aws.admin, 'shown/a.csv', 'id,name,extra\n1,x,y\n');
+    await operate('load shown/a.csv');
+    await operate('table mirror shown');
+    await apply('shown');
+    await operate('table mirror shown');
+    for (const mirror of ['glue', 'delta', 'hudi']) await operate(`table mirror shown --remove ${mirror} --yes`);
+    expect(await aws.admin.glue.get({ format: 'iceberg', table: 'shown' })).toBeUndefined();
+  });
+}
