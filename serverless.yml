@@ -9,6 +9,7 @@ plugins:
 params:
   default:
     kmsKey: ''
+    enforceKey: true
     objectLockDays: 0
     objectLockMode: GOVERNANCE
     rawBucket: ''
@@ -18,6 +19,9 @@ params:
     alertWebhook: ''
     alertValues: false
     glueDatabase: lakegate_${sls:stage}
+    createGlueDatabases: true
+    tableBucket: ''
+    datasetMetrics: true
     validateConcurrency: 50
     retryBaseSeconds: 15
     graceSeconds: 86400
@@ -60,6 +64,7 @@ provider:
     LAKEGATE_MAX_RECEIVES: '${self:custom.maxReceives}'
     LAKEGATE_RETRY_BASE_SECONDS: ${env:LAKEGATE_RETRY_BASE_SECONDS, param:retryBaseSeconds}
     LAKEGATE_GRACE_SECONDS: ${env:LAKEGATE_GRACE_SECONDS, param:graceSeconds}
+    LAKEGATE_DATASET_METRICS: ${param:datasetMetrics}
 
 # Each function is the one bundle that "npm run build" makes of its file in functions/.
 package:
@@ -99,6 +104,8 @@ functions:
     package: { patterns: [dist/functions/mirror.mjs] }
     role: MirrorRole
     timeout: 300
+    environment:
+      LAKEGATE_TABLE_BUCKET_ARN: ${env:LAKEGATE_TABLE_BUCKET_ARN, self:custom.refs.tableBucket}
     events:
       - sqs:
           arn: !GetAtt MirrorQueue.Arn
@@ -159,6 +166,7 @@ resources:
   - ${file(stack/existing-bucket.yml)}
   - ${file(stack/tables.yml)}
   - ${file(stack/glue.yml)}
+  - ${file(stack/optional-glue.yml)}
   - ${file(stack/topics.yml)}
   - ${file(stack/alarms.yml)}
   - ${file(stack/dashboard.yml)}

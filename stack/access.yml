@@ -48,6 +48,9 @@ Resources:
           - Effect: Allow
             Action: [glue:GetTable, glue:CreateTable, glue:UpdateTable, glue:DeleteTable]
             Resource: '${self:custom.iam.glueTables}'
+          - ${self:custom.iam.createTables}
+          - ${self:custom.iam.writeTables}
+          - ${self:custom.iam.useKeyForTables}
           - { Effect: Allow, Action: '${self:custom.iam.consumeActions}', Resource: !GetAtt DeadLetterQueue.Arn }
           - Effect: Allow
             Action: sqs:SendMessage

@@ -87,6 +87,46 @@ Resources:
       Statistic: Sum
       Dimensions: [{ Name: ApiId, Value: !Ref HttpApi }]
 
+  # A throttle is no error, and uses up one of a message's receives.
+  ValidateThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: &throttles
+        <<: *errors
+        AlarmDescription: Lambda refused to run the function. Raise the account's concurrency quota, or lower validateConcurrency.
+        MetricName: Throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref ValidateLambdaFunction }]
+  CommitThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref CommitLambdaFunction }]
+  MirrorThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref MirrorLambdaFunction }]
+  MaintainThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref MaintainLambdaFunction }]
+  SweepThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref SweepLambdaFunction }]
+  AlertThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref AlertLambdaFunction }]
+  ApiThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref ApiLambdaFunction }]
+
   LateFeedsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

@@ -87,3 +87,26 @@ Resources:
             Status: Enabled
             ExpirationInDays: ${param:accessLogDays}
             NoncurrentVersionExpiration: { NoncurrentDays: 1 }
+
+  # For "publish: [s3tables]".
+  TableBucket:
+    Type: AWS::S3Tables::TableBucket
+    Condition: HasTableBucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      TableBucketName: ${self:custom.refs.tableBucketName}
+      EncryptionConfiguration: !If
+        - HasKey
+        - { SSEAlgorithm: 'aws:kms', KMSKeyArn: '${self:custom.refs.key}' }
+        - { SSEAlgorithm: AES256 }
+      # The mirror cannot delete a file, so only this takes away those that no snapshot lists.
+      UnreferencedFileRemoval: { Status: Enabled, UnreferencedDays: 3, NoncurrentDays: 10 }
+  TableNamespace:
+    Type: AWS::S3Tables::Namespace
+    Condition: HasTableBucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      TableBucketARN: !GetAtt TableBucket.TableBucketARN
+      Namespace: lake

@@ -43,6 +43,15 @@ Resources:
               ["AWS/Lambda", "Errors", "FunctionName", "${AlertLambdaFunction}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${ApiLambdaFunction}"]] } },
           { "type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Function throttles", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ValidateLambdaFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${CommitLambdaFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${MirrorLambdaFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${MaintainLambdaFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${SweepLambdaFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${AlertLambdaFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ApiLambdaFunction}"]] } },
+          { "type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Late feeds and stopped mirrors", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
               ["Lakegate", "LateFeeds", "service", "lakegate", "stage", "${sls:stage}"],
               ["Lakegate", "MirrorsStopped", "service", "lakegate", "stage", "${sls:stage}"]] } },

@@ -25,3 +25,13 @@ Resources:
             Condition:
               StringEquals:
                 aws:SourceAccount: !Ref AWS::AccountId
+          # S3 Tables creates no table under a key that its maintenance cannot use.
+          - !If
+            - HasTableBucket
+            - Sid: LetTablesBeMaintained
+              Effect: Allow
+              Principal: { Service: maintenance.s3tables.amazonaws.com }
+              Action: [kms:GenerateDataKey, kms:Decrypt]
+              Resource: '*'
+              Condition: ${self:custom.iam.forTables}
+            - !Ref AWS::NoValue

@@ -11,7 +11,10 @@ Outputs:
   MirrorQueue: { Value: !Ref MirrorQueue }
   CatalogTable: { Value: !Ref CatalogTable }
   LedgerTable: { Value: !Ref LedgerTable }
-  GlueDatabase: { Value: !Ref IcebergDatabase }
+  GlueDatabase: { Value: '${param:glueDatabase}' }
+  TableBucketArn: { Condition: HasTableBucket, Value: !GetAtt TableBucket.TableBucketARN }
+  # Lake Formation's grants name it.
+  MirrorRole: { Value: !GetAtt MirrorRole.Arn }
   AlertTopic: { Value: !Ref AlertTopic }
   AlarmTopic: { Value: !Ref AlarmTopic }
   Dashboard: { Value: !Ref Dashboard }

@@ -43,6 +43,13 @@ Resources:
       PolicyDocument:
         Version: '2012-10-17'
         Statement:
+          - &tlsOnly
+            Sid: TlsOnly
+            Effect: Deny
+            Principal: '*'
+            Action: sqs:*
+            Condition: { Bool: { 'aws:SecureTransport': 'false' } }
+            Resource: !GetAtt IngestQueue.Arn
           - !If
             - MakesRawBucket
             - Effect: Allow
@@ -62,3 +69,18 @@ Resources:
               Condition:
                 ArnEquals:
                   aws:SourceArn: !GetAtt ArrivalRule.Arn
+  DeadLetterQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref DeadLetterQueue]
+      PolicyDocument: { Version: '2012-10-17', Statement: [{ <<: *tlsOnly, Resource: !GetAtt DeadLetterQueue.Arn }] }
+  WakeUpQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref WakeUpQueue]
+      PolicyDocument: { Version: '2012-10-17', Statement: [{ <<: *tlsOnly, Resource: !GetAtt WakeUpQueue.Arn }] }
+  MirrorQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref MirrorQueue]
+      PolicyDocument: { Version: '2012-10-17', Statement: [{ <<: *tlsOnly, Resource: !GetAtt MirrorQueue.Arn }] }

@@ -111,6 +111,9 @@ Resources:
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt LedgerTable.Arn
                 Condition: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': 'outbox#*' } }
+              - ${self:custom.iam.createTables}
+              - ${self:custom.iam.writeTables}
+              - ${self:custom.iam.useKeyForTables}
               - ${self:custom.iam.useKey}
 
   MaintainRole:

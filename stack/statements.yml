@@ -12,12 +12,12 @@ consumeActions: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibil
 mirrorFiles: [!Sub '${LakeBucket.Arn}/*/_delta_log/*', !Sub '${LakeBucket.Arn}/_hudi/*']
 glueTables:
   - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog'
-  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${IcebergDatabase}'
-  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${IcebergDatabase}/*'
-  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${DeltaDatabase}'
-  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${DeltaDatabase}/*'
-  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${HudiDatabase}'
-  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${HudiDatabase}/*'
+  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${param:glueDatabase}'
+  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${param:glueDatabase}/*'
+  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${param:glueDatabase}_delta'
+  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${param:glueDatabase}_delta/*'
+  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${param:glueDatabase}_hudi'
+  - !Sub 'arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${param:glueDatabase}_hudi/*'
 
 readRaw: { Effect: Allow, Action: [s3:GetObject, s3:GetObjectVersion], Resource: '${self:custom.refs.rawObjects}' }
 readLake: { Effect: Allow, Action: s3:GetObject, Resource: !Sub '${LakeBucket.Arn}/*' }
@@ -47,8 +47,32 @@ useKey: !If
           - !Sub 'dynamodb.${AWS::Region}.amazonaws.com'
   - !Ref AWS::NoValue
 readWithKey: !If [HasKey, { <<: *useKey, Action: kms:Decrypt }, !Ref AWS::NoValue]
-useRawBucketKey: !If [HasRawBucketKey, { <<: *useKey, Resource: '${param:rawBucketKey}' }, !Ref AWS::NoValue]
+useRawBucketKey: !If [HasRawBucketKey, { <<: *useKey, Resource: '${self:custom.refs.rawBucketKey}' }, !Ref AWS::NoValue]
 readWithRawBucketKey: !If
   - HasRawBucketKey
-  - { <<: *useKey, Action: kms:Decrypt, Resource: '${param:rawBucketKey}' }
+  - { <<: *useKey, Action: kms:Decrypt, Resource: '${self:custom.refs.rawBucketKey}' }
+  - !Ref AWS::NoValue
+
+# S3 Tables. A table's ARN has its id and not its name, so these cover every table in the stack's table bucket.
+createTables: !If
+  - HasTableBucket
+  - { Effect: Allow, Action: s3tables:CreateTable, Resource: !GetAtt TableBucket.TableBucketARN }
+  - !Ref AWS::NoValue
+writeTables: !If
+  - HasTableBucket
+  - Effect: Allow
+    Action:
+      - s3tables:GetTableMetadataLocation
+      - s3tables:UpdateTableMetadataLocation
+      - s3tables:GetTableData
+      - s3tables:PutTableData
+      - s3tables:PutTableMaintenanceConfiguration
+    Resource: !Sub '${TableBucket.TableBucketARN}/table/*'
+  - !Ref AWS::NoValue
+forTables:
+  StringLike:
+    kms:EncryptionContext:aws:s3:arn: !Sub 'arn:${AWS::Partition}:s3tables:${AWS::Region}:${AWS::AccountId}:bucket/${AWS::StackName}-tables/*'
+useKeyForTables: !If
+  - HasTableBucket
+  - !If [HasKey, { <<: *useKey, Condition: '${self:custom.iam.forTables}' }, !Ref AWS::NoValue]
   - !Ref AWS::NoValue

@@ -16,13 +16,27 @@ Resources:
       PolicyDocument:
         Version: '2012-10-17'
         Statement:
-          - Effect: Allow
+          - &tlsOnly
+            Sid: TlsOnly
+            Effect: Deny
+            Principal: '*'
+            # A topic's policy takes no wildcard for its actions.
+            Action: [sns:Publish, sns:Subscribe]
+            Condition: { Bool: { 'aws:SecureTransport': 'false' } }
+            Resource: !Ref AlarmTopic
+          - Sid: LetAlarmsPublish
+            Effect: Allow
             Principal: { Service: cloudwatch.amazonaws.com }
             Action: sns:Publish
             Resource: !Ref AlarmTopic
             Condition:
               StringEquals:
                 aws:SourceAccount: !Ref AWS::AccountId
+  AlertTopicPolicy:
+    Type: AWS::SNS::TopicPolicy
+    Properties:
+      Topics: [!Ref AlertTopic]
+      PolicyDocument: { Version: '2012-10-17', Statement: [{ <<: *tlsOnly, Resource: !Ref AlertTopic }] }
 
   AlertEmail:
     Type: AWS::SNS::Subscription

@@ -67,6 +67,7 @@ function offlineEnvironment(info: StackInfo): NodeJS.ProcessEnv {
     AWS_SECRET_ACCESS_KEY: LOCAL_CREDENTIALS.secretAccessKey,
     AWS_EC2_METADATA_DISABLED: 'true',
     LAKEGATE_ALERT_TOPIC: 'none',
+    LAKEGATE_TABLE_BUCKET_ARN: '',
     LAKEGATE_SCHEDULES_ENABLED: 'false',
   };
 }

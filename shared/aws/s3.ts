@@ -134,8 +134,9 @@ export class S3Objects implements ObjectStore {
       Key: to.key,
       CopySource: from.versionId ? `${path}?versionId=${encodeURIComponent(from.versionId)}` : path,
       CopySourceIfMatch: exactVersion(from).IfMatch,
-      // Copying the source's tags would need the right to read and write tags.
+      // Copying the source's tags or annotations would need the rights to read and write those.
       TaggingDirective: 'REPLACE',
+      AnnotationDirective: 'EXCLUDE',
     });
     const action = `copy ${locationOf(from)} to ${locationOf(to)}`;
     await orGone(

@@ -63,6 +63,7 @@ export function stageContext({ name, stackName, region, stack }: Stage): Context
     AWS_REGION: region,
     LAKEGATE_STAGE: name,
     LAKEGATE_SECRETS_DIR: undefined,
+    LAKEGATE_TABLE_BUCKET_ARN: stack.outputs.TableBucketArn,
     ...Object.fromEntries(variables),
   });
   return withSecrets(withGlue(createContext(connection), connection), connection);

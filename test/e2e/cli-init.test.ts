@@ -25,7 +25,9 @@ it('adds what a folder lacks, and changes nothing that it has', async () => {
   const load = (path: string, installed = '') =>
     parse(readFileSync(path, 'utf8').replaceAll(installed, ''), { logLevel: 'error' });
   const service = load(join(dir, 'serverless.yml'), 'node_modules/lakegate/');
-  expect(service).toEqual({ ...load('serverless.yml'), plugins: undefined });
+  const ours = load('serverless.yml');
+  const params = { default: { ...ours.params.default, datasetMetrics: false } };
+  expect(service).toEqual({ ...ours, params, plugins: undefined });
 });
 
 it('writes nothing in a dry run, and refuses a file as the folder', async () => {

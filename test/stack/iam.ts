@@ -14,6 +14,8 @@ const listOf = (value) => [value ?? []].flat();
 const OPERATORS = {
   Bool: (fact, values) => values.includes(fact),
   StringEquals: (fact, values) => values.includes(fact),
+  StringNotEquals: (fact, values) => !values.includes(fact),
+  Null: (fact, values) => values.includes(String(fact === undefined)),
   StringLike: (fact, values, facts) => fact !== undefined && values.some((value) => matches(value, fact, facts)),
   'ForAllValues:StringEquals': (fact, values) => fact === undefined || values.includes(fact),
   'ForAllValues:StringLike': (fact, values) => fact === undefined || values.some((value) => matches(value, fact)),
@@ -48,15 +50,16 @@ export function statementsOf(stack, id: string) {
 }
 
 export function isDeniedByBucket(stack, access: Access, facts: Facts = {}) {
-  const statements = stack.idsOf('AWS::S3::BucketPolicy').flatMap((id) => {
-    const bucket = `arn:aws:s3:::${stack.properties(id).Bucket}`;
-    return `${access.resource}/`.startsWith(`${bucket}/`) ? statementsOf(stack, id) : [];
-  });
-  return statements.some(
-    (one) =>
-      one.Effect === 'Deny' &&
-      one.Principal === '*' &&
-      applies(one, access, { 'aws:SecureTransport': 'true', ...facts }),
+  return stack
+    .idsOf('AWS::S3::BucketPolicy')
+    .filter((id) => `${access.resource}/`.startsWith(`arn:aws:s3:::${stack.properties(id).Bucket}/`))
+    .some((id) => refuses(stack, id, access, { 'aws:SecureTransport': 'true', ...facts }));
+}
+
+/** Whether the policy of a queue, topic or bucket refuses this to everyone. */
+export function refuses(stack, policy: string, access: Access, facts: Facts) {
+  return statementsOf(stack, policy).some(
+    (one) => one.Effect === 'Deny' && one.Principal === '*' && applies(one, access, facts),
   );
 }
 

@@ -1,14 +1,16 @@
 import { rmSync } from 'node:fs';
-import { beforeAll, describe, expect, it, vi } from 'vitest';
+import { beforeAll, describe, expect, it } from 'vitest';
 import { METRIC_UNITS } from '../../shared/core/ports/metrics.js';
-import { powertoolsMetrics } from '../../shared/runtime/metrics.js';
 import { copyProject, packageProject } from '../support/package.js';
 import { ACCOUNT, arnOf, resolveTemplate } from '../support/template.js';
-import { admits, grantsOf, isAllowed, isDeniedByBucket, statementsOf } from './iam.js';
+import { admits, grantsOf, isAllowed, isDeniedByBucket, refuses, statementsOf } from './iam.js';
+import { lint } from './lint.js';
+import { emittedMetrics } from './metrics.js';
 import { propertyFaults, stuckResources, unknownAttributes } from './specification.js';
 
 const LONGEST_STAGE = 'acme-production-europe';
 const [OWN_KEY, RAW_KEY] = [arnOf('kms', 'key/own'), arnOf('kms', 'key/raw')];
+const EVERY_METRIC = Object.fromEntries(Object.keys(METRIC_UNITS).map((name) => [name, 1]));
 const OURS = { 'aws:SourceAccount': ACCOUNT };
 const ALERTS = { alertEmail: 'ops@example.com', alertWebhook: 'https://hooks.example.com/a', alertValues: true };
 
@@ -16,20 +18,53 @@ const ALERTS = { alertEmail: 'ops@example.com', alertWebhook: 'https://hooks.exa
 const VARIANTS = [
   { name: 'by default', stage: 'dev', parameters: {}, raw: 'lakegate-raw' },
   {
-    name: 'with a new key, Object Lock and alerts',
+    name: 'with a new key, Object Lock, alerts and a table bucket',
     stage: LONGEST_STAGE,
-    parameters: { kmsKey: 'create', objectLockDays: 400, objectLockMode: 'COMPLIANCE', logDays: 90, ...ALERTS },
+    parameters: {
+      kmsKey: 'create',
+      objectLockDays: 400,
+      objectLockMode: 'COMPLIANCE',
+      logDays: 90,
+      tableBucket: 'create',
+      ...ALERTS,
+    },
     raw: 'lakegate-raw',
     key: 'DataKey.Arn',
   },
   {
-    name: 'with an existing bucket and keys',
+    name: 'with an existing bucket and keys, and no Glue databases',
     stage: 'prod',
-    parameters: { kmsKey: OWN_KEY, rawBucket: 'vendor-drop', rawBucketKey: RAW_KEY, ...ALERTS },
+    parameters: {
+      kmsKey: OWN_KEY,
+      rawBucket: 'vendor-drop',
+      rawBucketKey: RAW_KEY,
+      createGlueDatabases: false,
+      datasetMetrics: false,
+      ...ALERTS,
+    },
     raw: 'vendor-drop',
     key: OWN_KEY,
   },
 ];
+
+const templates = {};
+
+beforeAll(async () => {
+  for (const { stage, parameters } of VARIANTS) {
+    const project = copyProject(stage, parameters);
+    templates[stage] = await packageProject(project, stage).finally(() => rmSync(project, { recursive: true }));
+  }
+});
+
+// All in one run, since it is slow to start.
+it('passes cfn-lint in every variant, which finds out a small template that is wrong', async () => {
+  const { Metadata } = templates.dev;
+  const Queue = { Type: 'AWS::SQS::Queue', Properties: { KmsMasterKeyId: 'create' } };
+  expect(await lint({ ...templates, wrong: { Metadata, Resources: { Queue } } })).toEqual({
+    ...Object.fromEntries(VARIANTS.map(({ stage }) => [stage, []])),
+    wrong: expect.arrayContaining([expect.stringMatching(/^E.*KmsMasterKeyId/)]),
+  });
+}, 900_000);
 
 describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) => {
   const ownBuckets = [...(parameters.rawBucket ? [] : ['RawBucket']), 'QuarantineBucket', 'LakeBucket'];
@@ -41,9 +76,8 @@ describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) 
   let template;
   let stack;
 
-  beforeAll(async () => {
-    const project = copyProject(stage, parameters);
-    template = await packageProject(project, stage).finally(() => rmSync(project, { recursive: true }));
+  beforeAll(() => {
+    template = templates[stage];
     stack = resolveTemplate(template, { stackName: `lakegate-${stage}` });
   });
 
@@ -103,7 +137,14 @@ describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) 
   });
 
   it('retains all that holds data, and the key', () => {
-    const types = ['SQS::Queue', 'DynamoDB::Table', 'Glue::Database', 'KMS::Key'];
+    const types = [
+      'SQS::Queue',
+      'DynamoDB::Table',
+      'Glue::Database',
+      'KMS::Key',
+      'S3Tables::TableBucket',
+      'S3Tables::Namespace',
+    ];
     for (const id of [...buckets, ...types.flatMap((type) => stack.idsOf(`AWS::${type}`))]) {
       const { DeletionPolicy, UpdateReplacePolicy } = stack.resources[id];
       expect(`${id} ${DeletionPolicy} ${UpdateReplacePolicy}`).toMatch(/ Retain(ExceptOnCreate)? Retain$/);
@@ -120,6 +161,74 @@ describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) 
     const queues = all('AWS::SQS::Queue').map((queue) => [queue.SqsManagedSseEnabled, queue.KmsMasterKeyId]);
     expect(queues).toEqual(Array(4).fill([!key, key]));
     expect(all('AWS::SNS::Topic').map((topic) => topic.KmsMasterKeyId)).toEqual([key ?? 'alias/aws/sns', key]);
+  });
+
+  it('refuses requests without TLS at every queue and topic', () => {
+    const guarded = [
+      ...stack
+        .idsOf('AWS::SQS::Queue')
+        .map((id) => [id, 'sqs:SendMessage', arnOf('sqs', stack.outputs[id].split('/').at(-1))]),
+      ...stack.idsOf('AWS::SNS::Topic').map((id) => [id, 'sns:Publish', stack.outputs[id]]),
+    ];
+    expect(guarded).toHaveLength(6);
+    for (const [id, action, resource] of guarded) {
+      const { Queues, Topics } = stack.properties(`${id}Policy`);
+      expect(Queues ?? Topics).toEqual([stack.outputs[id]]);
+      const over = (tls: string) => refuses(stack, `${id}Policy`, { action, resource }, { 'aws:SecureTransport': tls });
+      expect([over('false'), over('true')], id).toEqual([true, false]);
+    }
+  });
+
+  it.each(ownBuckets)('lets no upload to %s choose other encryption than a chosen key', (id) => {
+    const isRefused = (algorithm?: string, keyId?: string, sendersAlgorithm?: string) =>
+      isDeniedByBucket(stack, object('PutObject', `${stack.outputs[id]}/a`), {
+        's3:x-amz-server-side-encryption': algorithm,
+        's3:x-amz-server-side-encryption-aws-kms-key-id': keyId,
+        's3:x-amz-server-side-encryption-customer-algorithm': sendersAlgorithm,
+      });
+    expect([isRefused(), isRefused('aws:kms', key), isRefused(undefined, key)]).toEqual([false, false, false]);
+    const others = [
+      ['AES256'],
+      ['aws:kms'],
+      ['aws:kms', RAW_KEY],
+      ['aws:kms:dsse', key],
+      [undefined, undefined, 'AES256'],
+    ];
+    expect(others.map((headers) => isRefused(...headers))).toEqual(others.map(() => key !== undefined));
+  });
+
+  it('makes the Glue databases unless told not to, and lets the mirror use them either way', () => {
+    const names = ['', '_delta', '_hudi'].map((suffix) => `lakegate_${stage}${suffix}`);
+    const made = all('AWS::Glue::Database').map(({ DatabaseInput }) => DatabaseInput.Name);
+    expect(made).toEqual(parameters.createGlueDatabases === false ? [] : names);
+    expect(stack.outputs.GlueDatabase).toBe(names[0]);
+    for (const name of names) {
+      const update = { action: 'glue:UpdateTable', resource: arnOf('glue', `table/${name}/orders`) };
+      expect(whoMay(update)).toEqual(['MirrorRole', 'OperatorPolicy']);
+    }
+  });
+
+  it('has a table bucket if asked, which only the mirror function and operators write to', () => {
+    const bucket = arnOf('s3tables', `bucket/lakegate-${stage}-tables`);
+    const [arn, writers] = parameters.tableBucket ? [bucket, ['MirrorRole', 'OperatorPolicy']] : [undefined, []];
+    expect(stack.outputs.TableBucketArn).toBe(arn);
+    expect(stack.properties('MirrorLambdaFunction').Environment.Variables.LAKEGATE_TABLE_BUCKET_ARN).toBe(arn ?? '');
+    expect(whoMay({ action: 's3tables:CreateTable', resource: bucket })).toEqual(writers);
+    expect(whoMay({ action: 's3tables:PutTableData', resource: `${bucket}/table/id` })).toEqual(writers);
+    expect(whoMay({ action: 's3tables:PutTableData', resource: `${bucket}2/table/id` })).toEqual([]);
+    expect(whoMay({ action: 's3tables:DeleteTableBucket', resource: bucket })).toEqual([]);
+  });
+
+  it.runIf(parameters.tableBucket)("encrypts the table bucket, and lends the key only for that bucket's tables", () => {
+    const encryption = { SSEAlgorithm: 'aws:kms', KMSKeyArn: key };
+    expect(stack.properties('TableBucket').EncryptionConfiguration).toEqual(encryption);
+    const use = { action: 'kms:GenerateDataKey', resource: key };
+    const [ours, other] = [stack.outputs.TableBucketArn, arnOf('s3tables', 'bucket/other')].map((bucket) => ({
+      'kms:EncryptionContext:aws:s3:arn': `${bucket}/table/id`,
+    }));
+    const maintains = (facts) => admits(stack, 'DataKey', 'maintenance.s3tables.amazonaws.com', use, facts);
+    expect([maintains(ours), maintains(other)]).toEqual([true, false]);
+    expect([whoMay(use, ours), whoMay(use, other)]).toEqual([['MirrorRole', 'OperatorPolicy'], []]);
   });
 
   it('has timeouts, visibility, retention, concurrency and grace that agree', () => {
@@ -226,7 +335,7 @@ describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) 
       : ['s3.amazonaws.com', arnOf('s3', stack.properties('RawBucket').BucketName)];
     const from = (arn: string) => admits(stack, 'IngestQueuePolicy', service, send, { ...OURS, 'aws:SourceArn': arn });
     expect([from(source), from(arnOf('s3', 'another'))]).toEqual([true, false]);
-    expect(statementsOf(stack, 'IngestQueuePolicy')).toHaveLength(1);
+    expect(statementsOf(stack, 'IngestQueuePolicy').filter(({ Effect }) => Effect === 'Allow')).toHaveLength(1);
     expect(stack.resources.ArrivalRule?.Properties).toEqual(
       parameters.rawBucket && {
         EventPattern: { source: ['aws.s3'], 'detail-type': ['Object Created'], detail: { bucket: { name: [raw] } } },
@@ -252,13 +361,13 @@ describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) 
     expect(days).toEqual(Array(all('AWS::Lambda::Function').length + 1).fill(parameters.logDays ?? 30));
   });
 
-  it('raises alarms on dead letters, queue age, errors and late feeds, and tells whom it should', () => {
+  it('raises alarms on dead letters, queue age, errors, throttles and late feeds, and tells whom it should', () => {
     const alarms = all('AWS::CloudWatch::Alarm');
     expect(alarms.map(({ MetricName, Dimensions }) => `${MetricName} ${Dimensions.at(-1).Value}`)).toEqual(
       expect.arrayContaining([
         'ApproximateNumberOfMessagesVisible DeadLetterQueue.QueueName',
         ...['Ingest', 'WakeUp', 'Mirror'].map((queue) => `ApproximateAgeOfOldestMessage ${queue}Queue.QueueName`),
-        ...stack.idsOf('AWS::Lambda::Function').map((id) => `Errors ${id}`),
+        ...stack.idsOf('AWS::Lambda::Function').flatMap((id) => [`Errors ${id}`, `Throttles ${id}`]),
         `LateFeeds ${stage}`,
         `MirrorLag ${stage}`,
       ]),
@@ -286,20 +395,10 @@ describe.each(VARIANTS)('the template $name', ({ stage, parameters, raw, key }) 
       ([namespace]) => !namespace.startsWith('AWS/'),
     );
     expect(own.length).toBeGreaterThan(10);
-    expect(emittedMetrics(stage)).toEqual(expect.arrayContaining(own));
+    for (const { Environment } of all('AWS::Lambda::Function')) {
+      const emitted = emittedMetrics(Environment.Variables, [[EVERY_METRIC, { dataset: 'a' }]]);
+      expect(emitted).toEqual(expect.arrayContaining(own));
+      expect(emitted.some((metric) => metric.includes('dataset'))).toBe(parameters.datasetMetrics ?? true);
+    }
   });
 });
-
-/** As a dashboard names them: namespace, metric, and each dimension with its value. */
-function emittedMetrics(stage: string) {
-  const write = vi.spyOn(process.stdout, 'write').mockReturnValue(true);
-  powertoolsMetrics(stage).record(Object.fromEntries(Object.keys(METRIC_UNITS).map((name) => [name, 1])), {
-    dataset: 'a',
-  });
-  const line = JSON.parse(String(write.mock.calls[0][0]));
-  write.mockRestore();
-  const [{ Namespace, Dimensions, Metrics }] = line._aws.CloudWatchMetrics;
-  return Metrics.flatMap(({ Name }) =>
-    Dimensions.map((set) => [Namespace, Name, ...set.flatMap((dimension) => [dimension, line[dimension]])]),
-  );
-}

@@ -42,6 +42,8 @@ export function resolveTemplate(template, { stackName = 'lakegate-dev', local = 
     const ownName = resource.Type === 'AWS::SNS::Topic' ? arnOf('sns', id) : resource.Properties?.DatabaseInput?.Name;
     const name = names[id] ?? ownName ?? id;
     if (attribute === undefined) return name;
+    if (attribute === 'TableBucketARN')
+      return arnOf('s3tables', `bucket/${evaluate(resource.Properties.TableBucketName)}`);
     return attribute === 'Arn' && resource.Type in ARNS ? ARNS[resource.Type](name) : `${id}.${attribute}`;
   }
 
@@ -52,6 +54,7 @@ export function resolveTemplate(template, { stackName = 'lakegate-dev', local = 
     'Fn::Join': ([glue, parts]) => evaluate(parts).join(glue),
     'Fn::If': ([condition, yes, no]) => evaluate(evaluate(template.Conditions[condition]) ? yes : no),
     'Fn::Equals': ([a, b]) => evaluate(a) === evaluate(b),
+    'Fn::And': (conditions) => conditions.every((one) => (one.Condition ? holds(one.Condition) : evaluate(one))),
     'Fn::Not': ([condition]) => !evaluate(condition),
   };
 
@@ -65,13 +68,12 @@ export function resolveTemplate(template, { stackName = 'lakegate-dev', local = 
     return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
   }
 
-  const present = Object.entries(template.Resources).filter(([, { Condition }]) => holds(Condition));
-  const resources = evaluate(Object.fromEntries(present));
+  const present = (section) =>
+    evaluate(Object.fromEntries(Object.entries(section).filter(([, { Condition }]) => holds(Condition))));
+  const resources = present(template.Resources);
   return {
     resources,
-    outputs: Object.fromEntries(
-      Object.entries(evaluate(template.Outputs)).map(([key, { Value }]) => [key, `${Value}`]),
-    ),
+    outputs: Object.fromEntries(Object.entries(present(template.Outputs)).map(([key, { Value }]) => [key, `${Value}`])),
     properties: (id: string) => resources[id].Properties,
     idsOf: (type: string) => Object.keys(resources).filter((id) => resources[id].Type === type),
   };

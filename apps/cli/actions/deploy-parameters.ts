@@ -13,8 +13,11 @@ const LOG_DAYS = [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731,
 /** No attempt may last half the grace period, and Lambda allows one 900 s. */
 const LEAST_GRACE_SECONDS = 2 * 900 + 1;
 
+const BOOLEAN = like('true|false', 'true or false');
+
 const RULES: Record<string, Rule> = {
   kmsKey: like(`|create|${KEY_ARN}`, '"create", or the ARN of a key (not of an alias)'),
+  enforceKey: BOOLEAN,
   objectLockDays: between(0, 36_500),
   objectLockMode: like('GOVERNANCE|COMPLIANCE', 'GOVERNANCE or COMPLIANCE'),
   rawBucket: like(String.raw`|[a-z\d][a-z\d.-]{1,61}[a-z\d]`, "a bucket's name, without s3://"),
@@ -22,13 +25,23 @@ const RULES: Record<string, Rule> = {
   rawTierDays: between(1, 36_500),
   alertEmail: like(String.raw`|[^\s@,]+@[^\s@,]+`, 'one e-mail address'),
   alertWebhook: like(String.raw`|https://\S+`, 'an https URL'),
-  alertValues: like('true|false', 'true or false'),
+  alertValues: BOOLEAN,
   glueDatabase: like(String.raw`[a-z\d_-]{1,249}`, 'lower-case letters, digits and underscores'),
+  createGlueDatabases: BOOLEAN,
+  tableBucket: like('|create', '"create", or leave it out'),
+  datasetMetrics: BOOLEAN,
   validateConcurrency: between(2, 1000),
   retryBaseSeconds: between(1, 3600),
   graceSeconds: between(LEAST_GRACE_SECONDS, 365 * 86_400),
   logDays: like(LOG_DAYS.join('|'), `one of ${LOG_DAYS.join(', ')}`),
   accessLogDays: between(1, 36_500),
+};
+
+/** A serverless.yml from an earlier release lacks the line through which each of these takes effect. */
+const WIRING: Record<string, { word: string; place: string } | undefined> = {
+  createGlueDatabases: { word: 'stack/optional-glue.yml', place: 'resources' },
+  tableBucket: { word: 'LAKEGATE_TABLE_BUCKET_ARN', place: 'functions.mirror.environment' },
+  datasetMetrics: { word: 'LAKEGATE_DATASET_METRICS', place: 'provider.environment' },
 };
 
 function like(pattern: string, expected: string): Rule {
@@ -49,7 +62,7 @@ interface Parameter {
 export function checkParameters(text: string, fileName: string, stage: string): void {
   const parameters = readParameters(text, fileName, stage);
   const mistakes = [...parameters].flatMap(([name, { value, line }]) => {
-    const mistake = Object.hasOwn(RULES, name) ? wrongValue(name, value) : unused(name, text);
+    const mistake = Object.hasOwn(RULES, name) ? (wrongValue(name, value) ?? unwired(name, text)) : unused(name, text);
     return mistake === undefined ? [] : `${fileName}, line ${line}: ${mistake}`;
   });
   const lock = parameters.get('objectLockDays');
@@ -71,6 +84,13 @@ export function parameterWarnings(text: string, fileName: string, stage: string)
 function wrongValue(name: string, value: string): string | undefined {
   if (value.includes('${') || RULES[name].accepts(value)) return undefined;
   return `${name} is "${value}". Give ${RULES[name].expected}.`;
+}
+
+function unwired(name: string, text: string): string | undefined {
+  const wiring = WIRING[name];
+  if (!wiring || text.includes(wiring.word)) return undefined;
+  const remedy = `Copy that line from the serverless.yml that "lakegate init" writes in an empty folder.`;
+  return `${name} has no effect without ${wiring.word} under ${wiring.place}. ${remedy}`;
 }
 
 /** An unknown parameter is allowed if the file refers to it, since a project may add its own. */

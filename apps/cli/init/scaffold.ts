@@ -22,7 +22,7 @@ export async function projectFiles(root: string): Promise<Record<string, string>
   const read = (path: string): Promise<string> => readFile(join(root, path), 'utf8');
   return {
     'package.json': projectManifest(),
-    'serverless.yml': relocated(await read('serverless.yml')),
+    'serverless.yml': relocated(await read('serverless.yml')).replace('datasetMetrics: true', 'datasetMetrics: false'),
     [SAMPLE_CONTRACT]: (await read(SAMPLE_CONTRACT)).replace('$schema=../', `$schema=../${INSTALLED}/`),
     [SAMPLE_FILE]: await read(SAMPLE_FILE),
     'README.md': await read('apps/cli/init/project/README.md'),

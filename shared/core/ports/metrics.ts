@@ -24,6 +24,6 @@ export type MetricValues = Partial<Record<keyof typeof METRIC_UNITS, number>>;
 
 /** For graphs and alarms, not for exact counts: a crash can lose a value, and a retry repeat one. */
 export interface Metrics {
-  /** Never waits or throws. Each value counts for the whole stack, and for the dataset if one is given. */
+  /** Never waits or throws. Each value counts for the whole stack, and can be told apart by its dataset. */
   record(values: MetricValues, about?: { dataset?: string; delivery?: string }): void;
 }

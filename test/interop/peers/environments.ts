@@ -18,6 +18,7 @@ const PACKAGES = {
   duckdb: ['python=3.12', 'pip'],
   clickhouse: ['python=3.12', 'pip'],
   maven: ['maven=3.9'],
+  'cfn-lint': ['python=3.12', 'pip'],
 };
 
 export type PeerName = keyof typeof PACKAGES;
@@ -32,6 +33,7 @@ const PYPI_PACKAGES: Partial<Record<PeerName, string[]>> = {
     'pyarrow',
   ],
   clickhouse: ['chdb==4.6.0', 'pyarrow'],
+  'cfn-lint': ['cfn-lint==1.58.0'],
 };
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];

@@ -39,3 +39,14 @@ it('documents every variable that the functions are given', () => {
   const page = readFileSync('docs/deploy.md', 'utf8');
   expect(SERVICE.match(/LAKEGATE_[A-Z_]+/g).filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
 });
+
+it.each([
+  ['datasetMetrics: false', 'LAKEGATE_DATASET_METRICS under provider.environment'],
+  ['tableBucket: create', 'LAKEGATE_TABLE_BUCKET_ARN under functions.mirror.environment'],
+  ['createGlueDatabases: false', 'stack/optional-glue.yml under resources'],
+])("refuses %s in release 1's project, which would ignore it", (parameter, line) => {
+  const released = readFileSync('test/released/fixtures/release-1/project/serverless.yml', 'utf8');
+  expect(checking(released)).not.toThrow();
+  expect(checking(released.replace(/^params:\n/m, `$&  prod: { ${parameter} }\n`))).toThrow(line);
+  expect(checking(withProd(parameter))).not.toThrow();
+});
