@@ -111,9 +111,7 @@ function checkPartitions({ world, held, all, loaded }: Contents) {
     const owner = owners.get(row.region);
     if (owner === from) continue;
     // A newer delivery may have taken the partition, and then been corrected by a file without it.
-    const takers = owner
-      ? withRepeats(owner, all)
-      : all.filter((other) => other !== from && hasBeen(other, 'loaded', 'duplicate'));
+    const takers = owner ? withRepeats(owner, all) : all.filter((other) => other !== from && mayHaveLoaded(other));
     const covers = (other: Sighting) => sentBy(other).some((sent) => sent.row.region === row.region);
     demand(
       takers.some((other) => covers(other) && !isNewer(world, from, other)),
@@ -121,6 +119,12 @@ function checkPartitions({ world, held, all, loaded }: Contents) {
       () => `${describe(from)} has rows for ${row.region}, which holds ${owner ? describe(owner) : 'nothing'}.`,
     );
   }
+}
+
+/** A file that a rebuild both loaded and replaced was loaded only in the shadow, which its timeline does not show. */
+function mayHaveLoaded(delivery: Sighting) {
+  const wasReplayed = delivery.timeline.some(({ byRebuild, reason }) => byRebuild && reason?.code === 'superseded');
+  return wasReplayed || hasBeen(delivery, 'loaded', 'duplicate');
 }
 
 /** Each key holds a version that no other beats. It is absent only if such a version deletes it. */
