@@ -7,17 +7,21 @@ export { connect } from './stack.js';
 export { parseContract, type Contract } from './contract.js';
 export type { FileInput } from './file-input.js';
 export type {
+  Action,
   AppliedContract,
   ApplyOptions,
   ConnectOptions,
   DateOutcome,
   Delivery,
   DropOptions,
+  ListedDelivery,
+  ListOptions,
   NestedCell,
   NestedRow,
   ReadOptions,
   RebuildOptions,
   RebuildOutcome,
+  Resolution,
   Row,
   Stack,
   WaitOptions,

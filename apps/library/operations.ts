@@ -13,6 +13,7 @@ import { userName } from '../../shared/runtime/system.js';
 import { scanTable } from '../../shared/table/read/scan.js';
 import { WAIT_SECONDS } from './context.js';
 import type { Contract } from './contract.js';
+import { listDeliveries, publicDelivery, resolve } from './deliveries.js';
 import { openInput, type FileInput } from './file-input.js';
 import type {
   AppliedContract,
@@ -30,6 +31,8 @@ export function stackOver(ctx: Context): Stack {
     applyContract: (contract, options) => apply(ctx, contract, options),
     showContract: (name) => showContract(ctx, name).then(({ version, text }) => ({ version, text })),
     drop: (file, options) => drop(ctx, file, options),
+    listDeliveries: (options) => listDeliveries(ctx, options),
+    resolve: (action, deliveries, options) => resolve(ctx, action, deliveries, options?.reason),
     wait: (dataset, options) =>
       waitForDate(ctx, dataset, options?.date, (options?.timeoutSeconds ?? WAIT_SECONDS) * 1000),
     rebuildTable: (name, options) => rebuild(ctx, name, options),
@@ -92,8 +95,7 @@ async function drop(ctx: Context, file: FileInput, options: DropOptions): Promis
   checkKeys(keys);
   const upload = await dropFile(ctx, keys[0], source.stream(), source.size);
   const timeoutMs = (options.timeoutSeconds ?? WAIT_SECONDS) * 1000;
-  const { id, key, dataset, state, reason, rows } = await awaitDrop(ctx, upload, { timeoutMs });
-  return { id, key, dataset, state, reason: reason && { code: reason.code, message: reason.message }, rows };
+  return publicDelivery(await awaitDrop(ctx, upload, { timeoutMs }));
 }
 
 async function* readTable<R>(ctx: Context, name: string, { asOf, ...options }: ReadOptions = {}): AsyncIterable<R> {

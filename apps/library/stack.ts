@@ -12,6 +12,10 @@ export interface Stack {
   showContract(name: string): Promise<{ version: number; text: string }>;
   /** Uploads a file to the raw zone and waits for its outcome. A bad file is an outcome, not an error. */
   drop(file: FileInput, options: DropOptions): Promise<Delivery>;
+  /** Streams the deliveries that match, latest arrival first. */
+  listDeliveries(options?: ListOptions): AsyncIterable<ListedDelivery>;
+  /** Acts on deliveries as they were listed. One that has changed since, or that the action does not suit, is skipped. */
+  resolve(action: Action, deliveries: ListedDelivery[], options?: { reason?: string }): Promise<Resolution>;
   /** Waits until a date is complete and the table's mirrors show it. At the timeout, `complete` is false. */
   wait(dataset: string, options: WaitOptions): Promise<DateOutcome>;
   /** Reads the table's files again from the raw zone, waits for that, and swaps the result in unless something stops it. */
@@ -83,6 +87,32 @@ export interface Delivery {
   state: string;
   reason?: { code: string; message: string };
   rows?: { read: number; accepted: number; rejected: number; skipped?: number };
+}
+
+export interface ListOptions {
+  dataset?: string;
+  /** Such as `quarantined`. */
+  state?: string;
+  /** A part of the key, in any case. */
+  search?: string;
+  /** The business date, as yyyy-MM-dd. */
+  date?: string;
+  /** The code of the reason, or of any rule that a quarantined file broke. */
+  rule?: string;
+}
+
+export interface ListedDelivery extends Delivery {
+  /** Tells `resolve` whether the delivery has changed since. */
+  stamp: string;
+}
+
+/** `replay` is for failed deliveries, and `hold` quarantines staged or waiting ones. */
+export type Action = 'retry' | 'replay' | 'release' | 'hold' | 'discard';
+
+/** By the deliveries' ids. A file that was sent back to be checked may not have its verdict yet. */
+export interface Resolution {
+  done: string[];
+  skipped: { id: string; why: string }[];
 }
 
 export interface WaitOptions {

@@ -11,6 +11,7 @@ const RULE_TITLES: Record<string, string> = {
   max_null_share: 'Too many empty values',
   max_rejected_share: 'Too many bad rows',
   max_row_count_change: 'Unusual row count',
+  held: 'Quarantined by an operator',
 };
 
 export function ruleTitle(code: string): string {

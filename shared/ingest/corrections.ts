@@ -1,5 +1,6 @@
 // A quarantined file is often put right by another that the vendor sends later, under the same key or a new one.
 import type { Contract } from '../contract/model.js';
+import { wasCorrected } from '../core/delivery-actions.js';
 import { moved, type Delivery } from '../core/delivery.js';
 import { shortId } from '../core/wording.js';
 import type { Context } from '../ledger/context.js';
@@ -18,11 +19,6 @@ export interface Correction {
 
 /** How many of a key's latest deliveries are looked at. */
 const RECENT_VERSIONS = 20;
-
-/** It was in the quarantine until a later version of its key took its place. */
-export function wasCorrected({ state, timeline }: Delivery): boolean {
-  return state === 'superseded' && timeline.at(-2)?.state === 'quarantined';
-}
 
 function isLater(a: Delivery, b: Delivery): boolean {
   return ((a.lastModified ?? a.eventTime) - (b.lastModified ?? b.eventTime) || a.eventTime - b.eventTime) > 0;

@@ -76,7 +76,7 @@ test('drop a bad file, find its line, fix the contract, retry, and see the rows'
   await link('Back to the quarantined file').click();
   await button('Retry').click();
   await see('3 rows loaded into orders');
-  expect(await cellsOf('.timeline strong')).toEqual(['Validating', 'Quarantined', 'Validating', 'Staged', 'Loaded']);
+  expect(await cellsOf('.timeline strong')).toEqual(['Validating', 'Quarantined', 'Retried', 'Staged', 'Loaded']);
 
   await link('See the rows').click();
   const rows = ['1', 'paid', '2', 'refunded', '3', 'placed'];
@@ -114,11 +114,10 @@ test('replay a dead letter', async () => {
   await deliver(stack.context, 'outage/a.csv', csvOf([1, 2]));
   isS3Down = false;
   await see('S3 is down');
-  await see('in the queue');
   await button('Replay').click();
   await see('Replayed 1 dead letter');
   await see('No dead letters');
-  await link('See deliveries').click();
+  await link('Deliveries').click();
   await page.getByRole('row', { name: /outage\/a.csv.*Loaded/ }).waitFor();
   expect(await idsIn(stack.context, 'outage')).toEqual([1, 2]);
 });

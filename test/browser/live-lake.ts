@@ -38,12 +38,13 @@ interface Options<Seeded> {
 
 /**
  * The real pipeline and console over in-memory ports, where hundreds of deliveries take seconds to make. After the
- * seeding, the validator and committer run by themselves in real time, so `deliver` of test/e2e/harness.ts works.
+ * seeding, the functions run by themselves in real time, so `deliver` of test/e2e/harness.ts works.
  */
 export async function liveLake<Seeded>({ contract, daysAgo = 0, seed, wrapContext }: Options<Seeded>) {
   const clock = new PastClock((Math.floor(Date.now() / DAY_MS) - daysAgo) * DAY_MS);
   const lake = await memoryLake(contract, { clock });
   const seeded = (await seed?.(lake)) as Seeded;
+  while (await lake.mirror());
   clock.catchUp();
 
   const through = wrapContext?.(lake.ctx) ?? lake.ctx;
@@ -53,6 +54,7 @@ export async function liveLake<Seeded>({ contract, daysAgo = 0, seed, wrapContex
     while (isRunning) {
       while (isRunning && (await lake.validate(through))) await yieldToRequests();
       await lake.commit(through);
+      await lake.mirror();
       await sleep(POLL_MS);
     }
   }

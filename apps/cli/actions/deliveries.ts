@@ -24,12 +24,13 @@ export interface ListOptions extends StackOptions {
   rule?: string;
   state?: DeliveryState[];
   key?: string;
+  search?: string;
   limit?: number;
   cursor?: string;
 }
 
-export function filterOf({ dataset, date, rule, state, key, limit }: ListOptions): DeliveryFilter {
-  return { dataset, businessDate: date, rule, states: state, key, limit };
+export function filterOf({ dataset, date, rule, state, key, search, limit }: ListOptions): DeliveryFilter {
+  return { dataset, businessDate: date, rule, states: state, key, search, limit };
 }
 
 export async function list(options: ListOptions): Promise<void> {
@@ -41,7 +42,10 @@ export async function list(options: ListOptions): Promise<void> {
   );
 }
 
-/** Oldest first. Text output is one page, and --json is everything up to the limit. */
+/**
+ * Oldest first. Text output is one page, for which a search reads on to the ledger's end.
+ * --json is everything up to the limit.
+ */
 export async function readList(
   ctx: Context,
   filter: DeliveryFilter,
@@ -52,7 +56,8 @@ export async function readList(
   const { limit = DEFAULT_PAGE_SIZE } = filter;
   const deliveries: Delivery[] = [];
   let next = cursor;
-  for (let pages = Math.ceil(limit / MAX_PAGE_SIZE); pages > 0; pages--) {
+  const maxPages = filter.search === undefined ? Math.ceil(limit / MAX_PAGE_SIZE) : Infinity;
+  for (let pages = 0; pages < maxPages && deliveries.length < limit; pages++) {
     const page = await pageDeliveries(ctx, { ...filter, limit: limit - deliveries.length }, next);
     deliveries.push(...page.deliveries);
     next = page.cursor;
@@ -69,8 +74,8 @@ export function formatPage(deliveries: Delivery[], cursor: string | undefined, n
 
 export function olderPage(group: string, options: ListOptions, cursor: string | undefined): Step[] {
   if (cursor === undefined) return [];
-  const { dataset, date, rule, state, key, limit } = options;
-  const flags = Object.entries({ dataset, date, rule, state, key, limit, cursor }).flatMap(([name, value]) =>
+  const { dataset, date, rule, state, key, search, limit } = options;
+  const flags = Object.entries({ dataset, date, rule, state, key, search, limit, cursor }).flatMap(([name, value]) =>
     value === undefined ? [] : [`--${name}`, ...[value].flat().map((word) => shellWord(String(word)))],
   );
   return [[`${group} list ${flags.join(' ')}`, 'the next page']];

@@ -1,3 +1,4 @@
+import type { Skipped } from '../../../shared/core/delivery-actions.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import { clip, plural, shortId } from '../../../shared/core/wording.js';
 import { DEFAULT_PAGE_SIZE } from '../../../shared/ledger/delivery-lists.js';
@@ -82,7 +83,11 @@ export async function show(id: string, { json, ...stack }: StackOptions): Promis
     'Last error': letter.lastError,
     Body: letter.body,
   });
-  print(details, formatNextSteps([[`dlq replay ${shortId(letter.id)}`, 'once the fault is mended']], stack));
+  const step: Step =
+    letter.files.length > 0
+      ? [`dlq replay ${shortId(letter.id)}`, 'once the fault is mended']
+      : [`dlq discard ${shortId(letter.id)}`, 'it names no file, so there is nothing to replay'];
+  print(details, formatNextSteps([step], stack));
 }
 
 export async function replay(ids: string[], options: ResolveOptions): Promise<void> {
@@ -103,8 +108,8 @@ export async function discard(ids: string[], options: ResolveOptions): Promise<v
   if (options.dryRun) return printLetters('Would discard', chosen, options);
   if (chosen.length > 0) await confirm(`discard ${plural(chosen.length, 'dead letter')}`, options);
   // By id, so that a dead letter that arrived during the confirmation is not discarded unseen.
-  const chosenIds = chosen.map(({ id }) => id);
-  printLetters('Discarded', await paced(options, (pace) => discardDeadLetters(ctx, chosenIds, pace)), options);
+  const seen = chosen.map(({ id }) => id);
+  printLetters('Discarded', await paced(options, (pace) => discardDeadLetters(ctx, { seen }, pace)), options);
 }
 
 async function paced(options: ResolveOptions, act: (pace: Pace) => Promise<DeadLetter[]>): Promise<DeadLetter[]> {
@@ -116,8 +121,9 @@ async function paced(options: ResolveOptions, act: (pace: Pace) => Promise<DeadL
     if (!hasSaid) note(`Waiting for ${plural(hidden, 'message')} that another command has hidden.`);
     hasSaid = true;
   };
+  const onSkip = ({ id, why }: Skipped): void => warn(`Skipped ${shortId(id)}: ${why}`);
   try {
-    return await act({ ...operatorOf(options), ratePerSecond: options.rate, onProgress, onWait });
+    return await act({ ...operatorOf(options), ratePerSecond: options.rate, onProgress, onWait, onSkip });
   } finally {
     progress?.clear();
   }

@@ -1,4 +1,6 @@
 import { writeFile } from 'node:fs/promises';
+import { obstacleTo, stampOf, type Seen } from '../../../shared/core/delivery-actions.js';
+import type { Delivery } from '../../../shared/core/delivery.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import { harmless, plural, shortId } from '../../../shared/core/wording.js';
 import type { Context } from '../../../shared/ledger/context.js';
@@ -45,6 +47,9 @@ export interface ExportOptions extends StackOptions {
   out?: string;
 }
 
+/** A file that was named by its id has not been seen yet. */
+type Chosen = Pick<Seen, 'id'> & Partial<Seen>;
+
 const DONE: Record<QuarantineAction, string> = { retry: 'Retried', release: 'Released', discard: 'Discarded' };
 const NONE_FOUND = 'No quarantined files found.';
 
@@ -62,10 +67,11 @@ export async function show(id: string, { json, lines, ...stack }: ShowOptions): 
   const excerpts = await readExcerpts(ctx, { delivery, report }, { lines });
   if (json) return printJson({ ...report, ...deliveryJson(delivery), correction, excerpts });
   const short = shortId(delivery.id);
+  const release: Step = [`quarantine release ${short} --wait`, 'to waive its quality checks'];
   const remedies: Step[] = [
     [`quarantine export ${short} --out rejected.csv`, 'to tell the vendor'],
     [`quarantine retry ${short} --wait`, 'after a change to the contract'],
-    [`quarantine release ${short} --wait`, 'to waive its quality checks'],
+    ...(obstacleTo('release', delivery) ? [] : [release]),
     [`quarantine discard ${short}`, 'once the vendor has sent a better file'],
   ];
   const steps = delivery.state === 'quarantined' ? remedies : stepsAfter(delivery);
@@ -93,13 +99,13 @@ export async function exportRows(id: string, { json, out, ...stack }: ExportOpti
 
 export async function resolve(action: QuarantineAction, named: string[], options: ResolveOptions): Promise<void> {
   const ctx = await connect(options);
-  const ids = await selectQuarantined(ctx, named, options);
-  const actOnAll = async (dryRun: boolean): Promise<ActionResult[]> => {
+  const actOnAll = async (files: Chosen[], dryRun: boolean): Promise<ActionResult[]> => {
     const results: ActionResult[] = [];
-    const progress = startProgress(dryRun ? 'checking' : action, ids.length, (count) => plural(count, 'file'));
+    const progress = startProgress(dryRun ? 'checking' : action, files.length, (count) => plural(count, 'file'));
     try {
-      for (const id of ids) {
-        progress.update(results.push(await resolveQuarantined(ctx, action, id, { ...operatorOf(options), dryRun })));
+      for (const { id, stamp } of files) {
+        results.push(await resolveQuarantined(ctx, action, id, { ...operatorOf(options), dryRun, stamp }));
+        progress.update(results.length);
       }
     } finally {
       progress.clear();
@@ -107,7 +113,12 @@ export async function resolve(action: QuarantineAction, named: string[], options
     return results;
   };
   // A dry run finds a mistyped id before anything has been changed.
-  const planned = await actOnAll(true);
+  const chosen = await selectQuarantined(ctx, named, options);
+  const planned = await actOnAll(chosen, true);
+  for (const { delivery } of planned.filter(({ changed }) => changed)) {
+    const obstacle = obstacleTo(action, delivery);
+    if (obstacle) warn(`${nameOf(delivery)}: ${obstacle}`);
+  }
   const corrections = planned.flatMap(({ correction }) => correction ?? []);
   for (const { warning } of corrections) warn(warning);
   if (options.dryRun) return printResults(action, planned, options);
@@ -117,9 +128,12 @@ export async function resolve(action: QuarantineAction, named: string[], options
   }
   const count = planned.filter(({ changed }) => changed).length;
   if (action === 'discard' && count > 0) await confirm(`discard ${plural(count, 'quarantined file')}`, options);
-  const results = await actOnAll(false);
-  if (!options.wait || results.length === 0) return printResults(action, results, options);
-  const fullIds = results.map(({ delivery }) => delivery.id);
+  // Only as they were before the question: someone else may have dealt with one while it was open.
+  const seen = planned.map(({ delivery }, at) => ({ id: delivery.id, stamp: chosen[at].stamp ?? stampOf(delivery) }));
+  const results = await actOnAll(seen, false);
+  const fullIds = results.filter(({ skipped }) => !skipped).map(({ delivery }) => delivery.id);
+  if (!options.wait || fullIds.length === 0) return printResults(action, results, options);
+  for (const result of results) if (result.skipped) warn(lineOn(action, result));
   reportOutcomes(await awaitDeliveries(ctx, fullIds, { timeoutMs: options.timeout * 1000 }), options);
 }
 
@@ -127,7 +141,7 @@ export async function hold(id: string, options: OperatorOptions): Promise<void> 
   const { json, dryRun = false } = options;
   const { delivery, changed } = await holdDelivery(await connect(options), id, operatorOf(options));
   if (json) return printJson({ ...deliveryJson(delivery), changed, dry_run: dryRun });
-  const file = `${shortId(delivery.id)} (${harmless(delivery.key)})`;
+  const file = nameOf(delivery);
   const steps: Step[] = [[`quarantine retry ${shortId(delivery.id)} --wait`, 'once the fault is mended']];
   print(
     changed ? `${dryRun ? 'Would hold' : 'Held'} ${file}` : `Nothing to do: ${file} is ${delivery.state}`,
@@ -135,14 +149,21 @@ export async function hold(id: string, options: OperatorOptions): Promise<void> 
   );
 }
 
-export async function selectQuarantined(ctx: Context, ids: string[], options: ResolveOptions): Promise<string[]> {
-  const isBulk = [options.all, options.dataset, options.date, options.rule].some((value) => value !== undefined);
+export async function selectQuarantined(ctx: Context, ids: string[], options: ResolveOptions): Promise<Chosen[]> {
+  const { all, dataset, date, rule, search } = options;
+  const isBulk = [all, dataset, date, rule, search].some((value) => value !== undefined);
   if (isBulk === ids.length > 0) {
-    throw new UsageError('wrong_usage', 'Either give ids, or choose files with --all, --dataset, --date or --rule.');
+    throw new UsageError(
+      'wrong_usage',
+      'Either give ids, or choose files with --all, --dataset, --date, --rule or --search.',
+    );
   }
-  if (!isBulk) return ids;
-  if (options.dataset !== undefined) await requireDataset(ctx, options.dataset);
-  return (await listQuarantine(ctx, filterOf(options))).map(({ id }) => id);
+  if (!isBulk) return ids.map((id) => ({ id }));
+  if (dataset !== undefined) await requireDataset(ctx, dataset);
+  return (await listQuarantine(ctx, filterOf(options))).map((delivery) => ({
+    id: delivery.id,
+    stamp: stampOf(delivery),
+  }));
 }
 
 function printResults(
@@ -152,18 +173,27 @@ function printResults(
 ): void {
   if (json)
     return printJson(
-      results.map(({ delivery, changed, correction }) => ({
+      results.map(({ delivery, changed, skipped, correction }) => ({
         ...deliveryJson(delivery),
         changed,
+        skipped,
         correction,
         dry_run: dryRun,
       })),
     );
   if (results.length === 0) return print(NONE_FOUND);
-  const lines = results.map(({ delivery: { id, key, state }, changed }) => {
-    const file = `${shortId(id)} (${harmless(key)})`;
-    return changed ? `${dryRun ? `Would ${action}` : DONE[action]} ${file}` : `Nothing to do: ${file} is ${state}`;
-  });
+  const lines = results.map((result) => lineOn(action, result, dryRun));
   const isUnderWay = !dryRun && action !== 'discard';
   print(lines.join('\n'), isUnderWay && formatNextSteps([['deliveries list', 'see the outcome']], stack));
+}
+
+function lineOn(action: QuarantineAction, { delivery, changed, skipped }: ActionResult, dryRun = false): string {
+  const file = nameOf(delivery);
+  if (skipped) return `Skipped ${file}: ${harmless(skipped)}`;
+  if (!changed) return `Nothing to do: ${file} is ${delivery.state}`;
+  return `${dryRun ? `Would ${action}` : DONE[action]} ${file}`;
+}
+
+function nameOf({ id, key }: Delivery): string {
+  return `${shortId(id)} (${harmless(key)})`;
 }

@@ -100,11 +100,12 @@ function dayRows({ name, earlier, days, retired }: DatasetStatus): Cell[][] {
   });
 }
 
-function noteOn({ state, absent, waiting, dismissed }: DayStatus): string {
+function noteOn({ state, absent, waiting, dismissed, superseded }: DayStatus): string {
   if (dismissed) return `${dismissed.actor}: ${dismissed.note}`;
   const notes = [
     absent && state !== 'not_due' && `absent: ${absentText(absent, LISTED)}`,
     waiting > 0 && `${plural(waiting, 'batch', 'batches')} waiting`,
+    superseded && 'superseded',
   ];
   return notes.filter(Boolean).join('; ');
 }

@@ -14,6 +14,7 @@ import {
   addStackCommand,
   addWaitOptions,
   isoDate,
+  someText,
   wholeNumber,
 } from './options.js';
 
@@ -76,6 +77,7 @@ function addDeliveryFilters(command: Command): Command {
   return command
     .option('--dataset <name>', 'only of this dataset')
     .option('--date <yyyy-mm-dd>', 'only of this business date', isoDate)
+    .option('--search <text>', 'only with this in their key, in any case', someText)
     .option('--rule <code>', 'only with this reason or broken rule, such as invalid_value');
 }
 
@@ -191,7 +193,7 @@ export function addDeadLetterCommands(program: Command): void {
     example: 'dlq replay --all --rate 10',
   });
   addWaitOptions(replay)
-    .option('--all', 'every dead letter')
+    .option('--all', 'every dead letter that names a file')
     .option('--rate <n>', 'at most n a second', wholeNumber(1))
     .action(async (ids: string[], options: DeadLetters.ResolveOptions) => (await deadLetters()).replay(ids, options));
 

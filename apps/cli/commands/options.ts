@@ -82,6 +82,9 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
+/** An unset shell variable must not turn a filter into one that takes everything. */
+export const someText = matching(/\S/, 'Give some text.');
+
 export function isoDate(text: string): string {
   if (isCalendarDate(text)) return text;
   throw new InvalidArgumentError('Write it as 2026-10-08.');

@@ -1,3 +1,4 @@
+import { stepOf } from '../../../shared/core/delivery-actions.js';
 import {
   DELIVERY_STATES,
   type Delivery,
@@ -101,11 +102,11 @@ export function formatDelivery(delivery: Delivery): string {
 export function formatTimeline(timeline: TimelineEntry[]): string {
   return formatTable(
     ['WHEN', 'STATE', 'BY', 'WHY'],
-    timeline.map(({ at, state, actor, note, reason }) => [
-      formatTime(at),
-      stateCell(state),
-      actor,
-      note ?? reason?.code,
+    timeline.map((entry) => [
+      formatTime(entry.at),
+      { text: stepOf(entry), style: STATE_STYLES[entry.state] },
+      entry.actor,
+      entry.note ?? entry.reason?.code,
     ]),
   );
 }

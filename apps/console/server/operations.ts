@@ -1,17 +1,23 @@
-import type { Operator } from '../../../shared/core/delivery.js';
+import { mapConcurrent } from '../../../shared/core/concurrent.js';
+import type { Delivery, Operator } from '../../../shared/core/delivery.js';
 import { UsageError } from '../../../shared/core/errors.js';
+import { findCorrection } from '../../../shared/ingest/corrections.js';
 import type { Context } from '../../../shared/ledger/context.js';
-import { DEFAULT_PAGE_SIZE, pageDeliveries } from '../../../shared/ledger/delivery-lists.js';
+import { getDeliveries } from '../../../shared/ledger/deliveries.js';
+import { pageDeliveries } from '../../../shared/ledger/delivery-lists.js';
+import { REQUEST_CONCURRENCY } from '../../../shared/ledger/lake-objects.js';
 import { listBatches, closeBatch, discardBatch } from '../../../shared/operations/deliveries/batches.js';
+import { actOnDeadLetters, actOnDeliveries } from '../../../shared/operations/deliveries/bulk.js';
 import {
   discardDeadLetters,
   replayDeadLetters,
-  sampleDeadLetters,
+  surveyDeadLetters,
 } from '../../../shared/operations/deliveries/dead-letters.js';
 import { holdDelivery } from '../../../shared/operations/deliveries/hold.js';
 import {
   resolveQuarantined,
   showDelivery,
+  tallyRules,
   type ActionResult,
 } from '../../../shared/operations/deliveries/quarantine.js';
 import { readExcerpts } from '../../../shared/operations/evidence/excerpts.js';
@@ -19,6 +25,9 @@ import { dismissDates } from '../../../shared/operations/status/dismiss.js';
 import { readStatus } from '../../../shared/operations/status/status.js';
 import type { Changes, Input, Reads, Session } from '../api.js';
 import { TABLE_CHANGES, TABLE_READS } from './tables.js';
+
+/** Reading a queue takes a request for every ten messages, and then one for each. */
+const MAX_LISTED_LETTERS = 1000;
 
 type Readers = { [Name in keyof Reads]: (ctx: Context, input: Input<Name>, session: Session) => Promise<Reads[Name]> };
 
@@ -28,10 +37,13 @@ export const READS: Readers = {
   status: (ctx, input) => readStatus(ctx, input),
   deliveries: (ctx, { state, date, cursor, ...filter }) =>
     pageDeliveries(ctx, { ...filter, states: state && [state], businessDate: date }, cursor),
+  rules: (ctx, { date, cursor, ...filter }) => tallyRules(ctx, { ...filter, businessDate: date }, cursor),
+  deliveriesById: readByIds,
+  corrections: readCorrections,
   delivery: (ctx, { id }) => showDelivery(ctx, id),
   batches: (ctx, { dataset, part }) => listBatches(ctx, dataset, part),
   excerpts: async (ctx, { id, lines }) => readExcerpts(ctx, await showDelivery(ctx, id), { lines }),
-  deadLetters: (ctx) => inTurn(() => sampleDeadLetters(ctx, DEFAULT_PAGE_SIZE)),
+  deadLetters: (ctx) => inTurn(() => surveyDeadLetters(ctx, MAX_LISTED_LETTERS)),
 };
 
 type Changers = {
@@ -40,6 +52,11 @@ type Changers = {
 
 export const CHANGES: Changers = {
   ...TABLE_CHANGES,
+  actOnDeliveries: (ctx, input, session) => actOnDeliveries(ctx, input.action, input.seen, operatorFor(input, session)),
+  actOnDeadLetters: (ctx, input, session) => {
+    const operator = operatorFor(input, session);
+    return inTurn(() => actOnDeadLetters(ctx, input.action, input.ids, operator));
+  },
   resolveQuarantined: async (ctx, input, session) => {
     const { action, ids } = input;
     const operator = operatorFor(input, session);
@@ -67,6 +84,18 @@ function operatorFor({ action, reason }: { action: string; reason?: string }, { 
     throw new UsageError('reason_needed', `Give a reason to ${action} it. The delivery's timeline keeps it.`);
   }
   return { actor, note: reason || undefined };
+}
+
+async function readByIds(ctx: Context, input: Input<'deliveriesById'>): Promise<Delivery[]> {
+  const ids = input.ids.split(',').filter(Boolean);
+  const found = await getDeliveries(ctx, ids);
+  return ids.flatMap((id) => found.get(id) ?? []);
+}
+
+async function readCorrections(ctx: Context, input: Input<'corrections'>): Promise<Reads['corrections']> {
+  const deliveries = await readByIds(ctx, input);
+  const found = await mapConcurrent(deliveries, REQUEST_CONCURRENCY, (delivery) => findCorrection(ctx, delivery));
+  return found.flatMap((correction, at) => (correction ? { id: deliveries[at].id, warning: correction.warning } : []));
 }
 
 let last: Promise<unknown> = Promise.resolve();

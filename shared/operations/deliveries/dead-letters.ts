@@ -2,10 +2,11 @@
 // after 14 days, and the ledger never forgets.
 import { compareText } from '../../core/column-type.js';
 import { mapConcurrent } from '../../core/concurrent.js';
+import type { Skipped } from '../../core/delivery-actions.js';
 import { arrivalOf, deliveryIdOf, newDelivery, type Delivery, type Operator } from '../../core/delivery.js';
 import { messageOf, UsageError, InfraError } from '../../core/errors.js';
 import { decodeEvent, encodeArrival, type ReportedArrival } from '../../core/events.js';
-import type { QueueMessage } from '../../core/ports/queues.js';
+import { messageCount, type QueueMessage } from '../../core/ports/queues.js';
 import { clip, plural } from '../../core/wording.js';
 import { withTrueKey } from '../../ingest/consume.js';
 import { routeArrival } from '../../ingest/route.js';
@@ -17,7 +18,7 @@ import { queryBodies, putItem } from '../../ledger/items.js';
 import { REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { isRebuildEvent } from '../../ledger/rebuild/messages.js';
 import { HiddenMessages } from './hidden-messages.js';
-import { close, reopen } from './quarantine.js';
+import { close, isIn, reopen } from './quarantine.js';
 
 export interface DeadLetter {
   /** The message's id, or the delivery's when there is no message. */
@@ -31,8 +32,11 @@ export interface DeadLetter {
   lastError?: string;
 }
 
-/** Ids or prefixes, of messages or of deliveries. */
-export type Selection = 'all' | readonly string[];
+/**
+ * A list holds ids or prefixes, of messages or of deliveries, and each must name a dead letter. `seen` holds the whole
+ * ids of those that an operator looked at, and any that have gone since are skipped.
+ */
+export type Selection = 'all' | readonly string[] | { seen: readonly string[] };
 
 export interface ResolveOptions extends Operator {
   dryRun?: boolean;
@@ -41,6 +45,7 @@ export interface ResolveOptions extends Operator {
   onProgress?: (done: number, total: number) => void;
   /** Called while it waits for messages that another command has hidden. */
   onWait?: (hidden: number) => void;
+  onSkip?: (skipped: Skipped) => void;
 }
 
 const REPLAYED = { code: 'replayed', message: 'It was replayed from the dead letters.' } as const;
@@ -61,6 +66,12 @@ export interface DiscardedLetter extends DeadLetter, Operator {
 
 const DISCARDED = 'discarded-letters';
 const MAX_KEPT_BODY = 10_000;
+
+/** How long a list waits for messages that another reader has hidden. */
+const SURVEY_WAIT_MS = 8000;
+
+const GONE = 'It was replayed or discarded in the meantime.';
+const NO_FILE = 'It names no file, so there is nothing to replay. Discard it.';
 
 export async function listDeadLetters(ctx: Context, selection: Selection = 'all'): Promise<DeadLetter[]> {
   return select((await pageDeadLetters(ctx)).letters, selection);
@@ -91,36 +102,56 @@ export async function listDiscardedLetters(ctx: Context, limit?: number): Promis
   return (await queryBodies<DiscardedLetter>(ctx, { hash: DISCARDED, descending: true, limit })).reverse();
 }
 
-/** About `limit` of them, at a cost that does not depend on how many there are. A queue has no order to resume in. */
-export async function sampleDeadLetters(
-  ctx: Context,
-  limit: number,
-): Promise<{ letters: DeadLetter[]; more: boolean }> {
-  const hidden = new HiddenMessages(ctx, ctx.settings.queues.deadLetter);
+export interface DeadLetterSurvey {
+  /** Oldest first. */
+  letters: DeadLetter[];
+  /** There are more than the limit. Where the queue has that many, `letters` come from the ledger alone. */
+  more: boolean;
+  /** How many messages another command is hiding. */
+  hidden: number;
+}
+
+/**
+ * The same list each time, at a cost that `limit` bounds. A queue answers in no order, so it is read to its end or not
+ * at all: when it is too long, the ledger's latest failed deliveries stand in.
+ */
+export async function surveyDeadLetters(ctx: Context, limit: number): Promise<DeadLetterSurvey> {
+  const { deadLetter } = ctx.settings.queues;
+  const queue = new HiddenMessages(ctx, deadLetter);
   try {
-    await hidden.receive(limit + 1);
-    // Only a queue that was read to its end shows which failed deliveries have no message.
-    const letters = await describe(ctx, hidden.messages(), hidden.messages().length > limit ? 0 : limit + 1);
-    return { letters: letters.slice(0, limit), more: letters.length > limit };
+    const looksShort = messageCount(await ctx.queues.depth(deadLetter)) <= limit;
+    const hidden = looksShort ? await queue.receiveAll({ limit: limit + 1, maxWaitMs: SURVEY_WAIT_MS }) : 0;
+    const isWhole = looksShort && queue.messages().length <= limit;
+    const letters = await describe(ctx, isWhole ? queue.messages() : [], limit + 1);
+    return { letters: letters.slice(-limit), more: !isWhole || letters.length > limit, hidden };
   } finally {
-    await hidden.release();
+    await queue.release();
   }
 }
 
-/** Each is sent before it is deleted, so an interrupted replay loses none. One sent twice still loads once. */
+/**
+ * Each is sent before it is deleted, so an interrupted replay loses none. One sent twice still loads once. A message that
+ * names no file would only come back, so it is skipped unless it is in a list of ids.
+ */
 export function replayDeadLetters(ctx: Context, selection: Selection, options: ResolveOptions): Promise<DeadLetter[]> {
-  return resolve(ctx, selection, options, async (letter, operator) => {
-    for (const id of knownDeliveries(letter)) await reopen(ctx, id, ['failed'], operator, REPLAYED);
+  const replay = async (letter: DeadLetter, operator: Operator): Promise<void> => {
+    for (const { delivery } of knownFiles(letter)) await reopen(ctx, delivery, isIn('failed'), operator, REPLAYED);
     await ctx.queues.send(ctx.settings.queues.ingest, [letter.body]);
-  });
+  };
+  return resolve(ctx, selection, options, replay, ({ files }) =>
+    files.length === 0 && !Array.isArray(selection) ? NO_FILE : undefined,
+  );
 }
 
 /** A file that never reached the ledger gets its delivery now, or the sweep would take its event for lost and load it. */
 export function discardDeadLetters(ctx: Context, selection: Selection, options: ResolveOptions): Promise<DeadLetter[]> {
   return resolve(ctx, selection, options, async (letter, operator) => {
-    for (const id of knownDeliveries(letter)) await close(ctx, id, ['failed', 'validating'], operator);
+    for (const { delivery, state } of knownFiles(letter)) {
+      // One that had failed and is now validating has just been replayed by someone else.
+      await close(ctx, delivery, state === 'failed' ? isIn('failed') : isIn('failed', 'validating'), operator);
+    }
     for (const unseen of await unseenDeliveries(ctx, letter)) {
-      await close(ctx, unseen.id, ['failed', 'validating'], operator, unseen);
+      await close(ctx, unseen.id, isIn('failed', 'validating'), operator, unseen);
     }
     const discardedAt = ctx.clock.now();
     const record: DiscardedLetter = { ...letter, body: clip(letter.body, MAX_KEPT_BODY), ...operator, discardedAt };
@@ -128,8 +159,8 @@ export function discardDeadLetters(ctx: Context, selection: Selection, options: 
   });
 }
 
-function knownDeliveries({ files }: DeadLetter): string[] {
-  return files.filter(({ state }) => state !== undefined).map(({ delivery }) => delivery);
+function knownFiles({ files }: DeadLetter): DeadLetter['files'] {
+  return files.filter(({ state }) => state !== undefined);
 }
 
 async function unseenDeliveries(ctx: Context, { files, body }: DeadLetter): Promise<Delivery[]> {
@@ -150,17 +181,22 @@ async function unseenDeliveries(ctx: Context, { files, body }: DeadLetter): Prom
 async function resolve(
   ctx: Context,
   selection: Selection,
-  { dryRun, ratePerSecond, onProgress, onWait, ...operator }: ResolveOptions,
+  { dryRun, ratePerSecond, onProgress, onWait, onSkip, ...operator }: ResolveOptions,
   act: (letter: DeadLetter, operator: Operator) => Promise<void>,
+  obstacleTo?: (letter: DeadLetter) => string | undefined,
 ): Promise<DeadLetter[]> {
   const hidden = new HiddenMessages(ctx, ctx.settings.queues.deadLetter);
   try {
-    const unseen = await hidden.receiveAll(onWait);
+    const unseen = await hidden.receiveAll({ onWait });
     if (unseen > 0) {
       const message = `Another command is hiding ${plural(unseen, 'dead letter')}, so nothing was done. Try again once it has ended.`;
       throw new InfraError('dead_letters_hidden', message);
     }
-    const letters = select(await describe(ctx, hidden.messages()), selection);
+    const letters = select(await describe(ctx, hidden.messages()), selection, onSkip).filter((letter) => {
+      const why = obstacleTo?.(letter);
+      if (why) onSkip?.({ id: letter.id, why });
+      return !why;
+    });
     for (const [index, letter] of dryRun ? [] : letters.entries()) {
       await hidden.keep();
       await act(letter, operator);
@@ -177,7 +213,7 @@ async function resolve(
 async function describe(ctx: Context, messages: QueueMessage[], maxFailed = Infinity): Promise<DeadLetter[]> {
   const queued = await mapConcurrent(messages, REQUEST_CONCURRENCY, (message) => letterOfMessage(ctx, message));
   const ids = new Set(queued.flatMap(({ files }) => files.map(({ delivery }) => delivery)));
-  const listed = maxFailed === 0 ? [] : await listDeliveries(ctx, { states: ['failed'], limit: maxFailed });
+  const listed = await listDeliveries(ctx, { states: ['failed'], limit: maxFailed });
   const failed = listed.filter(({ id }) => !ids.has(id));
   const deliveries = await getDeliveries(ctx, [...ids, ...failed.map(({ id }) => id)]);
   const letters = [...queued, ...failed.map(letterOfDelivery)].map((letter) => {
@@ -232,11 +268,19 @@ function letterOfDelivery(delivery: Delivery): DeadLetter {
   };
 }
 
-function select(letters: DeadLetter[], selection: Selection): DeadLetter[] {
+function idsOf({ id, files }: DeadLetter): string[] {
+  return [id, ...files.map(({ delivery }) => delivery)];
+}
+
+function select(letters: DeadLetter[], selection: Selection, onSkip?: ResolveOptions['onSkip']): DeadLetter[] {
   if (selection === 'all') return letters;
+  if ('seen' in selection) {
+    const [seen, present] = [new Set(selection.seen), new Set(letters.flatMap(idsOf))];
+    for (const id of seen) if (!present.has(id)) onSkip?.({ id, why: GONE });
+    return letters.filter((letter) => idsOf(letter).some((id) => seen.has(id)));
+  }
   const chosen = selection.flatMap((prefix) => {
-    const idOf = ({ id, files }: DeadLetter): string | undefined =>
-      [id, ...files.map(({ delivery }) => delivery)].find((candidate) => candidate.startsWith(prefix));
+    const idOf = (letter: DeadLetter): string | undefined => idsOf(letter).find((id) => id.startsWith(prefix));
     const named = new Set(letters.map(idOf).filter((id) => id !== undefined));
     if (named.size === 1) return letters.filter((letter) => idOf(letter) !== undefined);
     throw named.size === 0

@@ -14,6 +14,12 @@ const POLL_MS = 1000;
 /** SQS can answer "none" while it has some. */
 const EMPTY_RECEIVES = 2;
 
+interface Patience {
+  limit?: number;
+  maxWaitMs?: number;
+  onWait?: (hidden: number) => void;
+}
+
 /** Messages that are hidden while they are looked at. Whoever makes one must release it. */
 export class HiddenMessages {
   private readonly hidden = new Map<string, QueueMessage>();
@@ -45,15 +51,19 @@ export class HiddenMessages {
   }
 
   /** Also waits for those that another command has hidden, as one that was killed leaves them. Gives how many stay so. */
-  async receiveAll(onWait?: (hidden: number) => void): Promise<number> {
-    const { clock, queues } = this.ctx;
-    for (const until = clock.now() + MAX_WAIT_MS; ; await clock.sleep(POLL_MS)) {
-      await this.receive();
+  async receiveAll({ limit = Infinity, maxWaitMs = MAX_WAIT_MS, onWait }: Patience = {}): Promise<number> {
+    const { clock, queues, ids } = this.ctx;
+    for (const until = clock.now() + maxWaitMs; ; await clock.sleep(POLL_MS)) {
+      await this.receive(limit);
       const depth = await queues.depth(this.queue);
-      const missing = messageCount(depth) - this.hidden.size;
-      if (missing <= 0) return 0;
-      if (clock.now() >= until) return Math.max(0, depth.inFlight - this.hidden.size);
+      const [missing, withOthers] = [messageCount(depth) - this.hidden.size, depth.inFlight - this.hidden.size];
+      if (missing <= 0 || this.hidden.size >= limit) return 0;
+      if (clock.now() >= until) return Math.max(0, withOthers);
       onWait?.(missing);
+      if (withOthers <= 0 || this.hidden.size === 0) continue;
+      // Two commands that each kept their share would wait for each other.
+      await this.release();
+      await clock.sleep(POLL_MS * 2 * ids.random());
     }
   }
 
@@ -75,8 +85,9 @@ export class HiddenMessages {
     this.hidden.delete(id);
   }
 
-  release(): Promise<void> {
-    return this.hideFor(0, `A message stays hidden for up to ${HIDE_SECONDS} s`);
+  async release(): Promise<void> {
+    await this.hideFor(0, `A message stays hidden for up to ${HIDE_SECONDS} s`);
+    this.hidden.clear();
   }
 
   private async hideFor(seconds: number, otherwise: string): Promise<void> {

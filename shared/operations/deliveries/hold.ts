@@ -1,5 +1,6 @@
 // Takes a file that cannot be committed out of its table's way.
-import type { Delivery, Move, Operator } from '../../core/delivery.js';
+import { changeSince, HELD } from '../../core/delivery-actions.js';
+import type { Delivery, Move } from '../../core/delivery.js';
 import { InfraError, messageOf, UsageError } from '../../core/errors.js';
 import { quarantineReport, type Problem } from '../../core/report.js';
 import type { Context } from '../../ledger/context.js';
@@ -7,9 +8,7 @@ import { findDelivery } from '../../ledger/deliveries.js';
 import { wakeBatches } from '../../ledger/messages.js';
 import { quarantineFile } from '../../ledger/quarantine.js';
 import { changeTable } from '../../table/change-table.js';
-import type { ActionResult } from './quarantine.js';
-
-const HELD = 'held';
+import type { ActionOptions, ActionResult } from './quarantine.js';
 
 /**
  * Moves a `staged` or `waiting` delivery to the quarantine, by its id or a prefix. It needs no write to S3, which may be
@@ -18,14 +17,19 @@ const HELD = 'held';
 export async function holdDelivery(
   ctx: Context,
   id: string,
-  { dryRun, ...operator }: Operator & { dryRun?: boolean },
+  { dryRun, stamp, ...operator }: ActionOptions,
 ): Promise<ActionResult> {
   const found = await findDelivery(ctx, id);
   const { dataset, state } = found;
+  const skipped = stamp && changeSince(found, stamp);
+  if (skipped) return { delivery: found, changed: false, skipped };
   if (state === 'quarantined') return { delivery: found, changed: false };
   if (dataset === undefined || (state !== 'staged' && state !== 'waiting')) throw wrongState(found);
   if (dryRun) return { delivery: found, changed: true };
-  const reason = { code: HELD, message: `Held by ${operator.actor} before it was committed. Retry it to load it.` };
+  const reason = {
+    code: HELD,
+    message: `Quarantined by ${operator.actor} before it was committed. Retry it to load it.`,
+  };
   const move: Move = { state: 'quarantined', reason, ...operator };
   const set = { ...(await evidenceOf(ctx, found, reason)), rules: [HELD], generation: found.generation + 1 };
   const batch = found.batch && { ...found.batch, judged: undefined };
@@ -48,7 +52,7 @@ async function evidenceOf(ctx: Context, delivery: Delivery, problem: Problem): P
     return (await quarantineFile(ctx, delivery, quarantineReport(delivery.key, problem))).evidence;
   } catch (error) {
     if (!(error instanceof InfraError)) throw error;
-    ctx.log.warn('The file is held with no report', { delivery: delivery.id, error: messageOf(error) });
+    ctx.log.warn('The file is quarantined with no report', { delivery: delivery.id, error: messageOf(error) });
     return { report: undefined };
   }
 }

@@ -8,7 +8,7 @@ import type { Context } from '../../ledger/context.js';
 import { findDelivery } from '../../ledger/deliveries.js';
 import { matchToLedger } from '../../ledger/raw-zone.js';
 import { newColumnProblem } from '../../mirrors/refusals.js';
-import { reopen } from './quarantine.js';
+import { isIn, reopen } from './quarantine.js';
 
 interface LoadOptions extends Operator, Pick<IngestOptions, 'onProgress'> {
   dryRun?: boolean;
@@ -37,7 +37,7 @@ export async function loadHere(
   };
   const { arrival, delivery } = await locate(ctx, target);
   if (dryRun) return { arrival, delivery };
-  if (delivery) await reopen(ctx, delivery.id, ['quarantined', 'failed'], operator, LOADED_HERE);
+  if (delivery) await reopen(ctx, delivery.id, isIn('quarantined', 'failed'), operator, LOADED_HERE);
   const deadline = { at: ctx.clock.now() + settings.graceMs / 2 };
   // A fault here has no message to be retried, so it is recorded as the last.
   const { id, dataset, state } = await stage(ctx, arrival, { deadline, lastReceive: true, onProgress });

@@ -33,6 +33,8 @@ export interface DayStatus {
   rows: number;
   rejected: number;
   held: number;
+  /** It was delivered, but the files of other days have taken the place of all its rows. */
+  superseded: boolean;
   /** How many incomplete batches have parts of that day. */
   waiting: number;
   dismissed?: Dismissal;
@@ -117,11 +119,17 @@ async function judgeDay(
     absent: absent?.each || absent?.files ? absent : undefined,
     deadline,
     held: deliveries.filter(({ state }) => state === 'quarantined' || state === 'failed').length,
+    superseded: counts.delivered && !isCut && areSuperseded(deliveries),
     waiting: batches.length,
     dismissed: complete ? undefined : dismissal,
   };
   const isLoading = deliveries.some(({ state }) => isInFlight(state)) || batches.some(({ quietAt }) => now < quietAt);
   return { ...day, state: stateOf(day, isLoading, now) };
+}
+
+function areSuperseded(deliveries: Delivery[]): boolean {
+  const isLive = ({ state }: Delivery): boolean => state === 'loaded' || isInFlight(state);
+  return deliveries.some(({ reason }) => reason?.code === 'superseded') && !deliveries.some(isLive);
 }
 
 type Counts = Pick<DayStatus, 'delivered' | 'files' | 'rows' | 'rejected' | 'partial'>;

@@ -1,3 +1,4 @@
+import { stampOf } from '../../../shared/core/delivery-actions.js';
 import type { DeliveryState } from '../../../shared/core/delivery.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
@@ -134,7 +135,11 @@ function runCommand(world: World, name: string, work: Work) {
 function resolving(action: QuarantineAction, states: DeliveryState[]): Command {
   return (desk) => {
     const id = pickDelivery(desk, states);
-    return id === undefined ? undefined : (ctx) => resolveQuarantined(ctx, action, id, OPERATOR);
+    if (id === undefined) return undefined;
+    // Some come from a list, and are for the delivery only as it is now.
+    const sighting = desk.seen.deliveries.get(id)!;
+    const stamp = sighting.revision % 2 === 0 ? stampOf(sighting) : undefined;
+    return (ctx) => resolveQuarantined(ctx, action, id, { ...OPERATOR, stamp });
   };
 }
 

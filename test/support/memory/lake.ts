@@ -7,6 +7,7 @@ import { consumeArrivals } from '../../../shared/ingest/consume.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { getDelivery } from '../../../shared/ledger/deliveries.js';
 import type { Consumer } from '../../../shared/ledger/messages.js';
+import { consumeMirrorRequests } from '../../../shared/mirrors/consume.js';
 import { newColumnProblem } from '../../../shared/mirrors/refusals.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
 import { scanTable, type ScanOptions } from '../../../shared/table/read/scan.js';
@@ -59,6 +60,7 @@ export async function memoryLake(contract: string, options: Parameters<typeof me
     /** One invocation of each function. Both give the number of messages received. */
     validate: (through: Context = ctx) => pump(queues.ingest, consumeArrivals, 1, through),
     commit: (through: Context = ctx) => pump(queues.wakeUp, wakeUpConsumer(newColumnProblem), 100, through),
+    mirror: () => pump(queues.mirror, consumeMirrorRequests, 10, ctx),
     async stage(...uploads: { body: string }[]) {
       await lake.announce(...uploads);
       while (await lake.validate());

@@ -1,11 +1,14 @@
 import { expect, test, vi } from 'vitest';
 import { createProgram } from '../../../apps/cli/program.js';
+import { confirm } from '../../../apps/cli/terminal/input.js';
 import { connect } from '../../../apps/library/context.js';
 import { InfraError } from '../../../shared/core/errors.js';
+import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { memoryLake, patched } from '../../support/memory/lake.js';
 import { csv, stock } from '../pipeline/stock.js';
 
 vi.mock('../../../apps/library/context.js');
+vi.mock('../../../apps/cli/terminal/input.js', { spy: true });
 
 async function setUp() {
   const lake = await memoryLake(stock('', { dated: true }));
@@ -55,4 +58,20 @@ test('dlq list gives the command for its next page, and shows what was discarded
   expect(JSON.parse((await lakegate(`${next} --json`)).out)).toMatchObject([{ body: 'c' }]);
   await lakegate('dlq discard --all --yes --reason junk');
   expect((await lakegate('dlq list --discarded')).out.match(/junk/g)).toHaveLength(3);
+});
+
+test('a discard by name skips the file that someone retried while it was asking', async () => {
+  const lake = await setUp();
+  const files = [];
+  for (const store of ['York_1', 'york_2', 'bath'])
+    files.push(await lake.deliver(`stock/2026-10-07_${store}.csv`, csv('K1,x')));
+  expect(JSON.parse((await lakegate('deliveries list --search YORK --json')).out)).toHaveLength(2);
+  expect((await lakegate(`quarantine show ${files[0].id}`)).out).not.toContain('quarantine release');
+  vi.mocked(confirm).mockImplementationOnce(async () => {
+    lake.ctx.clock.advance(1000);
+    await resolveQuarantined(lake.ctx, 'retry', files[0].id, { actor: 'ben' });
+  });
+  const { out } = await lakegate('quarantine discard --search york');
+  expect(out).toMatch(/Skipped \w+ \(.*York_1.csv\): It was retried by ben in the meantime/);
+  expect(await lake.states(...files)).toEqual(['validating', 'discarded', 'quarantined']);
 });

@@ -70,6 +70,8 @@ describe('guards', () => {
     await stop();
     await start();
     for (const name of [
+      'actOnDeliveries',
+      'actOnDeadLetters',
       'resolveQuarantined',
       'resolveDeadLetters',
       'applyContract',

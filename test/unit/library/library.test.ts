@@ -48,3 +48,24 @@ it('evolves a table, and reads it now and as it was', async () => {
   expect(await codeOf(() => stack.drop(file('id\n'), {}))).toBe('wrong_usage');
   expect(await codeOf(() => stack.drop(file('id\n'), { dataset: 'other' }))).toBe('unknown_dataset');
 });
+
+it('finds deliveries, and acts on those that are still as they were listed', async () => {
+  const lake = await memoryLake(TEXT);
+  const stack = stackOver(lake.ctx);
+  const list = async (options) => {
+    const found = [];
+    for await (const delivery of stack.listDeliveries(options)) found.push(delivery);
+    return found;
+  };
+  for (const name of ['York_1', 'york_2', 'bath']) await lake.deliver(`t/${name}.csv`, 'id\nx\n');
+  const [second, first] = await list({ state: 'quarantined', search: 'YORK' });
+  expect(await stack.resolve('discard', [first], { reason: 'resent' })).toEqual({ done: [first.id], skipped: [] });
+  expect(await stack.resolve('retry', [first, second])).toMatchObject({
+    done: [second.id],
+    skipped: [{ id: first.id }],
+  });
+  expect(await codeOf(() => list({ state: 'held' }))).toBe('wrong_usage');
+  expect(await codeOf(() => list({ dataset: 'other' }))).toBe('unknown_dataset');
+  expect(await codeOf(() => stack.resolve('retry', [first.id]))).toBe('wrong_usage');
+  expect(await codeOf(() => stack.resolve('load', [first]))).toBe('wrong_usage');
+});

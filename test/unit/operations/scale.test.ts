@@ -1,10 +1,11 @@
 import { beforeAll, expect, test } from 'vitest';
 import { DELIVERY_STATES, newDelivery } from '../../../shared/core/delivery.js';
+import { encodeArrival } from '../../../shared/core/events.js';
 import { TABLE_SCHEMAS, type Item, type Query } from '../../../shared/core/ports/items.js';
 import type { Context } from '../../../shared/ledger/context.js';
 import { deliveryWrite } from '../../../shared/ledger/deliveries.js';
 import { listDeliveries, pageDeliveries, type DeliveryFilter } from '../../../shared/ledger/delivery-lists.js';
-import { replayDeadLetters, sampleDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
+import { replayDeadLetters, surveyDeadLetters } from '../../../shared/operations/deliveries/dead-letters.js';
 import { readStatus } from '../../../shared/operations/status/status.js';
 import { memoryLake, OPERATOR, patched } from '../../support/memory/lake.js';
 import { stock } from '../pipeline/stock.js';
@@ -85,6 +86,8 @@ test.each<[DeliveryFilter, number, number, number]>([
   [{ states: ['quarantined'], dataset: 'stock', businessDate: '2026-10-01' }, 50, 4, 651],
   [{ states: ['quarantined'], dataset: 'other' }, 0, 6, 1051],
   [{ rule: 'none' }, 0, 6 * DELIVERY_STATES.length, 3153],
+  [{ search: '/99999.' }, 0, 6 * DELIVERY_STATES.length, 3153],
+  [{ dataset: 'stock', order: 'arrival' }, 50, 1 + DELIVERY_STATES.length, 353],
 ])('a page of %j is bounded', async (filter, found, maxRequests, maxItems) => {
   const { result, requests, items } = await measured(() => pageDeliveries(ctx, filter));
   expect(result.deliveries).toHaveLength(found);
@@ -104,20 +107,25 @@ test('pages join up with no gap or repeat, and go on past an empty one', async (
 });
 
 test('a list of dead letters is bounded, in the ledger and in the queue, and hides none', async () => {
-  const fromLedger = await measured(() => sampleDeadLetters(ctx, 50));
+  const fromLedger = await measured(() => surveyDeadLetters(ctx, 50));
   expect(fromLedger).toMatchObject({ requests: 2, items: 103, result: { more: true, letters: { length: 50 } } });
   const queue = ctx.settings.queues.deadLetter;
   await ctx.queues.send(queue, Array(500).fill('junk'));
   let receives = 0;
   const counting = patched(ctx, 'queues', 'receive', (real, ...args) => (receives++, real(...args)));
-  expect(await sampleDeadLetters(counting, 50)).toMatchObject({ more: true, letters: { length: 50 } });
+  expect(await surveyDeadLetters(counting, 50)).toMatchObject({ more: true, letters: { length: 50 } });
+  expect(receives).toBe(0);
+  // SQS's count can lag behind the queue.
+  const lagging = patched(counting, 'queues', 'depth', () => Promise.resolve({ visible: 0, inFlight: 0 }));
+  expect((await surveyDeadLetters(lagging, 50)).letters).toEqual(fromLedger.result.letters);
   expect([receives, await ctx.queues.depth(queue)]).toEqual([6, { visible: 500, inFlight: 0 }]);
 });
 
 test('a slow replay keeps its messages from another reader until it has deleted them', async () => {
   const { ctx } = await memoryLake(stock());
   const { deadLetter, ingest } = ctx.settings.queues;
-  await ctx.queues.send(deadLetter, Array(150).fill('junk'));
+  const event = encodeArrival({ bucket: 'raw', key: 'stock/a.csv', etag: 'e', size: 1, eventTime: 0 });
+  await ctx.queues.send(deadLetter, Array(150).fill(event));
   const start = ctx.clock.now();
   const onProgress = () => void ctx.queues.receive(deadLetter, { max: 10, visibilitySeconds: 1000 });
   await replayDeadLetters(ctx, 'all', { ...OPERATOR, ratePerSecond: 1, onProgress });

@@ -112,7 +112,7 @@ describe('dead letters', () => {
   it.each(['send', 'delete'] as const)('survive a replay that fails to %s', async (method) => {
     const { lake } = await afterOutage();
     await expect(replayDeadLetters(patched(lake.ctx, 'queues', method, down), 'all', OPERATOR)).rejects.toThrow('down');
-    expect(await replayDeadLetters(lake.ctx, 'all', OPERATOR)).toHaveLength(3);
+    expect(await replayDeadLetters(lake.ctx, 'all', OPERATOR)).toHaveLength(2);
     await lake.settle();
     expect(await lake.rows()).toEqual(['K1,1', 'K2,1']);
   });

@@ -3,16 +3,37 @@ import { withQuery } from './location.js';
 
 const UNREACHABLE = 'The console does not answer. Is "lakegate dev" or "lakegate console" still running?';
 
+/** These cost the same however large the lake is. Any other read may go through a file, a table or a queue. */
+const QUICK_READS: (keyof Reads)[] = ['session', 'status', 'deliveries', 'deliveriesById', 'delivery'];
+const TIMEOUT_SECONDS = { quick: 15, slow: 120 };
+
 /** Fires `change` after each change, so that all that is on show is read again. */
 export const changes = new EventTarget();
 
 /** Only the first token is used: after a restart this port may serve another stack, which this page must not change. */
 let token: string | undefined;
 
-export async function read<Name extends keyof Reads>(name: Name, input: Input<Name>): Promise<Reads[Name]> {
-  const answer = await request<Reads[Name]>(withQuery(`/api/${name}`, input));
-  if (name === 'session') token ??= (answer as Reads['session']).token;
-  return answer;
+export async function read<Name extends keyof Reads>(
+  name: Name,
+  input: Input<Name>,
+  signal?: AbortSignal,
+): Promise<Reads[Name]> {
+  signal?.throwIfAborted();
+  const seconds = TIMEOUT_SECONDS[QUICK_READS.includes(name) ? 'quick' : 'slow'];
+  const ended = new AbortController();
+  const giveUp = (): void => ended.abort(new Error(`The console gave no answer in ${seconds} seconds.`));
+  const timer = setTimeout(giveUp, seconds * 1000);
+  signal?.addEventListener('abort', () => ended.abort(), { signal: ended.signal });
+  try {
+    const answer = await request<Reads[Name]>(withQuery(`/api/${name}`, input), { signal: ended.signal });
+    if (name === 'session') token ??= (answer as Reads['session']).token;
+    return answer;
+  } catch (error) {
+    ended.signal.throwIfAborted();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 export async function change<Name extends keyof Changes>(name: Name, input: Input<Name>): Promise<Changes[Name]> {

@@ -13,7 +13,7 @@ export interface Reading<T> {
 interface Freshness<T> {
   /** How long to wait before reading again, given the last answer. */
   pause?: (data?: T) => number;
-  /** For a costly read, in place of polling: it is repeated only when this changes. */
+  /** The read is repeated when this changes. Without `pause`, that is the only time, as suits a costly read. */
   version?: unknown;
 }
 
@@ -25,24 +25,40 @@ export function useRead<Name extends keyof Reads>(
   input: Input<Name>,
   freshness: Freshness<Reads[Name]> = {},
 ): Reading<Reads[Name]> {
-  const key = JSON.stringify([name, input]);
-  const [state, setState] = useState<{ key: string; data?: Reads[Name]; error?: string }>({ key });
+  return useLive(JSON.stringify([name, input]), (signal) => read(name, input, signal), freshness);
+}
+
+/** The same for what takes several reads. `key` names what is read, and `last` is the latest answer under that key. */
+export function useLive<T>(
+  key: string,
+  answer: (signal: AbortSignal, last?: T) => Promise<T>,
+  freshness: Freshness<T> = {},
+): Reading<T> {
+  const [state, setState] = useState<{ key: string; data?: T; error?: string }>({ key });
   const reload = useRef(() => {});
 
   useEffect(() => {
-    const isPolled = !('version' in freshness);
+    const isPolled = !('version' in freshness) || freshness.pause !== undefined;
+    let last = state.key === key ? state.data : undefined;
     let timer: number | undefined;
-    let latest = 0;
+    let turn: AbortController | undefined;
+
+    /** A request that nobody waits for would keep one of the browser's few connections. */
+    function stop(): void {
+      clearTimeout(timer);
+      turn?.abort();
+    }
 
     async function load(): Promise<void> {
-      clearTimeout(timer);
-      const turn = ++latest;
-      const outcome: Omit<typeof state, 'key'> = await read(name, input).then(
+      stop();
+      const { signal } = (turn = new AbortController());
+      const outcome: Omit<typeof state, 'key'> = await answer(signal, last).then(
         (data) => ({ data }),
         (error: unknown) => ({ error: messageOf(error) }),
       );
-      if (turn !== latest) return;
-      setState((last) => ({ key, data: last.key === key ? last.data : undefined, ...outcome }));
+      if (signal.aborted) return;
+      last = outcome.data ?? last;
+      setState({ key, data: last, error: outcome.error });
       if (isPolled) timer = window.setTimeout(refresh, freshness.pause?.(outcome.data) ?? PAUSE_MS.idle);
     }
 
@@ -56,8 +72,7 @@ export function useRead<Name extends keyof Reads>(
     reload.current = () => void load();
     void load();
     return () => {
-      latest++;
-      clearTimeout(timer);
+      stop();
       ended.abort();
     };
   }, [key, freshness.version]);

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Delivery } from '../../../../shared/core/delivery.js';
+import { saveScroll } from './scroll.js';
 
 // The address bar holds all of a view's state, so that every view has a link.
 
@@ -8,9 +9,36 @@ export interface Place {
   query: Record<string, string | undefined>;
 }
 
-export function navigate(href: string): void {
-  history.pushState(null, '', href);
+/** A list as the user left it. */
+export interface Origin {
+  href: string;
+  label: string;
+  scroll?: number;
+}
+
+/** The screens that lead to deliveries. */
+const ORIGINS: Partial<Record<string, string>> = {
+  '/': 'Overview',
+  '/deliveries': 'Deliveries',
+  '/quarantine': 'Quarantine',
+  '/dead-letters': 'Dead letters',
+  '/drop': 'Drop a file',
+};
+
+/** Unless `scroll` says otherwise, another screen starts at its top and the same one stays where it is. */
+export function navigate(href: string, { replace, scroll }: { replace?: boolean; scroll?: number } = {}): void {
+  saveScroll();
+  const { pathname, search } = location;
+  const label = ORIGINS[pathname];
+  const origin = label ? { href: pathname + search, label, scroll: scrollY } : currentOrigin();
+  const isSameScreen = new URL(href, location.href).pathname === pathname;
+  history[replace ? 'replaceState' : 'pushState']({ origin, scroll: scroll ?? (isSameScreen ? scrollY : 0) }, '', href);
   dispatchEvent(new PopStateEvent('popstate'));
+}
+
+/** The last list on the way here, however many steps ago. */
+export function currentOrigin(): Origin | undefined {
+  return (history.state as { origin?: Origin } | null)?.origin;
 }
 
 /** This view, with some of its parameters changed. */
@@ -28,13 +56,14 @@ export function usePlace(): Place {
   return place;
 }
 
-/** Plain links then change the view without loading the page again. */
+/** Plain links then change the view without loading the page again. `data-scroll` says where it opens. */
 export function followLinks(): void {
   addEventListener('click', (event) => {
     const link = (event.target as Element).closest<HTMLAnchorElement>('a[href^="/"]:not([download])');
     if (!link || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    navigate(link.href);
+    const { scroll } = link.dataset;
+    navigate(link.href, { scroll: scroll === undefined ? undefined : Number(scroll) });
   });
 }
 

@@ -1,3 +1,4 @@
+import type { Reopening } from '../../../../shared/core/delivery-actions.js';
 import type { Delivery, DeliveryState } from '../../../../shared/core/delivery.js';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'plain';
@@ -20,6 +21,13 @@ export const STATE_LOOKS: Record<DeliveryState, Look> = {
   unloaded: { label: 'Unloaded', tone: 'warn' },
   rolled_back: { label: 'Rolled back', tone: 'warn' },
   ignored: { label: 'Ignored', tone: 'plain' },
+};
+
+export const STEP_LOOKS: Record<DeliveryState | Reopening, Look> = {
+  ...STATE_LOOKS,
+  retried: { label: 'Retried', tone: 'busy' },
+  replayed: { label: 'Replayed', tone: 'busy' },
+  released: { label: 'Released', tone: 'warn' },
 };
 
 /** A load with rejected rows must not look clean. */

@@ -55,12 +55,19 @@ export function Dialog({ title, onClose, children }: DialogProps): VNode {
   );
 }
 
+interface ActionProps {
+  label: string;
+  /** For a button that each row of a list has. */
+  isPlain?: boolean;
+  act: () => Promise<unknown>;
+}
+
 /** A button with no confirmation, for actions such as a retry that cannot lose data. */
-export function ActionButton({ label, act }: { label: string; act: () => Promise<unknown> }): VNode {
+export function ActionButton({ label, isPlain, act }: ActionProps): VNode {
   const { run, isBusy, error } = useAction();
   return (
     <>
-      <button class="button primary" disabled={isBusy} onClick={() => run(act)}>
+      <button class={`button ${isPlain ? '' : 'primary'}`} disabled={isBusy} onClick={() => run(act)}>
         <Icon name="retry" />
         {label}
       </button>
@@ -97,14 +104,16 @@ export function ConfirmButton(props: ConfirmProps): VNode {
   );
 }
 
-function Question({
-  label,
-  question,
-  isDestructive,
-  act,
-  children,
-  onClose,
-}: ConfirmProps & { onClose: () => void }): VNode {
+interface QuestionProps extends ConfirmProps {
+  /** Below what will happen. */
+  details?: ComponentChildren;
+  /** It cannot be agreed to yet. */
+  isBlocked?: boolean;
+  onClose: () => void;
+}
+
+export function Question(props: QuestionProps): VNode {
+  const { label, question, isDestructive, isBlocked, act, children, details, onClose } = props;
   const [reason, setReason] = useState('');
   const { run, isBusy, error } = useAction();
   function submit(event: Event): void {
@@ -115,9 +124,11 @@ function Question({
     <Dialog title={question} onClose={onClose}>
       <form class="stack" onSubmit={submit}>
         <p class="muted">{children}</p>
+        {details}
         <label class="field">
           {isDestructive ? 'Reason' : 'Reason (optional)'}
           <input
+            autofocus
             required={isDestructive}
             maxLength={500}
             placeholder="Kept in the timeline, with your name"
@@ -130,7 +141,7 @@ function Question({
           <button type="button" class="button" onClick={onClose}>
             Cancel
           </button>
-          <button class={`button ${isDestructive ? 'danger' : 'primary'}`} disabled={isBusy}>
+          <button class={`button ${isDestructive ? 'danger' : 'primary'}`} disabled={isBusy || isBlocked}>
             {label}
           </button>
         </div>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { harmless } from '../../../../shared/core/wording.js';
+import type { Origin } from '../data/location.js';
 import { Icon, type IconName } from './icon.js';
 import { Command, Text } from './text.js';
 
@@ -8,7 +9,7 @@ interface HeadingProps {
   title: string;
   badge?: VNode;
   about?: ComponentChildren;
-  parent?: { href: string; label: string };
+  parent?: Origin;
   /** The screen's actions. */
   children?: ComponentChildren;
 }
@@ -19,7 +20,7 @@ export function Heading({ title, badge, about, parent, children }: HeadingProps)
     <header class="heading">
       <div>
         {parent && (
-          <a class="parent" href={parent.href}>
+          <a class="parent" href={parent.href} data-scroll={parent.scroll}>
             <Icon name="left" />
             {parent.label}
           </a>
@@ -73,9 +74,11 @@ export function Facts({ of }: { of: Record<string, ComponentChildren> }): VNode 
 
 export interface Column<T> {
   title: string;
+  /** In place of the title. */
+  head?: ComponentChildren;
   cell: (item: T) => ComponentChildren;
   /** `main` takes the spare width. `minor` and `number minor` are left out on a narrow screen. */
-  kind?: 'main' | 'number' | 'minor' | 'number minor';
+  kind?: 'main' | 'number' | 'minor' | 'number minor' | 'pick';
 }
 
 interface ListProps<T> {
@@ -90,9 +93,9 @@ export function List<T>({ items, columns, keyOf }: ListProps<T>): VNode {
       <table class="list">
         <thead>
           <tr>
-            {columns.map(({ title, kind }) => (
+            {columns.map(({ title, head, kind }) => (
               <th key={title} class={kind} scope="col">
-                {title}
+                {head ?? title}
               </th>
             ))}
           </tr>

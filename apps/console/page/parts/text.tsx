@@ -1,6 +1,6 @@
 import { createContext, type VNode } from 'preact';
 import { useContext } from 'preact/hooks';
-import { harmless } from '../../../../shared/core/wording.js';
+import { formatCount, harmless } from '../../../../shared/core/wording.js';
 import { formatAgo, formatTime } from '../data/format.js';
 import type { Look } from '../data/states.js';
 
@@ -19,6 +19,34 @@ export function Ago({ at }: { at: number }): VNode {
 
 export function Badge({ label, tone }: Look): VNode {
   return <span class={`badge ${tone}`}>{label}</span>;
+}
+
+const MAX_NAMES = 200;
+
+/** The files that a question or a result is about. */
+export function Names({ of }: { of: { name: string; href?: string; note?: string }[] }): VNode | null {
+  if (of.length === 0) return null;
+  return (
+    <ul class="names">
+      {of.slice(0, MAX_NAMES).map(({ name, href, note }, at) => (
+        <li key={at}>
+          <strong>
+            {href ? (
+              <a href={href}>
+                <Text>{name}</Text>
+              </a>
+            ) : (
+              <Text>{name}</Text>
+            )}
+          </strong>{' '}
+          <span class="muted">
+            <Text>{note}</Text>
+          </span>
+        </li>
+      ))}
+      {of.length > MAX_NAMES && <li class="muted">and {formatCount(of.length - MAX_NAMES)} more</li>}
+    </ul>
+  );
 }
 
 export const Stage = createContext<string | undefined>(undefined);

@@ -1,117 +1,171 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import { messageCount } from '../../../../shared/core/ports/queues.js';
-import { plural } from '../../../../shared/core/wording.js';
-import type { DeadLetter } from '../../../../shared/operations/deliveries/dead-letters.js';
+import { formatCount, plural } from '../../../../shared/core/wording.js';
+import type { DeadLetter, DeadLetterSurvey } from '../../../../shared/operations/deliveries/dead-letters.js';
 import type { Status } from '../../../../shared/operations/status/status.js';
-import { change } from '../data/client.js';
+import { nameOf, obstacleFor } from '../data/actions.js';
+import { changes } from '../data/client.js';
+import { PAGE_SIZE } from '../data/deliveries.js';
 import { useRead } from '../data/hooks.js';
-import { deliveryLink } from '../data/location.js';
-import { ActionButton, ConfirmButton } from '../parts/controls.js';
-import { Empty, Heading } from '../parts/layout.js';
+import { deliveryLink, hereWith, navigate, type Place } from '../data/location.js';
+import { ActOn } from '../parts/act-on.js';
+import { Empty, Heading, type Column } from '../parts/layout.js';
 import { Loaded, Notice } from '../parts/notice.js';
+import { SearchBox } from '../parts/search-box.js';
+import { SelectableList } from '../parts/selection.js';
 import { Ago, Command, Text } from '../parts/text.js';
 
-type Resolve = (action: 'replay' | 'discard', letters: DeadLetter[], reason?: string) => Promise<void>;
+const COLUMNS: Column<DeadLetter>[] = [
+  { title: 'File and last error', kind: 'main', cell: (letter) => <Letter letter={letter} /> },
+  { title: 'Sent', kind: 'number minor', cell: ({ sentAt }) => <Ago at={sentAt} /> },
+  {
+    title: 'Actions',
+    kind: 'number minor',
+    cell: (letter) => (
+      <div class="actions end row">
+        {!obstacleFor('replay', letter) && <ActOn action="replay" targets={[letter]} isInstant />}
+        <ActOn action="discard" targets={[letter]} />
+      </div>
+    ),
+  },
+];
 
-export function DeadLetters({ status }: { status?: Status }): VNode {
-  // Listing hides the messages from others for a moment, so it is repeated only when their number has changed.
-  const depth = status && messageCount(status.queues.deadLetter);
-  const reading = useRead('deadLetters', {}, { version: `${depth} ${status?.failed.count}` });
-  const [done, setDone] = useState<string>();
-  const all = reading.data?.letters ?? [];
-
-  const resolve: Resolve = async (action, letters, reason) => {
-    const ids = letters.map(({ id }) => id);
-    await change('resolveDeadLetters', { action, ids, reason }).finally(reading.reload);
-    setDone(`${action === 'replay' ? 'Replayed' : 'Discarded'} ${plural(ids.length, 'dead letter')}`);
-  };
-
+export function DeadLetters({ query, status }: Pick<Place, 'query'> & { status?: Status }): VNode {
+  // Listing hides the messages from others for a moment, so it is repeated only when their number may have changed.
+  const version = status && `${messageCount(status.queues.deadLetter)} ${status.failed.count}`;
+  const reading = useRead('deadLetters', {}, { version });
+  useEffect(() => {
+    changes.addEventListener('change', reading.reload);
+    return () => changes.removeEventListener('change', reading.reload);
+  }, []);
+  const replayable = reading.data?.letters.filter((letter) => !obstacleFor('replay', letter)) ?? [];
+  const isWhole = !query.search && !reading.data?.more;
   return (
     <>
       <Heading title="Dead letters" about="The pipeline gave up on these. Mend the cause, then replay them.">
-        {all.length > 1 && (
-          <ConfirmButton
-            label={`Replay these ${all.length}`}
-            question={`Replay ${all.length} dead letters?`}
-            act={(reason) => resolve('replay', all, reason)}
-          >
-            Each goes through the pipeline again. A file that is replayed twice still loads once.
-          </ConfirmButton>
+        {isWhole && replayable.length > 1 && (
+          <ActOn action="replay" targets={reading.data!.letters} object={`all ${formatCount(replayable.length)}`} />
         )}
       </Heading>
-      {done && (
-        <Notice tone="good" title={done}>
-          <a class="button" href="/deliveries">
-            See deliveries
-          </a>
+      <Loaded reading={reading}>
+        {(survey) => (
+          <>
+            <Caveats survey={survey} reload={reading.reload} />
+            {survey.letters.length > 0 && <Letters letters={survey.letters} query={query} />}
+            {survey.letters.length === 0 && !survey.more && survey.hidden === 0 && (
+              <Empty icon="check" title="No dead letters">
+                A file lands here when every attempt at it has failed, as in an outage.
+              </Empty>
+            )}
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function Caveats({ survey: { more, hidden }, reload }: { survey: DeadLetterSurvey; reload: () => void }): VNode {
+  return (
+    <>
+      {more && (
+        <Notice
+          tone="warn"
+          title="There are too many to list"
+          message="Only the latest failed files are shown. The command line reads the whole queue."
+        >
+          <Command words="dlq replay --all" />
         </Notice>
       )}
-      <Loaded reading={reading}>
-        {({ letters }) =>
-          letters.length === 0 ? (
-            <Empty icon="check" title="No dead letters">
-              A file lands here when every attempt at it has failed, as in an outage.
-            </Empty>
-          ) : (
-            <ul class="card letters">
-              {letters.map((letter) => (
-                <Letter key={letter.id} letter={letter} resolve={resolve} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
-      {reading.data?.more && (
-        <p class="muted">
-          There are more than these. To replay them all: <Command words="dlq replay --all" />
-        </p>
+      {hidden > 0 && (
+        <Notice
+          tone="warn"
+          title="This list may lack some"
+          message={`Someone else is working on about ${plural(hidden, 'message')}, which cannot be read meanwhile.`}
+        >
+          <button class="button" onClick={reload}>
+            Look again
+          </button>
+        </Notice>
       )}
     </>
   );
 }
 
-function Letter({ letter, resolve }: { letter: DeadLetter; resolve: Resolve }): VNode {
-  const { files, lastError, sentAt, inQueue, body } = letter;
+function Letters({
+  letters,
+  query: { search = '', ...query },
+}: Pick<Place, 'query'> & { letters: DeadLetter[] }): VNode {
+  const plain = (text: string): string => text.normalize().toLowerCase();
+  const matches = letters.filter((letter) => plain(`${nameOf(letter)} ${letter.lastError}`).includes(plain(search)));
+  const pages = Math.ceil(matches.length / PAGE_SIZE);
+  const page = Math.max(1, Math.min(Math.floor(Number(query.page)) || 1, pages));
+  const shown = matches.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
+  const first = (page - 1) * PAGE_SIZE + 1;
+  const range = pages > 1 ? `${formatCount(first)} to ${formatCount(first + shown.length - 1)} of ` : '';
   return (
-    <li>
-      <div>
-        {files.length === 0 && <h2>A message that names no file</h2>}
-        {files.map(({ delivery, key, state }) => (
-          <h2 key={delivery}>
-            {state ? (
-              <a class="item-link" href={deliveryLink({ id: delivery })}>
-                <Text>{key}</Text>
-              </a>
-            ) : (
+    <>
+      <div class="filters wide">
+        <SearchBox
+          label="File name or error"
+          placeholder="Any part of it"
+          value={search}
+          onSearch={(text) => navigate(hereWith({ search: text, page: undefined }), { replace: search !== '' })}
+        />
+      </div>
+      {shown.length > 0 ? (
+        <SelectableList
+          scope={`dead letters ${search}`}
+          items={shown}
+          columns={COLUMNS}
+          summary={`${range}${plural(matches.length, 'dead letter')}, oldest first`}
+          total={matches.length}
+          readAll={() => Promise.resolve(matches)}
+        />
+      ) : (
+        <Empty icon="search" title="Nothing matches">
+          No dead letter has this in its file name or its error.
+        </Empty>
+      )}
+      <div class="actions end">
+        {page > 1 && (
+          <a class="button" href={hereWith({ page: page - 1 })} data-scroll="0">
+            Previous
+          </a>
+        )}
+        {page < pages && (
+          <a class="button" href={hereWith({ page: page + 1 })} data-scroll="0">
+            Next
+          </a>
+        )}
+      </div>
+    </>
+  );
+}
+
+function Letter({ letter: { files, lastError, body } }: { letter: DeadLetter }): VNode {
+  return (
+    <div class="letter">
+      {files.length === 0 && <strong>A message that names no file</strong>}
+      {files.map(({ delivery, key, state }) => (
+        <strong key={delivery}>
+          {state ? (
+            <a class="item-link" href={deliveryLink({ id: delivery })}>
               <Text>{key}</Text>
-            )}
-          </h2>
-        ))}
-        <p class="fault">
+            </a>
+          ) : (
+            <Text>{key}</Text>
+          )}
+        </strong>
+      ))}
+      <details>
+        <summary class="muted" title="Show the message">
           <Text>{lastError ?? "No error was recorded. The validate function's log has it."}</Text>
-        </p>
-        <details>
-          <summary class="muted">
-            Sent <Ago at={sentAt} /> · {inQueue ? 'in the queue' : 'known from the ledger'}
-          </summary>
-          <pre>
-            <Text>{body}</Text>
-          </pre>
-        </details>
-      </div>
-      <div class="actions">
-        <ConfirmButton
-          label="Discard"
-          question="Discard this dead letter?"
-          isDestructive
-          act={(reason) => resolve('discard', [letter], reason)}
-        >
-          Its message will be deleted, and its file will not be loaded. The file stays in the raw zone.
-          {files.every(({ state }) => !state) && ' The ledger has no delivery for it, so the reason will not be kept.'}
-        </ConfirmButton>
-        <ActionButton label="Replay" act={() => resolve('replay', [letter])} />
-      </div>
-    </li>
+        </summary>
+        <pre>
+          <Text>{body}</Text>
+        </pre>
+      </details>
+    </div>
   );
 }

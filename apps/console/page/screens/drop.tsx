@@ -1,28 +1,27 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
+import { stepOf } from '../../../../shared/core/delivery-actions.js';
 import type { Delivery } from '../../../../shared/core/delivery.js';
-import type { DeliveryPage } from '../../../../shared/ledger/delivery-lists.js';
+import { plural } from '../../../../shared/core/wording.js';
 import type { Status } from '../../../../shared/operations/status/status.js';
-import type { Dropped } from '../../api.js';
-import { upload } from '../data/client.js';
 import { formatSize } from '../data/format.js';
-import { PAUSE_MS, useAction, useRead, type Reading } from '../data/hooks.js';
+import { PAUSE_MS, useLive, type Reading } from '../data/hooks.js';
 import { deliveryLink, hereWith, navigate, rowsOfDeliveryLink, type Place } from '../data/location.js';
-import { isBusy, STATE_LOOKS } from '../data/states.js';
+import { isBusy, lookOf, STEP_LOOKS } from '../data/states.js';
+import { useStore } from '../data/store.js';
+import { clearFinished, dropFiles, isSending, readUploaded, uploads, type Upload } from '../data/uploads.js';
 import { Choice, type Option } from '../parts/controls.js';
 import { Icon } from '../parts/icon.js';
-import { Heading, NoDatasets } from '../parts/layout.js';
-import { Loaded } from '../parts/notice.js';
+import { Card, Heading, NoDatasets } from '../parts/layout.js';
+import { Loaded, Notice } from '../parts/notice.js';
 import { Badge, Text } from '../parts/text.js';
 import { headlineOf } from './delivery/outcome.js';
 
 export function DropScreen({ query, status }: Pick<Place, 'query'> & { status: Reading<Status> }): VNode {
-  const [parcels, setParcels] = useState<Parcel[]>([]);
   const names = status.data?.datasets.map(({ name }) => name) ?? [];
   // Among several, none is chosen for the user: a file in the wrong table is costly to take out.
   const dataset = query.dataset ?? (names.length === 1 ? names[0] : '');
   const options: Option[] = [['', 'Choose a dataset'], ...names.map((name): Option => [name, name])];
-  const add = (files: File[]): void => setParcels([...parcels, ...files.map((file) => ({ dataset, file }))]);
   return (
     <>
       <Heading
@@ -43,12 +42,12 @@ export function DropScreen({ query, status }: Pick<Place, 'query'> & { status: R
                   onChoose={(name) => navigate(hereWith({ dataset: name }))}
                 />
               </div>
-              <DropZone dataset={dataset} onFiles={add} />
+              <DropZone dataset={dataset} onFiles={(files) => dropFiles(dataset, files)} />
             </>
           )
         }
       </Loaded>
-      {parcels.map((parcel, index) => <Landing key={index} {...parcel} />).reverse()}
+      <Uploads />
     </>
   );
 }
@@ -89,91 +88,90 @@ function DropZone({ dataset, onFiles }: { dataset: string; onFiles: (files: File
   );
 }
 
-export interface Parcel {
-  dataset: string;
-  file: File;
-}
-
-/** Uploads one file, and follows it to its verdict. */
-function Landing({ dataset, file }: Parcel): VNode {
-  const [sent, setSent] = useState(0);
-  const [dropped, setDropped] = useState<Dropped>();
-  const { run, error } = useAction();
-  useEffect(() => run(() => upload(dataset, file, setSent).then(setDropped)), []);
-  return (
-    <article class="card landing">
-      <h2>
-        <Text>{file.name}</Text> <span class="muted">{formatSize(file.size)}</span>
-      </h2>
-      {error && (
-        <p class="fault" role="alert">
-          <Text>{error}</Text>
-        </p>
-      )}
-      {!error && !dropped && <progress aria-label="Uploading" value={sent} max={file.size} />}
-      {dropped && <Watch dropped={dropped} />}
-    </article>
-  );
-}
-
-function Watch({ dropped }: { dropped: Dropped }): VNode {
-  const find = (page?: DeliveryPage): Delivery | undefined =>
-    page?.deliveries.find(
-      ({ id, etag, versionId }) =>
-        !dropped.earlier.includes(id) && etag === dropped.etag && versionId === dropped.versionId,
+function Uploads(): VNode | null {
+  const all = useStore(uploads);
+  const pause = (found?: Map<string, Delivery>): number => {
+    const isOpen = uploads.value.some(
+      ({ error, delivery = '' }) => !error && isBusy(found?.get(delivery)?.state ?? 'validating'),
     );
-  const pause = (page?: DeliveryPage): number => PAUSE_MS[isBusy(find(page)?.state ?? 'validating') ? 'busy' : 'idle'];
-  const { data, error } = useRead('deliveries', { key: dropped.key }, { pause });
-  const delivery = find(data);
+    return PAUSE_MS[isOpen ? 'busy' : 'idle'];
+  };
+  const { data, error } = useLive('', readUploaded, { version: all[0]?.id, pause });
+  if (all.length === 0) return null;
+  const clear = !all.every(isSending) && (
+    <button class="button quiet" onClick={clearFinished}>
+      Clear the list
+    </button>
+  );
   return (
-    <>
-      <ol class="steps" aria-live="polite">
-        <li>
-          <Badge label="Uploaded" tone="plain" />
-        </li>
-        {(delivery?.timeline ?? []).map(({ state }, at, all) => (
-          <li key={at}>
-            <Icon name="right" />
-            <Badge {...STATE_LOOKS[state]} {...(at < all.length - 1 && { tone: 'plain' })} />
-          </li>
+    <Card title={plural(all.length, 'upload')} aside={clear}>
+      {error && <Notice tone="warn" title="This may be out of date" message={error} />}
+      <ul class="landings">
+        {all.map((upload) => (
+          <Landing key={upload.id} upload={upload} delivery={data?.get(upload.delivery ?? '')} />
         ))}
-        {!delivery && (
-          <li>
-            <Icon name="right" />
-            <Badge label="Queued" tone="busy" />
-          </li>
-        )}
-      </ol>
-      {error && (
-        <p class="fault">
-          <Text>{error}</Text>
-        </p>
-      )}
-      {delivery && !isBusy(delivery.state) && <Verdict delivery={delivery} />}
-    </>
+      </ul>
+    </Card>
   );
 }
 
-function Verdict({ delivery }: { delivery: Delivery }): VNode {
-  const { id, state, dataset, reason } = delivery;
+/** One file, from its upload to its verdict. */
+function Landing({ upload, delivery }: { upload: Upload; delivery?: Delivery }): VNode {
+  const { name, dataset, size, sent, error, dropped } = upload;
   return (
-    <>
+    <li>
       <div>
-        <strong>{headlineOf(delivery)}</strong>
-        <p class="muted">
-          <Text>{reason?.message}</Text>
-        </p>
-      </div>
-      <div class="actions">
-        {state === 'loaded' && dataset && (
-          <a class="button" href={rowsOfDeliveryLink(dataset, id)}>
-            See the rows
-          </a>
+        <h3>
+          <Text>{name}</Text>{' '}
+          <span class="muted">
+            <Text>{`${formatSize(size)}, for ${dataset}`}</Text>
+          </span>
+        </h3>
+        {error && (
+          <p class="fault" role="alert">
+            <Text>{error}</Text>
+          </p>
         )}
-        <a class="button item-link" href={deliveryLink(delivery)}>
-          {state === 'quarantined' ? 'See the problems' : 'See the delivery'}
-        </a>
+        {isSending(upload) && <progress aria-label="Uploading" value={sent} max={size} />}
+        {dropped && <Steps delivery={delivery} />}
+        {delivery && !isBusy(delivery.state) && (
+          <p>
+            {headlineOf(delivery)}.{' '}
+            <span class="muted">
+              <Text>{delivery.reason?.message}</Text>
+            </span>
+          </p>
+        )}
       </div>
-    </>
+      {delivery && (
+        <div class="actions">
+          {delivery.state === 'loaded' && delivery.dataset && (
+            <a class="button" href={rowsOfDeliveryLink(delivery.dataset, delivery.id)}>
+              See the rows
+            </a>
+          )}
+          <a class="button item-link" href={deliveryLink(delivery)}>
+            {delivery.state === 'quarantined' ? 'See the problems' : 'See the delivery'}
+          </a>
+        </div>
+      )}
+    </li>
+  );
+}
+
+function Steps({ delivery }: { delivery?: Delivery }): VNode {
+  const past = delivery?.timeline.slice(0, -1).map((entry) => STEP_LOOKS[stepOf(entry)].label) ?? [];
+  return (
+    <ol class="steps" aria-live="polite">
+      {['Uploaded', ...past].map((label, at) => (
+        <li key={at}>
+          <Badge label={label} tone="plain" />
+          <Icon name="right" />
+        </li>
+      ))}
+      <li>
+        <Badge {...(delivery ? lookOf(delivery) : { label: 'Queued', tone: 'busy' })} />
+      </li>
+    </ol>
   );
 }

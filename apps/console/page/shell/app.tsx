@@ -8,12 +8,14 @@ import { Empty, Heading } from '../parts/layout.js';
 import { Loaded, Notice } from '../parts/notice.js';
 import { Stage } from '../parts/text.js';
 import { DeadLetters } from '../screens/dead-letters.js';
-import { Deliveries, Quarantine } from '../screens/deliveries.js';
+import { Deliveries, Quarantine } from '../screens/deliveries/deliveries.js';
 import { DeliveryScreen } from '../screens/delivery/delivery.js';
 import { DropScreen } from '../screens/drop.js';
 import { Overview } from '../screens/overview/overview.js';
 import { TableScreen } from '../screens/table/table.js';
 import { Tables } from '../screens/tables.js';
+import { ActionDialog } from './action-dialog.js';
+import { ActionReports } from './action-reports.js';
 import { ShortcutHelp, useShortcuts } from './shortcuts.js';
 import { Sidebar } from './sidebar.js';
 
@@ -27,7 +29,6 @@ export function App(): VNode {
   const main = useRef<HTMLElement>(null);
   const focusMain = (): void => main.current?.focus({ preventScroll: true });
   useEffect(() => {
-    scrollTo(0, 0);
     if (!main.current?.contains(document.activeElement)) focusMain();
   }, [place.segments.join('/')]);
 
@@ -36,8 +37,7 @@ export function App(): VNode {
       <Sidebar
         section={place.segments[0] ?? ''}
         session={session.data}
-        status={status.data}
-        isLive={status.error === undefined}
+        status={status}
         onHelp={() => setShowsHelp(true)}
       />
       <main ref={main} tabIndex={-1}>
@@ -50,7 +50,9 @@ export function App(): VNode {
             )}
           </Loaded>
         </CrashGuard>
+        <ActionReports />
       </main>
+      <ActionDialog />
       {showsHelp && <ShortcutHelp onClose={() => setShowsHelp(false)} />}
     </div>
   );
@@ -66,12 +68,12 @@ function Screen({ place, status }: { place: Place; status: Reading<Status> }): V
     case 'deliveries':
       return <Deliveries query={query} datasets={datasets} />;
     case 'quarantine':
-      return <Quarantine query={query} datasets={datasets} />;
+      return <Quarantine query={query} datasets={datasets} status={status.data} />;
     case 'deliveries/*':
     case 'quarantine/*':
       return <DeliveryScreen key={item} id={item} section={section} />;
     case 'dead-letters':
-      return <DeadLetters status={status.data} />;
+      return <DeadLetters query={query} status={status.data} />;
     case 'tables':
       return <Tables />;
     case 'tables/*':

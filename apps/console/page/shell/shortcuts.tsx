@@ -8,24 +8,37 @@ const HELP: [keys: string[], meaning: string][] = [
   ...SECTIONS.map(({ key, label }): [string[], string] => [['g', key], label]),
   [['j'], 'Next item in a list'],
   [['k'], 'Previous item'],
+  [['x'], 'Select that item'],
+  [['/'], 'Search the list'],
   [['←', '→'], 'Move in the calendar'],
   [['?'], 'This help'],
 ];
 
+/** Where a key is meant for something else. */
+const TYPING = 'input:not([type=checkbox]), textarea, select, dialog, [contenteditable]';
+
 export function useShortcuts(showHelp: () => void): void {
   useLayoutEffect(() => {
     let previous = '';
-    function onKey({ key, target, metaKey, ctrlKey, altKey }: KeyboardEvent): void {
-      if (metaKey || ctrlKey || altKey || (target as Element).closest('input, textarea, select, dialog')) return;
+    function onKey(event: KeyboardEvent): void {
+      const { key, target, metaKey, ctrlKey, altKey } = event;
+      if (metaKey || ctrlKey || altKey || (target as Element).closest(TYPING)) return;
       const section = previous === 'g' && SECTIONS.find((candidate) => candidate.key === key);
       previous = key;
       if (section) navigate(`/${section.path}`);
       else if (key === 'j' || key === 'k') focusItem(key === 'j' ? 1 : -1);
+      else if (key === 'x') (target as Element).closest('tr')?.querySelector<HTMLElement>('.pick input')?.click();
+      else if (key === '/') focusSearch(event);
       else if (key === '?') showHelp();
     }
     addEventListener('keydown', onKey);
     return () => removeEventListener('keydown', onKey);
   }, []);
+}
+
+function focusSearch(event: KeyboardEvent): void {
+  event.preventDefault();
+  document.querySelector<HTMLElement>('main [type=search]')?.focus();
 }
 
 function focusItem(step: number): void {

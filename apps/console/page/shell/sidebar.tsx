@@ -3,13 +3,16 @@ import { formatTally } from '../../../../shared/core/wording.js';
 import type { Status } from '../../../../shared/operations/status/status.js';
 import type { Session } from '../../api.js';
 import { deadLetterCount } from '../data/format.js';
+import type { Reading } from '../data/hooks.js';
+import type { Look } from '../data/states.js';
+import { useStore } from '../data/store.js';
+import { isSending, uploads } from '../data/uploads.js';
 import { Icon, type IconName } from '../parts/icon.js';
 
 interface Props {
   section: string;
   session?: Session;
-  status?: Status;
-  isLive: boolean;
+  status: Reading<Status>;
   onHelp: () => void;
 }
 
@@ -24,10 +27,13 @@ export const SECTIONS: Section[] = [
 
 const KEY = 'lakegate.theme';
 
-export function Sidebar({ section, session, status, isLive, onHelp }: Props): VNode {
+export function Sidebar({ section, session, status: reading, onHelp }: Props): VNode {
+  const { data: status, error } = reading;
+  const heartbeat = heartbeatOf(reading);
   const counts: Record<string, string | undefined> = {
     quarantine: status && formatTally(status.quarantined),
     'dead-letters': status && deadLetterCount(status),
+    drop: String(useStore(uploads).filter(isSending).length),
   };
   return (
     <header class="sidebar">
@@ -45,13 +51,15 @@ export function Sidebar({ section, session, status, isLive, onHelp }: Props): VN
           <a key={path} href={`/${path}`} aria-current={path === section ? 'page' : undefined}>
             <Icon name={icon} />
             <span class="label">{label}</span>
-            {(counts[path] ?? '0') !== '0' && <span class="count">{counts[path]}</span>}
+            {(counts[path] ?? '0') !== '0' && (
+              <span class={`count ${path === 'drop' ? 'busy' : ''}`}>{counts[path]}</span>
+            )}
           </a>
         ))}
       </nav>
       <div class="sidebar-foot">
-        <span class={`heartbeat ${isLive ? 'good' : 'bad'}`} role="status">
-          {isLive ? 'Live' : 'Offline'}
+        <span class={`heartbeat ${heartbeat.tone}`} role="status" title={error}>
+          {heartbeat.label}
         </span>
         <button class="button quiet" onClick={onHelp} aria-label="Keyboard shortcuts" title="Keyboard shortcuts">
           <Icon name="keyboard" />
@@ -62,6 +70,11 @@ export function Sidebar({ section, session, status, isLive, onHelp }: Props): VN
       </div>
     </header>
   );
+}
+
+function heartbeatOf({ data, error }: Reading<Status>): Look {
+  if (error !== undefined) return { label: 'Offline', tone: 'bad' };
+  return data ? { label: 'Live', tone: 'good' } : { label: 'Connecting', tone: 'plain' };
 }
 
 interface Section {

@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
+import { stepOf } from '../../../../../shared/core/delivery-actions.js';
 import type { Delivery, TimelineEntry } from '../../../../../shared/core/delivery.js';
 import type { Report } from '../../../../../shared/core/report.js';
 import { formatCount } from '../../../../../shared/core/wording.js';
 import { formatSize, formatTime } from '../../data/format.js';
 import { PAUSE_MS, useRead } from '../../data/hooks.js';
-import { tableLink } from '../../data/location.js';
-import { isBusy, lookOf, STATE_LOOKS } from '../../data/states.js';
+import { currentOrigin, tableLink, withQuery } from '../../data/location.js';
+import { isBusy, lookOf, STEP_LOOKS } from '../../data/states.js';
 import { Card, Facts, Heading } from '../../parts/layout.js';
 import { Loaded } from '../../parts/notice.js';
 import { Badge, Text } from '../../parts/text.js';
@@ -25,14 +26,16 @@ export function DeliveryScreen({ id, section }: { id: string; section: string })
       <Heading
         title={shown?.key ?? 'Delivery'}
         badge={shown && <Badge {...lookOf(shown)} />}
-        parent={{ href: `/${section}`, label: section === 'quarantine' ? 'Quarantine' : 'Deliveries' }}
+        parent={
+          currentOrigin() ?? { href: `/${section}`, label: section === 'quarantine' ? 'Quarantine' : 'Deliveries' }
+        }
       />
       <Loaded reading={reading}>
         {({ delivery, report, correction }) => (
           <>
-            <Outcome delivery={delivery} correction={correction} />
+            <Outcome {...{ delivery, report, correction }} />
             {report && stillApplies(report, delivery) && <Evidence delivery={delivery} report={report} />}
-            {delivery.state === 'quarantined' && <Remedies delivery={delivery} correction={correction} />}
+            {delivery.state === 'quarantined' && <Remedies {...{ delivery, report, correction }} />}
             {delivery.state === 'waiting' && delivery.dataset && (
               <Batches dataset={delivery.dataset} part={delivery.id} />
             )}
@@ -40,7 +43,10 @@ export function DeliveryScreen({ id, section }: { id: string; section: string })
               <Card title="Timeline">
                 <Timeline entries={delivery.timeline} />
               </Card>
-              <Card title="File">
+              <Card
+                title="File"
+                aside={<a href={withQuery('/deliveries', { key: delivery.key })}>All with this name</a>}
+              >
                 <FileFacts delivery={delivery} />
               </Card>
             </div>
@@ -92,31 +98,39 @@ function FileFacts({ delivery }: { delivery: Delivery }): VNode {
 function Timeline({ entries }: { entries: TimelineEntry[] }): VNode {
   return (
     <ol class="timeline">
-      {entries.map(({ at, state, reason, actor, note }, index) => (
-        <li key={index} class={STATE_LOOKS[state].tone}>
-          <div>
-            <span>
-              <strong>{STATE_LOOKS[state].label}</strong>{' '}
-              {actor && (
-                <span class="muted">
-                  by <Text>{actor}</Text>
-                </span>
-              )}
-            </span>
-            <time class="muted">{formatTime(at)}</time>
-          </div>
-          {reason && (
-            <p class="muted">
-              <Text>{reason.message}</Text>
-            </p>
-          )}
-          {note && (
-            <q>
-              <Text>{note}</Text>
-            </q>
-          )}
-        </li>
+      {entries.map((entry, index) => (
+        <Step key={index} entry={entry} />
       ))}
     </ol>
+  );
+}
+
+function Step({ entry }: { entry: TimelineEntry }): VNode {
+  const { at, reason, actor, note } = entry;
+  const { label, tone } = STEP_LOOKS[stepOf(entry)];
+  return (
+    <li class={tone}>
+      <div>
+        <span>
+          <strong>{label}</strong>{' '}
+          {actor && (
+            <span class="muted">
+              by <Text>{actor}</Text>
+            </span>
+          )}
+        </span>
+        <time class="muted">{formatTime(at)}</time>
+      </div>
+      {reason && reason.message !== `${label} by ${actor}.` && (
+        <p class="muted">
+          <Text>{reason.message}</Text>
+        </p>
+      )}
+      {note && (
+        <q>
+          <Text>{note}</Text>
+        </q>
+      )}
+    </li>
   );
 }

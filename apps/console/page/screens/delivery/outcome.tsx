@@ -1,18 +1,19 @@
 import type { VNode } from 'preact';
+import { DELIVERY_ACTIONS, obstacleTo, type DeliveryAction } from '../../../../../shared/core/delivery-actions.js';
 import type { Delivery } from '../../../../../shared/core/delivery.js';
+import type { Report } from '../../../../../shared/core/report.js';
 import { formatCount, harmless, plural } from '../../../../../shared/core/wording.js';
 import type { Correction } from '../../../../../shared/ingest/corrections.js';
-import { change } from '../../data/client.js';
 import { deliveryLink, rowsOfDeliveryLink, tableLink, withQuery } from '../../data/location.js';
 import { lookOf } from '../../data/states.js';
-import { ActionButton, ConfirmButton } from '../../parts/controls.js';
+import { ActOn } from '../../parts/act-on.js';
 import { Icon } from '../../parts/icon.js';
 import { Card } from '../../parts/layout.js';
 import { Notice } from '../../parts/notice.js';
-import { Text } from '../../parts/text.js';
 
 /** A delivery's outcome in one line, with the next action. */
-export function Outcome({ delivery, correction }: Props): VNode {
+export function Outcome(props: Props): VNode {
+  const { delivery, correction } = props;
   const { id, state, dataset, reason, lastError } = delivery;
   const isFailing = lastError && (state === 'validating' || delivery.commitFailures);
   const message = [isFailing ? `The last attempt failed: ${lastError}` : reason?.message, correction?.warning]
@@ -26,24 +27,19 @@ export function Outcome({ delivery, correction }: Props): VNode {
           See the rows
         </a>
       )}
+      {state === 'loaded' && !!delivery.rows?.rejected && <ExportLink {...props} label="Export rejected rows" />}
       {state === 'quarantined' && (
-        <a class="button" href="#next">
+        <button class="button" onClick={() => document.getElementById('next')?.scrollIntoView()}>
           What to do next
-        </a>
+        </button>
       )}
-      {state === 'failed' && (
-        <a class="button" href="/dead-letters">
-          See dead letters
-        </a>
-      )}
+      {state === 'discarded' && <ExportLink {...props} label="Export CSV" />}
       {other && (
         <a class="button" href={deliveryLink({ id: other })}>
           See the other file
         </a>
       )}
-      {state === 'duplicate' && <ReleaseButton delivery={delivery} />}
-      {state === 'discarded' && <RetryButton delivery={delivery} correction={correction} />}
-      {(state === 'staged' || state === 'waiting') && <HoldButton delivery={delivery} />}
+      {state !== 'quarantined' && DELIVERY_ACTIONS.map((action) => <Offer key={action} action={action} {...props} />)}
     </Notice>
   );
 }
@@ -73,12 +69,14 @@ export function headlineOf({ state, rows, dataset }: Delivery): string {
 
 interface Props {
   delivery: Delivery;
+  report?: Report;
   correction?: Correction;
 }
 
 /** What can be done with a quarantined file, grouped by whether the file or the contract is wrong. */
-export function Remedies({ delivery, correction }: Props): VNode {
-  const { id, dataset } = delivery;
+export function Remedies(props: Props): VNode {
+  const { id, dataset } = props.delivery;
+  const noRelease = obstacleTo('release', props.delivery);
   return (
     <Card id="next" title="What to do next">
       <div class="remedies">
@@ -86,11 +84,8 @@ export function Remedies({ delivery, correction }: Props): VNode {
           <h3>If the file is wrong</h3>
           <p class="muted">Send the vendor the rejected rows. Discard this file once a better one has come.</p>
           <div class="actions">
-            <a class="button" href={withQuery('/api/export', { id })} download="">
-              <Icon name="download" />
-              Export CSV
-            </a>
-            <DiscardButton delivery={delivery} />
+            <ExportLink {...props} label="Export CSV" />
+            <Offer action="discard" {...props} />
           </div>
         </div>
         <div>
@@ -102,14 +97,18 @@ export function Remedies({ delivery, correction }: Props): VNode {
                 Edit contract
               </a>
             )}
-            <RetryButton delivery={delivery} correction={correction} />
+            <Offer action="retry" {...props} />
           </div>
         </div>
         <div>
           <h3>If it is fine this once</h3>
-          <p class="muted">Load it with the quality checks waived. Values of the wrong type are still refused.</p>
+          <p class="muted">
+            {noRelease
+              ? `It cannot be released. ${noRelease}`
+              : 'Load it with the quality checks waived. Values of the wrong type are still refused.'}
+          </p>
           <div class="actions">
-            <ReleaseButton delivery={delivery} correction={correction} />
+            <Offer action="release" {...props} />
           </div>
         </div>
       </div>
@@ -117,57 +116,19 @@ export function Remedies({ delivery, correction }: Props): VNode {
   );
 }
 
-function RetryButton({ delivery: { id }, correction }: Props): VNode {
-  const retry = (reason?: string): Promise<unknown> =>
-    change('resolveQuarantined', { action: 'retry', ids: [id], reason });
-  if (!correction) return <ActionButton label="Retry" act={() => retry()} />;
-  return (
-    <ConfirmButton label="Retry" question="Retry a file that may have been corrected?" isDestructive act={retry}>
-      <Text>{correction.warning}</Text>
-    </ConfirmButton>
-  );
+/** Nothing, where the action cannot work. */
+function Offer({ action, delivery, correction }: Props & { action: DeliveryAction }): VNode | null {
+  if (obstacleTo(action, delivery)) return null;
+  const isHarmless = action === 'replay' || (action === 'retry' && !correction);
+  return <ActOn action={action} targets={[delivery]} isInstant={isHarmless} isPrimary={isHarmless} isQuiet />;
 }
 
-function HoldButton({ delivery: { id, key } }: Props): VNode {
+function ExportLink({ delivery: { id }, report, label }: Props & { label: string }): VNode | null {
+  if (!report?.problems.length) return null;
   return (
-    <ConfirmButton label="Hold" question="Hold this file?" act={(reason) => change('holdDelivery', { id, reason })}>
-      <strong>
-        <Text>{key}</Text>
-      </strong>{' '}
-      will move to the quarantine, and is not loaded until it is retried. If it is part of a batch, the batch waits.
-    </ConfirmButton>
-  );
-}
-
-function ReleaseButton({ delivery: { id, key }, correction }: Props): VNode {
-  return (
-    <ConfirmButton
-      label="Release"
-      question="Release this file?"
-      isDestructive
-      act={(reason) => change('resolveQuarantined', { action: 'release', ids: [id], reason })}
-    >
-      <strong>
-        <Text>{key}</Text>
-      </strong>{' '}
-      will be loaded without its quality and duplicate checks, and everyone who reads the table will see its rows.{' '}
-      {correction && <Text>{correction.warning}</Text>}
-    </ConfirmButton>
-  );
-}
-
-function DiscardButton({ delivery: { id, key } }: Props): VNode {
-  return (
-    <ConfirmButton
-      label="Discard"
-      question="Discard this file?"
-      isDestructive
-      act={(reason) => change('resolveQuarantined', { action: 'discard', ids: [id], reason })}
-    >
-      <strong>
-        <Text>{key}</Text>
-      </strong>{' '}
-      will leave the quarantine without being loaded. Its report is kept, and it can still be retried.
-    </ConfirmButton>
+    <a class="button" href={withQuery('/api/export', { id })} download="">
+      <Icon name="download" />
+      {label}
+    </a>
   );
 }

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { absentText } from '../../../../../shared/core/absent.js';
 import { formatCount, harmless, plural } from '../../../../../shared/core/wording.js';
 import type { DayState, DayStatus } from '../../../../../shared/operations/status/days.js';
@@ -12,16 +13,17 @@ import { Text } from '../../parts/text.js';
 
 const SPANS = [7, 14, 30];
 
-/** A day that has loaded without some of its rows must not look clean. */
-type DayMark = DayState | 'rejects';
+/** A day that has loaded without some of its rows, or whose rows have since been replaced, must not look like others. */
+type DayMark = DayState | 'rejects' | 'superseded';
 
 /** Each state that matters has a shape of its own, so that none rests on colour alone. */
 const LOOKS: Record<DayMark, Look & { icon?: IconName }> = {
   loaded: { label: 'Loaded', tone: 'good', icon: 'check' },
   rejects: { label: 'Loaded, rows rejected', tone: 'warn', icon: 'shield' },
+  superseded: { label: 'Superseded', tone: 'plain', icon: 'right' },
   partial: { label: 'Partial', tone: 'busy', icon: 'half' },
   waiting: { label: 'Batch waiting', tone: 'busy', icon: 'inbox' },
-  held: { label: 'Held', tone: 'bad', icon: 'alert' },
+  held: { label: 'Quarantined or failed', tone: 'bad', icon: 'alert' },
   late: { label: 'Late', tone: 'warn', icon: 'clock' },
   missing: { label: 'Missing', tone: 'warn', icon: 'cross' },
   loading: { label: 'Loading', tone: 'busy', icon: 'dots' },
@@ -31,19 +33,29 @@ const LOOKS: Record<DayMark, Look & { icon?: IconName }> = {
 };
 
 export function Calendar({ status: { dates, datasets }, isLatest }: { status: Status; isLatest: boolean }): VNode {
+  // The dates stick to the top of the window, which nothing inside a sideways scroller can. So they follow it from outside.
+  const [head, body] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
+  const follow = (): void => void (head.current!.scrollLeft = body.current!.scrollLeft);
+  useLayoutEffect(() => {
+    body.current!.scrollLeft = body.current!.scrollWidth;
+    follow();
+  }, [dates.join()]);
+  const style = { '--days': String(dates.length) };
   return (
-    <Card title="Rows by day" aside={<Range dates={dates} isLatest={isLatest} />}>
-      <div class="scroll">
-        <div class="calendar" style={{ '--days': String(dates.length) }} onKeyDown={moveFocus}>
-          <div class="calendar-row dates" aria-hidden="true">
-            <span class="feed" />
-            {dates.map((date) => (
-              <span key={date}>
-                {formatDate(date, { weekday: dates.length > 14 ? 'narrow' : 'short' })}
-                <b>{formatDate(date, { day: 'numeric' })}</b>
-              </span>
-            ))}
-          </div>
+    <Card id="calendar" title="Rows by day" aside={<Range dates={dates} isLatest={isLatest} />}>
+      <div ref={head} class="calendar-head" style={style} aria-hidden="true">
+        <div class="calendar-row dates">
+          <span class="feed" />
+          {dates.map((date) => (
+            <span key={date}>
+              {formatDate(date, { weekday: dates.length > 14 ? 'narrow' : 'short' })}
+              <b>{formatDate(date, { day: 'numeric' })}</b>
+            </span>
+          ))}
+        </div>
+      </div>
+      <div ref={body} class="scroll" onScroll={follow}>
+        <div class="calendar" style={style} onKeyDown={moveFocus}>
           {datasets.map((dataset) => (
             <Feed key={dataset.name} dataset={dataset} />
           ))}
@@ -86,8 +98,9 @@ function Range({ dates, isLatest }: { dates: string[]; isLatest: boolean }): VNo
 
 function Feed({ dataset: { name, owner, days, earlier, retired } }: { dataset: DatasetStatus }): VNode {
   const peak = Math.max(...days.map(({ rows }) => rows));
-  const total = days.reduce((sum, { rows }) => sum + rows, 0);
-  const rejected = days.reduce((sum, day) => sum + day.rejected, 0);
+  const current = days.filter(({ superseded }) => !superseded);
+  const total = current.reduce((sum, { rows }) => sum + rows, 0);
+  const rejected = current.reduce((sum, day) => sum + day.rejected, 0);
   const lastUsed = peak === 0 ? earlier.findLast(({ delivered, held }) => delivered || held > 0) : undefined;
   return (
     <div class="calendar-row" role="group" aria-label={name}>
@@ -102,7 +115,8 @@ function Feed({ dataset: { name, owner, days, earlier, retired } }: { dataset: D
           <a href={hereWith({ to: lastUsed.date })}>Last file: {lastUsed.date}</a>
         ) : (
           <span class="muted">
-            {formatCount(total)} rows{rejected > 0 && `, ${formatCount(rejected)} rejected`}
+            {plural(total, 'row')}
+            {rejected > 0 && `, ${formatCount(rejected)} rejected`}
           </span>
         )}
       </div>
@@ -135,14 +149,14 @@ interface DayProps {
 
 /** A bar of the dataset's row-count chart, standing on the day's state. */
 function Day({ dataset, day, peak, isTabStop }: DayProps): VNode {
-  const { date, state, rows, rejected, partial } = day;
+  const { date, rows, superseded, partial } = day;
   const href = withQuery('/deliveries', { dataset, date });
   const description = describe(day);
   return (
     <a class="day" href={href} title={description} aria-label={description} tabIndex={isTabStop ? 0 : -1}>
       <span class="plot">
         {rows > 0 && (
-          <span class="bar" style={{ height: `${(100 * rows) / peak}%` }}>
+          <span class={`bar ${superseded ? 'superseded' : ''}`} style={{ height: `${(100 * rows) / peak}%` }}>
             <span>
               {formatCompact(rows)}
               {partial && '+'}
@@ -150,9 +164,14 @@ function Day({ dataset, day, peak, isTabStop }: DayProps): VNode {
           </span>
         )}
       </span>
-      <Mark state={state === 'loaded' && rejected > 0 ? 'rejects' : state} />
+      <Mark state={markOf(day)} />
     </a>
   );
+}
+
+function markOf({ state, superseded, rejected }: DayStatus): DayMark {
+  if (state !== 'loaded') return state;
+  return superseded ? 'superseded' : rejected > 0 ? 'rejects' : state;
 }
 
 function Legend(): VNode {
@@ -176,7 +195,7 @@ function Mark({ state }: { state: DayMark }): VNode {
 function describe(day: DayStatus): string {
   const { date, state, files, rows, rejected, absent, waiting, held, dismissed, partial, deadline } = day;
   return [
-    `${date}: ${LOOKS[state].label}`,
+    `${date}: ${LOOKS[state === 'loaded' && day.superseded ? 'superseded' : state].label}`,
     files > 0 && `${partial ? 'at least ' : ''}${plural(rows, 'row')} from ${plural(files, 'file')}`,
     rejected > 0 && `${plural(rejected, 'row')} rejected`,
     absent && `absent: ${harmless(absentText(absent))}`,
