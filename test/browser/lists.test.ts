@@ -172,6 +172,8 @@ test('a retry of all that match skips the file that Ben discards meanwhile, and 
   await result.getByText('62 loaded, 7 still quarantined, 1 skipped').waitFor();
   expect(await result.textContent()).toMatch(`${taken} It was discarded by ben in the meantime.`);
   expect(await stateOf(taken)).toBe('discarded');
+  await result.getByText('Those that did not load').click();
+  expect(await result.getByRole('link', { name: /york/ }).count()).toBe(7);
   await screenshots(page, 'retry-result');
 });
 
@@ -262,6 +264,28 @@ test('a retry of several warns of those that a later file may have corrected, an
   expect(retried.map(({ key }) => key)).toEqual(['clicks/odd-b.csv']);
 });
 
+test('a waiting part can be quarantined, and a duplicate released, from their own pages', async () => {
+  const { page, button, see, dialog } = ana;
+  await morning.lake.apply(`${CLICKS.replace('clicks', 'parts')}source: { batch: { complete: _SUCCESS } }`);
+  const part = await deliver(morning.context, 'parts/run-1/part-0.csv', 'id\n1\n');
+  await page.goto(`/deliveries/${part.id}`);
+  await see('Its batch');
+  await screenshots(page, 'delivery-waiting');
+  await button('Quarantine…').click();
+  expect(await dialog.textContent()).toContain(part.key);
+  await confirm(ana, 'Quarantine', 'the wrong export');
+  await see('there is nothing to waive');
+  expect(await page.textContent('main')).not.toMatch(/\bh[eo]ld\b/i);
+
+  const copy = await deliver(morning.context, 'clicks/copy.csv', 'id\n100\n');
+  await page.goto(`/deliveries/${copy.id}`);
+  await see('The same bytes were delivered before');
+  await screenshots(page, 'delivery-duplicate', { maxHeight: 700 });
+  await button('Release…').click();
+  await confirm(ana, 'Release', 'two real clicks');
+  await see('1 row loaded into clicks');
+});
+
 test('uploads go on, and stay listed, when Drop is left or reloaded', async () => {
   const { page, link, see } = ana;
   let allow: () => void;
@@ -293,6 +317,7 @@ test("the calendar's dates stay in view above their days, and a superseded day d
 
   const newest = link(`${dateAgo(0)}:`).last();
   const date = page.locator('.dates > span').last();
+  await screenshots(page, 'overview', { maxHeight: 1300 });
   await page.setViewportSize({ width: 390, height: 600 });
   await page.reload();
   await newest.waitFor();
@@ -325,7 +350,7 @@ test('a console that hangs is not called live', async () => {
   const { page, see } = ana;
   await page.clock.install();
   await page.goto('/');
-  await Promise.all([see('Live'), see('Rows by day')]);
+  await Promise.all([see(/^Live$/), see('Rows by day')]);
   const hang = vi.fn(() => new Promise<never>(() => {}));
   outage.depth = hang;
   await page.clock.fastForward(5000);

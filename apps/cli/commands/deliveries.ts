@@ -52,7 +52,7 @@ export function addDeliveryCommands(program: Command): void {
 
   const list = addStackCommand(group, {
     usage: 'list',
-    description: 'List deliveries, oldest first',
+    description: 'List deliveries, oldest first. With --dataset, a page holds the latest business dates',
     example: 'deliveries list --dataset orders --state loaded --limit 20',
   });
   addPaging(addDeliveryFilters(list))

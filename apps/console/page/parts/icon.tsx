@@ -13,6 +13,7 @@ const PATHS = {
   half: 'M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 2v12M8 5.5h5M8 8h6M8 10.5h5',
   inbox: 'M2 9l2-6h8l2 6v4H2zM2 9h3.5l1 1.7h3l1-1.7H14',
   keyboard: 'M1.5 4h13v8h-13zM4.5 6.7h.1M8 6.7h.1M11.5 6.7h.1M5.5 9.5h5',
+  layers: 'M6 6h7.5v7.5H6zM2.5 10V2.5H10',
   left: 'M10 3.5L5.5 8l4.5 4.5',
   letter: 'M2 3.5h12v9H2zM2 4.5l6 4.5 6-4.5',
   moon: 'M13.5 9.5a5.8 5.8 0 1 1-7-7 5 5 0 0 0 7 7z',

@@ -100,7 +100,7 @@ function Bar<T extends Target>({ scope, summary, total, readAll, targets }: Prop
       <div class={`selection-bar ${targets.length > 0 ? 'active' : ''}`} role="group" aria-label="Selection">
         <div class="actions">
           <span role="status">{targets.length > 0 ? `${formatCount(targets.length)} selected` : summary}</span>
-          {targets.length !== total && (
+          {total !== targets.length && total !== 1 && (
             <button
               class="button quiet"
               disabled={isBusy}

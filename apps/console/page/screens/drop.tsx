@@ -82,7 +82,7 @@ function DropZone({ dataset, onFiles }: { dataset: string; onFiles: (files: File
       <strong>
         {dataset === '' ? 'Choose a dataset first' : <Text>{`Drop files for ${dataset} here, or browse`}</Text>}
       </strong>
-      <span class="muted">CSV, JSON, JSON Lines, Excel or Parquet, plain or compressed</span>
+      <span class="muted">CSV, JSON, XML, Excel, Avro or Parquet, plain or compressed</span>
       <input type="file" multiple disabled={dataset === ''} onChange={(event) => onPick(event.currentTarget)} />
     </label>
   );

@@ -29,7 +29,7 @@ const EFFECTS: Record<DeliveryAction, string> = {
   discard: 'A discarded file is not loaded. It stays in the raw zone, and can still be retried.',
 };
 
-const LETTER_DISCARD = 'The message is deleted, and a file that it names is not loaded. That stays in the raw zone.';
+const LETTER_DISCARD = 'A discarded message is deleted. Its file is not loaded, and stays in the raw zone.';
 
 /** The question before an action on deliveries or dead letters. */
 export function ActionDialog(): VNode | null {
@@ -77,12 +77,12 @@ function ActionQuestion({ request }: { request: ActionRequest }): VNode {
           {corrected.length > 0 && suited.length > 1 && (
             <div class="notice warn stack">
               <details>
-                <summary>{countOf(corrected.length, suited)} may have been corrected by a later file</summary>
+                <summary>{countOf(corrected.length, suited)} may have been corrected already</summary>
                 <Names of={corrected.map((target) => ({ name: nameOf(target), note: warnings?.get(target.id) }))} />
               </details>
               <label class="check">
                 <input type="checkbox" checked={takesCorrected} onClick={() => setTakesCorrected(!takesCorrected)} />
-                Include them, though rows could count twice
+                Include anyway, though rows could count twice
               </label>
             </div>
           )}

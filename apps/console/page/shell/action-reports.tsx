@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { DeliveryAction } from '../../../../shared/core/delivery-actions.js';
-import type { DeliveryState } from '../../../../shared/core/delivery.js';
+import type { Delivery, DeliveryState } from '../../../../shared/core/delivery.js';
 import { formatCount } from '../../../../shared/core/wording.js';
 import {
   countOf,
@@ -23,7 +23,7 @@ import { Icon } from '../parts/icon.js';
 import { Names, Text } from '../parts/text.js';
 
 /** By the deliveries' ids. */
-type States = ReadonlyMap<string, DeliveryState>;
+type Verdicts = ReadonlyMap<string, Delivery>;
 
 /** What the latest actions did, at the foot of whichever screen is open. */
 export function ActionReports(): VNode {
@@ -39,9 +39,12 @@ export function ActionReports(): VNode {
 
 function Report({ report }: { report: ActionReport }): VNode {
   const { action, targets, done, skipped, isRunning, error } = report;
-  const states = useVerdicts(action === 'discard' || action === 'hold' ? [] : done.flatMap(deliveryIdsOf));
+  const ids = action === 'discard' || action === 'hold' ? [] : done.flatMap(deliveryIdsOf);
+  const verdicts = useVerdicts(ids);
+  const states = ids.map((id) => verdicts?.get(id)?.state);
+  const refused = [...(verdicts?.values() ?? [])].filter(({ state }) => STATE_LOOKS[state].tone === 'bad');
   const isOpen = isRunning || states.some(isUnderWay);
-  const isClean = skipped.length === 0 && !states.some((state) => state && STATE_LOOKS[state].tone === 'bad');
+  const isClean = skipped.length + refused.length === 0;
   const tone: Tone = error ? 'bad' : isOpen ? 'busy' : isClean ? 'good' : 'warn';
   const all = countOf(targets.length, targets);
   const share = done.length === targets.length ? all : `${formatCount(done.length)} of ${all}`;
@@ -71,6 +74,14 @@ function Report({ report }: { report: ActionReport }): VNode {
       </div>
       {isRunning && targets.length > 1 && <progress value={done.length + skipped.length} max={targets.length} />}
       <Names of={skipped.map(({ target, why }) => ({ name: nameOf(target), href: linkTo(target), note: why }))} />
+      {refused.length > 0 && (
+        <details>
+          <summary>Those that did not load</summary>
+          <Names
+            of={refused.map((file) => ({ name: file.key, href: deliveryLink(file), note: file.reason?.message }))}
+          />
+        </details>
+      )}
     </section>
   );
 }
@@ -86,15 +97,15 @@ function isUnderWay(state?: DeliveryState): boolean {
 }
 
 /** Follows each delivery until it has its verdict, which then stands. */
-function useVerdicts(ids: string[]): (DeliveryState | undefined)[] {
-  const open = (states?: States): string[] => ids.filter((id) => isBusy(states?.get(id) ?? 'validating'));
-  async function load(signal: AbortSignal, last?: States): Promise<States> {
-    const found = await readDeliveries(open(last), signal);
-    return new Map([...(last ?? []), ...found.map(({ id, state }) => [id, state] as const)]);
+function useVerdicts(ids: string[]): Verdicts | undefined {
+  async function load(signal: AbortSignal, last: Verdicts = new Map()): Promise<Verdicts> {
+    const open = ids.filter((id) => isBusy(last.get(id)?.state ?? 'validating'));
+    const found = await readDeliveries(open, signal);
+    return new Map([...last, ...found.map((delivery) => [delivery.id, delivery] as const)]);
   }
-  const pause = (states?: States): number => PAUSE_MS[ids.some((id) => isUnderWay(states?.get(id))) ? 'busy' : 'idle'];
-  const { data } = useLive('', load, { version: ids.length, pause });
-  return ids.map((id) => data?.get(id));
+  const pause = (found?: Verdicts): number =>
+    PAUSE_MS[ids.some((id) => isUnderWay(found?.get(id)?.state)) ? 'busy' : 'idle'];
+  return useLive('', load, { version: ids.length, pause }).data;
 }
 
 /** As in "15 loaded" and "8 still quarantined". */

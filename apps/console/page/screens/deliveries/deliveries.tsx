@@ -4,7 +4,13 @@ import type { Delivery, DeliveryState } from '../../../../../shared/core/deliver
 import { ruleTitle } from '../../../../../shared/core/rule-titles.js';
 import { formatCount, plural } from '../../../../../shared/core/wording.js';
 import type { Status } from '../../../../../shared/operations/status/status.js';
-import { readAllMatches, useDeliveryList, useRuleTally, type Filter } from '../../data/deliveries.js';
+import {
+  readAllMatches,
+  useDeliveryList,
+  useRuleTally,
+  type DeliveryList,
+  type Filter,
+} from '../../data/deliveries.js';
 import { deliveryLink, hereWith, type Place } from '../../data/location.js';
 import { lookOf, STATE_LOOKS } from '../../data/states.js';
 import { Choice, type Option } from '../../parts/controls.js';
@@ -31,6 +37,15 @@ const COLUMNS: Column<Delivery>[] = [
   { title: 'Rejected', kind: 'number minor', cell: ({ rows }) => (rows ? formatCount(rows.rejected) : '–') },
   { title: 'Arrived', kind: 'number minor', cell: ({ eventTime }) => <Ago at={eventTime} /> },
 ];
+
+/** While every row is quarantined, these say the same in each. */
+const QUARANTINE_COLUMNS = COLUMNS.filter(({ title }) => title !== 'State' && title !== 'Loaded');
+
+const NO_MATCH = (
+  <Empty icon="search" title="Nothing matches">
+    No file fits these filters, however old.
+  </Empty>
+);
 
 export function Deliveries({ query, datasets }: ListProps): VNode {
   const filter = { ...filterOf(query), state: query.state as DeliveryState | undefined };
@@ -102,65 +117,67 @@ function Matches({ filter, query, empty, counted }: MatchesProps): VNode {
   useEffect(() => {
     if (isUnknownKey) setFilter({ search: filter.key, key: undefined }, { replace: true });
   }, [isUnknownKey]);
-  const noMatch = (
-    <Empty icon="search" title="Nothing matches">
-      No {filter.state ? `${filter.state.replace('_', ' ')} ` : ''}file fits these filters, however old.
-    </Empty>
-  );
   return (
     <Loaded reading={reading}>
-      {({ deliveries, cursor, isSearching, passedOver }) => {
-        const total = cursor === undefined && query.cursor === undefined ? deliveries.length : counted;
-        const here = plural(deliveries.length, 'file');
-        const summary =
-          total === undefined
-            ? `${here} on this page`
-            : total > deliveries.length
-              ? `${here} of ${formatCount(total)}`
-              : here;
-        return (
-          <>
-            {isSearching && (
-              <Notice
-                tone="busy"
-                title="Searching older files…"
-                message={`${formatCount(passedOver + deliveries.length)} have been looked at so far.`}
-              />
-            )}
-            {deliveries.length > 0 && (
-              <SelectableList
-                scope={JSON.stringify(filter)}
-                items={deliveries}
-                columns={COLUMNS}
-                {...{ summary, total }}
-                readAll={(signal) => readAllMatches(filter, signal)}
-              />
-            )}
-            {deliveries.length === 0 && !isSearching && !isUnknownKey && (isFiltered(query) ? noMatch : empty)}
-            <div class="actions end">
-              {passedOver > 0 && !isSearching && (
-                <>
-                  <span class="muted">After a search this long, new files are not added by themselves.</span>
-                  <button class="button" onClick={reading.searchAgain}>
-                    Search again
-                  </button>
-                </>
-              )}
-              {query.cursor && (
-                <a class="button" href={hereWith({ cursor: undefined })} data-scroll="0">
-                  Newest
-                </a>
-              )}
-              {cursor && !isSearching && (
-                <a class="button" href={hereWith({ cursor })} data-scroll="0">
-                  Older
-                </a>
-              )}
-            </div>
-          </>
-        );
-      }}
+      {(list) => (
+        <>
+          {list.deliveries.length > 0 && <Rows {...{ list, filter, query, counted }} />}
+          {list.deliveries.length === 0 && !list.isSearching && !isUnknownKey && (isFiltered(query) ? NO_MATCH : empty)}
+          <Foot list={list} query={query} onSearchAgain={reading.searchAgain} />
+        </>
+      )}
     </Loaded>
+  );
+}
+
+function Rows({ list, filter, query, counted }: Omit<MatchesProps, 'empty'> & { list: DeliveryList }): VNode {
+  const { deliveries, cursor } = list;
+  const total = cursor === undefined && query.cursor === undefined ? deliveries.length : counted;
+  const scope = total === undefined ? ' on this page' : total > deliveries.length ? ` of ${formatCount(total)}` : '';
+  const isQuarantine = filter.state === 'quarantined' && deliveries.every(({ state }) => state === filter.state);
+  return (
+    <SelectableList
+      scope={JSON.stringify(filter)}
+      items={deliveries}
+      columns={isQuarantine ? QUARANTINE_COLUMNS : COLUMNS}
+      summary={plural(deliveries.length, 'file') + scope}
+      total={total}
+      readAll={(signal) => readAllMatches(filter, signal)}
+    />
+  );
+}
+
+interface FootProps extends Pick<Place, 'query'> {
+  list: DeliveryList;
+  onSearchAgain: () => void;
+}
+
+function Foot({ list: { deliveries, cursor, isSearching, passedOver }, query, onSearchAgain }: FootProps): VNode {
+  if (isSearching) {
+    const message = `${formatCount(passedOver + deliveries.length)} have been looked at so far.`;
+    return <Notice tone="busy" title="Searching older files…" message={message} />;
+  }
+  return (
+    <div class="actions end">
+      {passedOver > 0 && (
+        <>
+          <span class="muted">After a search this long, new files are not added by themselves.</span>
+          <button class="button" onClick={onSearchAgain}>
+            Search again
+          </button>
+        </>
+      )}
+      {query.cursor && (
+        <a class="button" href={hereWith({ cursor: undefined })} data-scroll="0">
+          Newest
+        </a>
+      )}
+      {cursor && (
+        <a class="button" href={hereWith({ cursor })} data-scroll="0">
+          Older
+        </a>
+      )}
+    </div>
   );
 }
 

@@ -119,7 +119,8 @@ export function Remedies(props: Props): VNode {
 /** Nothing, where the action cannot work. */
 function Offer({ action, delivery, correction }: Props & { action: DeliveryAction }): VNode | null {
   if (obstacleTo(action, delivery)) return null;
-  const isHarmless = action === 'replay' || (action === 'retry' && !correction);
+  // A discarded file is out by someone's decision, and a corrected one could count twice.
+  const isHarmless = action === 'replay' || (action === 'retry' && delivery.state === 'quarantined' && !correction);
   return <ActOn action={action} targets={[delivery]} isInstant={isHarmless} isPrimary={isHarmless} isQuiet />;
 }
 

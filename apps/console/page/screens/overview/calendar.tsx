@@ -20,7 +20,7 @@ type DayMark = DayState | 'rejects' | 'superseded';
 const LOOKS: Record<DayMark, Look & { icon?: IconName }> = {
   loaded: { label: 'Loaded', tone: 'good', icon: 'check' },
   rejects: { label: 'Loaded, rows rejected', tone: 'warn', icon: 'shield' },
-  superseded: { label: 'Superseded', tone: 'plain', icon: 'right' },
+  superseded: { label: 'Superseded', tone: 'plain', icon: 'layers' },
   partial: { label: 'Partial', tone: 'busy', icon: 'half' },
   waiting: { label: 'Batch waiting', tone: 'busy', icon: 'inbox' },
   held: { label: 'Quarantined or failed', tone: 'bad', icon: 'alert' },
@@ -45,7 +45,7 @@ export function Calendar({ status: { dates, datasets }, isLatest }: { status: St
     <Card id="calendar" title="Rows by day" aside={<Range dates={dates} isLatest={isLatest} />}>
       <div ref={head} class="calendar-head" style={style} aria-hidden="true">
         <div class="calendar-row dates">
-          <span class="feed" />
+          <span class="feed">{monthsOf(dates)}</span>
           {dates.map((date) => (
             <span key={date}>
               {formatDate(date, { weekday: dates.length > 14 ? 'narrow' : 'short' })}
@@ -64,6 +64,10 @@ export function Calendar({ status: { dates, datasets }, isLatest }: { status: St
       <Legend />
     </Card>
   );
+}
+
+function monthsOf(dates: string[]): string {
+  return [...new Set(dates.map((date) => formatDate(date, { month: 'long' })))].join(' – ');
 }
 
 function Range({ dates, isLatest }: { dates: string[]; isLatest: boolean }): VNode {
