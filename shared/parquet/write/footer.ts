@@ -13,6 +13,12 @@ export type ColumnChunk = RowGroup['columns'][number];
 /** parquet-mr ignores the statistics of a file whose writer is not named in this form. */
 const CREATED_BY = `lakegate version ${packageJson.version}`;
 
+/**
+ * Spark has no key for the calendar alone. From a version of 3 or more it knows that old dates are in the proleptic
+ * Gregorian one, as Parquet specifies. With none, its own setting decides, which may refuse them or shift them by days.
+ */
+const CALENDAR = [{ key: 'org.apache.spark.version', value: '3.5.0' }];
+
 export function describeChunk({ column, pages, summary }: Chunk, offset: number): ColumnChunk {
   return {
     file_offset: BigInt(offset),
@@ -26,6 +32,8 @@ export function describeChunk({ column, pages, summary }: Chunk, offset: number)
       total_compressed_size: BigInt(pages.compressedBytes),
       data_page_offset: BigInt(offset + pages.dictionaryBytes),
       dictionary_page_offset: pages.dictionaryBytes > 0 ? BigInt(offset) : undefined,
+      // Java's readers filter by a dictionary only when these show that every data page uses it.
+      encoding_stats: pages.counts,
       statistics: footerStatisticsOf(column.field, summary),
     },
   };
@@ -51,6 +59,7 @@ export function encodeFooter(fields: Field[], rowGroups: RowGroup[]): Uint8Array
     schema: [{ name: 'table', num_children: fields.length }, ...fields.flatMap(schemaElementsOf)],
     num_rows: rowGroups.reduce((sum, group) => sum + group.num_rows, 0n),
     row_groups: rowGroups,
+    key_value_metadata: CALENDAR,
     created_by: CREATED_BY,
     metadata_length: 0,
   };

@@ -16,6 +16,7 @@ const headerWriter = new ByteWriter();
  */
 export class ChunkPages {
   readonly encodings = new Set<Encoding>();
+  readonly counts: { page_type: PageHeader['type']; encoding: Encoding; count: number }[] = [];
   compressedBytes = 0;
   uncompressedBytes = 0;
   /** Zero without a dictionary. */
@@ -26,7 +27,7 @@ export class ChunkPages {
   /** Must come first. */
   addDictionary(size: number, entries: Region): Uint8Array {
     const dictionary_page_header = { num_values: size, encoding: 'PLAIN' } as const;
-    this.encodings.add('PLAIN');
+    this.count('DICTIONARY_PAGE', 'PLAIN');
     const page = this.add({ type: 'DICTIONARY_PAGE', dictionary_page_header }, undefined, entries);
     this.dictionaryBytes = page.length;
     return page;
@@ -39,8 +40,16 @@ export class ChunkPages {
       definition_level_encoding: 'RLE',
       repetition_level_encoding: 'RLE',
     } as const;
-    this.encodings.add('RLE').add(encoding);
+    this.encodings.add('RLE');
+    this.count('DATA_PAGE', encoding);
     return this.add({ type: 'DATA_PAGE', data_page_header }, levels, values);
+  }
+
+  private count(type: PageHeader['type'], encoding: Encoding): void {
+    this.encodings.add(encoding);
+    const known = this.counts.find((each) => each.page_type === type && each.encoding === encoding);
+    if (known) known.count++;
+    else this.counts.push({ page_type: type, encoding, count: 1 });
   }
 
   private add(header: Omit<PageHeader, `${string}_page_size`>, levels: Region | undefined, values: Region): Uint8Array {

@@ -36,6 +36,20 @@ test.each([
   expect([column.lower, column.upper]).toEqual([lower, upper]);
 });
 
+test('the footer names its calendar as Spark needs, and counts the pages of each encoding', async () => {
+  const rows = Array.from({ length: 12_000 }, (_, row) => [BigInt(row % 7), BigInt(row)]);
+  const { bytes } = await writeRows(fieldsOf('long!', 'long!'), rows);
+  const { key_value_metadata, row_groups } = parquetMetadata(bytes.buffer);
+  expect(key_value_metadata).toEqual([{ key: 'org.apache.spark.version', value: '3.5.0' }]);
+  expect(row_groups[0].columns.map(({ meta_data }) => meta_data.encoding_stats)).toEqual([
+    [
+      { page_type: 'DICTIONARY_PAGE', encoding: 'PLAIN', count: 1 },
+      { page_type: 'DATA_PAGE', encoding: 'RLE_DICTIONARY', count: 1 },
+    ],
+    [{ page_type: 'DATA_PAGE', encoding: 'PLAIN', count: 1 }],
+  ]);
+});
+
 test('a bound of zero covers both zeros', async () => {
   const { stats } = await writeRows(fieldsOf('double', 'float'), [[0, -0]]);
   for (const { lower, upper } of stats.columns) expect([lower, upper]).toEqual([-0, 0]);
