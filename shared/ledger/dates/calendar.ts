@@ -1,7 +1,7 @@
 // Which dates a dataset owes a file for, and when each is due. Dates are yyyy-MM-dd, and times epoch milliseconds.
 import { sourcesOf, type Contract, type Weekday } from '../../contract/model.js';
 import { DAY_MS } from '../../core/durations.js';
-import { TimeZone } from '../../validation/values/calendar.js';
+import { TimeZone } from '../../core/time-zone.js';
 
 /** In the order of Date's getUTCDay. */
 const WEEKDAYS: Weekday[] = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];

@@ -7,6 +7,7 @@ import { MB } from '../../core/limits.js';
 import { uncompressSnappy } from '../../parquet/snappy.js';
 import type { ByteQueue } from '../byte-queue.js';
 import { readTypedRecords } from '../json/typed-records.js';
+import { LEGACY_DATES, WRITER_ZONE } from '../parquet/legacy-calendar.js';
 import type { Part, ReadOptions, RecordBatch } from '../records.js';
 import { Cursor, Decoder } from './decoder.js';
 import { columnTypeOf, damaged, parseSchema } from './schema.js';
@@ -27,11 +28,8 @@ export function readAvro({ input, budget }: Part, options: ReadOptions): AsyncIt
   let recordType: ColumnType | undefined;
   async function* jsonLines(): AsyncGenerator<Uint8Array> {
     const { metadata, sync } = await readHeader(input);
-    const isJulian = metadata.has('org.apache.spark.legacyDateTime');
-    const schema = decoding(
-      () => parseSchema(metadata.get('avro.schema') ?? '', isJulian),
-      'its schema is not valid: ',
-    );
+    const legacy = metadata.has(LEGACY_DATES) ? { zone: metadata.get(WRITER_ZONE) } : undefined;
+    const schema = decoding(() => parseSchema(metadata.get('avro.schema') ?? '', legacy), 'its schema is not valid: ');
     const decoder = decoding(() => new Decoder(schema, options.limits));
     const decompress = codecOf(metadata.get('avro.codec') ?? 'null');
     const { out } = decoder;

@@ -4,7 +4,7 @@ import type { LogicalType, TimeUnit } from 'hyparquet/src/types.js';
 import { MAX_TYPE_DEPTH, parseColumnType, type ColumnType } from '../../core/column-type.js';
 import { BadFileError } from '../../core/errors.js';
 import { unionOf } from '../json/typed-records.js';
-import type { CalendarElement } from '../parquet/legacy-calendar.js';
+import type { CalendarElement, LegacyCalendar } from '../parquet/legacy-calendar.js';
 
 export type AvroType =
   | { kind: 'null' | 'boolean' | 'string' | 'big-decimal' }
@@ -28,8 +28,8 @@ export function damaged(reason: string, line?: number): BadFileError {
   return new BadFileError('bad_avro', message, { line });
 }
 
-/** `isJulian` says that Spark counted the days before 1582 in the Julian calendar. */
-export function parseSchema(text: string, isJulian: boolean): AvroType {
+/** `legacy` says that Spark counted the days before 1582 in the Julian calendar. */
+export function parseSchema(text: string, legacy?: LegacyCalendar): AvroType {
   const definitions = new Map<avro.Type, Definition>();
   const copies = new Set<unknown>();
   // Writers let through field names and defaults that avsc refuses. Decoding needs neither, so it is not shown them.
@@ -50,7 +50,7 @@ export function parseSchema(text: string, isJulian: boolean): AvroType {
     if (type instanceof avro.types.ArrayType) return { kind: 'array', item: convert(type.itemsType) };
     if (type instanceof avro.types.MapType) return { kind: 'map', item: convert(type.valuesType as avro.Type) };
     if (type instanceof avro.types.EnumType) return { kind: 'enum', symbols: type.symbols };
-    if (!(type instanceof avro.types.RecordType)) return leafOf(type, definition, isJulian);
+    if (!(type instanceof avro.types.RecordType)) return leafOf(type, definition, legacy);
     const known = records.get(type);
     if (known) return known;
     const record: AvroType = { kind: 'record', fields: [] };
@@ -68,7 +68,7 @@ export function parseSchema(text: string, isJulian: boolean): AvroType {
 function leafOf(
   type: avro.Type,
   { logicalType = '', precision = 0, scale = 0 }: Definition,
-  isJulian: boolean,
+  legacy: LegacyCalendar | undefined,
 ): AvroType {
   const base = type.typeName;
   const size = type instanceof avro.types.FixedType ? type.size : undefined;
@@ -79,7 +79,7 @@ function leafOf(
     logical?: LogicalType,
   ): AvroType => ({
     kind: 'formatted',
-    element: { name: '', type: physical, type_length: size, logical_type: logical, isJulian },
+    element: { name: '', type: physical, type_length: size, logical_type: logical, legacy },
     size: width,
     isQuoted: logical !== undefined && logical.type !== 'DECIMAL',
     column,

@@ -23,7 +23,7 @@ export function binaryFormOf(
   timezone: string | undefined,
 ): BinaryForm | undefined {
   const meaning = meaningOf(element);
-  if (element.isJulian && (meaning.kind === 'date' || meaning.kind === 'timestamp')) return undefined;
+  if (element.legacy && (meaning.kind === 'date' || meaning.kind === 'timestamp')) return undefined;
   const width = widthOf(element);
   const layout = layoutOf(element, meaning, width);
   const shift = shiftTo(type, meaning, timezone);

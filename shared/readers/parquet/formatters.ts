@@ -3,11 +3,13 @@ import { parseFloat16 } from 'hyparquet/src/convert.js';
 import type { TextBuffer } from '../../core/text-buffer.js';
 import { formatDecimal, printLeaf } from '../../core/value-text.js';
 import { CellKind } from '../records.js';
-import { fromJulianDays, fromJulianSeconds, type CalendarElement } from './legacy-calendar.js';
+import { fromJulianDays, legacyInstants, type CalendarElement } from './legacy-calendar.js';
 import { meaningOf } from './meaning.js';
 
 /** Writes the PLAIN value at `at`, and returns its CellKind. */
 export type Formatter = (out: TextBuffer, view: DataView, at: number, length: number) => number;
+
+type Rebase = ReturnType<typeof legacyInstants>;
 
 const WORD = 2 ** 32;
 const MILLION = 1_000_000;
@@ -24,7 +26,10 @@ const EXACT_TYPES_LIMIT = 1e38;
 /** Undefined for text, which needs no formatting. */
 export function formatterOf(element: CalendarElement): Formatter | undefined {
   const meaning = meaningOf(element);
-  const isJulian = element.isJulian ?? false;
+  const { legacy } = element;
+  // Spark never writes a timestamp without a zone in its legacy calendar.
+  const isInstant = meaning.kind === 'int96' || (meaning.kind === 'timestamp' && meaning.isInstant);
+  const rebase = legacy && isInstant ? legacyInstants(legacy) : undefined;
   switch (meaning.kind) {
     case 'text':
       return undefined;
@@ -33,12 +38,12 @@ export function formatterOf(element: CalendarElement): Formatter | undefined {
     case 'unsigned':
       return formatUnsigned;
     case 'date':
-      return (out, view, at, length) => formatDate(out, view, at, length, isJulian);
+      return (out, view, at, length) => formatDate(out, view, at, length, legacy !== undefined);
     case 'timestamp':
     case 'time':
-      return momentFormatter(meaning.places, meaning.kind === 'timestamp', meaning.isInstant, isJulian);
+      return momentFormatter(meaning.places, meaning.kind === 'timestamp', meaning.isInstant, rebase);
     case 'int96':
-      return (out, view, at, length) => formatInt96(out, view, at, length, isJulian);
+      return (out, view, at, length) => formatInt96(out, view, at, length, rebase);
     case 'double':
       return (out, view, at) => formatDouble(out, view.getFloat64(at, true));
     case 'float':
@@ -96,7 +101,7 @@ function formatDate(out: TextBuffer, view: DataView, at: number, length: number,
   return CellKind.Temporal;
 }
 
-function momentFormatter(places: number, hasDate: boolean, isInstant: boolean, isJulian: boolean): Formatter {
+function momentFormatter(places: number, hasDate: boolean, isInstant: boolean, rebase?: Rebase): Formatter {
   const perSecond = POWERS_OF_TEN[places];
   const firstDivisor = Math.min(perSecond, MILLION);
   const secondDivisor = perSecond / firstDivisor;
@@ -109,7 +114,7 @@ function momentFormatter(places: number, hasDate: boolean, isInstant: boolean, i
     const quotient = highQuotient * WORD + lowQuotient;
     const seconds = Math.floor(quotient / secondDivisor);
     const fraction = (quotient - seconds * secondDivisor) * firstDivisor + (rest - lowQuotient * firstDivisor);
-    if (hasDate) out.timestamp(isJulian ? fromJulianSeconds(seconds) : seconds, fraction, places);
+    if (hasDate) out.timestamp(rebase ? rebase(seconds) : seconds, fraction, places);
     else if (seconds >= 0 && seconds <= SECONDS_PER_DAY) out.time(seconds, fraction, places);
     else return unreadable('time outside the day')(out, view, at, length);
     if (isInstant) out.byte(0x5a);
@@ -118,13 +123,14 @@ function momentFormatter(places: number, hasDate: boolean, isInstant: boolean, i
 }
 
 /** Nanoseconds of the day, then a Julian day. It has no zone: writers disagree on whether it is UTC. */
-function formatInt96(out: TextBuffer, view: DataView, at: number, length: number, isJulian: boolean): number {
+function formatInt96(out: TextBuffer, view: DataView, at: number, length: number, rebase?: Rebase): number {
   const nanos = view.getInt32(at + 4, true) * WORD + view.getUint32(at, true);
   if (!Number.isSafeInteger(nanos)) return unreadable('time outside the day')(out, view, at, length);
   const seconds = Math.floor(nanos / 1e9);
   const days = view.getInt32(at + 8, true) - JULIAN_DAY_OF_1970;
   if (days > FIRST_MICROSECOND_DAY) {
-    out.timestamp((isJulian ? fromJulianDays(days) : days) * SECONDS_PER_DAY + seconds, nanos - seconds * 1e9, 9);
+    const stored = days * SECONDS_PER_DAY + seconds;
+    out.timestamp(rebase ? rebase(stored) : stored, nanos - seconds * 1e9, 9);
   } else {
     // Spark lets its 64 bits of microseconds overflow as it writes a far date, and undoes that as it reads one.
     const micros = BigInt.asIntN(64, BigInt(days) * 86_400_000_000n + BigInt(Math.floor(nanos / 1000)));

@@ -1,5 +1,5 @@
 import type { FormatOptions } from '../../core/format-options.js';
-import { TimeZone } from './calendar.js';
+import { TimeZone } from '../../core/time-zone.js';
 
 export type DecimalMark = '.' | ',';
 export type DateOrder = 'dmy' | 'mdy';

@@ -383,6 +383,28 @@ test.each([
   expect(rows).toEqual(dates.map((date) => [date, `${date}T00:00:01.000000Z`]));
 });
 
+test("reads Spark's legacy instants by its writer's zone, and leaves times without a zone alone", async () => {
+  const column = (name: string, isAdjustedToUTC: boolean) =>
+    ({
+      name,
+      type: 'INT64',
+      repetition_type: 'REQUIRED',
+      logical_type: { type: 'TIMESTAMP', unit: 'MILLIS', isAdjustedToUTC },
+    }) as const;
+  // Midnight of the Julian 1 January 1000 at -05:00. New York's mean time was -04:56:02.
+  const data = [BigInt(Date.parse('1000-01-06T05:00Z'))];
+  const file = parquetWriteBuffer({
+    columnData: ['t', 'n'].map((name) => ({ name, data })),
+    schema: [{ name: 'root', num_children: 2 }, column('t', true), column('n', false)],
+    kvMetadata: [
+      { key: 'org.apache.spark.legacyDateTime', value: '' },
+      { key: 'org.apache.spark.timeZone', value: 'America/New_York' },
+    ],
+  });
+  const { rows } = await load(Buffer.from(file), {}, { t: 'timestamptz', n: 'timestamp' });
+  expect(rows).toEqual([['1000-01-01T04:56:02.000000Z', '1000-01-06T05:00:00.000000']]);
+});
+
 test.each([
   [
     'escaped',

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parseColumnType } from '../../../shared/core/column-type.js';
 import { formatDate, formatDecimal, formatTimestamp } from '../../../shared/core/value-text.js';
 import { CellKind } from '../../../shared/readers/records.js';
-import { TimeZone } from '../../../shared/validation/values/calendar.js';
+import { TimeZone } from '../../../shared/core/time-zone.js';
 import { Fault } from '../../../shared/validation/values/cells.js';
 import { createDialect } from '../../../shared/validation/values/dialect.js';
 import { parseText } from '../../../shared/validation/values/parse-text.js';
