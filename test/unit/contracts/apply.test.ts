@@ -93,6 +93,14 @@ describe('an apply that names its version', () => {
   });
 });
 
+it('warns of a column whose name Spark reserves, and takes the remedy that it gives', async () => {
+  const lake = await memoryLake(contract(''));
+  const named = (keys: string) => `dataset: u\ncolumns:\n  - { ${keys}, type: string }\n`;
+  expect((await lake.apply(named('name: _file'))).warnings).toEqual([expect.stringContaining('keeps the name _file')]);
+  expect((await lake.apply(named('name: origin, renamed_from: _file, aliases: [_file]'))).warnings).toEqual([]);
+  expect((await lake.deliver('u/a.csv', '_file\nx\n')).state).toBe('loaded');
+});
+
 it('warns that an upsert file without a may_be_absent column nulls its values', async () => {
   const absent = (write: string) => contract(`write: { ${write} }`, 'type: int, may_be_absent: true');
   const lake = await memoryLake(absent(''));
