@@ -25,6 +25,8 @@ interface Stage {
   readers: Reader[];
   /** Keys for every contract, such as `publish`. */
   contract?: object;
+  /** How many columns are filtered at each version, in turns. By default, all. */
+  filtered?: number;
   /** Runs between a step and its reading. */
   afterStep?(table: DrivenTable): Promise<void>;
 }
@@ -38,6 +40,12 @@ export function describeHistory({ table: name, steps }: History, stageOf: () => 
 
     beforeAll(() => void (table = new DrivenTable(stageOf().ctx, name, stageOf().contract)));
 
+    function filtersOf(rows: Row[], columns: Columns, turn: number) {
+      const all = someFilters(rows, columns, turn);
+      const { filtered = all.length } = stageOf();
+      return all.filter((_, at) => (at + turn * filtered) % all.length < filtered);
+    }
+
     async function expectOldVersions() {
       const { snapshots, refs } = await table.metadata();
       const tags = Object.entries(refs).filter(([, { type }]) => type === 'tag');
@@ -48,7 +56,7 @@ export function describeHistory({ table: name, steps }: History, stageOf: () => 
       expect(choices.length).toBeGreaterThan(1);
       for (const [turn, { id, version }] of choices.entries()) {
         const then = versions.get(id);
-        const filters = someFilters(then.rows, then.columns, turn);
+        const filters = filtersOf(then.rows, then.columns, turn);
         await expectRows(table, stageOf().readers, then.rows, { ...version, filters });
       }
     }
@@ -62,7 +70,7 @@ export function describeHistory({ table: name, steps }: History, stageOf: () => 
         // A change of contract makes no snapshot, and the one before it keeps the columns of its time.
         const id = await table.snapshotId();
         if (!versions.has(id)) versions.set(id, { rows, columns: table.columns });
-        await expectRows(table, stageOf().readers, rows, { filters: someFilters(rows, table.columns, turn) });
+        await expectRows(table, stageOf().readers, rows, { filters: filtersOf(rows, table.columns, turn) });
       }),
     );
 

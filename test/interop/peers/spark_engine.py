@@ -1,5 +1,7 @@
 """Runs SQL in stock Spark."""
 
+from pathlib import Path
+
 from protocol import printed_rows, serve
 from pyspark.sql import SparkSession
 
@@ -32,4 +34,18 @@ def stream(source, format, options, checkpoint):
     return found
 
 
-serve(start, execute, rows, load, stream)
+def scanned(sql):
+    """How many rows the query's scan had to read."""
+    frame = spark.sql(sql)
+    frame.collect()
+    return frame._jdf.queryExecution().executedPlan().collectLeaves().head().metrics().apply("numOutputRows").value()
+
+
+def written(sql, folder):
+    """The query's rows as one Parquet file, in hexadecimal."""
+    spark.sql(sql).coalesce(1).write.mode("overwrite").parquet(folder)
+    (path,) = Path(folder).glob("*.parquet")
+    return path.read_bytes().hex()
+
+
+serve(start, execute, rows, load, stream, scanned, written)

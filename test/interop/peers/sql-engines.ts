@@ -65,6 +65,8 @@ export async function startSpark(jars: string[], config: Record<string, string>)
     ...engine,
     load: (format: string, source: string, options = {}): Promise<Row[]> =>
       python.call('load', { format, source, options }),
+    scanned: (sql: string): Promise<number> => python.call('scanned', { sql }),
+    parquetOf: async (sql: string) => Buffer.from(await python.call('written', { sql, folder: 'written' }), 'hex'),
     /** `checkpoint` is a folder's name. A second call with the same one goes on where the first ended. */
     stream: (format: string, source: string, checkpoint: string, options = {}): Promise<Row[]> =>
       python.call('stream', { format, source, checkpoint, options }),
