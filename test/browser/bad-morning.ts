@@ -32,7 +32,10 @@ columns:
 export const STORES = ['bath', 'derby', 'ely', 'hull', 'leeds', 'luton', 'perth', 'truro', 'wells', 'york'];
 const DAYS = 28;
 
-export const dateAgo = (days: number) => new Date(Date.now() - days * DAY_MS).toISOString().slice(0, 10);
+/** Fixed once, so that a run which passes midnight keeps its dates. */
+const START = Date.now();
+
+export const dateAgo = (days: number) => new Date(START - days * DAY_MS).toISOString().slice(0, 10);
 
 /**
  * - sales: a file a day from each of ten stores, 280 in all, from 28 days ago to yesterday. 73 are quarantined. The oldest

@@ -307,7 +307,7 @@ test('uploads go on, and stay listed, when Drop is left or reloaded', async () =
 });
 
 test("the calendar's dates stay in view above their days, and a superseded day does not show as loaded", async () => {
-  const { page, link } = ana;
+  const { page } = ana;
   for (const n of range(1, 8)) await morning.lake.apply(CLICKS.replace('clicks', `feed_${n}`));
   await page.goto('/?days=30');
   const prices = page.getByRole('group', { name: 'prices' });
@@ -315,7 +315,7 @@ test("the calendar's dates stay in view above their days, and a superseded day d
   await prices.getByRole('link', { name: `${dateAgo(1)}: Loaded` }).waitFor();
   expect(await page.textContent('main')).not.toMatch(/\bheld\b/i);
 
-  const newest = link(`${dateAgo(0)}:`).last();
+  const newest = page.locator('.day').last();
   const date = page.locator('.dates > span').last();
   await screenshots(page, 'overview', { maxHeight: 1300 });
   await page.setViewportSize({ width: 390, height: 600 });
