@@ -86,10 +86,16 @@ async function unsettledAmong(ctx: Context, { contract }: Feed, candidates: stri
 /** No file can arrive on a day that is over, so without business dates a gap is closed by the next complete day. */
 async function undatedGaps(ctx: Context, feed: Feed, held: Delivery[]): Promise<Gaps> {
   const now = ctx.clock.now();
-  const latest = (count: number): Promise<DayStatus[]> =>
-    readDays(ctx, feed, datesEndingAt(feed.calendar.dateAt(now), count), held);
-  const recent = await latest(FIRST_LOOK_DAYS);
-  const days = recent.some(({ complete }) => complete) ? recent : await latest(MAX_LISTED);
+  const latest = (count: number): string[] => datesEndingAt(feed.calendar.dateAt(now), count);
+  const recent = await readDays(ctx, feed, latest(FIRST_LOOK_DAYS), held);
+  let days = recent;
+  if (!recent.some(({ complete }) => complete)) {
+    const dates = latest(MAX_LISTED);
+    // This runs every minute, and a new feed would pay to read months in which nothing was due.
+    const firstDue = dates.findIndex((date) => feed.calendar.deadlineOf(date) !== undefined);
+    if (firstDue >= 0 && dates[firstDue] < recent[0].date)
+      days = await readDays(ctx, feed, dates.slice(firstDue), held);
+  }
   const since = days.slice(days.findLastIndex(({ complete }) => complete) + 1);
   return { days: since.filter((day) => isOverdue(day, now)), earlier: [], isUnchecked: false };
 }

@@ -5,7 +5,7 @@ import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { listQuarantine } from '../../../shared/operations/deliveries/quarantine.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
 import { readStatus } from '../../../shared/operations/status/status.js';
-import { memoryLake, OPERATOR, type MemoryLake } from '../../support/memory/lake.js';
+import { memoryLake, OPERATOR, patched, type MemoryLake } from '../../support/memory/lake.js';
 import { csv, stock } from '../pipeline/stock.js';
 
 describe('deadlines', () => {
@@ -118,4 +118,19 @@ test('a mirror needs a person only once it is far behind', async () => {
   expect(await kinds()).toEqual([]);
   goTo(lake, '08T06:15');
   expect(await kinds()).toEqual(['mirror_behind']);
+});
+
+test('reads no date from before a feed without business dates was due, and every date since', async () => {
+  const { ctx } = await memoryLake(stock('expect: { by: "09:00", days: [mon, tue, wed, thu, fri, sat, sun] }'));
+  let keys = 0;
+  const counting = patched(
+    ctx,
+    'items',
+    'getMany',
+    (real, table, asked) => ((keys += asked.length), real(table, asked)),
+  );
+  await readStatus(counting);
+  expect(keys).toBeLessThan(92);
+  ctx.clock.advance(20 * 86_400_000);
+  expect((await readStatus(ctx)).datasets[0].gaps.days).toHaveLength(20);
 });
