@@ -52,7 +52,10 @@ describe('the history', () => {
   it('has sent every kind of request that an adapter builds, but those of --stage and deploy', () => {
     const sources = readdirSync('shared/aws').map((name) => readFileSync(`shared/aws/${name}`, 'utf8'));
     const built = new Set([...sources.join().matchAll(/new (\w+)Command\(/g)].map(([, name]) => name));
-    expect([...built].filter((name) => !sentCommands.has(name)).sort()).toEqual(['DescribeStacks']);
+    expect([...built].filter((name) => !sentCommands.has(name)).sort()).toEqual([
+      'DescribeStacks',
+      'GetAccountSettings',
+    ]);
   });
 });
 

@@ -99,7 +99,7 @@ function unused(name: string, text: string): string | undefined {
   return `nothing uses the parameter ${name}. Did you mean ${closest(name, Object.keys(RULES))}?`;
 }
 
-function readParameters(text: string, fileName: string, stage: string): Map<string, Parameter> {
+export function readParameters(text: string, fileName: string, stage: string): Map<string, Parameter> {
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter });
   const [error] = document.errors;

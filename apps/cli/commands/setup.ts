@@ -49,6 +49,7 @@ export function addDeployCommand(program: Command): void {
     .addOption(regionOption())
     .option('--contracts <dir>', 'the contracts to apply', 'contracts')
     .option('--dry-run', 'check the project and write the template to .serverless/, without calling AWS')
+    .option('--ignore-quota', "create the stack although the account's Lambda concurrency is below its settings")
     .action(async (options: DeployOptions) => (await import('../actions/deploy.js')).deploy(options));
 }
 
