@@ -1,5 +1,7 @@
 import { clearTimeout, setTimeout } from 'node:timers';
+import { withPermissions } from '../core/denials.js';
 import { InfraError, messageOf } from '../core/errors.js';
+import { permissionsOf } from './permissions.js';
 
 export interface ClientOptions {
   region: string;
@@ -66,9 +68,8 @@ export function caller(service: string, { signal }: ClientOptions, timeoutMs: nu
 }
 
 export function serviceFault(service: string, action: string, cause: unknown): InfraError {
-  return new InfraError(`${service.toLowerCase()}_failed`, `${service} could not ${action}: ${describe(cause)}`, {
-    cause,
-  });
+  const message = `${service} could not ${action}: ${withPermissions(describe(cause), permissionsOf(cause))}`;
+  return new InfraError(`${service.toLowerCase()}_failed`, message, { cause });
 }
 
 /** The name that the service gave to the failure of a call. */

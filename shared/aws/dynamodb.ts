@@ -32,6 +32,7 @@ import {
   type ClientOptions,
 } from './client.js';
 import { attributesOf, itemOf, queryRequest, writeRequest, type Attributes } from './dynamodb-requests.js';
+import { noteRefusals } from './permissions.js';
 
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_GET_KEYS = 100;
@@ -54,6 +55,7 @@ export class DynamoItems implements ItemStore {
   ) {
     const timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     this.client = new DynamoDBClient(clientConfig(options, timeoutMs));
+    noteRefusals(this.client, 'dynamodb');
     this.call = caller('DynamoDB', options, timeoutMs);
   }
 

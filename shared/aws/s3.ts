@@ -37,6 +37,7 @@ import {
   type Call,
   type ClientOptions,
 } from './client.js';
+import { noteRefusals } from './permissions.js';
 import { uploadSink } from './s3-upload.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
@@ -74,6 +75,7 @@ export class S3Objects implements ObjectStore {
       requestChecksumCalculation: 'WHEN_REQUIRED',
       responseChecksumValidation: 'WHEN_REQUIRED',
     });
+    noteRefusals(this.client, 's3');
   }
 
   async head(ref: ObjectRef): Promise<ObjectInfo | undefined> {

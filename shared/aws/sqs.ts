@@ -9,6 +9,7 @@ import {
 import { MB } from '../core/limits.js';
 import type { QueueDepth, QueueMessage, Queues } from '../core/ports/queues.js';
 import { backOff, caller, clientConfig, serviceFault, type Call, type ClientOptions } from './client.js';
+import { noteRefusals } from './permissions.js';
 
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_WAIT_MS = 20_000;
@@ -25,6 +26,7 @@ export class SqsQueues implements Queues {
   constructor(options: ClientOptions) {
     this.timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     this.client = new SQSClient({ ...clientConfig(options, this.timeoutMs), useQueueUrlAsEndpoint: false });
+    noteRefusals(this.client, 'sqs');
     this.call = caller('SQS', options, this.timeoutMs);
     this.callAndWait = caller('SQS', options, this.timeoutMs + MAX_WAIT_MS);
   }

@@ -32,6 +32,9 @@ export type Notice = {
 
 export const NOTICES = 'notices';
 
+/** Where `lakegate smoke` works. Its bad file is meant, and it reports its own failures, so they give no notice. */
+export const SMOKE = { dataset: 'lakegate_smoke', prefix: '_lakegate_smoke/' };
+
 /** The notices that one digest may join. Their keys all start with it. */
 export function topicOf({ kind, dataset = '' }: Notice): string {
   return `${kind} ${dataset} `;
@@ -53,6 +56,7 @@ export function noticeDelete(notice: Notice): LedgerWrite {
 export function noticeWrites(next: Delivery): LedgerWrite[] {
   const { id: delivery, state: kind, revision, dataset, key, businessDate, reason, report, lastErrorCode } = next;
   if (kind !== 'quarantined' && kind !== 'failed') return [];
+  if (dataset === SMOKE.dataset && key.startsWith(SMOKE.prefix)) return [];
   const id = `${new Date(next.eventTime).toISOString()} ${delivery} ${revision}`;
   return [noticePut({ id, kind, dataset, delivery, key, businessDate, reason, report, lastErrorCode })];
 }

@@ -105,6 +105,15 @@ function needsToLearnOfAbsence(command: string, input): ReturnType<Needs> {
   return NEEDS[command] === read ? NEEDS.ListObjectsV2(input) : [];
 }
 
+/** What IAM is asked about one command of the SDK. */
+export function needsOf(commandName: string, input): Access[] {
+  return NEEDS[commandName.replace(/Command$/, '')](input).map(([action, resource, facts]) => ({
+    action,
+    resource,
+    facts,
+  }));
+}
+
 /** The names of the SDK commands that anyone has sent. */
 export const sentCommands = new Set<string>();
 

@@ -10,14 +10,20 @@ import { startTestStack } from '../support/stack.js';
 import { resolveTemplate } from '../support/template.js';
 import { startCloudFormation } from './cloudformation.js';
 
-/** Stands in for the framework: it notes how it was called, and from then on the stack exists. */
+const [packaged, project] = [0, 1].map(() => copyProject('varied', { validateConcurrency: '${env:AT_ONCE}' }));
+
+/** Stands in for the framework: it notes how it was called, and from then on the stack exists. Only `print` is real. */
 const SERVERLESS = `
   if (process.argv.includes('broken')) process.exit(1);
+  if (process.argv[2] === 'print') {
+    const args = ['node_modules/serverless/bin/serverless.js', ...process.argv.slice(2)];
+    const options = { cwd: ${JSON.stringify(packaged)}, stdio: 'inherit' };
+    process.exit(require('child_process').spawnSync(process.execPath, args, options).status);
+  }
   const settings = Object.keys(process.env).filter((name) => name.startsWith('LAKEGATE_'));
   require('fs').writeFileSync('deployed.json', JSON.stringify({ args: process.argv.slice(2), settings }));
   console.log('Service deployed');`;
 
-const [packaged, project] = [copyProject(), copyProject()];
 const isDeployed = () => existsSync(join(project, 'deployed.json'));
 let local;
 let cloudFormation;
@@ -78,6 +84,9 @@ describe('deploy', () => {
     [`deploy --stage ${'a'.repeat(23)}`, {}, 'at most 22'],
     ['deploy --stage prod --contracts stack', {}, 'stack/access.yml'],
     ['deploy --stage prod', NO_CREDENTIALS, 'No usable AWS credentials'],
+    ['deploy --stage prod', { AWS_ACCESS_KEY_ID: 'quota63' }, 'set validateConcurrency to 49 or less'],
+    ['deploy --stage half', { AWS_ACCESS_KEY_ID: 'quota10' }, 'in Service Quotas. Nothing was changed'],
+    ['deploy --stage varied', { AT_ONCE: '990' }, 'can run 1,004 functions at once'],
   ])('refuses "%s" before it changes anything', async (command, env, words) => {
     expect(await lakegate(command, env)).toEqual(refusal(words));
     expect(isDeployed()).toBe(false);
@@ -90,6 +99,14 @@ describe('deploy', () => {
     expect(result).toEqual(refusal('Did you mean kmsKey?'));
   });
 
+  it.each([
+    ['--ignore-quota', 'quota10', /Warning: The stack can run 64.*Creating/s],
+    ['--json', 'unlisted', /Warning: .* was not checked .*lambda:GetAccountSettings.*Creating/s],
+    ['--json', 'quota64', /^Creating/],
+  ])('goes on to the framework with %s, as %s', async (flag, key, words) => {
+    expect((await lakegate(`deploy --stage broken ${flag}`, { AWS_ACCESS_KEY_ID: key })).stderr).toMatch(words);
+  });
+
   it('stops when the framework fails', async () => {
     const failure = { status: 3, stderr: expect.stringContaining('No contract was applied') };
     expect(await lakegate('deploy --stage broken')).toMatchObject(failure);
@@ -97,7 +114,7 @@ describe('deploy', () => {
 
   it('deploys without the local settings of the shell, and then applies the contracts', async () => {
     const { status, stdout, stderr } = await lakegate('deploy --stage prod --json', { LAKEGATE_LAKE_BUCKET: 'local' });
-    expect(stderr).toContain('Set alertEmail');
+    expect(stderr).toMatch(/For about 15 minutes.*Set alertEmail/s);
     expect([status, JSON.parse(stdout).outputs.RawBucket]).toEqual([0, 'lakegate-raw']);
     expect(JSON.parse(stdout).contracts).toContainEqual(
       expect.objectContaining({ dataset: 'orders', action: 'create' }),
@@ -106,7 +123,13 @@ describe('deploy', () => {
       args: ['deploy', '--stage', 'prod', '--region', 'us-east-1'],
       settings: [],
     });
-    expect((await lakegate('deploy --stage prod')).stdout).toMatch(/orders: unchanged.*status --stage prod/s);
+  });
+
+  it('updates a stack in spite of a low quota, with a warning, and with none of new buckets', async () => {
+    const { stdout, stderr } = await lakegate('deploy --stage prod', { AWS_ACCESS_KEY_ID: 'quota10' });
+    expect(stdout).toMatch(/orders: unchanged.*smoke --stage prod.*status --stage prod/s);
+    expect(stderr).toMatch(/^Warning: The stack can run 64/);
+    expect(stderr).not.toContain('15 minutes');
   });
 });
 
@@ -125,6 +148,16 @@ describe('--stage', () => {
     const { status, stdout } = await lakegate(`drop ${file} --dataset orders --wait ${stage}`, env);
     expect([status, stdout]).toEqual([0, expect.stringMatching(new RegExp(`loaded.*Next:.* ${stage} `, 's'))]);
     expect((await lakegate('table read orders --limit 1 --stage prod')).stdout).toContain('"order_id"');
+  });
+
+  it('passes the smoke test there and by its folder, and leaves nothing that needs a person', async () => {
+    const { status, stdout } = await lakegate('smoke --stage prod');
+    expect([status, stdout]).toEqual([0, expect.stringMatching(/^(passed .*\n){9}\nThe stack works/)]);
+    expect(JSON.parse((await lakegate(`smoke --dir ${local.dir} --json`)).stdout).passed).toBe(true);
+    expect(
+      JSON.parse((await lakegate('status --stage prod --dataset lakegate_smoke --json')).stdout).attention,
+    ).toEqual([]);
+    expect((await lakegate('verify --stage prod')).status).toBe(0);
   });
 
   it('is the only thing that loads the CloudFormation SDK', async () => {

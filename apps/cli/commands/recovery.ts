@@ -3,11 +3,13 @@ import type { BackfillOptions } from '../actions/backfill.js';
 import type { DrillOptions } from '../actions/drill.js';
 import type { OperatorOptions } from '../actions/options.js';
 import type { ReconcileOptions } from '../actions/reconcile.js';
+import type { SmokeOptions } from '../actions/smoke.js';
 import type { VerifyOptions } from '../actions/verify.js';
 import { addChangeCommand, addCommand, addOperatorCommand, addStackCommand, wholeNumber } from './options.js';
 
 const FILES_PER_SECOND = 20;
 const FILES_AT_ONCE = 25;
+const SMOKE_STEP_SECONDS = 120;
 
 export function addBulkCommands(program: Command): void {
   addChangeCommand(program, {
@@ -46,6 +48,15 @@ export function addAssuranceCommands(program: Command): void {
   })
     .option('--prefix <prefix>', 'look for lost events only under this prefix of the raw zone')
     .action(async (options: ReconcileOptions) => (await import('../actions/reconcile.js')).reconcile(options));
+
+  addStackCommand(program, {
+    usage: 'smoke',
+    description:
+      'Prove a stack end to end on a scratch dataset, and exit with 1 naming the step and permission that fail',
+    example: 'smoke --stage prod',
+  })
+    .option('--timeout <seconds>', 'how long each step may wait for the functions', wholeNumber(1), SMOKE_STEP_SECONDS)
+    .action(async (options: SmokeOptions) => (await import('../actions/smoke.js')).smoke(options));
 
   addCommand(program, {
     usage: 'drill',

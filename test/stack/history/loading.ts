@@ -90,4 +90,8 @@ export function loading() {
     expect(await stateOf(staged)).toBe('quarantined');
     await operate('quarantine discard --yes --reason stuck', staged.id);
   });
+
+  it('passes the smoke test', async () => {
+    expect(JSON.parse(await operate('smoke')).passed).toBe(true);
+  });
 }
