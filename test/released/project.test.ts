@@ -33,6 +33,15 @@ describe.each(releases())('a project that $name made, with this package', ({ pat
     expect(Object.keys(template.Outputs)).toEqual(expect.arrayContaining(released.outputs));
   });
 
+  it('gets none of the later options: it keeps its Glue databases and its metrics, and takes any encryption', () => {
+    const Conditions = { ...template.Conditions, HasKey: { 'Fn::Equals': [1, 1] } };
+    const { idsOf, properties } = resolveTemplate({ ...template, Conditions });
+    expect([idsOf('AWS::Glue::Database').length, idsOf('AWS::S3Tables::TableBucket').length]).toEqual([3, 0]);
+    expect(properties('AlertLambdaFunction').Environment.Variables).not.toHaveProperty('LAKEGATE_DATASET_METRICS');
+    const sids = properties('RawBucketPolicy').PolicyDocument.Statement.map(({ Sid }) => Sid);
+    expect(sids).toEqual(['TlsOnly', 'KeepEveryDelivery']);
+  });
+
   it('refers to no resource or condition that only a newer serverless.yml brings in', () => {
     expect(referencesIn(template).filter(([id]) => !(id in template.Resources))).toEqual([]);
     const needed = Object.values(template.Resources).flatMap(({ DependsOn = [] }) => DependsOn);
