@@ -32,7 +32,11 @@ const local = describeStack(4600, 'run');
 const QUEUES = { ingest: 'ingest', 'dead-letter': 'deadLetter', 'wake-up': 'wakeUp', mirror: 'mirror' };
 const KINDS = { put: 'Put', delete: 'Delete', check: 'ConditionCheck' };
 
-const object = ({ bucket, key, versionId }) => ({ Bucket: local.buckets[bucket], Key: key, VersionId: versionId });
+const object = ({ bucket, key, versionId }) => ({
+  Bucket: local.buckets[bucket] ?? bucket,
+  Key: key,
+  VersionId: versionId,
+});
 const table = (name: string) => ({ TableName: local.tables[name] });
 const queue = (name: string) => ({ QueueUrl: local.queues[QUEUES[name]] });
 const get = (ref) => needsOf('GetObject', object(ref));
@@ -100,7 +104,7 @@ vi.mock('../faults/engine/ports.js', async (original) => {
 let stack;
 
 beforeAll(async () => {
-  const project = copyProject();
+  const project = copyProject('dev', { tableBucket: 'create' });
   stack = resolveTemplate(await packageProject(project).finally(() => rmSync(project, { recursive: true })), { local });
   for (let seed = 1; seed <= SEEDS + PERSONAL_SEEDS; seed++) {
     expect((await simulate(seed, { personal: seed > SEEDS })).failure).toBeUndefined();
