@@ -47,6 +47,16 @@ export const TABLE_INPUTS = {
   swapRebuild: seenRebuild.extend({ without: z.int().min(0), reason }),
   cancelRebuild: seenRebuild,
   sample: byName,
+  inferSample: byId.extend({
+    dateOrder: z.enum(['dmy', 'mdy']).optional(),
+    decimal: z.enum(['.', ',']).optional(),
+    header: z.enum(['yes', 'no']).optional(),
+    nested: z.literal('yes').optional(),
+    encoding: text.optional(),
+    delimiter: text.optional(),
+    sheet: text.optional(),
+    rows: text.optional(),
+  }),
   previewSample: byId.extend({ text: z.string(), key: text.optional() }),
   dropSample: byId.extend({ key: text }),
 };
@@ -76,6 +86,7 @@ export interface TableChanges {
   revertContract: ContractPlan & Saving;
   swapRebuild: RebuildOutcome & Saving;
   cancelRebuild: { cancelled: boolean };
+  inferSample: { contract: string } | { refusal: Report };
   previewSample: Preview;
   dropSample: Drop;
 }
@@ -132,7 +143,9 @@ export interface Saving {
 }
 
 /** The answer to POST /api/sample?name, whose body is the file. */
-export type Inferred = { id: string; contract: string } | { refusal: Report };
+export interface KeptSample {
+  id: string;
+}
 
 export interface Preview extends Notes {
   /** Only when the contract has no errors. */

@@ -5,13 +5,15 @@ export interface CauseFile {
   delivery: string;
   /** Its key, or the batch's name. */
   key: string;
+  /** Those that it was accepted with. */
+  rows: number;
   /** Only for a batch. */
   parts?: number;
 }
 
 /** Why a table has one of its versions. */
 export interface Cause {
-  kind: 'load' | 'unload' | 'rollback' | 'rebuild' | 'erasure' | 'compaction' | 'metadata';
+  kind: 'load' | 'unload' | 'rollback' | 'rebuild' | 'erasure' | 'compaction' | 'contract' | 'metadata';
   /** What happened, without the files' names. */
   title: string;
   loaded: CauseFile[];
@@ -29,7 +31,7 @@ export function fileName({ key, parts }: CauseFile): string {
   return parts === undefined ? key : `${key} (${plural(parts, 'part')})`;
 }
 
-/** Such a version holds the same rows in other files, so its counts of added and removed rows would only alarm. */
-export function keepsRows({ kind }: Cause): boolean {
-  return kind === 'compaction' || kind === 'metadata';
+/** A snapshot's own counts include the rows of each data file that was only written again, so people get the difference. */
+export function netRows({ added, removed }: Record<'added' | 'removed', { rows: number }>): number {
+  return added.rows - removed.rows;
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { chromium, type Browser } from 'playwright-core';
+import { chromium, type Browser, type Page } from 'playwright-core';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 
@@ -24,4 +24,10 @@ export async function watchedPage(browser: Browser, origin: string) {
     (route) => (faults.push(`Request: ${route.request().url()}`), route.abort()),
   );
   return { page, faults };
+}
+
+/** As a person would. `fill` selects behind the editor's back, and may type before the editor has noticed. */
+export async function writeContract(page: Page, text: string) {
+  await page.getByRole('textbox', { name: 'Contract' }).press('ControlOrMeta+a');
+  await (text === '' ? page.keyboard.press('Delete') : page.keyboard.insertText(text));
 }

@@ -6,7 +6,7 @@ import { applyContract } from '../../shared/operations/contracts/apply.js';
 import { applyTable, csvOf, deliver, idsIn, range } from '../e2e/harness.js';
 import { patched } from '../support/memory/lake.js';
 import { startTestStack, type TestStack } from '../support/stack.js';
-import { launchChromium, watchedPage } from './chromium.js';
+import { launchChromium, watchedPage, writeContract } from './chromium.js';
 
 const ORDERS = `dataset: orders
 columns:
@@ -69,7 +69,7 @@ test('drop a bad file, find its line, fix the contract, retry, and see the rows'
   expect(await cellsOf('mark')).toEqual(['refunded']);
 
   await link('Edit contract').click();
-  await page.getByRole('textbox', { name: 'Contract' }).fill(ORDERS.replace('paid]', 'paid, refunded]'));
+  await writeContract(page, ORDERS.replace('paid]', 'paid, refunded]'));
   await button('Review changes…').click();
   await see('Change columns.status.one_of from [placed, paid] to [placed, paid, refunded]');
   await button('Apply').click();
@@ -91,7 +91,7 @@ test("see a colleague's change before overwriting it, drop a column, and revert"
   await drop('edited', 'monday.csv', 'id,status\n1,paid\n');
   await see('1 row loaded into edited');
   await page.goto('/tables/edited/contract');
-  await page.getByRole('textbox', { name: 'Contract' }).fill(text.replace(/.*status.*\n/, ''));
+  await writeContract(page, text.replace(/.*status.*\n/, ''));
   await applyContract(stack.context, { name: 'edited.yaml', text: `${text}owner: colleague\n` });
   await button('Go on from version 2').click();
   await button('Review changes…').click();
@@ -101,7 +101,7 @@ test("see a colleague's change before overwriting it, drop a column, and revert"
   await see('Restore column status (string), which brings back 1 stored value');
   await button('Apply').click();
   await see('Revert to version 2');
-  expect(await page.getByRole('textbox', { name: 'Contract' }).inputValue()).toContain('colleague');
+  await page.getByRole('textbox', { name: 'Contract' }).getByText('colleague').waitFor();
   await page.goto('/tables/edited/rows');
   expect(await cellsOf('.rows td')).toEqual(['1', 'paid']);
 });

@@ -1,4 +1,4 @@
-import { fileNames, keepsRows, type Cause } from '../../../shared/core/cause.js';
+import { fileNames, netRows, type Cause } from '../../../shared/core/cause.js';
 import { formatColumnType } from '../../../shared/core/column-type.js';
 import { isLineageColumn } from '../../../shared/core/lineage.js';
 import { formatCount, plural } from '../../../shared/core/wording.js';
@@ -16,7 +16,7 @@ import { connect } from '../../library/context.js';
 import { formatMirrors, mirrorJson } from '../terminal/mirrors.js';
 import { formatNextSteps } from '../terminal/next-steps.js';
 import { formatBytes, formatTime, print, printJson } from '../terminal/output.js';
-import { formatDetails, formatTable } from '../terminal/table.js';
+import { formatDetails, formatTable, type Cell } from '../terminal/table.js';
 import type { StackOptions } from './options.js';
 
 export interface HistoryOptions extends StackOptions {
@@ -76,14 +76,13 @@ export async function history(name: string, { json, limit, ...stack }: HistoryOp
   const rows = entries.map(({ snapshotId, committedAt, cause, added, removed, total, current, intermediate, tags }) => [
     String(snapshotId),
     new Date(committedAt).toISOString(),
-    keepsRows(cause) ? 0 : added.rows,
-    keepsRows(cause) ? 0 : removed.rows,
+    signed(netRows({ added, removed })),
     total.rows,
     [...(current ? ['(current)'] : intermediate ? ['(intermediate)'] : []), ...tags].join(' '),
     causeText(cause),
   ]);
   print(
-    formatTable(['SNAPSHOT', 'COMMITTED', 'ADDED', 'REMOVED', 'ROWS', 'TAGS', 'CAUSE'], rows),
+    formatTable(['SNAPSHOT', 'COMMITTED', 'CHANGE', 'ROWS', 'TAGS', 'CAUSE'], rows),
     formatGaps(all, entries.length),
   );
 }
@@ -93,6 +92,10 @@ function formatGaps(all: HistoryEntry[], listed: number): string {
   const last = all.slice(0, listed).find(({ parentId }, at) => parentId !== all.at(at + 1)?.snapshotId);
   if (!last) return '';
   return `Every version from snapshot ${last.snapshotId} on is kept. Some before it have expired: see \`lakegate table show\`.`;
+}
+
+function signed(count: number): Cell {
+  return { text: (count > 0 ? '+' : count < 0 ? '-' : '') + formatCount(Math.abs(count)), alignRight: true };
 }
 
 function causeText({ kind, title, loaded, removed }: Cause): string {

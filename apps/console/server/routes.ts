@@ -11,7 +11,7 @@ import { MAX_SAMPLE_BYTES, SAMPLE_TOO_LARGE } from '../sample-limit.js';
 import { requireOwnPage, requireToken } from './guards.js';
 import { CHANGES, READS } from './operations.js';
 import { pageOrAsset, type Reply } from './reply.js';
-import { inferSample } from './samples.js';
+import { keepSample } from './samples.js';
 
 const API = '/api/';
 
@@ -32,7 +32,7 @@ export async function route(ctx: Context, session: Session, request: IncomingMes
   if (method === 'POST' && name === 'drop') return jsonResponse(await upload(ctx, parseInput(name, query), request));
   if (method === 'POST' && name === 'sample') {
     const bytes = await readBody(request, MAX_SAMPLE_BYTES, SAMPLE_TOO_LARGE);
-    return jsonResponse(await inferSample(ctx, parseInput(name, query).name, bytes));
+    return jsonResponse(keepSample(parseInput(name, query).name, bytes));
   }
   if (method === 'POST' && isIn(CHANGES, name)) {
     return jsonResponse(await change(ctx, session, name, await readJson(request)));

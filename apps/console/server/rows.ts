@@ -12,12 +12,12 @@ import type { RowPage, RowSource, TableInput, WholeRow } from '../table-api.js';
 const PAGE_ROWS = 100;
 const CELL_LENGTH = 500;
 
-/** How long a filter may search, so that an answer comes before the page gives up on it. */
-const SEARCH_MS = 8000;
+/** How long a filter may search. Nobody waits for a count, and a local stack's functions share the process with it. */
+const SEARCH_MS = { page: 30_000, count: 8000 };
 
 export async function readRowPage(ctx: Context, input: TableInput<'rows'>): Promise<RowPage> {
   const { offset = 0 } = input;
-  const deadline = searchDeadline(ctx);
+  const deadline = { at: ctx.clock.now() + SEARCH_MS.page };
   const selection = await selectionOf(ctx, input);
   const fields = chosenFields(selection.fields, input);
   const { rows, sources, end } = await readWithSources(ctx, selection, { fields, offset, limit: PAGE_ROWS }, deadline);
@@ -46,7 +46,7 @@ export async function readWholeRow(ctx: Context, input: TableInput<'row'>): Prom
 }
 
 export async function readRowCount(ctx: Context, input: TableInput<'rowCount'>): Promise<Tally> {
-  const deadline = searchDeadline(ctx);
+  const deadline = { at: ctx.clock.now() + SEARCH_MS.count };
   return countRows(ctx, await selectionOf(ctx, input), deadline);
 }
 
@@ -55,10 +55,6 @@ export function cellOf(type: ColumnType, value: Value): PrintedLeaf {
   const printed = printValue(type, value);
   if (printed !== null && typeof printed === 'object') return clip(JSON.stringify(printed), CELL_LENGTH);
   return typeof printed === 'string' ? clip(printed, CELL_LENGTH) : printed;
-}
-
-function searchDeadline(ctx: Context): Deadline {
-  return { at: ctx.clock.now() + SEARCH_MS };
 }
 
 function selectionOf(ctx: Context, { name, snapshot, schema, where }: TableInput<'rowCount'>): Promise<RowSelection> {

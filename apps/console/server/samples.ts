@@ -1,5 +1,6 @@
 // Onboarding: a contract is inferred from a sample, and the sample is checked again under each edit of it.
 import { randomUUID } from 'node:crypto';
+import { delimiterFault, encodingFault } from '../../../shared/contract/format.js';
 import { baseFolderOf, sourceOfKey } from '../../../shared/contract/keys.js';
 import { sourcesOf, type Contract } from '../../../shared/contract/model.js';
 import { storedColumns } from '../../../shared/contract/protection.js';
@@ -16,7 +17,7 @@ import { checkKeys, dropFile, type Drop } from '../../../shared/operations/deliv
 import { conversionOf, underKey } from '../../../shared/runtime/conversion.js';
 import { readPointer } from '../../../shared/table/catalog.js';
 import { validateFile } from '../../../shared/validation/validate-file.js';
-import type { Inferred, Preview, TableInput } from '../table-api.js';
+import type { KeptSample, Preview, TableChanges, TableInput } from '../table-api.js';
 import { cellOf } from './rows.js';
 
 type Shown = Pick<NonNullable<Preview['outcome']>, 'report' | 'columns' | 'rows'>;
@@ -27,15 +28,33 @@ const PREVIEW_ROWS = 50;
 /** The latest ones, oldest first. They are never written to disk. */
 const samples = new Map<string, FileSource>();
 
-export async function inferSample(ctx: Context, name: string, bytes: Uint8Array): Promise<Inferred> {
-  const { inferContract } = await import('../../../shared/validation/infer/infer-contract.js');
-  const sample = memoryFile(name, bytes);
-  const inference = await inferContract([sample], { limits: ctx.settings.limits, scratch: ctx.scratch });
-  if ('refusal' in inference) return inference;
+export function keepSample(name: string, bytes: Uint8Array): KeptSample {
   const id = randomUUID();
-  samples.set(id, sample);
+  samples.set(id, memoryFile(name, bytes));
   for (const old of [...samples.keys()].slice(0, -KEPT_SAMPLES)) samples.delete(old);
-  return { id, contract: inference.contract };
+  return { id };
+}
+
+export async function inferSample(
+  ctx: Context,
+  { id, header, nested, ...hints }: TableInput<'inferSample'>,
+): Promise<TableChanges['inferSample']> {
+  const format = { ...hints, delimiter: hints.delimiter?.replace(/^(\\t|tab)$/i, '\t') };
+  assertUsable('The encoding', format.encoding, encodingFault);
+  assertUsable('The delimiter', format.delimiter, delimiterFault);
+  const { inferContract } = await import('../../../shared/validation/infer/infer-contract.js');
+  return inferContract([sampleOf(id)], {
+    format,
+    header: header && header === 'yes',
+    nested: nested === 'yes',
+    limits: ctx.settings.limits,
+    scratch: ctx.scratch,
+  });
+}
+
+function assertUsable(label: string, value: string | undefined, faultOf: (value: string) => string | undefined): void {
+  const fault = value === undefined ? undefined : faultOf(value);
+  if (fault) throw new UsageError('bad_input', `${label} "${value}" ${fault}.`);
 }
 
 export async function previewSample(ctx: Context, input: TableInput<'previewSample'>): Promise<Preview> {

@@ -20,7 +20,7 @@ import type { Session } from '../api.js';
 import type { TableChanges, TableInput, TableReads } from '../table-api.js';
 import { saveContract } from './contract-files.js';
 import { readRowCount, readRowPage, readWholeRow } from './rows.js';
-import { dropSample, previewSample } from './samples.js';
+import { dropSample, inferSample, previewSample } from './samples.js';
 
 type Answers = TableReads & TableChanges;
 
@@ -67,6 +67,7 @@ export const TABLE_CHANGES: Handlers<keyof TableChanges> = {
     await assertSeen(ctx, input);
     return { cancelled: await cancelRebuild(ctx, input.name) };
   },
+  inferSample,
   previewSample,
   dropSample,
 };

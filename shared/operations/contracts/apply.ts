@@ -304,7 +304,7 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
     tx.activate(recorded(ctx, activation, history, { actor, devFile, localFile, revertedTo: target?.version }));
     if (hasHadRows(before) && evolved.changes.some(({ kind }) => kind === 'widen_column')) {
       tx.draft.rewriteManifests();
-      tx.makeSnapshot({ operation: 'replace' });
+      tx.makeSnapshot({ operation: 'replace', summary: { 'lakegate.widened-by': String(history.length + 1) } });
     }
   }
   const undo =

@@ -58,7 +58,7 @@ function onlyIn(dataset: string, edits: StateEdit[], side: 'before' | 'after'): 
     const others = loadedIn(dataset, edit, side === 'before' ? 'after' : 'before');
     return loadedIn(dataset, edit, side)
       .filter(({ id }) => !others.some((other) => other.id === id))
-      .map(({ id, key, parts }) => ({ delivery: id, key, parts: parts?.length }));
+      .map(({ id, key, rows, parts }) => ({ delivery: id, key, rows, parts: parts?.length }));
   });
 }
 
@@ -67,13 +67,15 @@ function reasonOf(
   files: Files,
   history: HistoryEntry[],
 ): Pick<Cause, 'kind' | 'title'> {
-  const [restored, rebuilt, erasure, unloaded] = ['rollback-to', 'rebuild', 'erasure', 'unloaded'].map(
+  const keys = ['rollback-to', 'rebuild', 'erasure', 'unloaded', 'widened-by'];
+  const [restored, rebuilt, erasure, unloaded, contract] = keys.map(
     (key): string | undefined => summary[`lakegate.${key}`],
   );
   if (restored) return { kind: 'rollback', title: `Rollback to ${versionName(restored, history)}` };
   if (rebuilt) return { kind: 'rebuild', title: `Rebuild${rangeName(rebuilt)}` };
   if (erasure) return { kind: 'erasure', title: `Erasure ${erasure}` };
   if (unloaded) return { kind: 'unload', title: 'Unload' };
+  if (contract) return { kind: 'contract', title: `A wider column in version ${contract} of the contract` };
   if (operation !== 'replace') return { kind: 'load', title: files.removed.length > 0 ? 'Replacement' : 'Load' };
   if (removed.files === 0) return { kind: 'metadata', title: 'Manifests rewritten' };
   return { kind: 'compaction', title: `Compaction of ${plural(removed.files, 'data file')} into ${added.files}` };

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { inferSample } from '../../../apps/console/server/samples.js';
+import { keepSample } from '../../../apps/console/server/samples.js';
 import { TABLE_CHANGES, TABLE_READS } from '../../../apps/console/server/tables.js';
 import { NO_DEADLINE } from '../../../shared/ledger/context.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
@@ -75,17 +75,20 @@ it('names the files or the cause of each version', async () => {
   const last = await lake.deliver('t/c.csv', csvOf([9]));
   await unloadDelivery(lake.ctx, 't', last.id, OPERATOR);
   await rollBack(lake.ctx, 't', { snapshot: first.snapshotId }, OPERATOR);
+  await lake.apply(`${CONTRACT.replace('int', 'long')}write: { resend: replace }`);
   const { versions } = await routesOf(lake)('versions');
   const told = versions.map(({ cause: { title, loaded, removed } }) =>
     [title, ...loaded.map(({ key }) => `+${key}`).sort(), ...removed.map(({ key }) => `-${key}`).sort()].join(' '),
   );
   expect(told).toEqual([
+    'A wider column in version 2 of the contract',
     expect.stringMatching(/^Rollback to the version of .* UTC \+t\/a.csv -t\/4.csv .* -t\/a.csv -t\/b.csv$/),
     'Unload -t/c.csv',
     'Load +t/c.csv',
     'Compaction of 6 data files into 1',
     ...[7, 6, 5, 4].map((id) => `Load +t/${id}.csv`),
-    'Replacement +t/a.csv +t/b.csv -t/a.csv',
+    'Load +t/b.csv',
+    'Replacement +t/a.csv -t/a.csv',
     'Load +t/a.csv',
   ]);
 });
@@ -146,8 +149,10 @@ it('places every kind of fault in a contract at its line', async () => {
 describe('onboarding', () => {
   it('shows the good rows of a sample that would be quarantined, and the facts of its key', async () => {
     const lake = await memoryLake(CONTRACT);
-    const { id, contract } = (await inferSample(lake.ctx, 'shop_north.csv', Buffer.from(csvOf([1, 20, 3])))) as never;
+    const { id } = keepSample('shop_north.csv', Buffer.from(csvOf([1, 20, 3])));
     const ask = routesOf(lake);
+    const { contract } = await ask('inferSample', { id, name: undefined });
+    await expect(ask('inferSample', { id, encoding: 'klingon' })).rejects.toThrow('is not a known encoding');
     expect((await ask('previewSample', { id, text: contract })).outcome.report.verdict).toBe('accepted');
     expect((await ask('previewSample', { id, text: CONTRACT })).errors[0].message).toContain('already a table');
     const text = `dataset: shop

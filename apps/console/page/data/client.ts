@@ -1,4 +1,5 @@
 import type { Changes, Dropped, Input, Reads, Refusal } from '../../api.js';
+import type { KeptSample } from '../../table-api.js';
 import { withQuery } from './location.js';
 
 const UNREACHABLE = 'The console does not answer. Is "lakegate dev" or "lakegate console" still running?';
@@ -37,12 +38,22 @@ export async function read<Name extends keyof Reads>(
 }
 
 export async function change<Name extends keyof Changes>(name: Name, input: Input<Name>): Promise<Changes[Name]> {
-  const headers = { 'content-type': 'application/json', 'x-lakegate-token': token ?? '' };
   try {
-    return await request(`/api/${name}`, { method: 'POST', headers, body: JSON.stringify(input) });
+    return await ask(name, input);
   } finally {
     changes.dispatchEvent(new Event('change'));
   }
+}
+
+/** For a dry run or a check. It needs a body as a change does, but nothing need be read again after it. */
+export function ask<Name extends keyof Changes>(name: Name, input: Input<Name>): Promise<Changes[Name]> {
+  const headers = { 'content-type': 'application/json', 'x-lakegate-token': token ?? '' };
+  return request(`/api/${name}`, { method: 'POST', headers, body: JSON.stringify(input) });
+}
+
+export function sendSample(file: File): Promise<KeptSample> {
+  const url = withQuery('/api/sample', { name: file.name } satisfies Input<'sample'>);
+  return request(url, { method: 'POST', headers: { 'x-lakegate-token': token ?? '' }, body: file });
 }
 
 /** Uses XMLHttpRequest, because `fetch` does not report an upload's progress. */

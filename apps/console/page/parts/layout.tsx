@@ -139,7 +139,7 @@ export function Empty({
 export function NoDatasets(): VNode {
   return (
     <Empty icon="table" title="No datasets yet">
-      Draft a contract from a vendor's file with <code>lakegate infer FILE</code>, then create its table with{' '}
+      <a href="/onboard">Add one from a vendor's file</a>, or create a table from its contract with{' '}
       <Command words="contract apply PATH" />.
     </Empty>
   );

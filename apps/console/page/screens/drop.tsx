@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { stepOf } from '../../../../shared/core/delivery-actions.js';
 import type { Delivery } from '../../../../shared/core/delivery.js';
 import { plural } from '../../../../shared/core/wording.js';
@@ -11,6 +10,7 @@ import { isBusy, lookOf, STEP_LOOKS } from '../data/states.js';
 import { useStore } from '../data/store.js';
 import { clearFinished, dropFiles, isSending, readUploaded, uploads, type Upload } from '../data/uploads.js';
 import { Choice, type Option } from '../parts/controls.js';
+import { DropZone } from '../parts/drop-zone.js';
 import { Icon } from '../parts/icon.js';
 import { Card, Heading, NoDatasets } from '../parts/layout.js';
 import { Loaded, Notice } from '../parts/notice.js';
@@ -42,49 +42,18 @@ export function DropScreen({ query, status }: Pick<Place, 'query'> & { status: R
                   onChoose={(name) => navigate(hereWith({ dataset: name }))}
                 />
               </div>
-              <DropZone dataset={dataset} onFiles={(files) => dropFiles(dataset, files)} />
+              <DropZone
+                title={dataset === '' ? 'Choose a dataset first' : `Drop files for ${dataset} here, or browse`}
+                hint="CSV, JSON, XML, Excel, Avro or Parquet, plain or compressed"
+                isDisabled={dataset === ''}
+                onFiles={(files) => dropFiles(dataset, files)}
+              />
             </>
           )
         }
       </Loaded>
       <Uploads />
     </>
-  );
-}
-
-/** It takes no files until there is a dataset. */
-function DropZone({ dataset, onFiles }: { dataset: string; onFiles: (files: File[]) => void }): VNode {
-  const [isOver, setIsOver] = useState(false);
-  function onDragOver(event: DragEvent): void {
-    event.preventDefault();
-    setIsOver(dataset !== '');
-  }
-  function onDrop(event: DragEvent): void {
-    event.preventDefault();
-    setIsOver(false);
-    if (dataset !== '') onFiles([...(event.dataTransfer?.files ?? [])]);
-  }
-  function onPick(input: HTMLInputElement): void {
-    onFiles([...(input.files ?? [])]);
-    // Otherwise the same file, once mended, could not be picked again.
-    input.value = '';
-  }
-  return (
-    <label
-      class={`drop-zone empty ${isOver ? 'over' : ''}`}
-      onDragOver={onDragOver}
-      onDragLeave={() => setIsOver(false)}
-      onDrop={onDrop}
-    >
-      <span class="emblem busy">
-        <Icon name="upload" />
-      </span>
-      <strong>
-        {dataset === '' ? 'Choose a dataset first' : <Text>{`Drop files for ${dataset} here, or browse`}</Text>}
-      </strong>
-      <span class="muted">CSV, JSON, XML, Excel, Avro or Parquet, plain or compressed</span>
-      <input type="file" multiple disabled={dataset === ''} onChange={(event) => onPick(event.currentTarget)} />
-    </label>
   );
 }
 

@@ -11,6 +11,7 @@ import { DeadLetters } from '../screens/dead-letters.js';
 import { Deliveries, Quarantine } from '../screens/deliveries/deliveries.js';
 import { DeliveryScreen } from '../screens/delivery/delivery.js';
 import { DropScreen } from '../screens/drop.js';
+import { Onboard } from '../screens/onboard/onboard.js';
 import { Overview } from '../screens/overview/overview.js';
 import { TableScreen } from '../screens/table/table.js';
 import { Tables } from '../screens/tables.js';
@@ -35,7 +36,7 @@ export function App(): VNode {
   return (
     <div class="app">
       <Sidebar
-        section={place.segments[0] ?? ''}
+        section={place.segments[0] === 'onboard' ? 'tables' : (place.segments[0] ?? '')}
         session={session.data}
         status={status}
         onHelp={() => setShowsHelp(true)}
@@ -75,9 +76,11 @@ function Screen({ place, status }: { place: Place; status: Reading<Status> }): V
     case 'dead-letters':
       return <DeadLetters query={query} status={status.data} />;
     case 'tables':
-      return <Tables />;
+      return <Tables status={status.data} />;
+    case 'onboard':
+      return <Onboard />;
     case 'tables/*':
-      return <TableScreen key={item} name={item} tab={tab} query={query} />;
+      return <TableScreen key={item} name={item} tab={tab} query={query} status={status.data} />;
     case 'drop':
       return <DropScreen query={query} status={status} />;
     default:

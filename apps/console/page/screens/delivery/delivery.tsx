@@ -10,7 +10,7 @@ import { isBusy, lookOf, STEP_LOOKS } from '../../data/states.js';
 import { Card, Facts, Heading } from '../../parts/layout.js';
 import { Loaded } from '../../parts/notice.js';
 import { Badge, Text } from '../../parts/text.js';
-import { Batches } from './batch.js';
+import { Batches } from '../batch/batch.js';
 import { Evidence } from './evidence.js';
 import { Outcome, Remedies } from './outcome.js';
 

@@ -4,9 +4,10 @@ import { absentText } from '../../../../../shared/core/absent.js';
 import { formatCount, harmless, plural } from '../../../../../shared/core/wording.js';
 import type { DayState, DayStatus } from '../../../../../shared/operations/status/days.js';
 import type { DatasetStatus, Status } from '../../../../../shared/operations/status/status.js';
-import { formatCompact, formatDate, formatTime, shiftDate } from '../../data/format.js';
+import { formatCompact, formatDate, formatTime } from '../../data/format.js';
 import { hereWith, tableLink, withQuery } from '../../data/location.js';
 import type { Look } from '../../data/states.js';
+import { DateRange } from '../../parts/date-range.js';
 import { Icon, type IconName } from '../../parts/icon.js';
 import { Card } from '../../parts/layout.js';
 import { Text } from '../../parts/text.js';
@@ -71,24 +72,8 @@ function monthsOf(dates: string[]): string {
 }
 
 function Range({ dates, isLatest }: { dates: string[]; isLatest: boolean }): VNode {
-  const [first, last] = [dates[0], dates[dates.length - 1]];
-  const parts = { day: 'numeric', month: 'short' } as const;
   return (
-    <div class="actions">
-      <span class="muted">
-        {formatDate(first, parts)} – {formatDate(last, { ...parts, year: 'numeric' })}
-      </span>
-      <div class="segments">
-        <a href={hereWith({ to: shiftDate(first, -1) })} aria-label="Earlier">
-          <Icon name="left" />
-        </a>
-        <a href={hereWith({ to: undefined })} aria-current={isLatest}>
-          Today
-        </a>
-        <a href={hereWith({ to: shiftDate(last, dates.length) })} aria-label="Later">
-          <Icon name="right" />
-        </a>
-      </div>
+    <DateRange dates={dates} isLatest={isLatest}>
       <div class="segments">
         {SPANS.map((days) => (
           <a key={days} href={hereWith({ days })} aria-current={days === dates.length}>
@@ -96,7 +81,7 @@ function Range({ dates, isLatest }: { dates: string[]; isLatest: boolean }): VNo
           </a>
         ))}
       </div>
-    </div>
+    </DateRange>
   );
 }
 

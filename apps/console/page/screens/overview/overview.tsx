@@ -2,19 +2,19 @@ import type { VNode } from 'preact';
 import { messageCount } from '../../../../../shared/core/ports/queues.js';
 import { plural } from '../../../../../shared/core/wording.js';
 import type { Attention } from '../../../../../shared/operations/status/attention.js';
-import type { WaitingBatch } from '../../../../../shared/operations/status/feed.js';
 import type { Status } from '../../../../../shared/operations/status/status.js';
-import { change } from '../../data/client.js';
-import { formatClock, formatTime } from '../../data/format.js';
+import { formatClock } from '../../data/format.js';
 import { useRead } from '../../data/hooks.js';
-import { deliveryLink, withQuery, type Place } from '../../data/location.js';
+import { deliveryLink, tableLink, withQuery, type Place, type Query } from '../../data/location.js';
 import type { Look } from '../../data/states.js';
-import { ConfirmButton } from '../../parts/controls.js';
 import { Icon } from '../../parts/icon.js';
 import { Card, Heading, NoDatasets } from '../../parts/layout.js';
+import { useFirst } from '../../parts/more.js';
 import { Loaded, Notice } from '../../parts/notice.js';
 import { Badge, Command, Text } from '../../parts/text.js';
+import { DismissButton } from '../table/dismiss.js';
 import { Calendar } from './calendar.js';
+import { UnderWay } from './under-way.js';
 
 const LOOKS: Record<Attention['kind'], Look> = {
   quarantined: { label: 'Quarantined', tone: 'bad' },
@@ -31,8 +31,6 @@ const LOOKS: Record<Attention['kind'], Look> = {
   alerts: { label: 'Alerts stuck', tone: 'warn' },
 };
 
-const LISTED_BATCHES = 50;
-
 export function Overview({ query }: Pick<Place, 'query'>): VNode {
   const days = Number(query.days ?? (matchMedia('(width < 800px)').matches ? 7 : 14));
   const status = useRead('status', { days, to: query.to });
@@ -43,7 +41,7 @@ export function Overview({ query }: Pick<Place, 'query'>): VNode {
         {(found) => (
           <>
             {found.attention.length + found.datasets.length > 0 && <AttentionList items={found.attention} />}
-            <WaitingBatches batches={found.datasets.flatMap(({ batches }) => batches)} />
+            <UnderWay status={found} />
             {found.datasets.length > 0 ? <Calendar status={found} isLatest={!query.to} /> : <NoDatasets />}
           </>
         )}
@@ -58,31 +56,34 @@ function summaryOf({ at, datasets, queues: { ingest, wakeUp } }: Status): string
 }
 
 function AttentionList({ items }: { items: Attention[] }): VNode {
+  const { shown, more } = useFirst(items, 8);
   if (items.length === 0) {
     return <Notice tone="good" title="Nothing needs you" message="No file is quarantined, stalled, late or missing." />;
   }
   return (
     <Card title="Needs attention" aside={<span class="count">{items.length}</span>}>
-      <ul class="attention">
-        {items.map((item) => (
+      <ul class="entries labelled">
+        {shown.map((item) => (
           <Item key={`${item.dataset} ${item.delivery} ${item.summary}`} item={item} />
         ))}
       </ul>
+      {more}
     </Card>
   );
 }
 
 function Item({ item }: { item: Attention }): VNode {
+  const { kind, dataset, date } = item;
   const step = nextStep(item);
   return (
     <li>
       <div>
-        <Badge {...LOOKS[item.kind]} />
+        <Badge {...LOOKS[kind]} />
       </div>
       <div>
-        {item.dataset && (
+        {dataset && (
           <h3>
-            {item.dataset} <span class="muted">{item.date}</span>
+            {dataset} <span class="muted">{date}</span>
           </h3>
         )}
         <p>
@@ -90,7 +91,7 @@ function Item({ item }: { item: Attention }): VNode {
         </p>
       </div>
       <div class="actions">
-        <DismissButton item={item} />
+        {(kind === 'late' || kind === 'missing') && dataset && date && <DismissButton dataset={dataset} date={date} />}
         {step ? (
           <a class="button item-link" href={step.href}>
             {step.label}
@@ -104,69 +105,29 @@ function Item({ item }: { item: Attention }): VNode {
   );
 }
 
-function DismissButton({ item: { kind, dataset, date } }: { item: Attention }): VNode | null {
-  if ((kind !== 'late' && kind !== 'missing') || !dataset || !date) return null;
-  return (
-    <ConfirmButton
-      label="Dismiss"
-      question={`Dismiss ${date} of ${dataset}?`}
-      isDestructive
-      act={(reason) => change('dismissDate', { dataset, date, reason })}
-    >
-      It will no longer need a person. It does not become complete, and a file that still comes is loaded as usual.
-    </ConfirmButton>
-  );
-}
-
-/** Those that are overdue are also among what needs attention. */
-function WaitingBatches({ batches }: { batches: WaitingBatch[] }): VNode | null {
-  if (batches.length === 0) return null;
-  return (
-    <Card title="Batches waiting" aside={<span class="count">{batches.length}</span>}>
-      <ul class="attention">
-        {batches.slice(0, LISTED_BATCHES).map(({ id, dataset, businessDate, name, waiting, overdueAt, part }) => (
-          <li key={id}>
-            <div>
-              <Badge label="Waiting" tone="busy" />
-            </div>
-            <div>
-              <h3>
-                {dataset} <span class="muted">{businessDate}</span>
-              </h3>
-              <p>
-                <Text>{name}</Text>: {plural(waiting, 'file')} waiting, overdue at {formatTime(overdueAt)}
-              </p>
-            </div>
-            <a class="button item-link" href={deliveryLink({ id: part })}>
-              See the batch
-              <Icon name="right" />
-            </a>
-          </li>
-        ))}
-      </ul>
-    </Card>
-  );
-}
-
 /** Undefined when only the command line can fix it. */
-function nextStep({ kind, dataset, delivery }: Attention): { href: string; label: string } | undefined {
+function nextStep(item: Attention): { href: string; label: string } | undefined {
+  const { kind, dataset, date, delivery, batch, absent } = item;
+  const tab = (path: string, label: string, query?: Query): ReturnType<typeof nextStep> =>
+    dataset === undefined ? undefined : { href: tableLink(dataset, path, query), label };
   switch (kind) {
     case 'quarantined':
       return delivery === undefined
         ? { href: withQuery('/quarantine', { dataset }), label: 'See the files' }
         : { href: deliveryLink({ id: delivery, state: kind }), label: 'See the problems' };
     case 'stalled':
+      if (dataset === undefined && delivery) return { href: deliveryLink({ id: delivery }), label: 'See the file' };
+      return tab('stalled', 'See why');
     case 'batch_overdue':
-      if (delivery === undefined) return undefined;
-      return {
-        href: deliveryLink({ id: delivery }),
-        label: kind === 'stalled' ? 'See the file' : 'See the batch',
-      };
+      return tab('batches', batch ? 'See the batch' : 'See the batches', { batch });
+    case 'rebuild':
+      return tab('rebuild', 'See the differences');
     case 'failed':
     case 'dead_letters':
       return { href: '/dead-letters', label: 'See dead letters' };
     case 'late':
     case 'missing':
+      if (absent?.each) return tab('dates', 'See who is absent', { to: date });
       return { href: withQuery('/deliveries', { dataset }), label: 'See what came' };
     default:
       return undefined;
