@@ -14,6 +14,7 @@ const SOURCES = [
   'shared',
   'apps',
   'scripts',
+  'contract.schema.json',
   'package.json',
   'package-lock.json',
   'tsconfig.json',
