@@ -19,15 +19,15 @@ const KINDS: Partial<Record<string, string>> = {
   array: 'a list',
 };
 
+const UNITS: Partial<Record<string, string>> = { string: ' characters', array: ' items' };
+
 /** Links are edited by hand, so any of these can reach the screen. Zod's own messages are for programmers. */
 export function plainMessage(issue: z.core.$ZodRawIssue): string {
   switch (issue.code) {
     case 'too_small':
       return issue.origin === 'number' || issue.origin === 'int' ? `must be ${issue.minimum} or more` : 'is empty';
-    case 'too_big': {
-      const unit = { string: ' characters', array: ' items' }[issue.origin as string] ?? '';
-      return `must be at most ${formatCount(Number(issue.maximum))}${unit}`;
-    }
+    case 'too_big':
+      return `must be at most ${formatCount(Number(issue.maximum))}${UNITS[issue.origin] ?? ''}`;
     case 'invalid_value':
       return `must be one of: ${issue.values.map(String).join(', ')}`;
     case 'invalid_format':

@@ -73,6 +73,10 @@ export async function history(name: string, { json, limit, ...stack }: HistoryOp
   const entries = await withCauses(ctx, name, all.slice(0, limit), all);
   if (json) return printJson(entries.map(historyJson));
   if (entries.length === 0) return print(`${name} has no version yet: no file has been loaded.`);
+  print(formatHistory(entries), formatGaps(all, entries.length));
+}
+
+export function formatHistory(entries: ExplainedEntry[]): string {
   const rows = entries.map(({ snapshotId, committedAt, cause, added, removed, total, current, intermediate, tags }) => [
     String(snapshotId),
     new Date(committedAt).toISOString(),
@@ -81,10 +85,7 @@ export async function history(name: string, { json, limit, ...stack }: HistoryOp
     [...(current ? ['(current)'] : intermediate ? ['(intermediate)'] : []), ...tags].join(' '),
     causeText(cause),
   ]);
-  print(
-    formatTable(['SNAPSHOT', 'COMMITTED', 'CHANGE', 'ROWS', 'TAGS', 'CAUSE'], rows),
-    formatGaps(all, entries.length),
-  );
+  return formatTable(['SNAPSHOT', 'COMMITTED', 'CHANGE', 'ROWS', 'TAGS', 'CAUSE'], rows);
 }
 
 /** Nothing unless a version that came just before one of those listed is gone. */

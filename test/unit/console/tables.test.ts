@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { formatHistory } from '../../../apps/cli/actions/table-info.js';
 import { keepSample } from '../../../apps/console/server/samples.js';
 import { TABLE_CHANGES, TABLE_READS } from '../../../apps/console/server/tables.js';
 import { NO_DEADLINE } from '../../../shared/ledger/context.js';
@@ -8,6 +9,8 @@ import { applyContract } from '../../../shared/operations/contracts/apply.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
 import { unloadDelivery } from '../../../shared/operations/history/unload.js';
 import { compactTable } from '../../../shared/operations/upkeep/compact.js';
+import { withCauses } from '../../../shared/table/read/causes.js';
+import { tableHistory } from '../../../shared/table/read/describe.js';
 import { countRows, readPage, selectRows } from '../../../shared/table/read/page.js';
 import { checkCommentsIn, withoutComment } from '../../../shared/validation/infer/check-comments.js';
 import { renderDraft } from '../../../shared/validation/infer/draft.js';
@@ -91,6 +94,12 @@ it('names the files or the cause of each version', async () => {
     'Replacement +t/a.csv -t/a.csv',
     'Load +t/a.csv',
   ]);
+
+  const history = await tableHistory(lake.ctx, 't');
+  const printed = formatHistory(await withCauses(lake.ctx, 't', history, history));
+  expect(printed).toMatch(/ -5 +1 .*Rollback to .*: t\/a.csv; takes out t\/\S+, t\/\S+ and 4 more\n/);
+  expect(printed).toMatch(/ -1 +6 .*Unload of t\/c.csv\n/);
+  expect(printed).toMatch(/ 0 +6 .*Compaction of 6 data files into 1\n/);
 });
 
 describe("a contract's file", () => {
