@@ -7,6 +7,7 @@ import { connectionFromEnvironment } from '../shared/runtime/environment.js';
 import { withEventBridge } from '../shared/runtime/eventbridge.js';
 import { withGlue } from '../shared/runtime/glue.js';
 import { deployedContext, logEscapedError, settleRecords, type QueueHandler } from '../shared/runtime/lambda.js';
+import { withTableBucket } from '../shared/runtime/table-bucket.js';
 
 export function mirrorHandler(contextOf: () => Context): QueueHandler {
   // Middy's early timeout would answer while the work went on. The deadline's signal stops the work instead.
@@ -17,6 +18,9 @@ export function mirrorHandler(contextOf: () => Context): QueueHandler {
 
 let context: Context | undefined;
 
-export const handler = mirrorHandler(
-  () => (context ??= withGlue(withEventBridge(deployedContext()), connectionFromEnvironment())),
-);
+function mirrorContext(): Context {
+  const connection = connectionFromEnvironment();
+  return withTableBucket(withGlue(withEventBridge(deployedContext()), connection), connection);
+}
+
+export const handler = mirrorHandler(() => (context ??= mirrorContext()));

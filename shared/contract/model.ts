@@ -103,7 +103,7 @@ export interface Contract {
   newColumns: 'quarantine' | 'ignore' | 'add';
   checks: { minRows: number; maxRejectedShare: number; maxRowCountChange?: number };
   write: WriteRules;
-  publish: ('glue' | 'delta' | 'hudi')[];
+  publish: ('glue' | 'delta' | 'hudi' | 's3tables')[];
   expect?: {
     days: Weekday[];
     by: string;
@@ -117,9 +117,23 @@ export interface Contract {
   retention: { snapshotsMs: number; unbrokenMs?: number };
 }
 
-/** Their readers see whole Parquet files, and would show the rows that an Iceberg delete file removes. */
-export function mirrorsWithoutDeletes(publish: Contract['publish']): Contract['publish'] {
-  return publish.filter((mirror) => mirror === 'delta' || mirror === 'hudi');
+/** Its readers take whole Parquet files, and find their columns by name. They know neither field ids nor delete files. */
+export function readsByName(mirror: Contract['publish'][number]): boolean {
+  return mirror === 'delta' || mirror === 'hudi';
+}
+
+/** Why the contract's mirrors cannot have `subject`, which is merge_on_read or some delete files. Undefined if they can. */
+export function deletesRefusal(
+  subject: string,
+  { dataset, publish }: Pick<Contract, 'dataset' | 'publish'>,
+): string | undefined {
+  const mirrors = publish.filter(readsByName).join(' and ');
+  if (!mirrors) return undefined;
+  return (
+    `${subject} cannot be published to ${mirrors}, whose readers would still see the deleted rows. Take ${mirrors} out ` +
+    `of publish. To have ${mirrors}, use write.deletes: copy_on_write, and first fold in any delete files with ` +
+    `"lakegate table compact ${dataset}".`
+  );
 }
 
 export function sourcesOf({ source, sources }: Pick<Contract, 'source' | 'sources'>): Source[] {

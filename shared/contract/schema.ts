@@ -112,7 +112,10 @@ export const contractSchema = z.strictObject({
   ),
   checks: optional('Rules for a file as a whole.', checks),
   write: optional('How deliveries change the table.', write),
-  publish: optional('Other catalogs and formats to mirror the table to.', z.array(z.enum(['glue', 'delta', 'hudi']))),
+  publish: optional(
+    'Other catalogs and formats to mirror the table to.',
+    z.array(z.enum(['glue', 'delta', 'hudi', 's3tables'])),
+  ),
   expect: optional('When files are due.', expect),
   retention: optional('How long history is kept.', retention),
 });

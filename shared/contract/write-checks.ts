@@ -1,6 +1,6 @@
 import { checkReference } from './columns.js';
 import type { Finding } from './finding.js';
-import { mirrorsWithoutDeletes } from './model.js';
+import { deletesRefusal } from './model.js';
 import { isTimeTransform, parsePartitionTerm, SOURCE_KINDS } from './partition-term.js';
 import { takesResend, type ContractFile } from './schema.js';
 import { sourceEntriesOf, fieldNamesOf } from './sources.js';
@@ -120,13 +120,9 @@ function checkPartitions({ columns, write }: ContractFile): Finding[] {
   });
 }
 
-function checkDeletes({ write, publish = [] }: ContractFile): Finding[] {
-  const mirrors = mirrorsWithoutDeletes(publish).join(' and ');
-  if (write?.deletes !== 'merge_on_read' || !mirrors) return [];
-  const message =
-    `merge_on_read cannot be published to ${mirrors}, whose readers would still see the deleted rows. Use ` +
-    `copy_on_write, or take ${mirrors} out of publish.`;
-  return [{ path: ['write', 'deletes'], message }];
+function checkDeletes({ dataset, write, publish = [] }: ContractFile): Finding[] {
+  const message = write?.deletes === 'merge_on_read' && deletesRefusal('merge_on_read', { dataset, publish });
+  return message ? [{ path: ['write', 'deletes'], message }] : [];
 }
 
 function checkUpsert({ columns, write = {} }: ContractFile): Finding[] {

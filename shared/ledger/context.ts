@@ -8,6 +8,7 @@ import type { ObjectStore } from '../core/ports/objects.js';
 import type { Queues } from '../core/ports/queues.js';
 import type { Secrets } from '../core/ports/secrets.js';
 import type { Clock, Ids, Logger } from '../core/ports/system.js';
+import type { TableBucket } from '../core/ports/table-bucket.js';
 import type { Settings } from '../core/settings.js';
 
 /** All that a use case may touch. The Lambdas, the CLI and the fault simulation each assemble their own. */
@@ -17,6 +18,8 @@ export interface Context {
   items: ItemStore;
   /** Only where mirrors are synced, and only on a stack that has Glue. */
   glue?: GlueCatalog;
+  /** The same for S3 Tables. Its tables' files are reached through `objects`. */
+  tableBucket?: TableBucket;
   /** Only where files are read. */
   secrets?: Secrets;
   /** Only where mirrors are synced. Elsewhere events stay in the outbox. */

@@ -2,12 +2,13 @@
 import { InfraError, UsageError } from '../core/errors.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { loadTable } from '../table/catalog.js';
+import { auditMirror } from './audit.js';
 import { enabledMirrors, type Run } from './common/mirror.js';
 import { deleteRecord, readRecord, storeRecord, type MirrorName, type MirrorRecord } from './common/records.js';
 import { removeGlueEntry } from './glue.js';
 import { MIRRORS, startRun, stepTo } from './sync.js';
 
-/** Lets the next sync give a stopped or failing mirror the table's state, over whatever another writer has put there. */
+/** Lets the next sync give a stopped, failing or damaged mirror the table's state, over whatever another writer has put there. */
 export async function restartMirror(
   ctx: Context,
   name: string,
@@ -24,7 +25,8 @@ export async function restartMirror(
       `${name} is not published to ${mirror}. Add it to publish in the contract.`,
     );
   }
-  if (record.unavailable || (!record.stopped && !record.lastError)) {
+  const isAvailable = !record.unavailable && MIRRORS[mirror].isAvailable?.(ctx) !== false;
+  if (!isAvailable || !(record.stopped || record.lastError || (await auditMirror(ctx, name, record)).length > 0)) {
     throw new UsageError(
       'mirror_not_stopped',
       `The ${mirror} mirror of ${name} is neither stopped nor failing, and needs no restart.`,
@@ -34,7 +36,7 @@ export async function restartMirror(
   if (dryRun) return;
   if (!place) return wipe(run, record);
   await run.heartbeat();
-  await store(run, { mirror, stamp: record.stamp, head: record.head, pending: stepTo(table, place) });
+  await store(run, { mirror, stamp: record.stamp, head: record.head, pending: stepTo(table, MIRRORS[mirror], place) });
 }
 
 /** Deletes a mirror that is no longer published, and lets the collector have the files that only it needed. */

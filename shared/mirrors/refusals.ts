@@ -1,12 +1,11 @@
 // Keeps a table's columns and files such that its mirrors' readers cannot misread a file.
-import { mirrorsWithoutDeletes, type Contract } from '../contract/model.js';
+import { readsByName, type Contract } from '../contract/model.js';
 import { formatColumnType, isNestedType, type Field, type NestedField } from '../core/column-type.js';
 import { mapConcurrent } from '../core/concurrent.js';
 import { statsFor, type DataFile } from '../core/data-file.js';
 import type { NewColumn } from '../core/layout.js';
 import { allFields, childrenOf, ownNameOf, type PlacedField } from '../core/nested-type.js';
 import type { Problem } from '../core/report.js';
-import { plural } from '../core/wording.js';
 import { withNewColumns } from '../iceberg/evolution/evolve.js';
 import { dataManifests, FileIndex, readEach } from '../iceberg/manifests/file-index.js';
 import { layoutOf, tableFields } from '../iceberg/metadata.js';
@@ -16,6 +15,7 @@ import { readStoredColumns } from '../parquet/read/file-reader.js';
 import { schemaElementsOf } from '../parquet/schema.js';
 import { lakeFile } from '../table/read/lake-file.js';
 import type { TableTransaction } from '../table/transaction.js';
+import { TITLES, type Publication } from './common/records.js';
 
 /**
  * Why the transaction's table cannot have both these columns and these mirrors. Every retained snapshot counts, since a
@@ -27,23 +27,12 @@ export async function mirrorRefusals(
   { before, after }: { before: Publication[]; after: Publication[] },
 ): Promise<string[]> {
   const { metadata } = tx;
-  const byName = (publish: Publication[]): Publication[] => publish.filter((mirror) => mirror !== 'glue');
+  const byName = (publish: Publication[]): Publication[] => publish.filter(readsByName);
   const passed = new Set(byName(before).length > 0 ? allFields(tableFields(metadata)).map(signatureOf) : []);
   const unjudged =
     byName(after).length > 0 ? allFields(columns).filter((column) => !passed.has(signatureOf(column))) : [];
   const real = await realHazards(tx, hazardsOf(unjudged, allFields(metadata.schemas.flatMap(fieldsOf))));
   return [...nameRefusals(columns, after), ...real.map((hazard) => describeHazard(hazard, byName(after)))];
-}
-
-/** Why a table that has this many delete files cannot have the contract's mirrors. */
-export function deleteFileRefusals({ dataset, publish }: Contract, deleteFiles: number): string[] {
-  const mirrors = mirrorsWithoutDeletes(publish).join(' and ');
-  if (!mirrors || deleteFiles === 0) return [];
-  return [
-    `The table has ${plural(deleteFiles, 'delete file')}, whose rows the readers of ${mirrors} would still see. Apply a ` +
-      `contract with write.deletes: copy_on_write and without ${mirrors}, run "lakegate table compact ${dataset}", and ` +
-      `then add ${mirrors} to publish.`,
-  ];
 }
 
 /** The same test as `mirrorRefusals` for the columns that a file brings under `new_columns: add`. */
@@ -99,10 +88,6 @@ async function columnTest({ ctx }: TableTransaction, file: DataFile): Promise<(f
 
 // Iceberg finds a column in a file by its id. Delta and Hudi readers find it by its name, and take its type on trust.
 
-export type Publication = 'glue' | 'delta' | 'hudi';
-
-const TITLES: Record<Publication, string> = { glue: 'Glue', delta: 'Delta', hudi: 'Hudi' };
-
 /** A way in which a file that has `stored` would be misread as `column`. */
 export interface Hazard {
   kind: 'renamed' | 'retyped' | 'name_reused';
@@ -110,8 +95,12 @@ export interface Hazard {
   stored: PlacedField;
 }
 
+const GLUE_NAMES = { fits: (name: string) => Buffer.byteLength(name) <= 255, rule: 'has at most 255 bytes' };
+
 const NAME_RULES: Record<Publication, { fits(name: string): boolean; rule: string }> = {
-  glue: { fits: (name) => Buffer.byteLength(name) <= 255, rule: 'has at most 255 bytes' },
+  glue: GLUE_NAMES,
+  // Athena sees a table bucket through Glue.
+  s3tables: GLUE_NAMES,
   // deltalake reads a dot as a path into a struct.
   delta: { fits: (name) => !/[ ,;{}()=.`\t\n]/.test(name), rule: 'has no space and none of , ; { } ( ) = . `' },
   hudi: {
@@ -222,8 +211,8 @@ export function mirrorWarnings(before: Publication[], after: Publication[], data
       `${TITLES[mirror]} readers will go on seeing the table as it is now, and its files are kept for them. ` +
       `To end that: lakegate table mirror ${dataset} --remove ${mirror}`,
   );
-  const startsHudi = after.includes('hudi') && !before.includes('hudi');
-  return startsHudi
-    ? [...warnings, 'The Hudi mirror is experimental, and stores a second copy of the data.']
-    : warnings;
+  const starts = (mirror: Publication): boolean => after.includes(mirror) && !before.includes(mirror);
+  if (starts('hudi')) warnings.push('The Hudi mirror is experimental, and stores a second copy of the data.');
+  if (starts('s3tables')) warnings.push('The S3 Tables mirror stores a second copy of the data.');
+  return warnings;
 }

@@ -10,11 +10,13 @@ export interface MirrorStatus {
   mirror: MirrorName;
   /**
    * `failing`: its last run failed, and it is tried again. `stopped`: it waits for an operator. `retired`: it is no
-   * longer in `publish`, and still shows its head. `unavailable`: the stack has no Glue.
+   * longer in `publish`, and still shows its head. `unavailable`: the stack has no Glue, or no table bucket.
    */
   state: 'current' | 'lagging' | 'failing' | 'stopped' | 'retired' | 'unavailable';
   /** Undefined until the mirror is first written. `version` is Delta's version or Hudi's instant. */
   head?: { metadataLocation: string; snapshotId?: number; version?: string };
+  /** What the table is called in Glue or S3 Tables. */
+  name?: string;
   /** How many versions of the table's metadata came after the head. */
   versionsBehind: number;
   /** How long the oldest of those has waited. It counts from the oldest that the metadata still tells of. */
@@ -44,6 +46,7 @@ function statusOf(record: MirrorRecord, table: Table, isEnabled: boolean, now: n
     mirror,
     state: isEnabled ? stateOf(record, versionsBehind) : 'retired',
     head: head && { metadataLocation: head.location, snapshotId: head.snapshotId, version: versionIn(mirror, head) },
+    name: head?.name,
     versionsBehind,
     lagMs: versionsBehind > 0 ? Math.max(0, now - waitingSince(record, table.metadata)) : 0,
     lastError,

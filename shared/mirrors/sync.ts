@@ -11,19 +11,22 @@ import { backOff } from '../ledger/items.js';
 import type { Notice } from '../ledger/notices.js';
 import { finishes, timeLimit, assertWithinGrace } from '../ledger/time-limit.js';
 import { loadTable, type Table } from '../table/catalog.js';
-import { enabledMirrors, ForeignHeadError, type Mirror, type Run } from './common/mirror.js';
+import { enabledMirrors, ForeignHeadError, type Mirror, type Place, type Run } from './common/mirror.js';
 import {
   readRecord,
   readRecords,
   storeRecord,
+  TITLES,
   type MirrorName,
   type MirrorRecord,
+  type Publication,
   type Step,
 } from './common/records.js';
 import { deltaMirror } from './delta/sync.js';
 import { glueMirror } from './glue.js';
 import { hintMirror } from './hint.js';
 import { hudiMirror } from './hudi/sync.js';
+import { s3TablesMirror } from './s3tables/sync.js';
 import { sendEvents } from './send-events.js';
 
 export const MIRRORS: Record<MirrorName, Mirror> = {
@@ -31,6 +34,7 @@ export const MIRRORS: Record<MirrorName, Mirror> = {
   glue: glueMirror,
   delta: deltaMirror,
   hudi: hudiMirror,
+  s3tables: s3TablesMirror,
 };
 
 interface SyncOutcome {
@@ -71,8 +75,9 @@ export function startRun(ctx: Context, table: string, deadline: Deadline): Run {
   return { ctx, table, heartbeat: () => heartbeat().then(() => assertWithinGrace(ctx, startedAt)) };
 }
 
-export function stepTo({ location, metadata }: Table, place: Pick<Step, 'position' | 'over'>): Step {
-  return { location, updatedAt: metadata['last-updated-ms'], snapshotId: metadata['current-snapshot-id'], ...place };
+export function stepTo({ location, metadata }: Table, { format }: Mirror, place: Place): Step {
+  const { 'last-updated-ms': updatedAt, 'current-snapshot-id': snapshotId } = metadata;
+  return { location, updatedAt, snapshotId, format, ...place };
 }
 
 async function attend(run: Run, record: MirrorRecord, table: Table): Promise<SyncOutcome['state']> {
@@ -90,7 +95,7 @@ async function attend(run: Run, record: MirrorRecord, table: Table): Promise<Syn
 async function converge(run: Run, first: MirrorRecord, table: Table): Promise<SyncOutcome['state']> {
   const { ctx } = run;
   const { mirror } = first;
-  if (mirror === 'glue' && !ctx.glue) return noteUnavailable(run, first);
+  if (MIRRORS[mirror].isAvailable?.(ctx) === false) return noteUnavailable(run, first);
   let record = first;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     if (record.stopped) return 'stopped';
@@ -123,9 +128,9 @@ async function advance(run: Run, record: MirrorRecord, table: Table): Promise<Mi
   }
   await mirror.check(run, head);
   if (!hasReached(record, table)) {
-    const position = mirror.nextPosition?.(head, run.ctx.clock.now()) ?? (head ? head.position + 1 : 0);
+    const place = (await mirror.nextPlace?.(run, head)) ?? { position: head ? head.position + 1 : 0 };
     await run.heartbeat();
-    return { ...record, unavailable: undefined, pending: stepTo(table, { position }) };
+    return { ...record, unavailable: undefined, pending: stepTo(table, mirror, place) };
   }
   await tidy(run, record, table);
   return record.lastError || record.unavailable ? { mirror: name, stamp, head } : undefined;
@@ -136,8 +141,10 @@ function stopNotice({ ctx, table }: Run, { mirror, stopped }: MirrorRecord): Not
   return { kind: 'mirror_stopped', id: `${mirror} ${ctx.ids.uuid()}`, dataset: table, mirror, cause: stopped };
 }
 
-function hasReached({ head }: MirrorRecord, table: Table): boolean {
-  return head !== undefined && versionNumber(head.location) >= versionNumber(table.location);
+function hasReached({ mirror, head }: MirrorRecord, table: Table): boolean {
+  if (!head) return false;
+  if (head.location === table.location) return !MIRRORS[mirror].needsMending?.(head, table);
+  return versionNumber(head.location) > versionNumber(table.location);
 }
 
 async function tidy(run: Run, { mirror, head }: MirrorRecord, table: Table): Promise<'current'> {
@@ -147,7 +154,8 @@ async function tidy(run: Run, { mirror, head }: MirrorRecord, table: Table): Pro
 
 async function noteUnavailable({ ctx, table }: Run, record: MirrorRecord): Promise<'unavailable'> {
   if (!record.unavailable && (await storeRecord(ctx, table, { ...record, unavailable: true }))) {
-    ctx.log.warn('This stack has no Glue, so the table is not registered there', { dataset: table });
+    const service = TITLES[record.mirror as Publication];
+    ctx.log.warn(`This stack has no ${service}, so the table is not registered there`, { dataset: table });
   }
   return 'unavailable';
 }

@@ -13,9 +13,11 @@ import { silentLogger, systemClock, systemIds } from './system.js';
 /** How to reach one stack. */
 export interface Connection extends Omit<ClientOptions, 'endpoint'> {
   /** Default: AWS's own for the region. */
-  endpoints?: { s3?: string; sqs?: string; dynamodb?: string; glue?: string; secrets?: string };
+  endpoints?: { s3?: string; sqs?: string; dynamodb?: string; glue?: string; s3tables?: string; secrets?: string };
   /** Of the Iceberg tables. `withGlue` connects to it. */
   glueDatabase?: string;
+  /** `withTableBucket` connects to it. */
+  tableBucketArn?: string;
   /** `withSecrets` uses this folder if there is one, and else the stage's secrets in Secrets Manager. */
   secretsDir?: string;
   stage?: string;

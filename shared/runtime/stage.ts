@@ -6,6 +6,7 @@ import { createContext } from './context.js';
 import { connectionFromEnvironment } from './environment.js';
 import { withGlue } from './glue.js';
 import { withSecrets } from './secrets.js';
+import { withTableBucket } from './table-bucket.js';
 
 /** The output of the stack that holds what each variable holds in a function. */
 const OUTPUTS = {
@@ -66,5 +67,5 @@ export function stageContext({ name, stackName, region, stack }: Stage): Context
     LAKEGATE_TABLE_BUCKET_ARN: stack.outputs.TableBucketArn,
     ...Object.fromEntries(variables),
   });
-  return withSecrets(withGlue(createContext(connection), connection), connection);
+  return withSecrets(withTableBucket(withGlue(createContext(connection), connection), connection), connection);
 }

@@ -38,8 +38,11 @@ export const CONTRACTS_FOLDER = '_contracts/';
 
 const PROPERTY = 'lakegate.contract';
 
-/** Of a contract that sets `write.deletes`. Release 1 must refuse it: its commits say that a table has no delete files. */
-const DELETES_FORMAT_VERSION = 2;
+/**
+ * Of a contract that sets `write.deletes` or publishes to S3 Tables. Release 1 must refuse it: its commits say that a
+ * table has no delete files, and it knows no such mirror.
+ */
+const NEWEST_FORMAT_VERSION = 2;
 
 export function contractLocation(ctx: Context, hash: string): string {
   return lakeLocation(ctx, `${CONTRACTS_FOLDER}${hash}.json`);
@@ -50,7 +53,7 @@ export function contractHashOf(metadata: TableMetadata): string {
 }
 
 export function readContractVersion(ctx: Context, hash: string): Promise<ContractVersion> {
-  return readLakeDocument<ContractVersion>(ctx, contractLocation(ctx, hash), DELETES_FORMAT_VERSION);
+  return readLakeDocument<ContractVersion>(ctx, contractLocation(ctx, hash), NEWEST_FORMAT_VERSION);
 }
 
 /** `metadata` already has the contract's schema and partitioning. */
@@ -62,7 +65,8 @@ export function activate(
   const erasures = erasuresInForce(metadata, contract);
   const version: ContractVersion = { text, contract, layout: layoutOf(metadata), erasures };
   const hash = digest(JSON.stringify(version));
-  const format = contract.write.deletes && { format_version: DELETES_FORMAT_VERSION };
+  const isNew = contract.write.deletes !== undefined || contract.publish.includes('s3tables');
+  const format = isNew && { format_version: NEWEST_FORMAT_VERSION };
   const body = encodeDocument({ ...version, ...format, hasHistory: true });
   return {
     contract,

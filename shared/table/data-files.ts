@@ -57,7 +57,8 @@ export async function writeDeletes(
 
 const DELETES_PER_BATCH = 8192;
 
-function* deleteRows(location: string, rows: Iterable<number>): Iterable<ColumnBatch> {
+/** The rows of a delete file. The last batch may be empty. */
+export function* deleteRows(location: string, rows: Iterable<number>): Iterable<ColumnBatch> {
   const batchOf = (positions: number[]): ColumnBatch => ({
     rowCount: positions.length,
     columns: [constantVector(DELETE_PATH.type, location, positions.length), vectorOf(DELETE_POSITION.type, positions)],

@@ -25,7 +25,9 @@ export interface DatasetPlan {
   wide: boolean;
   /** It is published to every mirror. */
   mirrored?: boolean;
-  /** It begins with delete files. The mirrors could not show those. */
+  /** Or only to those that are Iceberg, which take delete files and any change of a column. */
+  onlyIceberg?: boolean;
+  /** It begins with delete files. Delta and Hudi could not show those. */
   mergesOnRead?: boolean;
   /** Its regions are hashed. */
   protects?: boolean;
@@ -45,6 +47,8 @@ export function planScenario(seed: number, random: Random, now: number) {
   const modes = [WRITE_MODES[seed % WRITE_MODES.length], ...(random.chance(0.1) ? [random.pick(WRITE_MODES)] : [])];
   // The mirrors make more requests than all the rest, so only some seeds have them.
   const mirrored = seed % 7 === 0;
+  const onlyIceberg = mirrored && Math.floor(seed / 21) % 3 === 1;
+  const mergesOnRead = mirrored ? onlyIceberg : seed % 8 >= 2;
   const leaning = planLeaning(random, mirrored);
   const waves = planWaves(random, now, isFeed, leaning === 'late commits' || leaning === 'stale mirrors');
   const outageWave = random.between(0, waves.length - 2);
@@ -60,7 +64,7 @@ export function planScenario(seed: number, random: Random, now: number) {
     leaning,
     commitLimits,
     versioned: seed % 2 === 0,
-    datasets: datasets.map((plan): DatasetPlan => ({ ...plan, mergesOnRead: !mirrored && seed % 8 >= 2 })),
+    datasets: datasets.map((plan): DatasetPlan => ({ ...plan, onlyIceberg, mergesOnRead })),
     waves,
     calmAt: waves.at(-1)!.start + waves.at(-1)!.lengthMs + MINUTE,
     /** Nothing commits in this time, so staged files grow older than the grace period. */
@@ -128,6 +132,10 @@ export interface Amendments {
   otherDeletes?: boolean;
 }
 
+export function publishOf({ onlyIceberg }: DatasetPlan) {
+  return ['glue', ...(onlyIceberg ? [] : ['delta', 'hudi']), 's3tables'];
+}
+
 export function contractOf(
   plan: DatasetPlan,
   { tolerant, widened, addsColumns, repartitioned, unpublished, otherDeletes }: Amendments,
@@ -163,11 +171,14 @@ export function contractOf(
       mode,
       resend,
       scope,
-      deletes: !plan.mirrored && Boolean(plan.mergesOnRead) !== Boolean(otherDeletes) ? 'merge_on_read' : undefined,
+      deletes:
+        (!plan.mirrored || plan.onlyIceberg) && Boolean(plan.mergesOnRead) !== Boolean(otherDeletes)
+          ? 'merge_on_read'
+          : undefined,
       partition_by: partitioned ? ['region'] : undefined,
       ...(mode === 'upsert' && upsert),
     },
-    publish: plan.mirrored && !unpublished ? ['glue', 'delta', 'hudi'] : undefined,
+    publish: plan.mirrored && !unpublished ? publishOf(plan) : undefined,
     expect: each && { by: '07:00', each },
     retention: { snapshots: plan.retention },
   };

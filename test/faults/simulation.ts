@@ -12,6 +12,7 @@ import { mirrors } from './actors/mirrors.js';
 import { operator } from './actors/operator.js';
 import { isRebuildSeed, rebuilder } from './actors/rebuilder.js';
 import { alerter, sweeper, upkeep } from './actors/schedules.js';
+import { tableMaintenance } from './actors/table-bucket.js';
 import { vendors } from './actors/vendors.js';
 import { alerted } from './audits/alerts.js';
 import { appends } from './audits/appends.js';
@@ -34,7 +35,18 @@ import { World } from './engine/world.js';
 import { MUTATIONS, type MutationName } from './mutations.js';
 import { GRACE_MS } from './scenario.js';
 
-const ACTORS: Actor[] = [vendors, feedVendors, validators, committers, operator, sweeper, upkeep, mirrors, alerter];
+const ACTORS: Actor[] = [
+  vendors,
+  feedVendors,
+  validators,
+  committers,
+  operator,
+  sweeper,
+  upkeep,
+  mirrors,
+  tableMaintenance,
+  alerter,
+];
 
 /** A function, since an audit may remember things during its run. */
 const audits = (): Audit[] => [

@@ -1,12 +1,16 @@
 // What each mirror shows an outside engine, read by the formats' own rules and with none of the mirrors' code.
-import { parquetReadObjects } from 'hyparquet';
+import { parquetMetadata, parquetReadObjects } from 'hyparquet';
 import { addressOf } from '../../shared/core/location.js';
 import { decodeAvro } from '../../shared/iceberg/manifests/avro.js';
 import type { MemoryGlue } from './memory/glue.js';
 import type { MemoryObjects } from './memory/objects.js';
+import type { MemoryTableBucket } from './memory/table-bucket.js';
 
 export interface View {
-  /** The ETags of its data files, sorted, so that a copy counts as its original. Every one of them exists. */
+  /**
+   * The ETags of its data files, sorted, so that a copy counts as its original. Every one of them exists.
+   * A row that a delete file removes follows as its file's ETag and its position.
+   */
   files: string;
   /** Hudi's are in Glue, and change apart from its files. */
   columns?: string;
@@ -15,6 +19,7 @@ export interface View {
 interface Services {
   objects: MemoryObjects;
   glue: MemoryGlue;
+  tableBucket: MemoryTableBucket;
 }
 
 const BUCKET = 'lake';
@@ -55,18 +60,32 @@ export const MIRROR_VIEWS = {
       (name) => json(objects, `s3://${BUCKET}/${base}${name}`).partitionToReplaceFileIds?.[''] ?? [],
     );
     if (new Set(replaced).size < replaced.length) throw new Error('Trino fails on a file group that is replaced twice');
-    const visible = names.filter((name) => {
-      const [, fileId, time] = name.match(/^([^_]+)_0-0-0_(\d+)\.parquet$/) ?? [];
-      return fileId && (times.includes(time) || time < times[0]) && !replaced.includes(fileId);
-    });
-    return {
-      files: await etagsOf(
-        objects,
-        visible.map((name) => `s3://${BUCKET}/${base}${name}`),
-      ),
-    };
+    const counts = (fileId: string, time: string) =>
+      (times.includes(time) || time < times[0]) && !replaced.includes(fileId);
+    return hudiSlicesView(objects, table, counts);
+  },
+
+  async s3tables({ objects, tableBucket }: Services, table: string) {
+    const location = tableBucket.tables.get(table)?.metadataLocation;
+    return location && icebergView(objects, location);
   },
 } satisfies Record<string, (services: Services, table: string) => Promise<View | undefined>>;
+
+/** The newest slice of each file group that counts. For readers that ignore the timeline, they all do. */
+export async function hudiSlicesView(
+  objects: MemoryObjects,
+  table: string,
+  counts = (_id: string, _time: string) => true,
+) {
+  const newest = new Map<string, string>();
+  for (const name of await namesIn(objects, `_hudi/${table}/`)) {
+    const [, fileId, time] = name.match(/^([^_]+)_0-0-0_(\d+)\.parquet$/) ?? [];
+    if (fileId && counts(fileId, time)) newest.set(fileId, `s3://${BUCKET}/_hudi/${table}/${name}`);
+  }
+  const hasRows = (location: string) =>
+    decodedOnce(bytes(objects, location), (body) => parquetMetadata(new Uint8Array(body).buffer)).num_rows > 0;
+  return { files: await etagsOf(objects, [...newest.values()].filter(hasRows)) };
+}
 
 export async function icebergView(objects: MemoryObjects, location: string): Promise<View> {
   const metadata = json(objects, location);
@@ -74,9 +93,16 @@ export async function icebergView(objects: MemoryObjects, location: string): Pro
   const entries = (snapshot ? avro(objects, snapshot['manifest-list']) : []).flatMap(({ manifest_path: path }) =>
     avro(objects, path),
   );
-  const paths = entries.filter(({ status }) => status !== DELETED).map((entry) => entry.data_file.file_path);
+  const live = entries.filter(({ status }) => status !== DELETED).map((entry) => entry.data_file);
+  const paths = live.filter(({ content }) => content === 0).map((file) => file.file_path);
+  const deleted = [];
+  for (const { file_path: deletes } of live.filter(({ content }) => content !== 0)) {
+    for (const { file_path: path, pos } of await parquet(objects, deletes))
+      if (paths.includes(path)) deleted.push(`${await etagsOf(objects, [path])}:${pos}`);
+  }
   const { fields } = metadata.schemas.find((schema) => schema['schema-id'] === metadata['current-schema-id']);
-  return { files: await etagsOf(objects, paths), columns: fields.map(({ name }) => name).join() };
+  const files = [await etagsOf(objects, paths), ...deleted.sort()].join(' ');
+  return { files, columns: fields.map(({ name }) => name).join() };
 }
 
 export function isSameView(shown: View, table: View) {
@@ -95,7 +121,7 @@ export function deltaEntry(objects: MemoryObjects, table: string, version: numbe
 }
 
 /** From the newest checkpoint on. */
-async function deltaActions(objects: MemoryObjects, table: string) {
+export async function deltaActions(objects: MemoryObjects, table: string) {
   const names = (await namesIn(objects, `${table}/_delta_log/`)).filter((name) => /^\d/.test(name));
   const checkpoint = names.findLast((name) => name.endsWith('.checkpoint.parquet'));
   const file = checkpoint && new Uint8Array(bytes(objects, `s3://${BUCKET}/${table}/_delta_log/${checkpoint}`)).buffer;
@@ -134,4 +160,6 @@ function decodedOnce(body: Buffer, decode: (body: Buffer) => unknown) {
 
 const json = (objects: MemoryObjects, location: string) =>
   decodedOnce(bytes(objects, location), (body) => JSON.parse(String(body)));
+const parquet = (objects: MemoryObjects, location: string) =>
+  decodedOnce(bytes(objects, location), (body) => parquetReadObjects({ file: new Uint8Array(body).buffer }));
 const avro = (objects: MemoryObjects, location: string) => decodedOnce(bytes(objects, location), decodeAvro);

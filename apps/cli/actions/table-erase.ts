@@ -124,6 +124,9 @@ function formatBeyondReach(beyond: BeyondReach, { stage }: StackOptions): (strin
         table(unchecked.slice(-LISTED_UNCHECKED)),
     sharedWith.length > 0 && harmless(`The same files feed ${sharedWith.join(' and ')}. Erase the rows there too.`),
     filesUntil !== undefined && `The table's old files stay until upkeep deletes them, by ${formatTime(filesUntil)}.`,
+    beyond.s3TablesUntil !== undefined &&
+      'The S3 Tables mirror loses its earlier versions, but only that service can delete their files. With the table ' +
+        `bucket's default maintenance, it will have by ${formatTime(beyond.s3TablesUntil)}.`,
     'A function that was at work meanwhile and is then killed can leave rejected rows or a Delta entry, to which ' +
       'nothing refers. If files were arriving, run the same command again in 15 minutes, which clears them.',
     stage === undefined
@@ -134,7 +137,7 @@ function formatBeyondReach(beyond: BeyondReach, { stage }: StackOptions): (strin
 
 function erasedJson(result: Erased, { dryRun = false, stage }: EraseCommandOptions): object {
   const { number, isResumed, isRemembered, rows, versions, keys, copies, tags, warnings, beyondReach } = result;
-  const { rawVersions, uncheckedRawVersions, sharedWith, filesUntil, oldVersionsUntil } = beyondReach;
+  const { rawVersions, uncheckedRawVersions, sharedWith, filesUntil, oldVersionsUntil, s3TablesUntil } = beyondReach;
   const rawJson = ({ id, bucket, key, versionId, state }: Delivery): object => ({
     delivery: id,
     bucket,
@@ -162,6 +165,7 @@ function erasedJson(result: Erased, { dryRun = false, stage }: EraseCommandOptio
       shared_with: sharedWith,
       files_until: filesUntil === undefined ? null : new Date(filesUntil).toISOString(),
       old_object_versions_until: stage === undefined ? null : new Date(oldVersionsUntil).toISOString(),
+      s3_tables_files_until: s3TablesUntil === undefined ? null : new Date(s3TablesUntil).toISOString(),
     },
   };
 }

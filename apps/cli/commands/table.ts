@@ -27,7 +27,7 @@ const changes = (): Promise<typeof Changes> => import('../actions/table-changes.
 const erasing = (): Promise<typeof Erase> => import('../actions/table-erase.js');
 const upkeep = (): Promise<typeof Upkeep> => import('../actions/table-upkeep.js');
 
-const PUBLISHED = ['glue', 'delta', 'hudi'];
+const PUBLISHED = ['glue', 'delta', 'hudi', 's3tables'];
 
 const TRACE_LIMIT = 20;
 
@@ -206,7 +206,7 @@ function addMirrorCommand(group: Command): void {
   const remove = new Option('--remove <mirror>', 'delete a mirror that is no longer in publish');
   addChangeCommand(group, {
     usage: 'mirror <name>',
-    description: "Bring a table's Glue, Delta and Hudi mirrors up to date now",
+    description: "Bring a table's Glue, Delta, Hudi and S3 Tables mirrors up to date now",
     example: 'table mirror orders --restart delta',
   })
     .addOption(restart.choices(['hint', ...PUBLISHED]).conflicts('remove'))

@@ -15,7 +15,7 @@ export function formatMirrors(table: string, statuses: MirrorStatus[]): string {
   return [formatTable(['MIRROR', 'STATE', 'BEHIND', 'VERSION'], rows), ...notes].join('\n');
 }
 
-function noteOn(table: string, { mirror, state, stopped, lastError }: MirrorStatus): string | undefined {
+function noteOn(table: string, { mirror, state, name = table, stopped, lastError }: MirrorStatus): string | undefined {
   const command = `lakegate table mirror ${table}`;
   switch (state) {
     case 'stopped':
@@ -25,16 +25,18 @@ function noteOn(table: string, { mirror, state, stopped, lastError }: MirrorStat
     case 'retired':
       return `${mirror}: it is no longer in publish, and still shows its last version. To delete it: ${command} --remove ${mirror}`;
     case 'unavailable':
-      return `${mirror}: this stack has no Glue.`;
+      return `${mirror}: this stack has no ${mirror === 'glue' ? 'Glue' : 'table bucket'}.`;
     default:
-      return undefined;
+      return name === table ? undefined : `${mirror}: the table is named ${name} there.`;
   }
 }
 
-export function mirrorJson({ mirror, state, head, versionsBehind, lagMs, lastError, stopped }: MirrorStatus): object {
+export function mirrorJson(status: MirrorStatus): object {
+  const { mirror, state, name, head, versionsBehind, lagMs, lastError, stopped } = status;
   return {
     mirror,
     state,
+    name,
     metadata_location: head?.metadataLocation ?? null,
     snapshot_id: head?.snapshotId?.toString() ?? null,
     version: head?.version ?? null,

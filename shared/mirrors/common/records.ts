@@ -4,10 +4,19 @@ import type { Context } from '../../ledger/context.js';
 import { deleteItem, getBody, putItem, queryBodies, transact, type LedgerKey } from '../../ledger/items.js';
 import { noticePut, type Notice } from '../../ledger/notices.js';
 
-/** `hint` is version-hint.text, which every table has. */
-export type MirrorName = 'hint' | Contract['publish'][number];
+export type Publication = Contract['publish'][number];
 
-export const MIRROR_NAMES: readonly MirrorName[] = ['hint', 'glue', 'delta', 'hudi'];
+/** `hint` is version-hint.text, which every table has. */
+export type MirrorName = 'hint' | Publication;
+
+export const MIRROR_NAMES: readonly MirrorName[] = ['hint', 'glue', 'delta', 'hudi', 's3tables'];
+
+export const TITLES: Record<Publication, string> = {
+  glue: 'Glue',
+  delta: 'Delta',
+  hudi: 'Hudi',
+  s3tables: 'S3 Tables',
+};
 
 /** One version of a table, and its place in a mirror. */
 export interface Step {
@@ -16,10 +25,14 @@ export interface Step {
   /** When the table got this version. */
   updatedAt: number;
   snapshotId?: number;
-  /** Delta's version, or Hudi's instant in epoch milliseconds. */
+  /** Delta's version. For Hudi and S3 Tables, when it was agreed on, in epoch milliseconds. */
   position: number;
   /** After a restart: what the mirror showed instead of its head, and may be written over. */
   over?: string;
+  /** What the table is called in Glue or S3 Tables. Release 1 has none, and used the dataset's. */
+  name?: string;
+  /** The mirror's `format` when this was agreed on. Release 1 has none. */
+  format?: number;
 }
 
 export interface MirrorRecord {

@@ -1,11 +1,13 @@
 // Readers skip files by these, so a mistake here loses rows without a word. The JSON is put together by hand, since
-// JSON.stringify can write neither a 64-bit integer nor a negative zero.
+// JSON.stringify can write no 64-bit integer, long decimal or negative zero.
 import type { ColumnType, Field, Value } from '../../core/column-type.js';
 import type { ColumnStats, DataFile } from '../../core/data-file.js';
 import { childFields, rowFields } from '../../core/nested-type.js';
 import { formatDate, formatDecimal, formatTimestamp } from '../../core/value-text.js';
 
 type Side = 'lower' | 'upper';
+
+const DOUBLE_DIGITS = 15;
 
 const UNBOUNDED: ColumnType['kind'][] = ['boolean', 'binary', 'struct', 'list', 'map'];
 
@@ -51,8 +53,7 @@ function boundOf(type: ColumnType, stats: ColumnStats, side: Side): string | und
   if (value === undefined || stats.nanCount) return undefined;
   switch (type.kind) {
     case 'decimal':
-      // As a JSON number, it would pass through a double.
-      return JSON.stringify(formatDecimal(BigInt(value), type.scale));
+      return decimalBound(BigInt(value), type, side);
     case 'date':
       return fourDigitYear(formatDate(Number(value)));
     case 'timestamp':
@@ -64,6 +65,24 @@ function boundOf(type: ColumnType, stats: ColumnStats, side: Side): string | und
     default:
       return plainBound(value);
   }
+}
+
+/**
+ * Trino reads a whole number exactly, and one with a fraction through a double, by which it skips files that have
+ * matching rows. So a fraction's digits beyond what a double keeps are rounded away from the file's values.
+ */
+function decimalBound(
+  unscaled: bigint,
+  { precision, scale }: { precision: number; scale: number },
+  side: Side,
+): string | undefined {
+  const isNegative = unscaled < 0n;
+  const size = isNegative ? -unscaled : unscaled;
+  const dropped = Math.min(scale, Math.max(0, String(size).length - DOUBLE_DIGITS));
+  const unit = 10n ** BigInt(dropped);
+  const kept = (isNegative === (side === 'lower') ? size + unit - 1n : size) / unit;
+  if (kept * unit >= 10n ** BigInt(precision)) return undefined;
+  return formatDecimal(isNegative ? -kept : kept, scale - dropped);
 }
 
 function plainBound(value: NonNullable<Value>): string {

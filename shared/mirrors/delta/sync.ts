@@ -1,8 +1,9 @@
 // A _delta_log over the table's own Parquet files, with one Delta version for each step.
 import { InfraError } from '../../core/errors.js';
 import { addressOf } from '../../core/location.js';
+import { allFields } from '../../core/nested-type.js';
 import type { ObjectAddress } from '../../core/ports/objects.js';
-import { currentSnapshot } from '../../iceberg/metadata.js';
+import { currentSnapshot, tableFields, type TableMetadata } from '../../iceberg/metadata.js';
 import { historyLimits } from '../../iceberg/properties.js';
 import { findObject } from '../../ledger/missing-objects.js';
 import {
@@ -21,6 +22,10 @@ import { addsColumns, followingCommit, restoringCommit } from './commit.js';
 import { checkpointIfDue, cutLog, dropIfCut, listLog, logLocation, logPrefix, replayLog, trimLog } from './log.js';
 
 export const deltaMirror: Mirror = {
+  format: 2,
+
+  needsMending: (head, { metadata }) => hasQuotedDecimals(head, metadata),
+
   async check(run, head) {
     if (!head) {
       for await (const { version } of listLog(run)) throw foreignVersion(run, version);
@@ -72,9 +77,15 @@ async function follow(run: Run, head: Step | undefined, step: Step): Promise<Act
   const to = await readVersion(run.ctx, step);
   const index = fileIndexOf(run, to.metadata);
   const { added, removed } = await filesChanged(index, from, to.metadata);
-  const live = from && addsColumns(from, to.metadata) ? await index.liveFiles(currentSnapshot(to.metadata)) : [];
+  const restates = from && (addsColumns(from, to.metadata) || hasQuotedDecimals(head, to.metadata));
+  const live = restates ? await index.liveFiles(currentSnapshot(to.metadata)) : [];
   const fresh = new Set(added.map(({ location }) => location));
   return followingCommit(from, to, { added, removed, restated: live.filter(({ location }) => !fresh.has(location)) });
+}
+
+/** Format 1 wrote a decimal's bounds as strings, on which Delta Kernel throws. */
+function hasQuotedDecimals({ format = 1 }: Step, metadata: TableMetadata): boolean {
+  return format === 1 && allFields(tableFields(metadata)).some(({ type }) => type.kind === 'decimal');
 }
 
 async function restore(run: Run, step: Step): Promise<Action[]> {

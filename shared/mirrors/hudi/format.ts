@@ -1,18 +1,23 @@
 // A Hudi copy-on-write table, version 6, without partitions or meta fields. Each data file is a file group of its own,
 // which is written once and later replaced.
+//
+// Daft and older ClickHouse ignore replacements, and read the newest slice of every group. So a group that is replaced
+// also gets an empty slice.
 import type { ColumnType, Field } from '../../core/column-type.js';
 import type { DataFile } from '../../core/data-file.js';
 import { digest } from '../../core/digest.js';
 import { parquetTypeOf } from '../../parquet/schema.js';
+import { ParquetFileWriter } from '../../parquet/write/file-writer.js';
 
 export const TIMELINE_FOLDER = '.hoodie';
 export const PROPERTIES_FILE = `${TIMELINE_FOLDER}/hoodie.properties`;
 export const PARTITION_FILE = '.hoodie_partition_metadata';
 
-interface Instant {
+export interface Instant {
   /** `yyyyMMddHHmmssSSS`, in UTC. */
   time: string;
-  action: 'commit' | 'replacecommit';
+  /** Only another writer makes a `deltacommit`. */
+  action: 'commit' | 'replacecommit' | 'deltacommit';
 }
 
 export interface HudiCommit {
@@ -37,9 +42,9 @@ export function instantFile({ time, action }: Instant): string {
 }
 
 /** Undefined for anything but a completed instant that changes data. `path` is below the base path. */
-export function parseInstantFile(path: string): { time: string; action: string } | undefined {
+export function parseInstantFile(path: string): Instant | undefined {
   const match = /^\.hoodie\/(\d+)\.(commit|replacecommit|deltacommit)$/.exec(path);
-  return match ? { time: match[1], action: match[2] } : undefined;
+  return match ? { time: match[1], action: match[2] as Instant['action'] } : undefined;
 }
 
 /** A replaced file group stays hidden for good, so a file that a rollback brings back needs a new id. */
@@ -51,32 +56,48 @@ export function sourceIdOf(location: string): string {
   return digest(location);
 }
 
-export function baseFileName(fileId: string): string {
-  return `${fileId}_0-0-0_${fileId.split('-')[1]}.parquet`;
+/** By default the group's first slice, which is the copy. */
+export function baseFileName(fileId: string, time = fileId.split('-')[1]): string {
+  return `${fileId}_0-0-0_${time}.parquet`;
 }
 
+export async function emptyBaseFile(fields: Field[]): Promise<Uint8Array> {
+  const parts: Uint8Array[] = [];
+  const done = (): Promise<void> => Promise.resolve();
+  const write = (bytes: Uint8Array): Promise<void> => (parts.push(Buffer.from(bytes)), done());
+  await new ParquetFileWriter(fields, { write, close: done, abort: done }).close();
+  return Buffer.concat(parts);
+}
+
+/** Undefined for anything but a copy. */
 export function parseBaseFileName(path: string): { fileId: string; sourceId: string; time: string } | undefined {
   const match = /^(([0-9a-f]+)-(\d+))_0-0-0_\3\.parquet$/.exec(path);
   return match ? { fileId: match[1], sourceId: match[2], time: match[3] } : undefined;
 }
 
-export function hudiCommit(
-  time: string,
-  change: { added: DataFile[]; replacedIds: string[]; fields: Field[]; source: string },
-): HudiCommit {
-  const { added, replacedIds, fields, source } = change;
+export interface Change {
+  added: DataFile[];
+  replacedIds: string[];
+  /** A live copy, for a commit that adds none to name. Daft takes its columns from the first file of the last plain commit. */
+  unchanged?: { fileId: string; bytes: number };
+  fields: Field[];
+  source: string;
+}
+
+export function hudiCommit(time: string, { added, replacedIds, unchanged, fields, source }: Change): HudiCommit {
   const replaces = replacedIds.length > 0;
+  const stats = added.map((file) => writeStatOf(fileIdOf(file.location, time), file));
+  if (unchanged) stats.push(writeStatOf(unchanged.fileId, { rowCount: 0, bytes: unchanged.bytes }));
   return {
-    partitionToWriteStats: added.length > 0 ? { '': added.map((file) => writeStatOf(file, time)) } : {},
+    partitionToWriteStats: stats.length > 0 ? { '': stats } : {},
     ...(replaces && { partitionToReplaceFileIds: { '': replacedIds } }),
     compacted: false,
     operationType: replaces ? 'INSERT_OVERWRITE' : 'BULK_INSERT',
-    extraMetadata: { schema: avroSchemaOf(fields), 'lakegate.format-version': '1', 'lakegate.source': source },
+    extraMetadata: { schema: avroSchemaOf(fields), 'lakegate.format-version': '2', 'lakegate.source': source },
   };
 }
 
-function writeStatOf({ location, rowCount, bytes }: DataFile, time: string): object {
-  const fileId = fileIdOf(location, time);
+function writeStatOf(fileId: string, { rowCount, bytes }: Pick<DataFile, 'rowCount' | 'bytes'>): object {
   return {
     fileId,
     path: baseFileName(fileId),
@@ -99,6 +120,7 @@ export function tableProperties(name: string): string {
     'hoodie.table.base.file.format=PARQUET',
     'hoodie.table.keygenerator.class=org.apache.hudi.keygen.NonpartitionedKeyGenerator',
     'hoodie.populate.meta.fields=false',
+    'hoodie.datasource.write.drop.partition.columns=false',
     '',
   ].join('\n');
 }
@@ -123,8 +145,8 @@ function avroTypeOf(type: ColumnType, fieldId: number): string | object {
       return 'bytes';
     case 'date':
       return { type: 'int', logicalType: 'date' };
+    // Hudi's own reader crashes on `local-timestamp-micros`.
     case 'timestamp':
-      return { type: 'long', logicalType: 'local-timestamp-micros' };
     case 'timestamptz':
       return { type: 'long', logicalType: 'timestamp-micros' };
     case 'decimal': {

@@ -3,9 +3,17 @@ import { addressOf } from '../../core/location.js';
 import type { ObjectAddress, ObjectInfo } from '../../core/ports/objects.js';
 import { lakeLocation, listLakeObjects } from '../../ledger/lake-objects.js';
 import { readIfPresent, type Run } from '../common/mirror.js';
-import { baseFileName, hudiBasePath, parseInstantFile, TIMELINE_FOLDER, type HudiCommit } from './format.js';
+import {
+  baseFileName,
+  hudiBasePath,
+  instantFile,
+  parseInstantFile,
+  TIMELINE_FOLDER,
+  type HudiCommit,
+  type Instant,
+} from './format.js';
 
-type StoredInstant = NonNullable<ReturnType<typeof parseInstantFile>> & Pick<ObjectInfo, 'key' | 'lastModified'>;
+type StoredInstant = Instant & Pick<ObjectInfo, 'key' | 'lastModified'>;
 
 const MAX_CLEANED_PER_RUN = 100;
 
@@ -17,11 +25,11 @@ export function hudiAddress(run: Run, path: string): ObjectAddress {
   return addressOf(`${hudiLocation(run)}/${path}`);
 }
 
-/** Paths below the base path. */
-export async function listHudiFiles(run: Run): Promise<Set<string>> {
+/** The size of each file, by its path below the base path. */
+export async function listHudiFiles(run: Run): Promise<Map<string, number>> {
   const { key: base } = hudiAddress(run, '');
-  const paths = new Set<string>();
-  for await (const { key } of listLakeObjects(run.ctx, base)) paths.add(key.slice(base.length));
+  const paths = new Map<string, number>();
+  for await (const { key, size } of listLakeObjects(run.ctx, base)) paths.set(key.slice(base.length), size);
   return paths;
 }
 
@@ -42,34 +50,50 @@ export async function readTimeline(run: Run): Promise<StoredInstant[]> {
  * first, each after the copies that it hides, and only once its successor is so old that no late run can write it again.
  */
 export async function cleanHudi(run: Run): Promise<void> {
-  const { objects, clock, settings } = run.ctx;
+  const { clock, settings } = run.ctx;
   const olderThan = clock.now() - settings.graceMs;
   const isOld = (instant: StoredInstant | undefined): boolean =>
     instant !== undefined && instant.lastModified < olderThan;
   const timeline = await readTimeline(run);
   for (const [index, instant] of timeline.slice(0, MAX_CLEANED_PER_RUN).entries()) {
     if (!isOld(instant)) return;
-    if (instant.action === 'replacecommit') await deleteReplaced(run, instant);
+    const fileIds = await replacedBy(run, instant);
+    // An empty slice must outlast the copy that it hides.
+    await deleteFiles(
+      run,
+      fileIds.map((fileId) => baseFileName(fileId)),
+    );
+    await deleteFiles(
+      run,
+      fileIds.map((fileId) => baseFileName(fileId, instant.time)),
+    );
     if (!isOld(timeline[index + 1])) return;
-    await run.heartbeat();
-    await objects.delete(settings.buckets.lake, [instant.key]);
+    await deleteFiles(run, [instantFile(instant)]);
   }
 }
 
-/** With no grace period. Instants hold no values, so they stay. */
+/** With no grace period. Instants and empty slices hold no values, so they stay. */
 export async function deleteAllReplaced(run: Run): Promise<void> {
   for (const instant of await readTimeline(run))
-    if (instant.action === 'replacecommit') await deleteReplaced(run, instant);
+    await deleteFiles(
+      run,
+      (await replacedBy(run, instant)).map((fileId) => baseFileName(fileId)),
+    );
 }
 
-async function deleteReplaced(run: Run, { key }: StoredInstant): Promise<void> {
-  const { ctx } = run;
-  const bytes = await readIfPresent(ctx, lakeLocation(ctx, key));
-  if (!bytes) return;
-  const fileIds = (JSON.parse(new TextDecoder().decode(bytes)) as HudiCommit).partitionToReplaceFileIds?.[''] ?? [];
+/** The ids of the file groups that an instant replaces. */
+export async function replacedBy({ ctx }: Run, { action, key }: StoredInstant): Promise<string[]> {
+  const bytes = action === 'replacecommit' && (await readIfPresent(ctx, lakeLocation(ctx, key)));
+  if (!bytes) return [];
+  return (JSON.parse(new TextDecoder().decode(bytes)) as HudiCommit).partitionToReplaceFileIds?.[''] ?? [];
+}
+
+async function deleteFiles(run: Run, paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
+  const { objects, settings } = run.ctx;
   await run.heartbeat();
-  await ctx.objects.delete(
-    ctx.settings.buckets.lake,
-    fileIds.map((fileId) => hudiAddress(run, baseFileName(fileId)).key),
+  await objects.delete(
+    settings.buckets.lake,
+    paths.map((path) => hudiAddress(run, path).key),
   );
 }

@@ -117,7 +117,7 @@ async function noticeUnder(ctx: Context, key: LedgerKey, notice: Notice): Promis
 
 async function measureMirrors(ctx: Context, dataset: string): Promise<void> {
   const all = await mirrorStatuses(ctx, dataset);
-  const mirrors = all.filter(({ state }) => state !== 'retired' && state !== 'unavailable');
+  const mirrors = all.filter(({ state, head }) => state !== 'retired' && (state !== 'unavailable' || head));
   const MirrorLag = Math.round(Math.max(0, ...mirrors.map(({ lagMs }) => lagMs)) / 1000);
   const MirrorsStopped = mirrors.filter(({ state }) => state === 'stopped').length;
   ctx.metrics?.record({ MirrorLag, MirrorsStopped }, { dataset });

@@ -1,7 +1,9 @@
+import { deletesRefusal } from '../../contract/model.js';
 import { parseContract } from '../../contract/parse.js';
 import { hasHashedColumns, hasProtectedColumns, storedColumns } from '../../contract/protection.js';
 import { rowCountOf } from '../../core/data-file.js';
 import { InfraError, UsageError } from '../../core/errors.js';
+import { plural } from '../../core/wording.js';
 import type { Continuity } from '../../iceberg/evolution/columns.js';
 import { createTable, evolveTable } from '../../iceberg/evolution/evolve.js';
 import { valueCount } from '../../iceberg/evolution/hidden-columns.js';
@@ -14,13 +16,8 @@ import { backOff, transact } from '../../ledger/items.js';
 import { lakeLocation, writeLakeObjects } from '../../ledger/lake-objects.js';
 import { requestMirrors } from '../../ledger/messages.js';
 import { cancelCommand, readOpenRebuild } from '../../ledger/rebuild/records.js';
-import {
-  deleteFileRefusals,
-  nameRefusals,
-  mirrorWarnings,
-  mirrorRefusals,
-  retainedFiles,
-} from '../../mirrors/refusals.js';
+import { catalogFindings } from '../../mirrors/common/names.js';
+import { nameRefusals, mirrorWarnings, mirrorRefusals, retainedFiles } from '../../mirrors/refusals.js';
 import { pointerCreation, readPointer } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
 import {
@@ -205,10 +202,15 @@ async function putInForce(ctx: Context, file: ContractFile, options: Omit<Reques
       return (await changeTable(ctx, dataset, plan, { dryRun })).result;
     }
     assertReviewed(request, []);
-    const refusals = nameRefusals(storedColumns(source.contract), publish);
+    const catalogs = await catalogFindings(ctx, source.contract);
+    const refusals = [...nameRefusals(storedColumns(source.contract), publish), ...catalogs.refusals];
     const isCreated = !dryRun && refusals.length === 0 && (await create(ctx, request));
     if (dryRun || refusals.length > 0 || isCreated) {
-      const warnings = [...contractWarnings(source.contract), ...mirrorWarnings([], publish, dataset)];
+      const warnings = [
+        ...contractWarnings(source.contract),
+        ...mirrorWarnings([], publish, dataset),
+        ...catalogs.warnings,
+      ];
       return { dataset, action: 'create', version: isCreated ? 1 : 0, changes: [], refusals, warnings };
     }
     await backOff(ctx, attempt);
@@ -268,7 +270,11 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
   if (refusals.length > 0 && hasHadRows(before) && mayRebuild) {
     refusals[refusals.length - 1] += ` ${rebuildAdvice(contract.dataset, request.fileName)}`;
   }
-  refusals.push(...deleteFileRefusals(contract, summaryCount(currentSnapshot(before), 'total-delete-files')));
+  const deleteFiles = summaryCount(currentSnapshot(before), 'total-delete-files');
+  const unpublishable = deletesRefusal(`The table's ${plural(deleteFiles, 'delete file')}`, contract);
+  if (unpublishable && deleteFiles > 0) refusals.push(unpublishable);
+  const catalogs = await catalogFindings(ctx, contract);
+  refusals.push(...catalogs.refusals);
   const { changes, losses, warnings } = await valueEffects(
     tx,
     history,
@@ -321,6 +327,7 @@ async function evolve(tx: TableTransaction, history: ContractRecord[], request: 
       ...(refusals.length === 0 && hasHadRows(before) ? misreadWarnings(contract.dataset, changes) : []),
       ...contractWarnings(evolved.refusals.length > 0 ? contract : contractInForce(next)),
       ...mirrorWarnings(publish.before, publish.after, contract.dataset),
+      ...catalogs.warnings,
     ],
     ...(undo && { undo, losses }),
   };

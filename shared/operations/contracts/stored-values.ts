@@ -1,5 +1,5 @@
 // What a change of contract does to the values in a table: those that it hides, and those that it brings back.
-import type { Contract } from '../../contract/model.js';
+import { readsByName, type Contract } from '../../contract/model.js';
 import { formatColumnType, type Field } from '../../core/column-type.js';
 import { liveRowCountOf, type DataFile } from '../../core/data-file.js';
 import { allFields, ownNameOf, rowFields, type PlacedField } from '../../core/nested-type.js';
@@ -96,7 +96,7 @@ function describeLoss({ publish }: Contract, dropped: PlacedField, values: numbe
   if (added.length === 0) return loss;
   const alike = added.filter(({ type }) => formatColumnType(type) === formatColumnType(dropped.type));
   const heirs = (alike.length > 0 ? alike : added).map(({ name }) => name).join(' or ');
-  const isByName = publish.some((mirror) => mirror === 'delta' || mirror === 'hudi');
+  const isByName = publish.some(readsByName);
   if (dropped.ownName !== undefined) {
     const remedy = `write \`renamed_from ${dropped.ownName}\` after its type, which keeps them`;
     return isByName ? loss : `${loss} If ${heirs} is its new name, ${remedy}.`;

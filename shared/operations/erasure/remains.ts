@@ -18,7 +18,7 @@ import { readStaged } from '../../ledger/inbox.js';
 import { lakeLocation, listLakeObjects, REQUEST_CONCURRENCY } from '../../ledger/lake-objects.js';
 import { unlessGone } from '../../ledger/missing-objects.js';
 import { listClosedRebuilds } from '../../ledger/rebuild/records.js';
-import { readRecords } from '../../mirrors/common/records.js';
+import { readRecord, readRecords } from '../../mirrors/common/records.js';
 import { MIRRORS, startRun, syncMirrors } from '../../mirrors/sync.js';
 import { loadTable } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
@@ -39,10 +39,14 @@ export interface BeyondReach {
   filesUntil?: number;
   /** When the old object versions of the lake and the quarantine will have expired, where those keep any. */
   oldVersionsUntil: number;
+  /** When S3 Tables, which alone can, will have deleted its copies of those files. Undefined without that mirror. */
+  s3TablesUntil?: number;
 }
 
 /** As in stack/buckets.yml. */
 const OLD_VERSION_DAYS = 36;
+/** By S3 Tables' defaults, a file that no snapshot has is hidden once it is 3 days old, and deleted 10 days later. */
+const UNREFERENCED_COPY_DAYS = 13;
 /** Of the maintain function. */
 const UPKEEP_PERIOD_MS = HOUR_MS;
 
@@ -67,7 +71,7 @@ export async function clearEndedRebuilds(ctx: Context, name: string): Promise<vo
 export async function clearMirrors(ctx: Context, name: string, isNow: boolean): Promise<void> {
   const wanted = versionNumber((await loadTable(ctx, name)).location);
   const outcomes = await syncMirrors(ctx, name, NO_DEADLINE);
-  for (const { mirror, head, pending, stopped, lastError } of await readRecords(ctx, name)) {
+  for (const { mirror, head, pending, stopped, lastError, unavailable } of await readRecords(ctx, name)) {
     const shown = head ?? pending;
     if (!shown) continue;
     if (head && versionNumber(head.location) >= wanted) {
@@ -77,6 +81,10 @@ export async function clearMirrors(ctx: Context, name: string, isNow: boolean): 
     const cause = `The rows have left ${name}, but its ${mirror} mirror still has them`;
     const again = `Then finish with "lakegate table erase ${name}".`;
     const isPublished = outcomes.some((outcome) => outcome.mirror === mirror);
+    if (isPublished && unavailable) {
+      const remedy = `Deploy with it again, or take ${mirror} out of publish and remove that mirror.`;
+      throw new UsageError('mirror_behind', `${cause}, and the stack has lost its service. ${remedy} ${again}`);
+    }
     if (isPublished && !stopped)
       throw new InfraError('mirror_behind', `${cause}. ${lastError?.message ?? ''} Wait for it. ${again}`);
     const [state, flag] = isPublished ? ['has stopped', 'restart'] : ['is no longer published', 'remove'];
@@ -133,6 +141,7 @@ export async function beyondReach(
   const searched = new Set(others.filter(isSearched).map(({ sha256 }) => sha256));
   const rawVersions = [...known.values(), ...others.filter(({ sha256 = '' }) => hashes.has(sha256))];
   const sharers = sourcesOf(contract).some(({ shared }) => shared) ? await listDatasets(ctx) : [];
+  const copied = await readRecord(ctx, dataset, 's3tables');
   // The collector notes a file once it is half a grace period old, and deletes it a whole one later.
   const wait = { deleted: 0, condemned: UPKEEP_PERIOD_MS, left: 1.5 * ctx.settings.graceMs + 2 * UPKEEP_PERIOD_MS }[
     files
@@ -149,5 +158,6 @@ export async function beyondReach(
       .map(({ name }) => name),
     filesUntil: files === 'deleted' ? undefined : now + wait,
     oldVersionsUntil: now + wait + (OLD_VERSION_DAYS + 1) * DAY_MS,
+    s3TablesUntil: copied.head || copied.pending ? now + (UNREFERENCED_COPY_DAYS + 1) * DAY_MS : undefined,
   };
 }

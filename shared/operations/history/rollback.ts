@@ -1,4 +1,4 @@
-import { mirrorsWithoutDeletes, type Contract } from '../../contract/model.js';
+import { deletesRefusal, type Contract } from '../../contract/model.js';
 import type { Arrival } from '../../core/arrival.js';
 import type { Delivery, Operator } from '../../core/delivery.js';
 import { UsageError } from '../../core/errors.js';
@@ -107,17 +107,11 @@ async function assertMirrorable(
   restored?: Contract,
 ): Promise<void> {
   if (summaryCount(snapshot, 'total-delete-files') === 0) return;
-  const { publish } = restored ?? (await readContractVersion(ctx, contractHashOf(table.metadata))).contract;
-  const mirrors = mirrorsWithoutDeletes(publish).join(' and ');
-  if (!mirrors) return;
-  const remedy = restored
-    ? `First roll back to the last version before the rebuild. Then take ${mirrors} out of publish`
-    : `Take ${mirrors} out of publish`;
-  throw new UsageError(
-    'unsafe_change',
-    `That version of ${table.name} has delete files, whose rows the readers of ${mirrors} would still see. ${remedy}, ` +
-      `roll back, run "lakegate table compact ${table.name}", and publish again.`,
-  );
+  const contract = restored ?? (await readContractVersion(ctx, contractHashOf(table.metadata))).contract;
+  const refusal = deletesRefusal("That version's delete files", contract);
+  if (!refusal) return;
+  const first = restored ? ' Before all that, roll back to the last version before the rebuild.' : '';
+  throw new UsageError('unsafe_change', refusal + first);
 }
 
 function resolveTarget(

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { removeRows } from '../../commit/modes/file-changes.js';
 import { rowsOfEntries } from '../../commit/modes/remove-rows.js';
 import { tombstonesKey } from '../../commit/upsert/tombstones.js';
-import { mirrorsWithoutDeletes, type Contract } from '../../contract/model.js';
+import { deletesRefusal, type Contract } from '../../contract/model.js';
 import type { Arrival } from '../../core/arrival.js';
 import {
   arrivalOf,
@@ -33,7 +33,6 @@ import {
 import { isInRange, type DateRange } from '../../ledger/rebuild/records.js';
 import { shadowPointerDelete } from '../../ledger/rebuild/shadow.js';
 import { keyText } from '../../ledger/table-state.js';
-import { deleteFileRefusals } from '../../mirrors/refusals.js';
 import { readContractHistory, recorded } from '../../table/contract-history.js';
 import { activate, contractHashOf } from '../../table/contract-versions.js';
 import { fileIndexOf } from '../../table/read/version.js';
@@ -93,9 +92,8 @@ export async function planSwap(tx: TableTransaction, survey: Survey, operator: O
 
 /** The contract in force may have written delete files for other dates since the rebuild was opened. */
 async function assertNoneLeft({ draft }: TableTransaction, contract: Contract): Promise<void> {
-  if (mirrorsWithoutDeletes(contract.publish).length === 0) return;
-  const [refusal] = deleteFileRefusals(contract, (await draft.liveFiles()).filter(({ deletes }) => deletes).length);
-  if (refusal)
+  const refusal = deletesRefusal("The table's delete files", contract);
+  if (refusal && (await draft.liveFiles()).some(({ deletes }) => deletes))
     throw new UsageError('unsafe_change', `${contract.dataset} cannot be swapped. Cancel the rebuild. ${refusal}`);
 }
 

@@ -211,9 +211,14 @@ export function overdueCommand(dataset: string): string {
 
 function troubledMirrors({ name, mirrors }: DatasetStatus): Attention[] {
   const about = { dataset: name, command: mirrorCommand(name) };
-  return mirrors.flatMap(({ mirror, state, stopped, lagMs, lastError }): Attention[] => {
+  return mirrors.flatMap(({ mirror, state, head, stopped, lagMs, lastError }): Attention[] => {
     if (state === 'stopped') {
       return [{ kind: 'mirror_stopped', ...about, summary: `The ${mirror} mirror has stopped. ${stopped}` }];
+    }
+    // Its readers go on seeing the version that it had.
+    if (state === 'unavailable' && head && lagMs >= MAX_MIRROR_LAG_MS) {
+      const summary = `The ${mirror} mirror is left behind, since the stack has lost its service. Deploy with it again, or take ${mirror} out of publish.`;
+      return [{ kind: 'mirror_behind', ...about, summary }];
     }
     if ((state !== 'lagging' && state !== 'failing') || lagMs < MAX_MIRROR_LAG_MS) return [];
     const summary = `The ${mirror} mirror is ${plural(Math.floor(lagMs / 60_000), 'minute')} behind.`;

@@ -162,6 +162,7 @@ export interface Difference {
     | 'rows_unaccounted'
     | 'missing_file'
     | 'damaged_file'
+    | 'damaged_mirror'
     | 'row_count'
     | 'wrong_state';
   dataset?: string;

@@ -5,6 +5,8 @@ import type { Context } from '../../ledger/context.js';
 import { listDatasets, type Dataset } from '../../ledger/datasets.js';
 import { listDeliveries } from '../../ledger/delivery-lists.js';
 import { rawPages } from '../../ledger/raw-zone.js';
+import { auditMirror } from '../../mirrors/audit.js';
+import { readRecords } from '../../mirrors/common/records.js';
 import { batchSummaryOf } from '../deliveries/batches.js';
 import { overdueBatchSummary, batchCommand } from '../status/attention.js';
 import { hasStalled, PATIENCE_MS } from '../sweep/nudges.js';
@@ -50,7 +52,7 @@ export async function verify(ctx: Context, { dataset }: { dataset?: string } = {
     );
     result.tables.push(table);
     result.differences.push(...(await overdueBatches(ctx, datasets, name)));
-    result.differences = result.differences.concat(differences);
+    result.differences = result.differences.concat(differences, await damagedMirrors(ctx, name));
   }
   return result;
 }
@@ -64,6 +66,18 @@ async function overdueBatches(ctx: Context, datasets: Dataset[], name: string): 
       const message = `${overdueBatchSummary(batch)} Run: lakegate ${batchCommand(batch.id)}`;
       return { code: 'overdue_batch', dataset: name, object: batch.name, message };
     });
+}
+
+async function damagedMirrors(ctx: Context, dataset: string): Promise<Difference[]> {
+  const differences: Difference[] = [];
+  for (const record of await readRecords(ctx, dataset)) {
+    const remedy = `To copy it again: lakegate table mirror ${dataset} --restart ${record.mirror}`;
+    for (const { object, fault } of await auditMirror(ctx, dataset, record)) {
+      const message = `The ${record.mirror} mirror is damaged. ${fault} ${remedy}`;
+      differences.push({ code: 'damaged_mirror', dataset, object, message });
+    }
+  }
+  return differences;
 }
 
 function unaccounted(key: string): Difference {

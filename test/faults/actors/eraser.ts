@@ -10,6 +10,7 @@ import type { Observer } from '../audits/observer.js';
 import { Process } from '../engine/process.js';
 import { MINUTE } from '../engine/scheduler.js';
 import type { World } from '../engine/world.js';
+import { publishOf, type DatasetPlan } from '../scenario.js';
 import type { Row } from '../vendor-files.js';
 import type { Actor } from './actor.js';
 
@@ -58,7 +59,7 @@ function erase(world: World, seen: Observer, name: string, note?: string) {
     async (ctx) => {
       if (cancels) await cancelRebuild(ctx, name);
       if (untags) await untagVersion(ctx, name, 'kept');
-      if (note === undefined && world.scenario.mirrored) await publishAgain(ctx, name);
+      if (note === undefined && world.scenario.mirrored) await publishAgain(ctx, seen.table(name).plan);
       if ((await eraseRows(ctx, name, options)).isResumed) world.count('erasure resumed');
     },
     ({ kind }) => world.count(`erase ${kind}`),
@@ -66,8 +67,9 @@ function erase(world: World, seen: Observer, name: string, note?: string) {
 }
 
 /** A mirror that is no longer published keeps its rows, and so keeps an erasure unfinished. */
-async function publishAgain(ctx: Context, name: string) {
+async function publishAgain(ctx: Context, plan: DatasetPlan) {
+  const { name } = plan;
   const contract = JSON.parse((await showContract(ctx, name)).text);
   if (!contract.publish)
-    await applyContract(ctx, { name, text: JSON.stringify({ ...contract, publish: ['glue', 'delta', 'hudi'] }) });
+    await applyContract(ctx, { name, text: JSON.stringify({ ...contract, publish: publishOf(plan) }) });
 }

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../shared/core/errors.js';
 import type { MirrorRecord } from '../../../shared/mirrors/common/records.js';
-import { icebergView, isSameView, MIRROR_VIEWS, type View } from '../../support/mirror-views.js';
+import { hudiSlicesView, icebergView, isSameView, MIRROR_VIEWS, type View } from '../../support/mirror-views.js';
 import type { World } from '../engine/world.js';
 import { demand, type Audit } from './audit.js';
 import type { Observer } from './observer.js';
@@ -23,6 +23,7 @@ export function mirrorViews(): Audit {
       () => `${mirror} of ${table} shows ${JSON.stringify(shown)}.`,
     );
     if (index !== from) world.count(`${mirror} moved`);
+    if (index !== from && shown.files.includes(':')) world.count(`${mirror} showed deletes`);
     reached.set(`${table} ${mirror}`, index);
   }
 
@@ -49,6 +50,12 @@ export function mirrorViews(): Audit {
         const edition = `s3://lake/_contracts/${metadata.properties['lakegate.contract']}.json`;
         const { publish } = seen.lake.json<{ contract: { publish: string[] } }>(edition, 'A table').contract;
         if (publish.length === 0) world.count('mirrors retired');
+        const slices = publish.includes('hudi') && (await hudiSlicesView(world.objects, table));
+        demand(
+          !slices || isSameView(slices, states.get(table).at(-1)),
+          'mirrors converge',
+          () => `Hudi's newest slices of ${table} have not.`,
+        );
         for (const mirror of ['hint', ...publish]) {
           const shown = await viewOf(world, table, mirror);
           demand(

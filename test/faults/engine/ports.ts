@@ -7,6 +7,7 @@ import type { GlueCatalog, GlueName } from '../../../shared/core/ports/glue.js';
 import type { Item, ItemStore, Write } from '../../../shared/core/ports/items.js';
 import type { ObjectAddress, ObjectStore } from '../../../shared/core/ports/objects.js';
 import type { Queues } from '../../../shared/core/ports/queues.js';
+import type { TableBucket } from '../../../shared/core/ports/table-bucket.js';
 import { chunksOf } from '../../support/bytes.js';
 import { call, serviceError, type Call } from './call.js';
 import type { Process } from './process.js';
@@ -43,6 +44,7 @@ export function simulatedPorts(process: Process) {
     items: itemsOver(line),
     queues: queuesOver(line),
     glue: glueOver(line),
+    tableBucket: tableBucketOver(line),
     alerting: alertingOver(line),
     events: eventsOver(line),
   };
@@ -74,6 +76,23 @@ function glueOver({ world: { glue }, read, write }: Line): GlueCatalog {
     get: (name) => read(on('get', name), () => glue.get(name)),
     put: (name, entry, versionId) => write(on('put', name), () => glue.put(name, entry, versionId)),
     delete: (name) => write(on('delete', name), () => glue.delete(name)),
+  };
+}
+
+function tableBucketOver({ world, read, write }: Line): TableBucket {
+  const { tableBucket: bucket } = world;
+  const on = (verb: string, name: string) => () => `s3tables ${verb} ${name}`;
+  return {
+    get: (name) => read(on('get', name), () => bucket.get(name)),
+    create: (name) => write(on('create', name), () => bucket.create(name)),
+    turnOffCompaction: (name) => write(on('turn off compaction', name), () => bucket.turnOffCompaction(name)),
+    commit: (name, location, token) =>
+      write(on('commit', name), async () => {
+        const outcome = await bucket.commit(name, location, token);
+        if (outcome === 'conflict') world.count('s3tables commit lost');
+        return outcome;
+      }),
+    delete: (name) => write(on('delete', name), () => bucket.delete(name)),
   };
 }
 

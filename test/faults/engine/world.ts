@@ -6,9 +6,10 @@ import type { ObjectAddress, ObjectInfo } from '../../../shared/core/ports/objec
 import type { Settings } from '../../../shared/core/settings.js';
 import { MemoryGlue } from '../../support/memory/glue.js';
 import { MemoryItems, type ItemChange } from '../../support/memory/items.js';
-import { MemoryObjects } from '../../support/memory/objects.js';
+import { isWarehouse, MemoryObjects } from '../../support/memory/objects.js';
 import { MemoryQueues } from '../../support/memory/queues.js';
 import { memorySecrets } from '../../support/memory/secrets.js';
+import { MemoryTableBucket } from '../../support/memory/table-bucket.js';
 import type { Mutation } from '../mutations.js';
 import { GRACE_MS, momentIn, planScenario, type Scenario, type Wave } from '../scenario.js';
 import type { Upload } from '../vendor-files.js';
@@ -49,6 +50,7 @@ export class World {
   readonly indexes: MemoryItems;
   readonly queues: MemoryQueues;
   readonly glue = new MemoryGlue();
+  readonly tableBucket: MemoryTableBucket;
   readonly secrets = memorySecrets();
   /** Counts the writes that can change what a mirror shows. */
   mirrorWrites = 0;
@@ -71,6 +73,8 @@ export class World {
   /** The first sign of a bug that a process gave. */
   failure: Error | undefined;
   onUpload: (info: ObjectInfo) => void = () => {};
+  /** Called when somebody is about to commit to S3 Tables. */
+  onTableBucketMetadata = () => {};
   private readonly ambushes: (() => void)[] = [];
   private effects: Effects | undefined;
   private readonly indexedAt = new Map<string, number>();
@@ -93,7 +97,10 @@ export class World {
     });
     const mirrorChanged = () => void (this.mirrorWrites++, this.pendingEffects());
     this.glue.onChanged = mirrorChanged;
+    this.tableBucket = new MemoryTableBucket(this.objects, clock);
+    this.tableBucket.onChanged = mirrorChanged;
     this.objects.onCreated = (info) => {
+      if (isWarehouse(info.bucket)) return info.key.endsWith('.json') ? this.onTableBucketMetadata() : undefined;
       if (/_delta_log|_hudi|version-hint/.test(info.key)) mirrorChanged();
       if (info.key.includes('/upkeep/')) this.pendingEffects();
       if (info.bucket === buckets.raw) this.onUpload(info);

@@ -21,6 +21,12 @@ interface Version {
   deletedAt?: number;
 }
 
+export const isWarehouse = (bucket: string) => bucket.endsWith('--table-s3');
+
+function refuseWarehouse(bucket: string) {
+  if (isWarehouse(bucket)) throw new Error('A warehouse of S3 Tables allows no copy, listing or deletion');
+}
+
 export class MemoryObjects implements ObjectStore {
   /** By bucket and key, newest first. */
   private buckets = new Map<string, Map<string, Version[]>>();
@@ -83,6 +89,7 @@ export class MemoryObjects implements ObjectStore {
   }
 
   async copy(from: ObjectRef, to: ObjectAddress) {
+    refuseWarehouse(to.bucket);
     await this.put(to, this.bodyOf(from));
   }
 
@@ -102,7 +109,13 @@ export class MemoryObjects implements ObjectStore {
     );
   }
 
+  /** What S3 Tables does to a warehouse. */
+  deleteAsOwner(bucket: string, isDue: (info: ObjectInfo) => boolean) {
+    for (const [key, [{ info }]] of this.bucket(bucket)) if (isDue(info)) this.bucket(bucket).delete(key);
+  }
+
   async delete(bucket: string, keys: string[]) {
+    refuseWarehouse(bucket);
     for (const key of keys) {
       const latest = this.find({ bucket, key });
       if (!latest) continue;
@@ -113,6 +126,7 @@ export class MemoryObjects implements ObjectStore {
   }
 
   private page(bucket: string, prefix: string, options: ListOptions = {}, pick: (all: Version[]) => ObjectInfo[]) {
+    refuseWarehouse(bucket);
     const { cursor, limit = 1000 } = options;
     const [afterKey, afterCount] = cursor ? JSON.parse(cursor) : ['', 0];
     const entries = [...this.bucket(bucket)]

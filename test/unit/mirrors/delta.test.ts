@@ -30,13 +30,16 @@ describe('statistics', () => {
     ],
     ['timestamp', -1001n, -1n, '"1969-12-31T23:59:59.998"', '"1970-01-01T00:00:00.000"'],
     ['timestamp', 1000n, 1000n, '"1970-01-01T00:00:00.001"', '"1970-01-01T00:00:00.001"'],
-    ['decimal(38,2)', -5n, 10n ** 38n - 1n, '"-0.05"', `"${'9'.repeat(36)}.99"`],
+    ['decimal(38,2)', -5n, 10n ** 15n - 1n, '-0.05', '9999999999999.99'],
+    ['decimal(38,0)', 1n - 10n ** 38n, 10n ** 37n + 1n, `-${'9'.repeat(38)}`, `1${'0'.repeat(36)}1`],
+    ['decimal(38,10)', 18446744073709551617n, 18446744073709551617n, '1844674407.37095', '1844674407.37096'],
+    ['decimal(38,2)', -(10n ** 20n) - 1n, -(10n ** 20n) - 1n, '-1000000000000000001', '-1000000000000000000'],
     ['long', -(2n ** 63n), 2n ** 53n + 1n, '-9223372036854775808', '9007199254740993'],
     ['float', 0, Math.fround(0.1), '-0.0', '1.0000000149011612e-1'],
     ['double', -1e20, -0, '-1e+20', '0.0'],
     ['date', -1, 0, '"1969-12-31"', '"1970-01-01"'],
     ['string', 'a"', 'b\n', '"a\\""', '"b\\n"'],
-  ])('bound a %s from outside, with every digit', (type, lower, upper, min, max) => {
+  ])('bound a %s from outside, as closely as every reader can take it', (type, lower, upper, min, max) => {
     expect(statistics([type, { lower, upper }])).toBe(
       `{"numRecords":2,"minValues":{"c0":${min}},"maxValues":{"c0":${max}},"nullCount":{"c0":0}}`,
     );
@@ -45,6 +48,7 @@ describe('statistics', () => {
   it.each([
     ['NaN', 'double', { lower: 1, upper: 1, nanCount: 1 }],
     ['an infinity', 'float', { lower: 1, upper: Infinity }],
+    ['a decimal that rounds beyond its type', 'decimal(18,4)', { lower: 0n, upper: 10n ** 18n - 1n }],
     ['text with no upper bound', 'string', { lower: 'a' }],
     [
       'a time that rounds into the year 10000',

@@ -7,7 +7,8 @@ import { expireTable } from '../../../shared/operations/upkeep/expire.js';
 import { readPointer } from '../../../shared/table/catalog.js';
 import { MemoryGlue } from '../../support/memory/glue.js';
 import { memoryLake } from '../../support/memory/lake.js';
-import { icebergView, MIRROR_VIEWS } from '../../support/mirror-views.js';
+import { MemoryTableBucket } from '../../support/memory/table-bucket.js';
+import { hudiSlicesView, icebergView, MIRROR_VIEWS } from '../../support/mirror-views.js';
 import { csv, stock } from '../pipeline/stock.js';
 
 export const ALL = ['hint', 'glue', 'delta', 'hudi'] as const;
@@ -20,7 +21,7 @@ export const contract = (publish = 'glue, delta, hudi', columns = '', rest = '')
 export async function mirroredLake(text = contract()) {
   const lake = await memoryLake(text);
   const glue = new MemoryGlue();
-  const ctx = { ...lake.ctx, glue };
+  const ctx = { ...lake.ctx, glue, tableBucket: new MemoryTableBucket(lake.ctx.objects, lake.ctx.clock) };
   const logged: string[] = [];
   ctx.log = {
     info() {},
@@ -44,6 +45,7 @@ export async function mirroredLake(text = contract()) {
       const table = await self.tableView();
       for (const mirror of mirrors) {
         expect(await self.view(mirror), mirror).toEqual(mirror === 'hudi' ? { files: table.files } : table);
+        if (mirror === 'hudi') expect((await hudiSlicesView(ctx.objects, 'stock')).files).toBe(table.files);
         expect(await self.status(mirror)).toMatchObject({ state: 'current', versionsBehind: 0, lagMs: 0 });
       }
     },
@@ -74,5 +76,11 @@ export function gated(
         (...args) =>
           gate(() => target[method](...args), `${port}.${method}`, args),
     });
-  return { ...ctx, objects: wrap('objects'), items: wrap('items'), glue: wrap('glue') };
+  return {
+    ...ctx,
+    objects: wrap('objects'),
+    items: wrap('items'),
+    glue: wrap('glue'),
+    tableBucket: wrap('tableBucket'),
+  };
 }

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { removeMirror, restartMirror } from '../../../shared/mirrors/operate.js';
+import { verify } from '../../../shared/operations/verify/verify.js';
 import { deltaEntry, namesIn } from '../../support/mirror-views.js';
 import { ALL, contract, mirroredLake, type MirroredLake } from './mirrored-lake.js';
 
@@ -68,6 +69,18 @@ it.each(INTRUSIONS)(
     await lake.expectCurrent();
   },
 );
+
+it('has verify find a Hudi copy that is gone, which a restart mends', async () => {
+  const lake = await mirroredLake(contract('hudi'));
+  await lake.load('a', 'A,1');
+  await lake.sync();
+  expect((await verify(lake.ctx)).differences).toEqual([]);
+  await erase(lake, `_hudi/stock/${(await namesIn(lake.ctx.objects, '_hudi/stock/')).at(-1)}`);
+  expect((await verify(lake.ctx)).differences).toMatchObject([{ code: 'damaged_mirror' }]);
+  await restart(lake, 'hudi');
+  await lake.sync();
+  await lake.expectCurrent(['hudi']);
+});
 
 it('writes nothing over a log or an entry that was there first', async () => {
   const lake = await mirroredLake();

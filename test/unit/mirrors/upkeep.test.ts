@@ -77,7 +77,8 @@ it("cleans Hudi's replaced copies and old instants after the grace period, one s
   }
   const count = async (pattern: RegExp) =>
     (await namesIn(lake.ctx.objects, '_hudi/')).filter((name) => pattern.test(name)).length;
-  expect([await count(/parquet$/), await count(/commit$/)]).toEqual([4, 3]);
+  // Four copies and two empty slices. Each replacement has a plain commit after it.
+  expect([await count(/parquet$/), await count(/commit$/)]).toEqual([6, 5]);
   lake.ctx.clock.advance(lake.ctx.settings.graceMs + 1000);
   const watched = patched(lake.ctx, 'objects', 'delete', (remove, bucket, keys) =>
     remove(bucket, keys).then(() => lake.expectCurrent(['hudi'])),

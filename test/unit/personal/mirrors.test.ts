@@ -71,6 +71,28 @@ describe('an erasure in a mirrored table', () => {
     expect(await lake.placesWith(ANN)).toEqual([]);
   });
 
+  it.for(['copy_on_write', 'merge_on_read'])('leaves S3 Tables no version with the rows, under %s', async (deletes) => {
+    const lake = await watchedLake(
+      people(`publish: [s3tables]\nwrite: { mode: upsert, key: [id], deletes: ${deletes} }`),
+    );
+    const copies = async () => (await lake.placesWith(ANN)).filter((place) => place.includes('--table-s3'));
+    const others = Array.from({ length: 20 }, (_, id) => `${id + 2},bob@x.org,n,2`);
+    for (const rows of [[`1,${ANN},n,1`, ...others], ['30,cy@x.org,n,1'], [`1,${ANN},n,2`, '2,bob@x.org,n,3']]) {
+      await lake.load(`file-${rows.length}`, ...rows);
+      await lake.sync();
+    }
+    expect(await copies()).not.toEqual([]);
+    const dataFiles = () => lake.ctx.tableBucket.referenced('people').filter((name) => name.endsWith('.parquet'));
+    const before = dataFiles();
+    const { beyondReach } = await lake.erase('id = 1', { now: false });
+    expect(await copies()).toEqual([]);
+    expect(beyondReach.s3TablesUntil).toBe(lake.ctx.clock.now() + 14 * 86_400_000);
+    // The file that never had the rows is not copied again.
+    expect(dataFiles().filter((name) => before.includes(name))).toHaveLength(1);
+    expect(await MIRROR_VIEWS.s3tables(lake.ctx, 'people')).toEqual(await MIRROR_VIEWS.hint(lake.ctx, 'people'));
+    await lake.expectVerified();
+  });
+
   it("deletes Hudi's copies on time, even if the mirror has left publish since", async () => {
     const lake = await watchedLake(people('publish: [hudi]'));
     await lake.load('a', `1,${ANN},n,1`, '2,bob@x.org,n,2');

@@ -11,6 +11,7 @@ import { exportRejected } from '../../../shared/operations/evidence/export.js';
 import { verify } from '../../../shared/operations/verify/verify.js';
 import { MemoryGlue } from '../../support/memory/glue.js';
 import { memoryLake, OPERATOR } from '../../support/memory/lake.js';
+import { MemoryTableBucket } from '../../support/memory/table-bucket.js';
 import { placesWith } from '../../support/stored-text.js';
 
 /** `email` is further keys of that column. */
@@ -33,6 +34,7 @@ export async function watchedLake(contract: string, options?: Parameters<typeof 
   const channels = [{ name: 'test', send: async (alert: Alert) => record(alert) }];
   const ctx = Object.assign(lake.ctx, {
     glue: new MemoryGlue(),
+    tableBucket: new MemoryTableBucket(lake.ctx.objects, lake.ctx.clock),
     log: { info: record, warn: record, error: record },
     alerting: { channels, showValues: true },
   });

@@ -152,13 +152,13 @@ describe('merge_on_read', () => {
     const lake = await upserted('K11,100');
     const publishing = (write: string) => lake.apply(stock(`${write}\npublish: [${mirror}]`));
     await expect(publishing(UPSERT)).rejects.toThrow(`line 6: merge_on_read cannot be published to ${mirror}`);
-    await expect(publishing(COPYING)).rejects.toThrow('The table has 1 delete file');
+    await expect(publishing(COPYING)).rejects.toThrow(`The table's 1 delete file cannot be published to ${mirror}`);
     const { changes } = await lake.apply(stock(COPYING));
     expect(changes).toMatchObject([{ key: 'write.deletes', from: 'merge_on_read' }]);
     await lake.compact();
     await publishing(COPYING);
     const back = (snapshot: number) => rollBack(lake.ctx, 'stock', { snapshot }, OPERATOR);
-    await expect(back(lake.ids[1])).rejects.toThrow('has delete files');
+    await expect(back(lake.ids[1])).rejects.toThrow(`That version's delete files cannot be published to ${mirror}`);
     expect((await back(lake.ids[0])).rows).toBe(20);
   });
 
