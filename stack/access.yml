@@ -50,6 +50,11 @@ Resources:
             Resource: '${self:custom.iam.glueTables}'
           - ${self:custom.iam.createTables}
           - ${self:custom.iam.writeTables}
+          # "table mirror --remove s3tables"
+          - !If
+            - HasTableBucket
+            - { Effect: Allow, Action: s3tables:DeleteTable, Resource: !Sub '${TableBucket.TableBucketARN}/table/*' }
+            - !Ref AWS::NoValue
           - ${self:custom.iam.useKeyForTables}
           - { Effect: Allow, Action: '${self:custom.iam.consumeActions}', Resource: !GetAtt DeadLetterQueue.Arn }
           - Effect: Allow

@@ -17,7 +17,7 @@ import { sentCommands } from './recorder.js';
 
 vi.mock('../../apps/library/context.js');
 
-const project = copyProject();
+const project = copyProject('dev', { tableBucket: 'create' });
 let stack;
 
 beforeAll(async () => {

@@ -13,8 +13,10 @@ import type { Context } from '../../shared/ledger/context.js';
 import { createContext } from '../../shared/runtime/context.js';
 import { withGlue } from '../../shared/runtime/glue.js';
 import { systemClock } from '../../shared/runtime/system.js';
+import { withTableBucket } from '../../shared/runtime/table-bucket.js';
 import { runFunctions } from '../interop/peers/in-turn.js';
 import { startMoto } from '../interop/peers/moto.js';
+import { createTableBucket } from '../interop/peers/table-bucket.js';
 import { arnOf } from '../support/template.js';
 import type { Access } from './iam.js';
 import { record } from './recorder.js';
@@ -22,9 +24,16 @@ import { record } from './recorder.js';
 const GLUE_DATABASE = 'lakegate_dev';
 
 export async function startRecordedStack() {
-  const { endpoint, info, dispose } = await startMoto();
+  const moto = await startMoto();
+  const { endpoint, info, dispose } = moto;
+  const { arn: tableBucketArn } = (await createTableBucket(moto)).catalog;
   const local = connectionOf(info);
-  const connection = { ...local, endpoints: { ...local.endpoints, glue: endpoint }, glueDatabase: GLUE_DATABASE };
+  const connection = {
+    ...local,
+    endpoints: { ...local.endpoints, glue: endpoint, s3tables: endpoint },
+    glueDatabase: GLUE_DATABASE,
+    tableBucketArn,
+  };
   const calls: Record<string, Access[]> = {};
   const contexts: Record<string, Context> = {};
   let skewMs = 0;
@@ -42,13 +51,13 @@ export async function startRecordedStack() {
   }
 
   function connectAs(who: string): Context {
-    const ctx = withGlue({ ...createContext(connection), clock }, connection);
+    const ctx = withTableBucket(withGlue({ ...createContext(connection), clock }, connection), connection);
     const options = { region: info.region, endpoint, credentials: LOCAL_CREDENTIALS };
     const sns = new SnsChannel(options, arnOf('sns', 'AlertTopic'));
     const secrets = new ManagedSecrets(options, 'lakegate-dev/');
     const bus = new EventBridgeBus(options, 'dev');
     calls[who] = [];
-    for (const adapter of [ctx.objects, ctx.queues, ctx.items, ctx.glue, secrets, sns, bus]) {
+    for (const adapter of [ctx.objects, ctx.queues, ctx.items, ctx.glue, ctx.tableBucket, secrets, sns, bus]) {
       record(adapter, calls[who], failIfDoomed);
     }
     const events = who === 'mirror' ? bus : undefined;

@@ -1,4 +1,5 @@
 // Turns the SDK's calls into what IAM is asked about each.
+import { isWarehouse } from '../support/memory/objects.js';
 import { arnOf } from '../support/template.js';
 import type { Access } from './iam.js';
 
@@ -8,8 +9,23 @@ const objectArn = ({ Bucket, Key }) => arnOf('s3', `${Bucket}/${Key}`);
 const tableArn = ({ TableName, IndexName }) =>
   arnOf('dynamodb', `table/${TableName}${IndexName ? `/index/${IndexName}` : ''}`);
 
-const read: Needs = (input) => [[input.VersionId ? 's3:GetObjectVersion' : 's3:GetObject', objectArn(input)]];
-const write: Needs = (input) => [['s3:PutObject', objectArn(input)], ...(input.IfMatch ? read(input) : [])];
+/** A table's ARN has an id that the service chose. Its warehouse's objects count as the table. */
+const TABLE_BUCKET = arnOf('s3tables', 'bucket/lakegate-dev-tables');
+const onBucketTable =
+  (action: string): Needs =>
+  () => [[`s3tables:${action}`, `${TABLE_BUCKET}/table/id`]];
+const unlessWarehouse =
+  (action: string, needs: Needs): Needs =>
+  (input) =>
+    (isWarehouse(input.Bucket) ? onBucketTable(action) : needs)(input);
+
+const read = unlessWarehouse('GetTableData', (input) => [
+  [input.VersionId ? 's3:GetObjectVersion' : 's3:GetObject', objectArn(input)],
+]);
+const write = unlessWarehouse('PutTableData', (input) => [
+  ['s3:PutObject', objectArn(input)],
+  ...(input.IfMatch ? read(input) : []),
+]);
 
 const onBucket =
   (action: string): Needs =>
@@ -61,7 +77,7 @@ const NEEDS: Record<string, Needs> = {
   CreateMultipartUpload: write,
   UploadPart: write,
   CompleteMultipartUpload: write,
-  AbortMultipartUpload: (input) => [['s3:AbortMultipartUpload', objectArn(input)]],
+  AbortMultipartUpload: unlessWarehouse('PutTableData', (input) => [['s3:AbortMultipartUpload', objectArn(input)]]),
   CopyObject: copy,
   DeleteObjects: ({ Bucket, Delete }) =>
     Delete.Objects.map(({ Key, VersionId }) => [
@@ -84,9 +100,14 @@ const NEEDS: Record<string, Needs> = {
   TransactWriteItems: ({ TransactItems }) =>
     TransactItems.flatMap(Object.entries).map(([kind, item]) => [`dynamodb:${kind}Item`, tableArn(item)]),
   GetTable: onGlue('glue:GetTable'),
-  CreateTable: onGlue('glue:CreateTable'),
+  // Glue and S3 Tables share the names of these two.
+  CreateTable: (input) =>
+    input.tableBucketARN ? [['s3tables:CreateTable', TABLE_BUCKET]] : onGlue('glue:CreateTable')(input),
+  DeleteTable: (input) => (input.tableBucketARN ? onBucketTable('DeleteTable') : onGlue('glue:DeleteTable'))(input),
   UpdateTable: onGlue('glue:UpdateTable'),
-  DeleteTable: onGlue('glue:DeleteTable'),
+  GetTableMetadataLocation: onBucketTable('GetTableMetadataLocation'),
+  UpdateTableMetadataLocation: onBucketTable('UpdateTableMetadataLocation'),
+  PutTableMaintenanceConfiguration: onBucketTable('PutTableMaintenanceConfiguration'),
   GetSecretValue: onSecret('secretsmanager:GetSecretValue'),
   PutSecretValue: onSecret('secretsmanager:PutSecretValue'),
   CreateSecret: onSecret('secretsmanager:CreateSecret'),
@@ -102,7 +123,7 @@ const NEEDS: Record<string, Needs> = {
 /** S3 says that an object is missing only to a caller who may list its bucket. */
 function needsToLearnOfAbsence(command: string, input): ReturnType<Needs> {
   if (command === 'CopyObject') return NEEDS.ListObjectsV2({ Bucket: input.CopySource.split('/')[0] });
-  return NEEDS[command] === read ? NEEDS.ListObjectsV2(input) : [];
+  return NEEDS[command] === read && !isWarehouse(input.Bucket) ? NEEDS.ListObjectsV2(input) : [];
 }
 
 /** What IAM is asked about one command of the SDK. */

@@ -19,6 +19,8 @@ export interface Reader {
   name: string;
   /** Rows as `table read` prints them, in any order. */
   read(table: string, query: Query): Promise<Row[]>;
+  /** The same for several queries of one version, from an engine that spends most of its time on starting one. */
+  readAll?(table: string, queries: Query[]): Promise<Row[][]>;
   /** True for what the engine is known not to do. Say why where it is defined. */
   cannot?(table: DrivenTable, query: Query): boolean;
   /** A row as the engine shows it, where one of its types holds less than the table's. Say why where it is defined. */
@@ -47,15 +49,22 @@ export async function expectRows(
   { filters = [], ...version }: Omit<Query, 'filter'> & { filters?: Filter[] } = {},
 ) {
   const byId = (some: Row[]) => some.toSorted((a, b) => a.id - b.id);
-  for (const filter of [undefined, ...filters]) {
-    const query = { ...version, filter };
-    for (const reader of [tableRead(table.ctx), ...readers]) {
-      if (reader.cannot?.(table, query)) continue;
+  const check = async (reader: Reader) => {
+    const queries = [undefined, ...filters]
+      .map((filter) => ({ ...version, filter }))
+      .filter((query) => !reader.cannot?.(table, query));
+    const answers = queries.length > 0 ? await reader.readAll?.(table.name, queries) : [];
+    for (const [at, query] of queries.entries()) {
+      const { filter } = query;
       const expected = byId(
         rows.map((row) => reader.sees?.(row) ?? row).filter((row) => !filter || passes(row, filter)),
       );
       const label = `${reader.name}: ${table.name} ${JSON.stringify(version)} ${filter ? whereOf(filter) : 'whole'}`;
-      expect.soft(byId(await reader.read(table.name, query)), label).toEqual(expected);
+      expect.soft(byId(answers?.[at] ?? (await reader.read(table.name, query))), label).toEqual(expected);
     }
-  }
+  };
+  // Side by side, since each engine is a process of its own. None may still be reading when the table next changes.
+  const outcomes = await Promise.allSettled([tableRead(table.ctx), ...readers].map(check));
+  for (const outcome of outcomes)
+    expect.soft(outcome.status === 'rejected' ? outcome.reason : undefined).toBeUndefined();
 }

@@ -3,19 +3,24 @@ import type { Filter } from '../history/filters.js';
 import type { Query, Reader } from '../history/readers.js';
 import { startPython } from './process.js';
 
-/** `versionOf` gives the Delta version that a query's snapshot or tag was published as. */
-export async function startDelta(
-  { region, endpoints, buckets }: StackInfo,
-  versionOf: (table: string, query: Query) => Promise<number | undefined>,
-) {
-  const python = await startPython('delta', new URL('delta_reader.py', import.meta.url));
-  const storage = {
+/** For the readers that are built on Rust's object_store. */
+export function storageOptionsOf({ region, endpoints }: StackInfo) {
+  return {
     aws_endpoint_url: endpoints.s3,
     aws_region: region,
     aws_access_key_id: LOCAL_CREDENTIALS.accessKeyId,
     aws_secret_access_key: LOCAL_CREDENTIALS.secretAccessKey,
     aws_allow_http: 'true',
   };
+}
+
+/** `versionOf` gives the Delta version that a query's snapshot or tag was published as. */
+export async function startDelta(
+  stack: StackInfo,
+  versionOf: (table: string, query: Query) => Promise<number | undefined>,
+) {
+  const python = await startPython('delta', new URL('delta_reader.py', import.meta.url));
+  const [{ buckets }, storage] = [stack, storageOptionsOf(stack)];
   const call = (method: string, table: string, args = {}) =>
     python.call(method, { uri: `s3://${buckets.lake}/${table}`, storage, ...args });
   const reader = (name: string, method: string): Reader => ({

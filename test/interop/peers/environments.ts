@@ -9,7 +9,8 @@ import { digest } from '../../../shared/core/digest.js';
 /** The conda-forge packages of each peer. Each has its own environment, because together they do not solve. */
 const PACKAGES = {
   pyiceberg: ['pyiceberg=0.11.1', 'boto3', 'pyarrow'],
-  moto: ['moto=5.1.22', 'flask', 'flask-cors'],
+  moto: ['python=3.12', 'pip'],
+  hudi: ['python=3.12', 'pip'],
   delta: ['deltalake=1.5.0', 'polars=1.44.2', 'pyarrow'],
   trino: ['trino-server=434'],
   node: ['nodejs=24'],
@@ -25,6 +26,8 @@ export type PeerName = keyof typeof PACKAGES;
 
 /** What pip adds to an environment afterwards. */
 const PYPI_PACKAGES: Partial<Record<PeerName, string[]>> = {
+  moto: ['moto[s3,dynamodb,glue,sqs]==5.2.7', 'flask', 'flask-cors'],
+  hudi: ['hudi==0.5.0', 'daft==0.7.26', 'sortedcontainers', 'pyarrow'],
   dlt: ['dlt[pyiceberg,duckdb]==1.31.0'],
   // The extensions are DuckDB's own builds, whose signatures it checks when it loads them.
   duckdb: [

@@ -9,11 +9,12 @@ const DATABASE = 'lake';
 
 /** moto with the three databases that serverless.yml declares. */
 export async function startGlue() {
-  const { endpoint, info, dispose } = await startMoto();
+  const moto = await startMoto();
+  const { endpoint, info, dispose } = moto;
   const client = new GlueClient({ region: info.region, endpoint, credentials: { ...LOCAL_CREDENTIALS } });
   for (const suffix of ['', '_delta', '_hudi']) {
     await client.send(new CreateDatabaseCommand({ DatabaseInput: { Name: DATABASE + suffix } }));
   }
   const connection = { ...connectionOf(info), endpoints: { glue: endpoint }, glueDatabase: DATABASE };
-  return { endpoint, dispose, addTo: (ctx: Context) => withGlue(ctx, connection) };
+  return { moto, endpoint, dispose, addTo: (ctx: Context) => withGlue(ctx, connection) };
 }

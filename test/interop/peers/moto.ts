@@ -1,4 +1,3 @@
-import { fileURLToPath } from 'node:url';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import {
   CreateBucketCommand,
@@ -26,8 +25,7 @@ export async function startMoto() {
   const local = describeStack(port, 'moto', 0);
   const info = { ...local, endpoints: { ...local.endpoints, dynamodb: endpoint } };
   const account = { MOTO_ACCOUNT_ID: queueArn('ingest').split(':')[4] };
-  const script = fileURLToPath(new URL('moto_with_versions.py', import.meta.url));
-  const peer = await startPeer('moto', 'python', [script, '-H', LOOPBACK, '-p', String(port)], account);
+  const peer = await startPeer('moto', 'python', ['-m', 'moto.server', '-H', LOOPBACK, '-p', String(port)], account);
   try {
     await vi.waitFor(() => fetch(`${endpoint}/moto-api/data.json`), { timeout: 120_000, interval: 200 });
     const context = createContext(connectionOf(info));

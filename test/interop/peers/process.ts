@@ -49,8 +49,18 @@ export async function startPeer(name: PeerName, program: string, args: string[],
 }
 
 /** Starts a script that ends in `serve(...)` of protocol.py. Python is slow to start, so one process answers all. */
-export async function startPython(name: PeerName, script: URL, env: Record<string, string> = {}) {
-  const peer = await startPeer(name, 'python', [fileURLToPath(script)], env);
+export function startPython(name: PeerName, script: URL, env: Record<string, string> = {}) {
+  return startAnswering(name, 'python', [fileURLToPath(script)], env);
+}
+
+/** Starts a program that answers each line of JSON with another. */
+export async function startAnswering(
+  name: PeerName,
+  program: string,
+  args: string[],
+  env: Record<string, string> = {},
+) {
+  const peer = await startPeer(name, program, args, env);
   const answers = createInterface({ input: peer.child.stdout })[Symbol.asyncIterator]();
   // A process that has died is reported by the missing answer, with its log.
   peer.child.stdin.on('error', () => {});

@@ -31,6 +31,21 @@ class Folders:
         return StaticTable.from_metadata(f"{self.properties['root']}/{identifier[-1]}", self.properties)
 
 
+class TableBucket:
+    """S3 Tables by its own API, since moto lacks its REST catalog."""
+
+    def __init__(self, properties):
+        self.properties = properties
+        self.client = boto3.client("s3tables", endpoint_url=properties["s3.endpoint"])
+
+    def load_table(self, identifier):
+        namespace, name = identifier
+        found = self.client.get_table_metadata_location(
+            tableBucketARN=self.properties["arn"], namespace=namespace, name=name
+        )
+        return StaticTable.from_metadata(found["metadataLocation"], self.properties)
+
+
 def connect(catalog, properties):
     if properties["type"] == "dynamodb":
         # This catalog has no property for an endpoint.
@@ -38,6 +53,8 @@ def connect(catalog, properties):
         catalogs[catalog] = DynamoDbCatalog(catalog, client=client, **properties)
     elif properties["type"] == "hint":
         catalogs[catalog] = Folders(properties)
+    elif properties["type"] == "s3tables":
+        catalogs[catalog] = TableBucket(properties)
     else:
         catalogs[catalog] = load_catalog(catalog, **properties)
 

@@ -22,15 +22,18 @@ const ZONED = 'utc_at';
 const isOld = ({ snapshot, tag }: Query) => snapshot !== undefined || tag !== undefined;
 
 export function trinoReaders(ask: Ask) {
-  const reader = (name: string, schema: string, types = SQL_TYPES): Reader => ({
-    name: `Trino (${name})`,
-    async read(table, { snapshot, tag, filter }) {
-      const version = tag ? `FOR VERSION AS OF '${tag}'` : snapshot ? `FOR VERSION AS OF ${snapshot}` : '';
-      return rowsOf(
-        await ask(`SELECT * FROM ${schema}.${table} ${version} WHERE ${filter ? sqlOf(filter, types) : true}`),
-      );
-    },
-  });
+  const reader = (name: string, schema: string, types = SQL_TYPES): Reader => {
+    // Each branch of a union is planned and pruned by itself, as a query of its own would be.
+    async function readAll(table: string, queries: Query[]) {
+      const branches = queries.map(({ snapshot, tag, filter }, at) => {
+        const version = tag ? `FOR VERSION AS OF '${tag}'` : snapshot ? `FOR VERSION AS OF ${snapshot}` : '';
+        return `SELECT ${at} AS _query, * FROM ${schema}.${table} ${version} WHERE ${filter ? sqlOf(filter, types) : true}`;
+      });
+      const { columns, rows } = await ask(branches.join(' UNION ALL '));
+      return queries.map((_, at) => rowsOf({ columns, rows: rows.filter(([query]) => Number(query) === at) }));
+    }
+    return { name: `Trino (${name})`, readAll, read: async (table, query) => (await readAll(table, [query]))[0] };
+  };
   return {
     rest: reader('Iceberg, REST', 'rest.lake'),
     glue: reader('Iceberg, Glue', 'glue.lake'),

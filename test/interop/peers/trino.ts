@@ -29,7 +29,14 @@ export async function startTrino(stack: StackInfo, glueEndpoint: string) {
   }
   const peer = await startPeer('trino', 'java', [
     // The first compiler tier alone starts soonest, and no query here is long enough to gain from the second.
-    ...['-Xmx1G', '-XX:TieredStopAtLevel=1', '-Djdk.attach.allowAttachSelf=true', '-Dfile.encoding=UTF-8'],
+    ...[
+      '-Xmx1G',
+      '-XX:TieredStopAtLevel=1',
+      '-XX:+UseSerialGC',
+      '-Xmn300M',
+      '-Djdk.attach.allowAttachSelf=true',
+      '-Dfile.encoding=UTF-8',
+    ],
     ...[
       '-cp',
       join(server, 'lib', '*'),
@@ -62,6 +69,8 @@ function serverProperties(folder: string, port: number) {
     'catalog.config-dir': join(folder, 'catalog'),
     'query.max-run-time': '120s',
     'query.max-history': 5,
+    'task.concurrency': 1,
+    'query.stage-count-warning-threshold': 150,
     'query.min-expire-age': '5s',
   };
 }
