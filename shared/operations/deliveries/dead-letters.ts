@@ -131,15 +131,15 @@ export async function surveyDeadLetters(ctx: Context, limit: number): Promise<De
 
 /**
  * Each is sent before it is deleted, so an interrupted replay loses none. One sent twice still loads once. A message that
- * names no file would only come back, so it is skipped unless it is in a list of ids.
+ * cannot be decoded would only come back, so it is skipped unless it is in a list of ids.
  */
 export function replayDeadLetters(ctx: Context, selection: Selection, options: ResolveOptions): Promise<DeadLetter[]> {
   const replay = async (letter: DeadLetter, operator: Operator): Promise<void> => {
     for (const { delivery } of knownFiles(letter)) await reopen(ctx, delivery, isIn('failed'), operator, REPLAYED);
     await ctx.queues.send(ctx.settings.queues.ingest, [letter.body]);
   };
-  return resolve(ctx, selection, options, replay, ({ files }) =>
-    files.length === 0 && !Array.isArray(selection) ? NO_FILE : undefined,
+  return resolve(ctx, selection, options, replay, ({ files, body }) =>
+    files.length === 0 && !isRebuildEvent(body) && !Array.isArray(selection) ? NO_FILE : undefined,
   );
 }
 

@@ -99,6 +99,15 @@ describe('dead letters', () => {
     expect(lake.ctx.queues.messages('dead-letter')).toMatchObject([{ id: ids[3] }]);
   });
 
+  it("include a rebuild's message, which a replay ends", async () => {
+    const lake = await memoryLake(stock());
+    const body = JSON.stringify({ rebuild: { dataset: 'stock', id: 'ended' }, format_version: 1, event: '{}' });
+    await lake.ctx.queues.send('dead-letter', [body]);
+    expect(await replayDeadLetters(lake.ctx, 'all', ANA)).toHaveLength(1);
+    await lake.settle();
+    expect(lake.ctx.queues.messages('dead-letter')).toEqual([]);
+  });
+
   it.each([
     ['replay', 'loaded'],
     ['discard', 'discarded'],
