@@ -24,7 +24,7 @@ export function leftOut(deliveries: Map<string, Delivery>, contract: Contract): 
       return heir && (state === 'duplicate' || mayReplace(contract, heir, delivery)) ? [heir] : [];
     }
     // It came after a newer version of its key had been unloaded, which leaves no delivery to name.
-    const isLate = reason?.code === 'superseded';
+    const isLate = reason?.code === 'superseded' && (delivery.batch !== undefined || !keepsResends(contract));
     return isLate ? byKey.get(key)!.filter((other) => other.eventTime > eventTime && other.state === 'unloaded') : [];
   };
   // A daily copy of a table makes a chain of thousands, so it is followed in a loop.
@@ -51,7 +51,8 @@ export function leftOut(deliveries: Map<string, Delivery>, contract: Contract): 
 /** Under a wrong write mode or scope, a file gives way to one that says nothing about its rows. */
 function mayReplace(contract: Contract, newer: Delivery, older: Delivery): boolean {
   const isSame = (read: (delivery: Delivery) => string | undefined): boolean => read(newer) === read(older);
-  if (newer.key === older.key || (older.batch && isSame(({ batch }) => batch?.name))) return true;
+  if (older.batch && isSame(({ batch }) => batch?.name)) return true;
+  if (newer.key === older.key) return !keepsResends(contract);
   if (!isSame((delivery) => scopeNameOf(contract, currentFacts(contract, delivery)))) return false;
   switch (contract.write.mode) {
     case 'append':
@@ -63,6 +64,10 @@ function mayReplace(contract: Contract, newer: Delivery, older: Delivery): boole
     default:
       return true;
   }
+}
+
+function keepsResends({ write }: Contract): boolean {
+  return write.mode === 'append' && write.resend === 'append';
 }
 
 /** The business date that this contract gives a key, or else the one that it had. */

@@ -169,6 +169,24 @@ describe('a rebuild', () => {
     await expectAgreement(lake);
   });
 
+  it.for([
+    ['replace', []],
+    ['append', ['1,1', '1,2']],
+  ])(
+    'with resend: %s, an unloaded version takes along only the earlier ones that it replaces',
+    async ([resend, rows]) => {
+      const lake = await memoryLake(sales('int', 'write: { resend: replace }'));
+      await lake.deliver('sales/a.csv', rowsOf('1,1'));
+      const late = await lake.upload('sales/a.csv', rowsOf('1,2'));
+      await unloadDelivery(lake.ctx, 'sales', (await lake.deliver('sales/a.csv', rowsOf('2,2'))).id, OPERATOR);
+      await lake.stage(late);
+      await lake.deliver('sales/b.csv', rowsOf('3,3'));
+      await rebuild(lake, 'sales', sales('long', `write: { resend: ${resend} }`));
+      expect(await lake.rows()).toEqual([...rows, '3,3']);
+      await expectAgreement(lake);
+    },
+  );
+
   it('waits while only half of the transaction that opened it can be seen', async () => {
     const lake = await memoryLake(sales('int'));
     await lake.deliver('sales/a.csv', rowsOf('1,007'));
