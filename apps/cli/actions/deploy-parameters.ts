@@ -81,6 +81,16 @@ export function parameterWarnings(text: string, fileName: string, stage: string)
   ];
 }
 
+/** The default name has the stage's hyphens. It is easily changed only until somebody reads a table by it. */
+export function glueNameWarning(text: string, fileName: string, stage: string): string | undefined {
+  const name = readParameters(text, fileName, stage).get('glueDatabase')?.value.replaceAll('${sls:stage}', stage);
+  if (!name?.includes('-') || name.includes('${')) return undefined;
+  return (
+    `Athena and Iceberg's Glue catalog take no hyphen, and the Glue database is named ${name}. Before a contract ` +
+    `has "publish: [glue]", set glueDatabase to ${name.replaceAll('-', '_')} in ${fileName}, and deploy again.`
+  );
+}
+
 function wrongValue(name: string, value: string): string | undefined {
   if (value.includes('${') || RULES[name].accepts(value)) return undefined;
   return `${name} is "${value}". Give ${RULES[name].expected}.`;

@@ -13,7 +13,7 @@ import { note, print, printJson, warn } from '../terminal/output.js';
 import { readContractFiles } from './contract-files.js';
 import { applyAll, formatPlans } from './contract.js';
 import { declaredFunctions, demandOf, shortfall, type Functions } from './deploy-concurrency.js';
-import { checkParameters, parameterWarnings } from './deploy-parameters.js';
+import { checkParameters, glueNameWarning, parameterWarnings } from './deploy-parameters.js';
 import type { OutputOptions } from './options.js';
 
 export interface DeployOptions extends OutputOptions {
@@ -61,7 +61,10 @@ export async function deploy(options: DeployOptions): Promise<void> {
   await runServerless(serverless, ['deploy', ...target]);
   if (isFirst) warn(NEW_BUCKETS);
   const deployed = await findStage(stage, region);
-  parameterWarnings(readFileSync(SERVICE_FILE, 'utf8'), SERVICE_FILE, stage).forEach(warn);
+  const service = readFileSync(SERVICE_FILE, 'utf8');
+  parameterWarnings(service, SERVICE_FILE, stage).forEach(warn);
+  const badName = isFirst && glueNameWarning(service, SERVICE_FILE, stage);
+  if (badName) warn(badName);
   note(`Deployed. Applying ${options.contracts}...`);
   const plans = await applyAll(stageContext(deployed), files, { keepsRetired: true });
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { checkParameters } from '../../../apps/cli/actions/deploy-parameters.js';
+import { checkParameters, glueNameWarning } from '../../../apps/cli/actions/deploy-parameters.js';
 
 const SERVICE = readFileSync('serverless.yml', 'utf8');
 const DEFAULTS = parse(SERVICE, { logLevel: 'error' }).params.default;
@@ -49,4 +49,12 @@ it.each([
   expect(checking(released)).not.toThrow();
   expect(checking(released.replace(/^params:\n/m, `$&  prod: { ${parameter} }\n`))).toThrow(line);
   expect(checking(withProd(parameter))).not.toThrow();
+});
+
+it('warns of a Glue database whose name has a hyphen', () => {
+  const warning = (text: string, stage: string) => glueNameWarning(text, 'serverless.yml', stage);
+  expect(warning(SERVICE, 'eu-prod')).toMatch(/named lakegate_eu-prod\..* to lakegate_eu_prod in/);
+  expect(warning(withProd('glueDatabase: my-lake'), 'prod')).toContain('my_lake');
+  expect(warning(SERVICE, 'prod')).toBeUndefined();
+  expect(warning(withProd("glueDatabase: '${ssm:/my-lake}'"), 'prod')).toBeUndefined();
 });
