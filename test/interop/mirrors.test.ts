@@ -175,7 +175,9 @@ async function tableOf(name: string, columns, files) {
 }
 
 describe('column types', () => {
-  const rows = rowsOf(range(0, 7));
+  // The longest decimals would round beyond their types, and leave nearly every file without bounds to test.
+  const lessen = (value) => value && value.replace(/^(-?)9/, '$18');
+  const rows = rowsOf(range(0, 7)).map((row) => ({ ...row, amount: lessen(row.amount), wide: lessen(row.wide) }));
   let table: DrivenTable;
 
   // A value that Delta cannot bound takes all its file's bounds away, so most rows get a file of their own.
@@ -184,7 +186,7 @@ describe('column types', () => {
       void (table = await tableOf(
         'types',
         EVERY_TYPE,
-        [[0], [1], [2], [3, 4], [5, 6]].map((ids) => rowsOf(ids)),
+        [[0], [1], [2], [3, 4], [5, 6]].map((ids) => ids.map((id) => rows[id])),
       )),
   );
 
