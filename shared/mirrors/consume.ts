@@ -11,7 +11,7 @@ import {
 } from '../ledger/messages.js';
 import { syncMirrors } from './sync.js';
 
-type Result = 'done' | 'unfinished' | 'failed';
+type Result = 'done' | 'unfinished' | 'later';
 
 /** Each table is synced once for all its requests, and side by side with the others, so that a slow one starves none. */
 export const consumeMirrorRequests: Consumer = (ctx, messages, deadline) => {
@@ -37,11 +37,12 @@ async function serve(ctx: Context, message: QueueMessage, deadline: Deadline): P
     return 'done';
   }
   try {
-    const states = (await syncMirrors(ctx, dataset, deadline)).map(({ state }) => state);
-    return states.includes('unfinished') ? 'unfinished' : states.includes('failed') ? 'failed' : 'done';
+    const states = (await syncMirrors(ctx, dataset, deadline, { takesTurns: true })).map(({ state }) => state);
+    if (states.includes('unfinished')) return 'unfinished';
+    return states.includes('failed') || states.includes('busy') ? 'later' : 'done';
   } catch (error) {
     logFailure(ctx, 'The mirrors could not be synced, or the events sent', message, error);
-    return 'failed';
+    return 'later';
   }
 }
 

@@ -1,7 +1,14 @@
 import { formatColumnType, type ColumnType } from '../core/column-type.js';
 import { digest } from '../core/digest.js';
 import { InfraError } from '../core/errors.js';
-import type { GlueCatalog, GlueEntry, GlueName, StoredGlueEntry, TableFormat } from '../core/ports/glue.js';
+import {
+  TABLE_FORMATS,
+  type GlueCatalog,
+  type GlueEntry,
+  type GlueName,
+  type StoredGlueEntry,
+  type TableFormat,
+} from '../core/ports/glue.js';
 import { tableFields } from '../iceberg/metadata.js';
 import type { TableVersion } from '../iceberg/version.js';
 import { enabledMirrors, ForeignHeadError, readVersion, type Mirror, type Run } from './common/mirror.js';
@@ -12,7 +19,6 @@ import { hudiBasePath } from './hudi/format.js';
 /** Marks an entry as Lakegate's. It is a digest of the rest, so that an entry that is current is not written again. */
 const MARK = 'lakegate.entry.v1';
 const ABSENT = '';
-const FORMATS = ['delta', 'hudi', 'iceberg'] as const;
 
 export const glueMirror: Mirror = {
   isAvailable: (ctx) => ctx.glue !== undefined,
@@ -64,7 +70,7 @@ export const glueMirror: Mirror = {
   },
 
   async remove(run) {
-    for (const format of FORMATS) await removeGlueEntry(run, format);
+    for (const format of TABLE_FORMATS) await removeGlueEntry(run, format);
   },
 };
 
@@ -96,7 +102,7 @@ async function readEntry(run: Run, name: GlueName): Promise<Entry> {
 /** Release 1 kept a dataset's hyphens. Someone may be reading those entries, so they stay current until they are deleted. */
 async function releasedEntries(run: Run, name: string): Promise<Entry[]> {
   if (name === run.table) return [];
-  const entries = await Promise.all(FORMATS.map((format) => readEntry(run, { format, table: run.table })));
+  const entries = await Promise.all(TABLE_FORMATS.map((format) => readEntry(run, { format, table: run.table })));
   return entries.filter(({ stored }) => isOurs(stored));
 }
 

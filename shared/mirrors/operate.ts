@@ -36,17 +36,25 @@ export async function restartMirror(
   if (dryRun) return;
   if (!place) return wipe(run, record);
   await run.heartbeat();
-  await store(run, { mirror, stamp: record.stamp, head: record.head, pending: stepTo(table, MIRRORS[mirror], place) });
+  await store(run, {
+    mirror,
+    stamp: record.stamp,
+    head: record.head,
+    pending: stepTo(run, table, MIRRORS[mirror], place),
+  });
 }
 
-/** Deletes a mirror that is no longer published, and lets the collector have the files that only it needed. */
+/**
+ * Deletes a mirror that is no longer published, and lets the collector have the files that only it needed. Gives a
+ * warning if its rows are out of reach.
+ */
 export async function removeMirror(
   ctx: Context,
   name: string,
   mirror: MirrorName,
   deadline: Deadline,
   { dryRun = false } = {},
-): Promise<void> {
+): Promise<string | undefined> {
   const run = startRun(ctx, name, deadline);
   const record = await readRecord(ctx, name, mirror);
   if ((await enabledMirrors(ctx, (await loadTable(ctx, name)).metadata)).includes(mirror)) {
@@ -55,9 +63,15 @@ export async function removeMirror(
   }
   // Without a record, whatever lies where the mirror would be is somebody else's.
   if (!record.stamp) throw new UsageError('no_such_mirror', `${name} has no ${mirror} mirror.`);
-  if (dryRun) return;
+  const copy = mirror === 's3tables' && !ctx.tableBucket ? (record.pending ?? record.head)?.name : undefined;
+  const warning =
+    copy &&
+    `The stack no longer has its table bucket, so the table ${copy} stays there with all its rows, and no erasure ` +
+      'will reach it. Delete it with "aws s3tables delete-table".';
+  if (dryRun) return warning;
   if (mirror === 'delta' || mirror === 'hudi') await removeGlueEntry(run, mirror);
   await wipe(run, record);
+  return warning;
 }
 
 /** Stopped first, so that nothing is written on top of a half-deleted mirror if this is cut short. */

@@ -40,25 +40,30 @@ export async function mirrorStatuses(ctx: Context, name: string): Promise<Mirror
 }
 
 function statusOf(record: MirrorRecord, table: Table, isEnabled: boolean, now: number): MirrorStatus {
-  const { mirror, head, lastError, stopped } = record;
+  const { mirror, head, pending, lastError, stopped } = record;
   const versionsBehind = versionNumber(table.location) - (head ? versionNumber(head.location) : -1);
+  // A restarted mirror is wrong until its step is taken, though its head may be the table's latest version.
+  const since = versionsBehind > 0 ? waitingSince(record, table.metadata) : (pending?.agreedAt ?? now);
   return {
     mirror,
     state: isEnabled ? stateOf(record, versionsBehind) : 'retired',
     head: head && { metadataLocation: head.location, snapshotId: head.snapshotId, version: versionIn(mirror, head) },
     name: head?.name,
     versionsBehind,
-    lagMs: versionsBehind > 0 ? Math.max(0, now - waitingSince(record, table.metadata)) : 0,
+    lagMs: Math.max(0, now - since),
     lastError,
     stopped,
   };
 }
 
-function stateOf({ unavailable, stopped, lastError }: MirrorRecord, versionsBehind: number): MirrorStatus['state'] {
+function stateOf(
+  { unavailable, stopped, lastError, pending }: MirrorRecord,
+  versionsBehind: number,
+): MirrorStatus['state'] {
   if (unavailable) return 'unavailable';
   if (stopped) return 'stopped';
   if (lastError) return 'failing';
-  return versionsBehind > 0 ? 'lagging' : 'current';
+  return versionsBehind > 0 || pending ? 'lagging' : 'current';
 }
 
 function versionIn(mirror: MirrorName, { position }: Step): string | undefined {

@@ -8,6 +8,7 @@ import { erasureState } from '../iceberg/properties.js';
 import { versionNumber } from '../iceberg/version.js';
 import type { Context, Deadline } from '../ledger/context.js';
 import { backOff } from '../ledger/items.js';
+import { Lease } from '../ledger/lease.js';
 import type { Notice } from '../ledger/notices.js';
 import { finishes, timeLimit, assertWithinGrace } from '../ledger/time-limit.js';
 import { loadTable, type Table } from '../table/catalog.js';
@@ -39,16 +40,22 @@ export const MIRRORS: Record<MirrorName, Mirror> = {
 
 interface SyncOutcome {
   mirror: MirrorName;
-  /** `unfinished`: the time ran out, and the next run goes on. */
-  state: 'current' | 'stopped' | 'unavailable' | 'unfinished' | 'failed';
+  /** `unfinished`: the time ran out, and the next run goes on. `busy`: another run has the turn. */
+  state: 'current' | 'stopped' | 'unavailable' | 'unfinished' | 'busy' | 'failed';
 }
 
 const MAX_ROUNDS = 8;
+const LONG_STEP_MS = 60_000;
 /** Keeps the record far below the size limit of an item. */
 const MAX_ERROR_LENGTH = 2000;
 
 /** One mirror's failure is recorded in its status, and does not hold up another. Then the events go out. */
-export async function syncMirrors(ctx: Context, name: string, deadline: Deadline): Promise<SyncOutcome[]> {
+export async function syncMirrors(
+  ctx: Context,
+  name: string,
+  deadline: Deadline,
+  { takesTurns = false } = {},
+): Promise<SyncOutcome[]> {
   const run = startRun(ctx, name, deadline);
   // The mirrors first: a table read after them is never behind them.
   const records = await readRecords(ctx, name);
@@ -57,7 +64,7 @@ export async function syncMirrors(ctx: Context, name: string, deadline: Deadline
   const outcomes = await Promise.all(
     enabled.map(async (mirror) => {
       const record = records.find((each) => each.mirror === mirror) ?? { mirror };
-      return { mirror, state: await attend(run, record, table) };
+      return { mirror, state: await attend(run, record, table, takesTurns ? convergeInTurn : converge) };
     }),
   );
   await finishes(() => sendEvents(run, table));
@@ -75,20 +82,40 @@ export function startRun(ctx: Context, table: string, deadline: Deadline): Run {
   return { ctx, table, heartbeat: () => heartbeat().then(() => assertWithinGrace(ctx, startedAt)) };
 }
 
-export function stepTo({ location, metadata }: Table, { format }: Mirror, place: Place): Step {
+export function stepTo({ ctx }: Run, { location, metadata }: Table, { format }: Mirror, place: Place): Step {
   const { 'last-updated-ms': updatedAt, 'current-snapshot-id': snapshotId } = metadata;
-  return { location, updatedAt, snapshotId, format, ...place };
+  return { location, updatedAt, agreedAt: ctx.clock.now(), snapshotId, format, ...place };
 }
 
-async function attend(run: Run, record: MirrorRecord, table: Table): Promise<SyncOutcome['state']> {
+async function attend(
+  run: Run,
+  record: MirrorRecord,
+  table: Table,
+  work: typeof converge,
+): Promise<SyncOutcome['state']> {
   let state: SyncOutcome['state'] = 'unfinished';
   try {
-    await finishes(async () => (state = await converge(run, record, table)));
+    await finishes(async () => (state = await work(run, record, table)));
     return state;
   } catch (error) {
     await noteFailure(run, record.mirror, error);
     return 'failed';
   }
+}
+
+/**
+ * Leaves a long step, such as the copy of a large table, to one run at a time. Otherwise every request for that table
+ * would copy the same files until its time ran out, and no function would be free for another table.
+ */
+async function convergeInTurn(run: Run, record: MirrorRecord, table: Table): Promise<SyncOutcome['state']> {
+  const { mirror, stopped, pending } = record;
+  const isLong = !stopped && run.ctx.clock.now() - (pending?.agreedAt ?? Infinity) > LONG_STEP_MS;
+  if (!isLong) return converge(run, record, table);
+  const lease = await Lease.take(run.ctx, `${run.table} ${mirror}`);
+  if (!lease) return 'busy';
+  const heartbeat = (): Promise<void> => run.heartbeat().then(() => lease.keepAlive());
+  // Not `release`, since the mirror function may not delete the item.
+  return converge({ ...run, heartbeat }, record, table).finally(() => lease.abandon());
 }
 
 /** It stops at `table`, since each later version sends a request of its own. */
@@ -98,7 +125,7 @@ async function converge(run: Run, first: MirrorRecord, table: Table): Promise<Sy
   if (MIRRORS[mirror].isAvailable?.(ctx) === false) return noteUnavailable(run, first);
   let record = first;
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    if (record.stopped) return 'stopped';
+    if (record.stopped && !record.unavailable) return 'stopped';
     const next = await advance(run, record, table).catch((error: unknown) => {
       if (error instanceof ForeignHeadError) return { ...record, stopped: error.message };
       throw error;
@@ -122,6 +149,8 @@ async function advance(run: Run, record: MirrorRecord, table: Table): Promise<Mi
   const { mirror: name, stamp, head, pending } = record;
   const mirror = MIRRORS[name];
   await run.heartbeat();
+  // By itself and first, since `unavailable` would hide a stop or a failure from the status.
+  if (record.unavailable) return { ...record, unavailable: undefined };
   if (pending) {
     await mirror.advanceTo(run, head, pending);
     return { mirror: name, stamp, head: { ...pending, over: undefined } };
@@ -130,10 +159,10 @@ async function advance(run: Run, record: MirrorRecord, table: Table): Promise<Mi
   if (!hasReached(record, table)) {
     const place = (await mirror.nextPlace?.(run, head)) ?? { position: head ? head.position + 1 : 0 };
     await run.heartbeat();
-    return { ...record, unavailable: undefined, pending: stepTo(table, mirror, place) };
+    return { ...record, pending: stepTo(run, table, mirror, place) };
   }
   await tidy(run, record, table);
-  return record.lastError || record.unavailable ? { mirror: name, stamp, head } : undefined;
+  return record.lastError ? { mirror: name, stamp, head } : undefined;
 }
 
 function stopNotice({ ctx, table }: Run, { mirror, stopped }: MirrorRecord): Notice | undefined {

@@ -6,7 +6,7 @@ import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { connect } from '../../library/context.js';
 import { confirm } from '../terminal/input.js';
 import { formatMirrors, mirrorJson } from '../terminal/mirrors.js';
-import { EXIT, print, printJson } from '../terminal/output.js';
+import { EXIT, print, printJson, warn } from '../terminal/output.js';
 import type { ChangeOptions } from './options.js';
 
 export interface MirrorOptions extends ChangeOptions {
@@ -34,7 +34,8 @@ async function intervene(ctx: Context, name: string, options: MirrorOptions): Pr
   const action = options.restart
     ? `restart the ${chosen} mirror of ${name}, undoing whatever another writer did to it`
     : `delete the ${chosen} mirror of ${name}`;
-  await act(ctx, name, chosen, NO_DEADLINE, { dryRun: true });
+  const warning = await act(ctx, name, chosen, NO_DEADLINE, { dryRun: true });
+  if (warning) warn(warning);
   if (options.dryRun) return action;
   await confirm(action, options);
   await act(ctx, name, chosen, NO_DEADLINE);

@@ -1,4 +1,6 @@
-export type TableFormat = 'iceberg' | 'delta' | 'hudi';
+export type TableFormat = (typeof TABLE_FORMATS)[number];
+
+export const TABLE_FORMATS = ['delta', 'hudi', 'iceberg'] as const;
 
 /** Each format has a database of its own, so a table keeps its name in all three and can clash with no other. */
 export interface GlueName {

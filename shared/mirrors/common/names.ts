@@ -2,6 +2,7 @@
 import type { Contract } from '../../contract/model.js';
 import { digest } from '../../core/digest.js';
 import { UsageError } from '../../core/errors.js';
+import { TABLE_FORMATS } from '../../core/ports/glue.js';
 import type { Context } from '../../ledger/context.js';
 import { listDatasets } from '../../ledger/datasets.js';
 import { readRecord, TITLES, type Step } from './records.js';
@@ -29,10 +30,13 @@ async function namesakesOf(ctx: Context, dataset: string, catalog: Catalog): Pro
 export async function chooseName(ctx: Context, dataset: string, catalog: Catalog): Promise<string> {
   const plain = plainName(dataset, catalog);
   if (plain === dataset) return plain;
-  const isTaken =
-    (await namesakesOf(ctx, dataset, catalog)).length > 0 ||
-    (await (catalog === 'glue' ? ctx.glue?.get({ format: 'iceberg', table: plain }) : ctx.tableBucket?.get(plain)));
+  const isTaken = (await namesakesOf(ctx, dataset, catalog)).length > 0 || (await hasEntry(ctx, plain, catalog));
   return isTaken ? `${plain}_${digest(dataset).slice(0, 6)}` : plain;
+}
+
+async function hasEntry({ glue, tableBucket }: Context, table: string, catalog: Catalog): Promise<boolean> {
+  if (catalog === 's3tables') return (await tableBucket?.get(table)) !== undefined;
+  return (await Promise.all(TABLE_FORMATS.map(async (format) => glue?.get({ format, table })))).some(Boolean);
 }
 
 /** Undefined until its mirror has agreed on one. */

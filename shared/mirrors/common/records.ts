@@ -24,6 +24,8 @@ export interface Step {
   location: string;
   /** When the table got this version. */
   updatedAt: number;
+  /** Release 1 has none. */
+  agreedAt?: number;
   snapshotId?: number;
   /** Delta's version. For Hudi and S3 Tables, when it was agreed on, in epoch milliseconds. */
   position: number;

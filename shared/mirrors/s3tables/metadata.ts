@@ -1,6 +1,7 @@
 // The metadata of a table's copy in S3 Tables. It has the table's schemas and partition specs, and snapshots of its own.
 import { gunzipSync } from 'node:zlib';
-import type { Snapshot, TableMetadata } from '../../iceberg/metadata.js';
+import { withoutNameClashes } from '../../iceberg/evolution/partitioning.js';
+import { tableFields, type Snapshot, type TableMetadata } from '../../iceberg/metadata.js';
 import type { Step } from '../common/records.js';
 
 const MARK = 'lakegate.mirror';
@@ -76,14 +77,15 @@ interface Copy {
  */
 export function copyMetadata(source: TableMetadata, { uuid, warehouse, stored, snapshots, now }: Copy): TableMetadata {
   const { comment } = source.properties;
+  const schemas = inLowerCase(source.schemas);
   const metadata: TableMetadata = {
     ...source,
     'table-uuid': uuid,
     location: warehouse,
     'last-sequence-number': stored['last-sequence-number'] ?? 0,
     'last-updated-ms': Math.max(now, (stored['last-updated-ms'] ?? 0) + 1),
-    schemas: inLowerCase(source.schemas),
-    'partition-specs': inLowerCase(source['partition-specs']),
+    schemas,
+    'partition-specs': withoutNameClashes(inLowerCase(source['partition-specs']), tableFields({ ...source, schemas })),
     properties: { 'write.format.default': 'parquet', ...(comment && { comment }) },
     'metadata-log': [],
   };

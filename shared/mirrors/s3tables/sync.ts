@@ -55,6 +55,8 @@ export const s3TablesMirror: Mirror = {
       if (shown && isAt(shown.stored, step)) return;
       // A restart writes over anything but a later step, which only a late run can meet.
       if (step.over === undefined || lastPosition(shown) > step.position) assertShows(name, shown, head);
+      // It may just have been removed, and no record would tell of a table that was made again.
+      if (!shown && attempt > 0) break;
       await run.heartbeat();
       if (!shown) await bucketOf(run).create(name);
       else if (await commit(run, shown, step.over === undefined ? head : undefined, step)) return;

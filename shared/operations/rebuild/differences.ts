@@ -158,12 +158,16 @@ function warningsOf(real: Side, shadow: Side): string[] {
   const exposed = contract.columns.filter(
     ({ name, renamedFrom = name, protect }) => protect && (isPlain(name) || isPlain(renamedFrom)),
   );
+  const isCopied = exposed.length > 0 && real.version.contract.publish.includes('s3tables');
+  const copied =
+    'The S3 Tables mirror has them too. Only that service can delete its files, which by default takes up to 14 days more.';
   return [
     ...(losesSource ? [unbound] : []),
     ...exposed.map(
       ({ name }) =>
         `The versions from before the rebuild keep the plain values of ${name} until they expire. To bring that forward: lakegate table expire ${contract.dataset} --older-than 1s`,
     ),
+    ...(isCopied ? [copied] : []),
     ...contractWarnings(contract),
     ...mirrorWarnings(real.version.contract.publish, contract.publish, contract.dataset),
   ];

@@ -24,6 +24,7 @@ import {
 } from '../../ledger/rebuild/records.js';
 import { stateOf } from '../../ledger/rebuild/state.js';
 import { shadowWrite } from '../../ledger/rebuild/shadow.js';
+import { catalogFindings } from '../../mirrors/common/names.js';
 import { nameRefusals } from '../../mirrors/refusals.js';
 import { pointerCreation, type Table } from '../../table/catalog.js';
 import { changeTable } from '../../table/change-table.js';
@@ -124,6 +125,7 @@ async function makeShadow(
   const refusals = [
     ...shaped.refusals,
     ...nameRefusals(tableFields(shaped.metadata), contract.publish),
+    ...(await catalogFindings(ctx, contract)).refusals,
     ...erasureRefusals(shaped.metadata, contract),
   ];
   if (refusals.length > 0) throw refused(`${table.name} cannot be rebuilt`, refusals);

@@ -7,6 +7,7 @@ import { listDeliveries } from '../../ledger/delivery-lists.js';
 import { rawPages } from '../../ledger/raw-zone.js';
 import { auditMirror } from '../../mirrors/audit.js';
 import { readRecords } from '../../mirrors/common/records.js';
+import { mirrorStatuses } from '../../mirrors/status.js';
 import { batchSummaryOf } from '../deliveries/batches.js';
 import { overdueBatchSummary, batchCommand } from '../status/attention.js';
 import { hasStalled, PATIENCE_MS } from '../sweep/nudges.js';
@@ -71,8 +72,12 @@ async function overdueBatches(ctx: Context, datasets: Dataset[], name: string): 
 async function damagedMirrors(ctx: Context, dataset: string): Promise<Difference[]> {
   const differences: Difference[] = [];
   for (const record of await readRecords(ctx, dataset)) {
-    const remedy = `To copy it again: lakegate table mirror ${dataset} --restart ${record.mirror}`;
-    for (const { object, fault } of await auditMirror(ctx, dataset, record)) {
+    const flaws = await auditMirror(ctx, dataset, record);
+    if (flaws.length === 0) continue;
+    const status = (await mirrorStatuses(ctx, dataset)).find(({ mirror }) => mirror === record.mirror);
+    const [aim, flag] = status?.state === 'retired' ? ['delete it', 'remove'] : ['copy it again', 'restart'];
+    const remedy = `To ${aim}: lakegate table mirror ${dataset} --${flag} ${record.mirror}`;
+    for (const { object, fault } of flaws) {
       const message = `The ${record.mirror} mirror is damaged. ${fault} ${remedy}`;
       differences.push({ code: 'damaged_mirror', dataset, object, message });
     }

@@ -4,7 +4,9 @@ import { removeMirror, restartMirror } from '../../../shared/mirrors/operate.js'
 import { mirrorStatuses } from '../../../shared/mirrors/status.js';
 import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
+import { rebuildTable } from '../../../shared/operations/rebuild/rebuild.js';
 import { readPointer } from '../../../shared/table/catalog.js';
+import { OPERATOR } from '../../support/memory/lake.js';
 import { contract, mirroredLake } from './mirrored-lake.js';
 
 const NOTE = '  - { name: note, type: string }';
@@ -63,6 +65,10 @@ describe('two datasets whose names come to the same', () => {
     );
     await lake.apply('uk_stock', 'delta');
     await expect(lake.apply('uk_stock', 's3tables')).rejects.toThrow('take s3tables out of publish');
+    const rebuilt = { name: 'c.yaml', text: contract('s3tables').replace('stock', 'uk_stock') };
+    await expect(rebuildTable(lake.ctx, 'uk_stock', { ...OPERATOR, contract: rebuilt })).rejects.toThrow(
+      'take s3tables out of publish',
+    );
     await lake.apply('uk-stock', undefined, NOTE);
     await lake.sync('uk-stock');
     expect(await lake.names('uk-stock')).toEqual(['uk_stock', 'uk_stock']);
@@ -96,17 +102,17 @@ describe("release 1's entries with a hyphen", () => {
     expect(lake.entries.size).toBe(0);
   });
 
-  it('may be deleted, and do not cost anyone an entry that has the new name', async () => {
+  it.each(['iceberg', 'delta'])('may be deleted, and cost nobody their %s entry of the new name', async (format) => {
     const lake = await catalogs();
     await lake.release('uk-stock');
     const theirs = { location: 's3://other', columns: [], parameters: {}, versionId: '7' };
-    lake.entries.set('iceberg.uk_stock', theirs);
+    lake.entries.set(`${format}.uk_stock`, theirs);
     await lake.sync('uk-stock');
     lake.entries.delete('iceberg.uk-stock');
     await lake.apply('uk-stock', 'glue, delta', NOTE);
     expect(await lake.sync('uk-stock')).toBe('current,current,current');
     await lake.expectPointers('uk-stock', ...(await lake.names('uk-stock')));
-    expect([lake.entries.get('iceberg.uk_stock'), lake.entries.has('iceberg.uk-stock')]).toEqual([theirs, false]);
+    expect([lake.entries.get(`${format}.uk_stock`), lake.entries.has('iceberg.uk-stock')]).toEqual([theirs, false]);
   });
 
   it('stop the mirror when an engine commits to them, until a restart', async () => {

@@ -146,6 +146,12 @@ describe('a mirror taken out of publish', () => {
     expect((await lake.status('delta')).head.version).toBe('1');
   });
 
+  it('is to be removed, not restarted, if verify finds it damaged', async () => {
+    const { lake } = await retired();
+    await erase(lake, '_hudi/stock/');
+    expect((await verify(lake.ctx)).differences).toMatchObject([{ message: expect.stringContaining('--remove hudi') }]);
+  });
+
   it('can be removed, which frees its files', async () => {
     const { lake } = await retired();
     await remove(lake, 'delta');

@@ -3,6 +3,7 @@ import { describeStack } from '../../../apps/local/resources.js';
 import { connectionOf } from '../../../apps/local/stack-file.js';
 import { InfraError } from '../../../shared/core/errors.js';
 import { addressOf } from '../../../shared/core/location.js';
+import { consumeMirrorRequests } from '../../../shared/mirrors/consume.js';
 import { removeMirror, restartMirror } from '../../../shared/mirrors/operate.js';
 import { syncMirrors } from '../../../shared/mirrors/sync.js';
 import { applyContract } from '../../../shared/operations/contracts/apply.js';
@@ -128,6 +129,13 @@ it('follows a rebuild to another type and back, and spells every name in lower c
   expect(columns()).toContain('units long');
 });
 
+it('gives no partition field the name of another column, once both are in lower case', async () => {
+  const columns = '  - { name: Sold, type: date }\n  - { name: sold_day, type: string }';
+  const lake = await copiedLake(contract('s3tables', columns).replace('resend: replace', 'partition_by: [day(Sold)]'));
+  await lake.sync();
+  expect(lake.bucket.metadata('stock')['partition-specs']).toMatchObject([{ fields: [{ name: 'sold_day_part' }] }]);
+});
+
 describe('a large table', () => {
   async function begun() {
     const lake = await copiedLake(contract('s3tables').replace('resend: replace', 'partition_by: [sku]'));
@@ -153,6 +161,26 @@ describe('a large table', () => {
     await lake.expectCurrent(['s3tables']);
     // Only the four uploads that each deadline cut short were begun again.
     expect([runs > 2, lake.uploads.length <= 30 + 4 * (runs - 1)]).toEqual([true, true]);
+  });
+
+  it('is copied by one function at a time, so that the others are free for other tables', async () => {
+    const { lake } = await begun();
+    const { clock, queues, settings } = lake.ctx;
+    const [request] = await queues.receive(settings.queues.mirror, { max: 1, visibilitySeconds: 1800 });
+    const serve = (ctx) => consumeMirrorRequests(ctx, [request], { at: clock.now() + 100_000 });
+    const rivals = [];
+    const rivalled = patched(lake.ctx, 'objects', 'stream', async function* (stream, from) {
+      clock.advance(5000);
+      rivals.push(...(await serve(lake.counting)));
+      yield* stream(from);
+    });
+    clock.advance(300_000);
+    lake.uploads.length = 0;
+    await serve(rivalled);
+    // The copy outlasted the lease's first term.
+    expect([rivals.length > 6, new Set(rivals), lake.uploads]).toEqual([true, new Set(['returned']), []]);
+    expect(await serve(lake.ctx)).toEqual(['done']);
+    await lake.expectCurrent(['s3tables']);
   });
 
   it('relies on no copy that is so old that the service may be deleting it', async () => {
@@ -245,7 +273,9 @@ it.each([
   await expect(lake.restart()).rejects.toThrow('needs no restart');
   await intrude(lake, lake.bucket.metadata('stock'));
   expect((await lake.sync()).s3tables).toBe('stopped');
-  expect((await readStatus(lake.ctx)).attention).toMatchObject([{ kind: 'mirror_stopped', summary: reason }]);
+  expect((await readStatus(lake.ctx)).attention).toMatchObject([
+    { kind: 'mirror_stopped', summary: expect.stringMatching(reason) },
+  ]);
   await lake.restart();
   expect(await lake.follow()).toBe(2);
   await lake.load('a', 'A,2');
@@ -263,6 +293,40 @@ it('has verify find a copy that is gone, which a restart mends', async () => {
   ]);
   await lake.restart();
   expect(await lake.follow()).toBe(1);
+});
+
+it('needs a person if its restart does not finish, though the table has not changed', async () => {
+  const lake = await copiedLake();
+  await lake.load('a', 'A,1');
+  await lake.follow();
+  await lake.bucket.delete('stock');
+  await lake.sync();
+  lake.ctx.clock.advance(3_600_000);
+  await lake.restart();
+  expect(await lake.status('s3tables')).toMatchObject({ state: 'lagging', lagMs: 0 });
+  await lake.sync(gated(lake.ctx, (send, name) => (name === 'tableBucket.create' ? down() : send())));
+  lake.ctx.clock.advance(3_600_000);
+  expect((await readStatus(lake.ctx)).attention).toMatchObject([{ kind: 'mirror_behind' }]);
+  await lake.follow();
+});
+
+it('is not made again by a run that its removal overtook', async () => {
+  const lake = await copiedLake();
+  await lake.load('a', 'A,1');
+  let removed;
+  const remove = () =>
+    lake.apply(contract('')).then(() => removeMirror(lake.ctx, 'stock', 's3tables', lake.deadline()));
+  await lake.sync(
+    gated(lake.ctx, (send, name) => (name === 'tableBucket.commit' ? (removed ??= remove()).then(send) : send())),
+  );
+  expect([removed !== undefined, lake.bucket.tables.size, await lake.status('s3tables')]).toEqual([true, 0, undefined]);
+});
+
+it('is named by a rebuild that comes to protect a column, since it keeps the plain values for longer', async () => {
+  const lake = await copiedLake();
+  await lake.load('a', 'A,1');
+  const outcome = await rebuild(lake, 'stock', contract('s3tables').replace('type: int', 'type: int, protect: omit'));
+  expect(JSON.stringify(outcome)).toMatch(/plain values of qty.*S3 Tables mirror has them too/);
 });
 
 it('holds events back while it fails, and can be removed once it has left publish', async () => {
@@ -297,6 +361,35 @@ describe('a stack without a table bucket', () => {
     await lake.sync({ ...lake.ctx, tableBucket: undefined });
     lake.ctx.clock.advance(3_600_000);
     expect((await readStatus(lake.ctx)).attention).toMatchObject([{ kind: 'mirror_behind' }]);
+  });
+
+  it.each([
+    ['mirror_behind', (lake) => lake.sync(gated(lake.ctx, (send, name) => (/^tableB/.test(name) ? down() : send())))],
+    [
+      'mirror_stopped',
+      async (lake) => {
+        await lake.bucket.create('stock');
+        await lake.bucket.commitAs('stock', { properties: { 'lakegate.mirror': '{}' }, snapshots: [], refs: {} });
+        await lake.sync();
+      },
+    ],
+  ])('does not hide %s once it has one', async (kind, meetTrouble) => {
+    const lake = await copiedLake();
+    await lake.sync({ ...lake.ctx, tableBucket: undefined });
+    await meetTrouble(lake);
+    lake.ctx.clock.advance(3_600_000);
+    expect((await readStatus(lake.ctx)).attention).toMatchObject([{ kind }]);
+    await lake.restart();
+    await lake.follow();
+  });
+
+  it('says that a removal leaves the rows in the bucket that it had', async () => {
+    const lake = await copiedLake();
+    await lake.follow();
+    await lake.apply(contract(''));
+    const remove = (ctx) => removeMirror(ctx, 'stock', 's3tables', lake.deadline(), { dryRun: true });
+    expect(await remove(lake.ctx)).toBeUndefined();
+    expect(await remove({ ...lake.ctx, tableBucket: undefined })).toContain('stock stays there with all its rows');
   });
 
   it('is what a local one is, whatever bucket its environment names', () => {
