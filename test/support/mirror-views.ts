@@ -75,7 +75,7 @@ export const MIRROR_VIEWS = {
 export async function hudiSlicesView(
   objects: MemoryObjects,
   table: string,
-  counts = (_id: string, _time: string) => true,
+  counts: (fileId: string, time: string) => boolean = () => true,
 ) {
   const newest = new Map<string, string>();
   for (const name of await namesIn(objects, `_hudi/${table}/`)) {

@@ -24,8 +24,8 @@ export class MemoryTableBucket implements TableBucket {
   ) {}
 
   async get(name: string) {
-    const { compacts: _, ...table } = this.tables.get(name) ?? {};
-    return this.tables.has(name) ? (table as BucketTable) : undefined;
+    const table = this.tables.get(name);
+    return table && { ...table };
   }
 
   async create(name: string) {
