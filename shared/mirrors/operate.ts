@@ -25,8 +25,13 @@ export async function restartMirror(
       `${name} is not published to ${mirror}. Add it to publish in the contract.`,
     );
   }
-  const isAvailable = !record.unavailable && MIRRORS[mirror].isAvailable?.(ctx) !== false;
-  if (!isAvailable || !(record.stopped || record.lastError || (await auditMirror(ctx, name, record)).length > 0)) {
+  if (MIRRORS[mirror].isAvailable?.(ctx) === false) {
+    throw new UsageError(
+      'mirror_not_stopped',
+      `This stack lacks the service of the ${mirror} mirror, which no restart can mend.`,
+    );
+  }
+  if (!(record.stopped || record.lastError || (await auditMirror(ctx, name, record)).length > 0)) {
     throw new UsageError(
       'mirror_not_stopped',
       `The ${mirror} mirror of ${name} is neither stopped nor failing, and needs no restart.`,

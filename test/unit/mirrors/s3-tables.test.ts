@@ -349,6 +349,7 @@ describe('a stack without a table bucket', () => {
     expect(warnings).toEqual([expect.stringContaining('no table bucket')]);
     await lake.load('a', 'A,1');
     expect(await lake.sync(without)).toEqual({ hint: 'current', s3tables: 'unavailable' });
+    await expect(restartMirror(without, 'stock', 's3tables', lake.deadline())).rejects.toThrow('lacks the service');
     lake.ctx.clock.advance(3_600_000);
     expect([lake.ctx.events.sent.length > 0, (await readStatus(lake.ctx)).attention]).toEqual([true, []]);
     await lake.follow();
