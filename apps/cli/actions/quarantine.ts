@@ -144,7 +144,7 @@ export async function hold(id: string, options: OperatorOptions): Promise<void> 
   const file = nameOf(delivery);
   const steps: Step[] = [[`quarantine retry ${shortId(delivery.id)} --wait`, 'once the fault is mended']];
   print(
-    changed ? `${dryRun ? 'Would hold' : 'Held'} ${file}` : `Nothing to do: ${file} is ${delivery.state}`,
+    changed ? `${dryRun ? 'Would quarantine' : 'Quarantined'} ${file}` : `Nothing to do: ${file} is ${delivery.state}`,
     !dryRun && formatNextSteps(steps, options),
   );
 }

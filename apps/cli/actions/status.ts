@@ -92,7 +92,7 @@ function dayRows({ name, earlier, days, retired }: DatasetStatus): Cell[][] {
       files === 0 ? '' : { text: formatTally({ count: value, more: partial }), alignRight: true, style };
     const due: Cell = { text: deadline === undefined ? '' : formatTime(deadline), style: 'dim' };
     const label: Cell = {
-      text: state.replace('_', ' '),
+      text: state === 'held' ? 'quarantined or failed' : state.replace('_', ' '),
       style: state === 'loaded' && rejected > 0 ? 'yellow' : STYLES[state],
     };
     const counts = [count(files), count(rows), count(rejected, rejected > 0 ? 'yellow' : 'dim')];

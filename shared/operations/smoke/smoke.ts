@@ -23,7 +23,7 @@ export const SMOKE_STEPS = {
   read: 'the table holds its rows',
   correct: 'new bytes under the same key replace them',
   resend: 'the same bytes under another key load nothing',
-  quarantine: 'a bad file is held with its report, and loads nothing',
+  quarantine: 'a bad file is quarantined with its report, and loads nothing',
   replay: 'it loads from the raw zone once the contract allows it',
   mirror: 'the version hint is written, and the events are sent',
   retire: 'the scratch dataset is closed',

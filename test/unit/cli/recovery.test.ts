@@ -37,7 +37,7 @@ test('status leads from a commit that keeps failing to its error, and to hold', 
   const id = upload.id.slice(0, 8);
   expect(await lakegate('status')).toMatchObject({ code: 1, out: expect.stringContaining(`deliveries show ${id}`) });
   expect((await lakegate(`deliveries show ${id}`)).out).toMatch(/Denied[^]*deliveries hold/);
-  expect((await lakegate(`deliveries hold ${id} --reason stuck`)).out).toContain(`Held ${id}`);
+  expect((await lakegate(`deliveries hold ${id} --reason stuck`)).out).toContain(`Quarantined ${id}`);
   expect((await lakegate(`quarantine show ${id}`)).out).toContain('Retry it to load it.');
 });
 
