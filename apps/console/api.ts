@@ -47,16 +47,16 @@ export const INPUTS = {
   deadLetters: nothing,
   export: byId,
   resolveQuarantined: z.object({ action: z.enum(['retry', 'release', 'discard']), ...resolution }),
-  holdDelivery: byId.extend({ reason: resolution.reason }),
+  holdDelivery: byId.extend({ reason }),
   resolveDeadLetters: z.object({ action: z.enum(['replay', 'discard']), ...resolution }),
   actOnDeliveries: z.object({
     action: z.enum(DELIVERY_ACTIONS),
     seen: z.array(byId.extend({ stamp: text })).min(1),
-    reason: resolution.reason,
+    reason,
   }),
   actOnDeadLetters: z.object({ action: z.enum(['replay', 'discard']), ...resolution }),
-  resolveBatch: byId.extend({ action: z.enum(['close', 'discard']), reason: resolution.reason }),
-  dismissDate: z.object({ dataset: text, date: z.iso.date(), reason: resolution.reason }),
+  resolveBatch: byId.extend({ action: z.enum(['close', 'discard']), stamp: text.optional(), reason }),
+  dismissDate: z.object({ dataset: text, date: z.iso.date(), reason }),
   drop: z.object({ dataset: text, name: text }),
 };
 

@@ -48,6 +48,11 @@ export function stampOf({ timeline, generation, state }: Delivery): string {
   return `${timeline.at(-1)?.at}-${generation}-${state}`;
 }
 
+/** Of an incomplete batch. Its id will not do: a batch that is sent again to the same folder has the same one. */
+export function batchStampOf({ since, waiting, lacks }: { since: number; waiting: number; lacks: unknown[] }): string {
+  return `${since}-${waiting}-${lacks.length}`;
+}
+
 /** What has happened to a delivery since it had this stamp, if anything has. */
 export function changeSince(delivery: Delivery, stamp: string): string | undefined {
   if (stampOf(delivery) === stamp) return undefined;

@@ -204,6 +204,39 @@ test('files are chosen by keyboard and by range, and a fault halfway loses neith
   expect(ana.faults.splice(0)).toEqual([expect.stringContaining('503')]);
 });
 
+test('a retry of all that match leaves out the files that were discarded before', async () => {
+  const { page, button, dialog, result } = ana;
+  await page.goto('/deliveries?search=york');
+  await button('Select all 28').click();
+  await button('Retry 4…').click();
+  await dialog.getByText('24 left out').click();
+  expect(await dialog.getByText('It was discarded.').count()).toBe(3);
+  await confirm(ana, 'Retry');
+  await result.getByText('4 still quarantined').waitFor();
+  expect(await stateOf(sale(1, 'york'))).toBe('discarded');
+});
+
+test('the dead letters say when some are hidden, and when there are too many to list', async () => {
+  const { page, button, see, names } = ana;
+  const { queues, settings } = morning.lake.ctx;
+  const { deadLetter } = settings.queues;
+  const [taken] = await queues.receive(deadLetter, { max: 1, visibilitySeconds: 600 });
+  await page.goto('/dead-letters');
+  await see('Someone else is working on about 1 message');
+  await screenshots(page, 'dead-letters-hidden', { maxHeight: 600 });
+  await queues.setVisibility(deadLetter, taken.receipt, 0);
+  await button('Look again').click();
+  await page.getByText('This list may lack some').waitFor({ state: 'detached' });
+
+  await queues.send(deadLetter, Array(1000).fill('junk'));
+  await page.reload();
+  await Promise.all([see('There are too many to list'), see('1 to 50 of 57 dead letters')]);
+  expect((await names())[0]).toBe('clicks/part-001.csv');
+  expect(await page.getByRole('button', { name: 'Replay all' }).count()).toBe(0);
+  await screenshots(page, 'dead-letters-too-many', { maxHeight: 600 });
+  queues.messages(deadLetter).splice(-1000);
+});
+
 test('a failed file is replayed from its own page', async () => {
   const { page, button, see } = ana;
   await page.goto(pageOf('clicks/part-057.csv'));

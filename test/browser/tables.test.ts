@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Browser, Page } from 'playwright-core';
+import type { Browser, Page, Route } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { serveConsole } from '../../apps/console/server/console.js';
 import { wakeBatches } from '../../shared/ledger/messages.js';
@@ -201,6 +201,25 @@ describe('the contract', () => {
     await see('resend: replace');
   });
 
+  test('is checked one text at a time, however long a check takes', async () => {
+    const asked: Route[] = [];
+    await page.route('/api/checkContract', (route) => void asked.push(route));
+    await page.goto('/tables/orders/contract');
+    await expect.poll(() => asked.length, { timeout: 30_000 }).toBe(1);
+    for (const key of ['one', 'two']) {
+      await writeContract(page, `${ORDERS}${key}: 1`);
+      // Timers fire in order, so the editor's pause has ended by then.
+      await page.evaluate('new Promise((resolve) => setTimeout(resolve, 500))');
+    }
+    expect(asked).toHaveLength(1);
+    await asked[0].continue();
+    await expect.poll(() => asked.length, { timeout: 30_000 }).toBe(2);
+    expect(asked[1].request().postData()).toContain('two: 1');
+    await asked[1].continue();
+    await page.unroute('/api/checkContract');
+    await button('Discard edits').click();
+  });
+
   test('warns of a drop, is saved in its file, and is reverted', async () => {
     const edited = ORDERS.replace(/.*customer.*\n/, '');
     await page.goto('/tables/orders/contract');
@@ -234,9 +253,17 @@ test('a batch shows what it lacks, and is loaded as it stands', async () => {
   ]);
   expect(await textsOf('ul[aria-label=Has] li')).toContain('exports/run-7/a.csv 2 rows');
   await expectToFitAPhone('batches');
+  await button('Discard batch…').click();
+  await page.getByLabel('Reason').fill('too little came');
+  await deliver(lake.context, 'exports/run-7/d.csv', 'id\n4\n');
+  await button('Discard batch').click();
+  await see('the batch has gained or lost a part');
+  expectRefusals(409);
+  await button('Cancel').click();
+  await page.getByRole('list', { name: 'Has' }).getByText('d.csv').waitFor();
   await confirm('Load as it stands', 'the vendor lost the rest');
   await see('No batch is waiting');
-  expect(await idsIn(lake.context, 'exports')).toEqual([1, 2, 3]);
+  expect(await idsIn(lake.context, 'exports')).toEqual([1, 2, 3, 4]);
 });
 
 test('dates are shown by store, with the gaps first', async () => {
@@ -258,7 +285,9 @@ test('a stalled commit shows its error, and its file is taken out of the way', a
   await link('See why').click();
   await see(DENIED);
   await expectToFitAPhone('stalled');
-  await confirm('Quarantine', 'to let the others load');
+  await button('Quarantine…').click();
+  await page.getByLabel('Reason', { exact: true }).fill('to let the others load');
+  await button('Quarantine').click();
   await see('Nothing has stalled');
 });
 

@@ -23,13 +23,27 @@ export async function checkBatch(
   conversion: ConvertOptions,
   convert: Convert,
 ): Promise<Pick<Conversion, 'report' | 'output'>> {
+  const file = conversion.contract.columns.some(({ unique }) => unique) ? await conversion.scratch.create() : undefined;
+  try {
+    return await checkParts(files, areKeysGiven, conversion, convert, file && new ParquetCopies(file));
+  } finally {
+    await file?.discard();
+  }
+}
+
+async function checkParts(
+  files: { path: string; key: string }[],
+  areKeysGiven: boolean,
+  conversion: ConvertOptions,
+  convert: Convert,
+  copies: ParquetCopies | undefined,
+): Promise<Pick<Conversion, 'report' | 'output'>> {
   const { contract, layout, scratch, limits } = conversion;
   const isMarker = (key: string): boolean =>
     sourcesOf(contract).some((source) => isMarkerKey({ ...source, match: '**' }, key.replace(/^[./]+/, '')));
   const parts = files
     .filter(({ key }) => !isIgnoredKey(key) && !isMarker(key))
     .map((file, index) => ({ ...file, id: `check-${index + 1}` }));
-  const copies = contract.columns.some(({ unique }) => unique) ? new ParquetCopies(await scratch.create()) : undefined;
   const results: Pick<Conversion, 'report' | 'output'>[] = [];
   for (const { path, key, id } of parts) {
     const how = underKey(conversion, key, areKeysGiven);

@@ -100,6 +100,7 @@ export interface RowSpool {
   /** An output that also keeps its rows here. */
   copying<T>(output: RowOutput<T>, newColumns: NewColumn[]): RowOutput<T>;
   print(): Promise<void>;
+  discard(): Promise<void>;
 }
 
 /** Rows wait on disk for the verdict: a later line can quarantine the file, or make it be read again. */
@@ -131,7 +132,7 @@ export function createRowSpool(
       for (let start = 0; file && start < file.size; start += MB) {
         await printChunk(await file.read(start, Math.min(start + MB, file.size)));
       }
-      await discard();
     },
+    discard,
   };
 }

@@ -83,6 +83,7 @@ export async function check(paths: string[], options: CheckOptions): Promise<voi
   const published = await folder?.publish((output ?? []).map(({ location }) => location));
   if (report.verdict !== 'accepted') process.exitCode = EXIT.negative;
   else for (const spool of spools) await spool.print();
+  for (const spool of spools) await spool.discard();
   const stream = options.rows ? process.stderr : process.stdout;
   stream.write(options.json ? jsonLine(report) : `${formatReport(report, stream)}\n${formatPublished(published)}`);
 }

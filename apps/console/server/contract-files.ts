@@ -39,7 +39,9 @@ async function yamlFilesIn(folder: string): Promise<string[]> {
 /** It is not parsed, since a file that someone is in the middle of editing is still that dataset's. */
 async function fileOf(dataset: string, paths: string[]): Promise<{ path: string; text: string } | undefined> {
   for (const path of paths) {
-    const text = await readFile(path, 'utf8').catch(() => '');
+    // A contract may have been applied from a pipe, such as /dev/stdin, and reading that here would never end.
+    const entry = await stat(path).catch(() => undefined);
+    const text = entry?.isFile() ? await readFile(path, 'utf8').catch(() => '') : '';
     if (/^[\s{]*["']?dataset["']?\s*:\s*["']?([\w-]+)/m.exec(text)?.[1] === dataset) return { path, text };
   }
   return undefined;

@@ -1,4 +1,5 @@
 import { mapConcurrent } from '../../../shared/core/concurrent.js';
+import { batchStampOf } from '../../../shared/core/delivery-actions.js';
 import type { Delivery, Operator } from '../../../shared/core/delivery.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import { findCorrection } from '../../../shared/ingest/corrections.js';
@@ -6,7 +7,7 @@ import type { Context } from '../../../shared/ledger/context.js';
 import { getDeliveries } from '../../../shared/ledger/deliveries.js';
 import { pageDeliveries } from '../../../shared/ledger/delivery-lists.js';
 import { REQUEST_CONCURRENCY } from '../../../shared/ledger/lake-objects.js';
-import { listBatches, closeBatch, discardBatch } from '../../../shared/operations/deliveries/batches.js';
+import { listBatches, closeBatch, discardBatch, showBatch } from '../../../shared/operations/deliveries/batches.js';
 import { actOnDeadLetters, actOnDeliveries } from '../../../shared/operations/deliveries/bulk.js';
 import {
   discardDeadLetters,
@@ -73,8 +74,17 @@ export const CHANGES: Changers = {
     const operator = operatorFor(input, session);
     return inTurn(() => resolve(ctx, input.ids, operator));
   },
-  resolveBatch: async (ctx, input, session) =>
-    (await (input.action === 'close' ? closeBatch : discardBatch)(ctx, input.id, operatorFor(input, session))).batch,
+  resolveBatch: async (ctx, input, session) => {
+    const { action, id, stamp } = input;
+    const operator = operatorFor(input, session);
+    if (stamp !== undefined && stamp !== batchStampOf(await showBatch(ctx, id))) {
+      throw new UsageError(
+        'wrong_state',
+        'Nothing was done: the batch has gained or lost a part meanwhile. Look again.',
+      );
+    }
+    return (await (action === 'close' ? closeBatch : discardBatch)(ctx, id, operator)).batch;
+  },
   dismissDate: (ctx, { dataset, date, reason }, { actor }) =>
     dismissDates(ctx, dataset, { date }, { actor, note: reason }),
 };

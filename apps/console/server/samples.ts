@@ -1,9 +1,11 @@
 // Onboarding: a contract is inferred from a sample, and the sample is checked again under each edit of it.
 import { randomUUID } from 'node:crypto';
+import type { Note } from '../../../shared/contract/finding.js';
 import { delimiterFault, encodingFault } from '../../../shared/contract/format.js';
 import { baseFolderOf, sourceOfKey } from '../../../shared/contract/keys.js';
 import { sourcesOf, type Contract } from '../../../shared/contract/model.js';
 import { storedColumns } from '../../../shared/contract/protection.js';
+import { readYaml } from '../../../shared/contract/yaml-file.js';
 import { formatColumnType } from '../../../shared/core/column-type.js';
 import { UsageError } from '../../../shared/core/errors.js';
 import { memoryFile } from '../../../shared/core/memory-file.js';
@@ -63,6 +65,8 @@ export async function previewSample(ctx: Context, input: TableInput<'previewSamp
     (await readPointer(ctx, dataset)) ? `There is already a table named ${dataset}. Choose another name.` : undefined,
   );
   if (!contract) return notes;
+  const errors = quotedValuesIn(input.text, contract);
+  if (errors.length > 0) return { ...notes, errors };
   const key = input.key ?? baseFolderOf(sourcesOf(contract)[0]) + sample.name;
   const shown = await convert(ctx, sample, contract, key);
   // A file that is quarantined gives no rows, and the good ones help to judge the contract.
@@ -70,6 +74,16 @@ export async function previewSample(ctx: Context, input: TableInput<'previewSamp
   const hasLostRows = shown.report.verdict === 'quarantined' && shown.report.rows_rejected > 0;
   const { columns, rows } = hasLostRows ? await convert(ctx, sample, lenient, key) : shown;
   return { ...notes, outcome: { dataset: contract.dataset, key, report: shown.report, columns, rows } };
+}
+
+/** Inference may quote a value beside its column, and no version of a contract can be deleted or erased. */
+function quotedValuesIn(text: string, { columns }: Contract): Note[] {
+  const [yaml, lines] = [readYaml(text), text.split('\n')];
+  return columns.flatMap(({ name, protect }, at) => {
+    const line = yaml.lineOf(['columns', at]);
+    const message = `"${name}" is protected, but its comment quotes a value, which would be kept for good. Delete the comment.`;
+    return protect && /\}\s+#.*"/.test(lines[line - 1]) ? { line, message } : [];
+  });
 }
 
 export function dropSample(ctx: Context, { id, key }: TableInput<'dropSample'>): Promise<Drop> {

@@ -72,6 +72,7 @@ const SURVEY_WAIT_MS = 8000;
 
 const GONE = 'It was replayed or discarded in the meantime.';
 const NO_FILE = 'It names no file, so there is nothing to replay. Discard it.';
+const OTHER_FILES = 'Its message names other files too. Discard the dead letter, if that is meant for them all.';
 
 export async function listDeadLetters(ctx: Context, selection: Selection = 'all'): Promise<DeadLetter[]> {
   return select((await pageDeadLetters(ctx)).letters, selection);
@@ -145,7 +146,7 @@ export function replayDeadLetters(ctx: Context, selection: Selection, options: R
 
 /** A file that never reached the ledger gets its delivery now, or the sweep would take its event for lost and load it. */
 export function discardDeadLetters(ctx: Context, selection: Selection, options: ResolveOptions): Promise<DeadLetter[]> {
-  return resolve(ctx, selection, options, async (letter, operator) => {
+  const discard = async (letter: DeadLetter, operator: Operator): Promise<void> => {
     for (const { delivery, state } of knownFiles(letter)) {
       // One that had failed and is now validating has just been replayed by someone else.
       await close(ctx, delivery, state === 'failed' ? isIn('failed') : isIn('failed', 'validating'), operator);
@@ -156,7 +157,16 @@ export function discardDeadLetters(ctx: Context, selection: Selection, options: 
     const discardedAt = ctx.clock.now();
     const record: DiscardedLetter = { ...letter, body: clip(letter.body, MAX_KEPT_BODY), ...operator, discardedAt };
     await ctx.items.write(putItem({ pk: DISCARDED, sk: placeOf({ ...letter, sentAt: discardedAt }) }, record));
-  });
+  };
+  // Whoever chose a file by its delivery has not seen the others that its message names.
+  const seen = seenIn(selection);
+  return resolve(ctx, selection, options, discard, ({ id, files }) =>
+    seen && !seen.has(id) && files.some(({ delivery }) => !seen.has(delivery)) ? OTHER_FILES : undefined,
+  );
+}
+
+function seenIn(selection: Selection): Set<string> | undefined {
+  return selection !== 'all' && 'seen' in selection ? new Set(selection.seen) : undefined;
 }
 
 function knownFiles({ files }: DeadLetter): DeadLetter['files'] {
@@ -183,7 +193,7 @@ async function resolve(
   selection: Selection,
   { dryRun, ratePerSecond, onProgress, onWait, onSkip, ...operator }: ResolveOptions,
   act: (letter: DeadLetter, operator: Operator) => Promise<void>,
-  obstacleTo?: (letter: DeadLetter) => string | undefined,
+  obstacleTo: (letter: DeadLetter) => string | undefined,
 ): Promise<DeadLetter[]> {
   const hidden = new HiddenMessages(ctx, ctx.settings.queues.deadLetter);
   try {
@@ -192,9 +202,11 @@ async function resolve(
       const message = `Another command is hiding ${plural(unseen, 'dead letter')}, so nothing was done. Try again once it has ended.`;
       throw new InfraError('dead_letters_hidden', message);
     }
+    const seen = seenIn(selection);
     const letters = select(await describe(ctx, hidden.messages()), selection, onSkip).filter((letter) => {
-      const why = obstacleTo?.(letter);
-      if (why) onSkip?.({ id: letter.id, why });
+      const why = obstacleTo(letter);
+      const chosenAs = seen ? idsOf(letter).filter((id) => seen.has(id)) : [letter.id];
+      if (why) for (const id of new Set(chosenAs)) onSkip?.({ id, why });
       return !why;
     });
     for (const [index, letter] of dryRun ? [] : letters.entries()) {

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -132,6 +133,14 @@ describe("a contract's file", () => {
     expect(content()).toContain('# again');
   });
 
+  it.skipIf(process.platform === 'win32')('is not looked for in a pipe that it was applied from', async () => {
+    const { lake, folder } = await withFile(CONTRACT);
+    const pipe = join(folder, 'pipe');
+    execFileSync('mkfifo', [pipe]);
+    await applyContract(lake.ctx, { name: pipe, text: edited }, { localFile: pipe });
+    expect(await routesOf(lake)('revertContract', { to: 1 })).not.toHaveProperty('file');
+  });
+
   it('keeps edits that were never applied, and a fault in writing does not hide the apply', async () => {
     const { lake, folder, content } = await withFile(`${CONTRACT}owner: [half`);
     const ask = routesOf(lake, { contracts: folder });
@@ -180,6 +189,21 @@ columns:
     });
     const { report } = (await ask('previewSample', { id, text, key: 'elsewhere/a.csv' })).outcome;
     expect(report.problems[0].code).toBe('key_not_matched');
+  });
+
+  it('refuses a contract that quotes a value of a protected column', async () => {
+    const ask = routesOf(await memoryLake(CONTRACT));
+    const { id } = keepSample('cards.csv', Buffer.from('id,card\n1,004111\n2,005222\n'));
+    const { contract } = await ask('inferSample', { id, name: undefined });
+    const text = contract.replace('name: card,', 'name: card, protect: hash,');
+    const line = 1 + text.split('\n').findIndex((each) => each.includes('004111'));
+    expect(await ask('previewSample', { id, text })).toEqual({
+      errors: [{ line, message: expect.stringContaining('"card" is protected') }],
+      warnings: [],
+    });
+    const preview = await ask('previewSample', { id, text: text.replace(/ # codes.*/, '') });
+    expect(preview.outcome.rows).toHaveLength(2);
+    expect(JSON.stringify(preview)).not.toContain('004111');
   });
 
   it("finds each CHECK however it is wrapped, and takes no comment of the user's with it", () => {

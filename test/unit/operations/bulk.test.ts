@@ -120,6 +120,21 @@ describe('dead letters', () => {
     expect(lake.ctx.queues.messages('dead-letter')).toMatchObject([{ body: 'junk' }]);
   });
 
+  it('keep a message when only one of its files was seen and is discarded', async () => {
+    const lake = await afterOutage(2);
+    const queue = lake.ctx.queues.messages('dead-letter');
+    const Records = queue.splice(0, 2).flatMap(({ body }) => JSON.parse(body).Records);
+    await lake.ctx.queues.send('dead-letter', [JSON.stringify({ Records })]);
+    const failed = await listDeliveries(lake.ctx);
+    expect(await actOnDeliveries(lake.ctx, 'discard', [seen(failed[0])], ANA)).toEqual({
+      done: [],
+      skipped: [{ id: failed[0].id, why: expect.stringContaining('names other files too') }],
+    });
+    expect(await lake.states(...failed)).toEqual(['failed', 'failed']);
+    await actOnDeliveries(lake.ctx, 'discard', failed.map(seen), ANA);
+    expect([await lake.states(...failed), queue.length]).toEqual([['discarded', 'discarded'], 1]);
+  });
+
   it('are all shown to each of two readers at once, in whatever order the queue answers', async () => {
     const lake = await afterOutage(25);
     const { letters } = await surveyDeadLetters(lake.ctx, 100);

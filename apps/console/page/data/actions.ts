@@ -40,6 +40,7 @@ export const VERBS: Record<DeliveryAction, { label: string; doing: string; done:
 
 const PER_REQUEST = 50;
 const QUOTED_LENGTH = 60;
+const DISCARDED = 'It was discarded. To load it after all, choose only discarded files.';
 
 export const question = new Store<ActionRequest | undefined>(undefined);
 export const reports = new Store<ActionReport[]>([]);
@@ -69,6 +70,18 @@ export function obstacleFor(action: DeliveryAction, target: Target): string | un
   if (!isLetter(target)) return obstacleTo(action, target);
   if (action === 'replay') return target.files.length > 0 ? undefined : 'It names no file.';
   return action === 'discard' ? undefined : 'It is a dead letter.';
+}
+
+/** Those that the action leaves out, each with the reason. A discarded file is never swept in with the others. */
+export function leftOutOf(action: DeliveryAction, targets: Target[]): Map<Target, string> {
+  const hasOthers = targets.some((target) => !isDiscarded(target) && !obstacleFor(action, target));
+  const whyNot = (target: Target): string | undefined =>
+    obstacleFor(action, target) ?? (hasOthers && isDiscarded(target) ? DISCARDED : undefined);
+  return new Map(targets.flatMap((target) => (whyNot(target) ? [[target, whyNot(target)!]] : [])));
+}
+
+export function isDiscarded(target: Target): boolean {
+  return !isLetter(target) && target.state === 'discarded';
 }
 
 /** Never rejects: a fault goes in the report. */

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef } from 'preact/hooks';
 import { DELIVERY_ACTIONS } from '../../../../shared/core/delivery-actions.js';
 import { formatCount, harmless } from '../../../../shared/core/wording.js';
-import { nameOf, obstacleFor, type Target } from '../data/actions.js';
+import { leftOutOf, nameOf, type Target } from '../data/actions.js';
 import { useAction } from '../data/hooks.js';
 import { Store, useStore } from '../data/store.js';
 import { ActOn } from './act-on.js';
@@ -92,7 +92,7 @@ function Bar<T extends Target>({ scope, summary, total, readAll, targets }: Prop
   const replace = (all: Target[]): void => selection.set({ scope, chosen: new Map(all.map((one) => [one.id, one])) });
   const offers = DELIVERY_ACTIONS.map((action) => ({
     action,
-    count: targets.filter((target) => !obstacleFor(action, target)).length,
+    count: targets.length - leftOutOf(action, targets).size,
   })).filter(({ count }) => count > 0);
   const selectAll = total === undefined ? 'Select all that match' : `Select all ${formatCount(total)}`;
   return (

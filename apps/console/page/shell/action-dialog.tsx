@@ -4,9 +4,10 @@ import type { DeliveryAction } from '../../../../shared/core/delivery-actions.js
 import { formatCount } from '../../../../shared/core/wording.js';
 import {
   countOf,
+  isDiscarded,
   isLetter,
+  leftOutOf,
   nameOf,
-  obstacleFor,
   perform,
   question,
   VERBS,
@@ -47,8 +48,8 @@ function close(): void {
 
 function ActionQuestion({ request }: { request: ActionRequest }): VNode {
   const { action } = request;
-  const suited = request.targets.filter((target) => !obstacleFor(action, target));
-  const unsuited = request.targets.filter((target) => obstacleFor(action, target));
+  const leftOut = leftOutOf(action, request.targets);
+  const suited = request.targets.filter((target) => !leftOut.has(target));
   const mayDouble = action === 'retry' || action === 'release';
   const ids = mayDouble ? suited.map(({ id }) => id) : [];
   const { data: warnings, error } = useLive('', (signal) => readCorrections(ids, signal), { version: 0 });
@@ -56,7 +57,7 @@ function ActionQuestion({ request }: { request: ActionRequest }): VNode {
   const corrected = suited.filter(({ id }) => warnings?.has(id));
   const targets = takesCorrected ? suited : suited.filter(({ id }) => !warnings?.has(id));
   const noteOn = (target: Target): string | undefined =>
-    !isLetter(target) && target.state === 'discarded' ? 'It was discarded earlier.' : undefined;
+    isDiscarded(target) ? 'It was discarded earlier.' : undefined;
 
   const count = countOf(targets.length, suited);
   return (
@@ -86,13 +87,10 @@ function ActionQuestion({ request }: { request: ActionRequest }): VNode {
               </label>
             </div>
           )}
-          {unsuited.length > 0 && (
+          {leftOut.size > 0 && (
             <details>
-              <summary class="muted">
-                {formatCount(unsuited.length)} left out, because this cannot work on{' '}
-                {unsuited.length > 1 ? 'them' : 'it'}
-              </summary>
-              <Names of={unsuited.map((target) => ({ name: nameOf(target), note: obstacleFor(action, target) }))} />
+              <summary class="muted">{formatCount(leftOut.size)} left out</summary>
+              <Names of={[...leftOut].map(([target, note]) => ({ name: nameOf(target), note }))} />
             </details>
           )}
         </>

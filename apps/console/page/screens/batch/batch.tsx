@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { batchStampOf } from '../../../../../shared/core/delivery-actions.js';
 import type { Lack } from '../../../../../shared/core/lack.js';
 import { harmless, plural } from '../../../../../shared/core/wording.js';
 import type { BatchDetail } from '../../../../../shared/operations/deliveries/batches.js';
@@ -94,7 +95,9 @@ function Members({ title, members, none }: { title: string; members: BatchDetail
   );
 }
 
-function Actions({ batch: { id, name, lacks } }: { batch: BatchDetail }): VNode {
+function Actions({ batch }: { batch: BatchDetail }): VNode {
+  const { id, name, lacks } = batch;
+  const stamp = batchStampOf(batch);
   const named = (
     <strong>
       <Text>{name}</Text>
@@ -106,7 +109,7 @@ function Actions({ batch: { id, name, lacks } }: { batch: BatchDetail }): VNode 
         label="Load as it stands"
         question="Load this batch as it stands?"
         isDestructive
-        act={(reason) => change('resolveBatch', { action: 'close', id, reason })}
+        act={(reason) => change('resolveBatch', { action: 'close', id, stamp, reason })}
       >
         {named} will be loaded {lacks.length > 0 ? `without the ${plural(lacks.length, 'file')} that it lacks` : 'now'},
         and everyone who reads the table will see its rows.
@@ -115,7 +118,7 @@ function Actions({ batch: { id, name, lacks } }: { batch: BatchDetail }): VNode 
         label="Discard batch"
         question="Discard this batch?"
         isDestructive
-        act={(reason) => change('resolveBatch', { action: 'discard', id, reason })}
+        act={(reason) => change('resolveBatch', { action: 'discard', id, stamp, reason })}
       >
         The waiting parts of {named} will be closed without being loaded. The table keeps what it has.
       </ConfirmButton>

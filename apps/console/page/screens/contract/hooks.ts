@@ -1,4 +1,4 @@
-import { useContext, useEffect, useState } from 'preact/hooks';
+import { useContext, useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../../../shared/core/errors.js';
 import type { Changes, Input } from '../../../api.js';
 import { ask } from '../../data/client.js';
@@ -20,16 +20,19 @@ export function useAnswer<Name extends 'checkContract' | 'previewSample'>(
 ): Answer<Changes[Name]> {
   const key = JSON.stringify(input);
   const [last, setLast] = useState<{ key: string; data?: Changes[Name]; error?: string }>();
+  // One at a time: a large sample takes longer to check than a pause lasts, and the server cannot be told to stop.
+  const turn = useRef(Promise.resolve());
   useEffect(() => {
     let isWanted = true;
     async function load(): Promise<void> {
+      if (!isWanted) return;
       const outcome = await ask(name, input).then(
         (data) => ({ data }),
         (error: unknown) => ({ error: messageOf(error) }),
       );
       if (isWanted) setLast({ key, ...outcome });
     }
-    const timer = setTimeout(() => void load(), last ? TYPING_PAUSE_MS : 0);
+    const timer = setTimeout(() => (turn.current = turn.current.then(load)), last ? TYPING_PAUSE_MS : 0);
     return () => {
       isWanted = false;
       clearTimeout(timer);

@@ -54,6 +54,7 @@ function StallCard({ name, stall }: { name: string; stall: Stall }): VNode {
         <ConfirmButton
           label="Quarantine"
           question="Quarantine this file?"
+          isDestructive
           act={(reason) => change('holdDelivery', { id: delivery, reason })}
         >
           <strong>
