@@ -337,6 +337,10 @@ test('uploads go on, and stay listed, when Drop is left or reloaded', async () =
     await Promise.all([see('2 rows loaded into clicks'), see('1 of 1 row broke the contract')]);
   }
   await screenshots(page, 'drop');
+  await ana.field('Dataset').selectOption('parts');
+  await see('Drop files for parts here');
+  await page.setInputFiles('input[type=file]', [file('part-1.csv', 'id\n2\n')]);
+  await see('waits for the rest of its batch');
 });
 
 test("the calendar's dates stay in view above their days, and a superseded day does not show as loaded", async () => {

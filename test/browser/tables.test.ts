@@ -269,7 +269,11 @@ test('a batch shows what it lacks, and is loaded as it stands', async () => {
 test('dates are shown by store, with the gaps first', async () => {
   await page.goto('/tables/tills/dates');
   expect(await textsOf('.senders tbody th')).toEqual(['ely', 'york', 'bath', 'derby', 'hull']);
-  for (const cell of [`york, ${dateAgo(1)}: Late`, `bath, ${dateAgo(0)}: Loaded`, `hull, ${dateAgo(0)}: Not due yet`]) {
+  for (const cell of [
+    `york, ${dateAgo(1)}: Late`,
+    `bath, ${dateAgo(0)}: Loaded`,
+    `hull, ${dateAgo(0)}: Absent, not due`,
+  ]) {
     await link(`store ${cell}`).waitFor();
   }
   await expectToFitAPhone('dates');
@@ -357,7 +361,7 @@ test('a dataset is made from a sample: its rows follow the contract, and each CH
   expect(await button('Create table…').isDisabled()).toBe(true);
   await expectToFitAPhone('onboard');
 
-  await button('Infer again…').click();
+  await button('Answer…').click();
   await page.getByLabel('Date order').selectOption('mdy');
   await screenshots(page, 'onboard-hints');
   await button('Infer').click();
@@ -373,7 +377,7 @@ test('a dataset is made from a sample: its rows follow the contract, and each CH
   await screenshots(page, 'onboard-rejected');
   await writeContract(page, `# CHECK: Is a refund ever negative?\n${draft}`);
   await page.reload();
-  await button('Settle').click();
+  await button('Settle as it is').click();
   await button('Create table…').click();
   await button('Apply').click();
   await see('The table returns is ready for files');

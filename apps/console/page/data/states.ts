@@ -38,3 +38,8 @@ export function lookOf({ state, rows }: Delivery): Look {
 export function isBusy(state?: DeliveryState): boolean {
   return state !== undefined && STATE_LOOKS[state].tone === 'busy';
 }
+
+/** Its verdict is moments away. A file that was just sent may have no delivery yet, and a part may wait for hours. */
+export function isUnderWay(state?: DeliveryState): boolean {
+  return state === undefined || (isBusy(state) && state !== 'waiting');
+}

@@ -6,7 +6,7 @@ import type { Status } from '../../../../shared/operations/status/status.js';
 import { formatSize } from '../data/format.js';
 import { PAUSE_MS, useLive, type Reading } from '../data/hooks.js';
 import { deliveryLink, hereWith, navigate, rowsOfDeliveryLink, type Place } from '../data/location.js';
-import { isBusy, lookOf, STEP_LOOKS } from '../data/states.js';
+import { isUnderWay, lookOf, STEP_LOOKS } from '../data/states.js';
 import { useStore } from '../data/store.js';
 import { clearFinished, dropFiles, isSending, readUploaded, uploads, type Upload } from '../data/uploads.js';
 import { Choice, type Option } from '../parts/controls.js';
@@ -60,9 +60,7 @@ export function DropScreen({ query, status }: Pick<Place, 'query'> & { status: R
 function Uploads(): VNode | null {
   const all = useStore(uploads);
   const pause = (found?: Map<string, Delivery>): number => {
-    const isOpen = uploads.value.some(
-      ({ error, delivery = '' }) => !error && isBusy(found?.get(delivery)?.state ?? 'validating'),
-    );
+    const isOpen = uploads.value.some(({ error, delivery = '' }) => !error && isUnderWay(found?.get(delivery)?.state));
     return PAUSE_MS[isOpen ? 'busy' : 'idle'];
   };
   const { data, error } = useLive('', readUploaded, { version: all[0]?.id, pause });
@@ -103,7 +101,7 @@ function Landing({ upload, delivery }: { upload: Upload; delivery?: Delivery }):
         )}
         {isSending(upload) && <progress aria-label="Uploading" value={sent} max={size} />}
         {dropped && <Steps delivery={delivery} />}
-        {delivery && !isBusy(delivery.state) && (
+        {delivery && !isUnderWay(delivery.state) && (
           <p>
             {headlineOf(delivery)}.{' '}
             <span class="muted">

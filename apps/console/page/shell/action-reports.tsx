@@ -17,7 +17,7 @@ import {
 import { readDeliveries } from '../data/deliveries.js';
 import { PAUSE_MS, useLive } from '../data/hooks.js';
 import { deliveryLink } from '../data/location.js';
-import { isBusy, STATE_LOOKS, type Tone } from '../data/states.js';
+import { isBusy, isUnderWay, STATE_LOOKS, type Tone } from '../data/states.js';
 import { useStore } from '../data/store.js';
 import { Icon } from '../parts/icon.js';
 import { Names, Text } from '../parts/text.js';
@@ -89,11 +89,6 @@ function Report({ report }: { report: ActionReport }): VNode {
 function linkTo(target: Target): string | undefined {
   const id = isLetter(target) ? target.files.find(({ state }) => state)?.delivery : target.id;
   return id && deliveryLink({ id });
-}
-
-/** A replayed file may have no delivery yet. */
-function isUnderWay(state?: DeliveryState): boolean {
-  return state === undefined || (isBusy(state) && state !== 'waiting');
 }
 
 /** Follows each delivery until it has its verdict, which then stands. */

@@ -13,12 +13,14 @@ interface Props {
   text: string;
   notes: Answer<Notes>;
   onText: (text: string) => void;
+  /** A button for the questions that are answered by inferring again. */
+  inferAgain?: VNode;
   /** The footer's remark and buttons. */
   children: ComponentChildren;
 }
 
 /** A contract's text, with help on its keys, and its faults and open questions by line. */
-export function ContractEditor({ title, text, notes, onText, children }: Props): VNode {
+export function ContractEditor({ title, text, notes, onText, inferAgain, children }: Props): VNode {
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<CodeMirror | undefined>(undefined);
   const [help, setHelp] = useState<KeyHelp>();
@@ -70,14 +72,17 @@ export function ContractEditor({ title, text, notes, onText, children }: Props):
             <p>
               <Text>{check.question}</Text>
             </p>
-            <button
-              class="button"
-              title="Removes this CHECK comment"
-              onClick={() => report.current(withoutComment(plain, check))}
-            >
-              <Icon name="check" />
-              Settle
-            </button>
+            <div class="actions">
+              {check.question.includes('infer again') && inferAgain}
+              <button
+                class="button"
+                title="Removes this CHECK comment, and changes nothing else"
+                onClick={() => report.current(withoutComment(plain, check))}
+              >
+                <Icon name="check" />
+                Settle as it is
+              </button>
+            </div>
           </li>
         ))}
       </ul>

@@ -37,12 +37,12 @@ interface Props {
   onInferred: (text: string, hints: Hints) => void;
 }
 
-export function InferAgainButton(props: Props): VNode {
+export function InferAgainButton({ label = 'Infer again', ...props }: Props & { label?: string }): VNode {
   const [isOpen, setIsOpen] = useState(false);
   return (
     <>
       <button class="button" onClick={() => setIsOpen(true)}>
-        Infer again…
+        {label}…
       </button>
       {isOpen && <HintsDialog {...props} onClose={() => setIsOpen(false)} />}
     </>

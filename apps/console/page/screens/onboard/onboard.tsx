@@ -13,7 +13,7 @@ import { Badge } from '../../parts/text.js';
 import { ContractEditor } from '../contract/editor.js';
 import { useAnswer, useDraft } from '../contract/hooks.js';
 import { Applied, ContractReview } from '../contract/review.js';
-import { InferAgainButton } from './hints.js';
+import { InferAgainButton, type Hints } from './hints.js';
 import { SamplePreview } from './preview.js';
 import { SamplePicker, type Sample } from './sample.js';
 
@@ -77,6 +77,11 @@ function Workbench({ draft, keep, onCreated }: WorkbenchProps): VNode {
     const { dataset, file } = await change('applyContract', request);
     onCreated({ ...draft, dataset, file, key: outcome!.key, isAccepted: outcome!.report.verdict === 'accepted' });
   }
+  const inference = {
+    id,
+    hints: draft.hints,
+    onInferred: (next: string, hints: Hints) => keep({ ...draft, hints, text: next }),
+  };
   const title = (
     <>
       <h2>Contract</h2>
@@ -87,12 +92,14 @@ function Workbench({ draft, keep, onCreated }: WorkbenchProps): VNode {
     <>
       {review.error && <Notice tone="bad" title="The table was not created" message={review.error} />}
       <div class="workbench">
-        <ContractEditor title={title} text={text} notes={answer} onText={(edited) => keep({ ...draft, text: edited })}>
-          <InferAgainButton
-            id={id}
-            hints={draft.hints}
-            onInferred={(next, hints) => keep({ ...draft, hints, text: next })}
-          />
+        <ContractEditor
+          title={title}
+          text={text}
+          notes={answer}
+          inferAgain={<InferAgainButton {...inference} label="Answer" />}
+          onText={(edited) => keep({ ...draft, text: edited })}
+        >
+          <InferAgainButton {...inference} />
           {open > 0 && <span class="muted">Settle {plural(open, 'question')} first.</span>}
           <button
             class="button primary"

@@ -19,7 +19,7 @@ const LOOKS: Record<Mark, Look & { icon?: IconName; isGap?: boolean }> = {
   failed: { label: 'Failed', tone: 'bad', icon: 'letter', isGap: true },
   late: { label: 'Late', tone: 'warn', icon: 'clock', isGap: true },
   dismissed: { label: 'Dismissed', tone: 'plain', icon: 'dash' },
-  not_due: { label: 'Not due yet', tone: 'plain' },
+  not_due: { label: 'Absent, not due', tone: 'plain' },
   none: { label: 'No file owed', tone: 'plain' },
 };
 
