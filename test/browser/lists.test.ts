@@ -221,8 +221,11 @@ test('the dead letters say when some are hidden, and when there are too many to 
   const { queues, settings } = morning.lake.ctx;
   const { deadLetter } = settings.queues;
   const [taken] = await queues.receive(deadLetter, { max: 1, visibilitySeconds: 600 });
+  const reads: string[] = [];
+  page.on('request', (request) => request.url().endsWith('api/deadLetters') && reads.push(request.url()));
   await page.goto('/dead-letters');
-  await see('Someone else is working on about 1 message');
+  await page.getByText('Someone else is working on about 1 message').waitFor({ timeout: 60_000 });
+  expect(reads).toHaveLength(1);
   await screenshots(page, 'dead-letters-hidden', { maxHeight: 600 });
   await queues.setVisibility(deadLetter, taken.receipt, 0);
   await button('Look again').click();

@@ -256,11 +256,11 @@ test('a batch shows what it lacks, and is loaded as it stands', async () => {
   await button('Discard batch…').click();
   await page.getByLabel('Reason').fill('too little came');
   await deliver(lake.context, 'exports/run-7/d.csv', 'id\n4\n');
+  await page.getByRole('list', { name: 'Has', includeHidden: true }).getByText('d.csv').waitFor();
   await button('Discard batch').click();
   await see('the batch has gained or lost a part');
   expectRefusals(409);
   await button('Cancel').click();
-  await page.getByRole('list', { name: 'Has' }).getByText('d.csv').waitFor();
   await confirm('Load as it stands', 'the vendor lost the rest');
   await see('No batch is waiting');
   expect(await idsIn(lake.context, 'exports')).toEqual([1, 2, 3, 4]);

@@ -74,7 +74,12 @@ function Screen({ place, status }: { place: Place; status: Reading<Status> }): V
     case 'quarantine/*':
       return <DeliveryScreen key={item} id={item} section={section} />;
     case 'dead-letters':
-      return <DeadLetters query={query} status={status.data} />;
+      // The list is read again when the status changes, and a read of the queue is slow, so it waits for the first.
+      return status.data || status.error ? (
+        <DeadLetters query={query} status={status.data} />
+      ) : (
+        <Loaded reading={status}>{() => null}</Loaded>
+      );
     case 'tables':
       return <Tables status={status.data} />;
     case 'onboard':

@@ -3,9 +3,9 @@ import { batchStampOf } from '../../../../../shared/core/delivery-actions.js';
 import type { Lack } from '../../../../../shared/core/lack.js';
 import { harmless, plural } from '../../../../../shared/core/wording.js';
 import type { BatchDetail } from '../../../../../shared/operations/deliveries/batches.js';
-import { change } from '../../data/client.js';
+import { change, read } from '../../data/client.js';
 import { formatTime } from '../../data/format.js';
-import { useRead } from '../../data/hooks.js';
+import { useLive } from '../../data/hooks.js';
 import { deliveryLink } from '../../data/location.js';
 import { STATE_LOOKS, type Look } from '../../data/states.js';
 import { ConfirmButton } from '../../parts/controls.js';
@@ -24,7 +24,11 @@ const PAUSE_MS = 10_000;
 
 /** The batches that a part waits in, or only the one with this id: what they lack, and the two ways to stop waiting. */
 export function Batches({ dataset, part, id }: { dataset: string; part: string; id?: string }): VNode {
-  const reading = useRead('batches', { dataset, part }, { pause: () => PAUSE_MS });
+  // The part that stands for a batch changes as others come, and that must not close a question that is open.
+  const reading = useLive(id ?? part, (signal) => read('batches', { dataset, part }, signal), {
+    version: part,
+    pause: () => PAUSE_MS,
+  });
   return (
     <Loaded reading={reading}>
       {(batches) => batches.map((batch) => (id ?? batch.id) === batch.id && <Batch key={batch.id} batch={batch} />)}

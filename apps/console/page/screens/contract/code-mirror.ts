@@ -44,7 +44,6 @@ export class CodeMirror {
         hoverTooltip(({ state }, at) => tooltipAt(state, at)),
         syntaxHighlighting(COLOURS),
         THEME,
-        EditorView.lineWrapping,
         EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
         EditorView.contentAttributes.of({ 'aria-label': 'Contract' }),
         EditorView.updateListener.of(({ state, docChanged, selectionSet }) => {
