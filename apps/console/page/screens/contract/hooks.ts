@@ -32,7 +32,7 @@ export function useAnswer<Name extends 'checkContract' | 'previewSample'>(
       );
       if (isWanted) setLast({ key, ...outcome });
     }
-    const timer = setTimeout(() => (turn.current = turn.current.then(load)), last ? TYPING_PAUSE_MS : 0);
+    const timer = setTimeout(() => void (turn.current = turn.current.then(load)), last ? TYPING_PAUSE_MS : 0);
     return () => {
       isWanted = false;
       clearTimeout(timer);
