@@ -41,15 +41,15 @@ describe('the fault simulation', () => {
     ],
     ['witnesses', 8, /a partition holds one delivery|no row is|the ledger agrees/],
     ['listing-after-404', 46, /every verdict has grounds/],
-    ['notice-with-verdict', 75, /every held delivery is alerted|a late part is alerted/],
+    ['notice-with-verdict', 42, /every held delivery is alerted|a late part is alerted/],
     ['whole-batch', 3, /readers see whole batches/],
-    ['waiting-roots', 9, /only a dead file is noted|every file that is needed exists/],
+    ['waiting-roots', 3, /only a dead file is noted|every file that is needed exists/],
     ['events-after-mirrors', 7, /no event comes before the mirrors/],
     ['mirror-condition', 7, /only another writer stops a mirror|a mirror moves forward/],
-    ['mirror-roots', 7, /a mirror can be read|every file that is needed exists/],
+    ['mirror-roots', 49, /a mirror can be read|every file that is needed exists/],
     ['settle-first', 67, /no row is|the ledger agrees|the last word|moves are legal/],
     ['delete-manifests', 19, /only a dead file is noted|no row is doubled|summaries count their rows/],
-    ['catch-up', 1_000_009, /no row is lost|the table is what the uploads imply|the ledger agrees/],
+    ['catch-up', 539, /no row is lost|the table is what the uploads imply|the ledger agrees/],
   ])('fails with the mutation %s', { timeout: 600_000 }, async ([mutation, pinned, symptom]) => {
     for (const seed of [pinned, ...seedsUpTo(1000)]) {
       const { failure } = await simulate(seed, { mutation });

@@ -70,6 +70,7 @@ export function gated(
   gate: (send: () => Promise<unknown>, name: string, args) => Promise<unknown>,
 ): Context {
   const wrap = (port: string) =>
+    ctx[port] &&
     new Proxy(ctx[port], {
       get:
         (target, method: string) =>

@@ -10,7 +10,7 @@ import { csv, stock } from './stock.js';
 /** The reads numbered from `first` to `last` get a 404. */
 function spurious(ctx: Context, first: number, last = first) {
   const reads = { count: 0 };
-  const through = gated({ glue: {}, ...ctx }, (send, name) => {
+  const through = gated(ctx, (send, name) => {
     const isRead = ['objects.head', 'objects.get', 'objects.stream', 'objects.copy'].includes(name);
     if (!isRead || ++reads.count < first || reads.count > last) return send();
     if (name === 'objects.head') return Promise.resolve(undefined);
