@@ -162,6 +162,7 @@ async function mend(run: Run, fields: Field[]): Promise<void> {
 }
 
 async function putEmpty(run: Run, fields: Field[], paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
   const empty = await emptyBaseFile(fields);
   await mapConcurrent(paths, REQUEST_CONCURRENCY, (path) => putOnce(run, path, empty));
 }
