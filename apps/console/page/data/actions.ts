@@ -75,9 +75,12 @@ export function obstacleFor(action: DeliveryAction, target: Target): string | un
 /** Those that the action leaves out, each with the reason. A discarded file is never swept in with the others. */
 export function leftOutOf(action: DeliveryAction, targets: Target[]): Map<Target, string> {
   const hasOthers = targets.some((target) => !isDiscarded(target) && !obstacleFor(action, target));
-  const whyNot = (target: Target): string | undefined =>
-    obstacleFor(action, target) ?? (hasOthers && isDiscarded(target) ? DISCARDED : undefined);
-  return new Map(targets.flatMap((target) => (whyNot(target) ? [[target, whyNot(target)!]] : [])));
+  const leftOut = new Map<Target, string>();
+  for (const target of targets) {
+    const why = obstacleFor(action, target) ?? (hasOthers && isDiscarded(target) ? DISCARDED : undefined);
+    if (why) leftOut.set(target, why);
+  }
+  return leftOut;
 }
 
 export function isDiscarded(target: Target): boolean {

@@ -55,6 +55,17 @@ export function Dialog({ title, onClose, children }: DialogProps): VNode {
   );
 }
 
+/** The foot of a dialog that only shows something. */
+export function CloseButton({ onClose }: Pick<DialogProps, 'onClose'>): VNode {
+  return (
+    <div class="actions end">
+      <button class="button" onClick={onClose}>
+        Close
+      </button>
+    </div>
+  );
+}
+
 interface ActionProps {
   label: string;
   /** For a button that each row of a list has. */

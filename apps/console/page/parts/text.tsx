@@ -21,6 +21,12 @@ export function Badge({ label, tone }: Look): VNode {
   return <span class={`badge ${tone}`}>{label}</span>;
 }
 
+/** A link only where there is a page to go to. */
+export function LinkedText({ href, children }: { href?: string; children: string }): VNode {
+  const text = <Text>{children}</Text>;
+  return href ? <a href={href}>{text}</a> : text;
+}
+
 const MAX_NAMES = 200;
 
 /** The files that a question or a result is about. */
@@ -31,13 +37,7 @@ export function Names({ of }: { of: { name: string; href?: string; note?: string
       {of.slice(0, MAX_NAMES).map(({ name, href, note }, at) => (
         <li key={at}>
           <strong>
-            {href ? (
-              <a href={href}>
-                <Text>{name}</Text>
-              </a>
-            ) : (
-              <Text>{name}</Text>
-            )}
+            <LinkedText href={href}>{name}</LinkedText>
           </strong>{' '}
           <span class="muted">
             <Text>{note}</Text>

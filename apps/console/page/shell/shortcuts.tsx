@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
 import { navigate } from '../data/location.js';
-import { Dialog } from '../parts/controls.js';
+import { CloseButton, Dialog } from '../parts/controls.js';
 import { SECTIONS } from './sidebar.js';
 
 const HELP: [keys: string[], meaning: string][] = [
@@ -61,11 +61,7 @@ export function ShortcutHelp({ onClose }: { onClose: () => void }): VNode {
           </div>
         ))}
       </dl>
-      <div class="actions end">
-        <button class="button" onClick={onClose}>
-          Close
-        </button>
-      </div>
+      <CloseButton onClose={onClose} />
     </Dialog>
   );
 }

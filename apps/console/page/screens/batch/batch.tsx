@@ -11,7 +11,7 @@ import { STATE_LOOKS, type Look } from '../../data/states.js';
 import { ConfirmButton } from '../../parts/controls.js';
 import { useFirst } from '../../parts/more.js';
 import { Loaded } from '../../parts/notice.js';
-import { Badge, Text } from '../../parts/text.js';
+import { Badge, LinkedText, Text } from '../../parts/text.js';
 
 const LOOKS: Record<Lack['state'], Look> = {
   ...STATE_LOOKS,
@@ -78,13 +78,7 @@ function Members({ title, members, none }: { title: string; members: BatchDetail
         {shown.map(({ key, state, delivery, rows }) => (
           <li key={key}>
             <span>
-              {delivery ? (
-                <a href={deliveryLink({ id: delivery })}>
-                  <Text>{key}</Text>
-                </a>
-              ) : (
-                <Text>{key}</Text>
-              )}
+              <LinkedText href={delivery && deliveryLink({ id: delivery })}>{key}</LinkedText>
             </span>
             {state === 'waiting' ? (
               <span class="muted">{rows ? plural(rows, 'row') : ''}</span>

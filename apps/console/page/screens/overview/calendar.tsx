@@ -6,10 +6,9 @@ import type { DayState, DayStatus } from '../../../../../shared/operations/statu
 import type { DatasetStatus, Status } from '../../../../../shared/operations/status/status.js';
 import { formatCompact, formatDate, formatTime } from '../../data/format.js';
 import { hereWith, tableLink, withQuery } from '../../data/location.js';
-import type { Look } from '../../data/states.js';
 import { DateRange } from '../../parts/date-range.js';
-import { Icon, type IconName } from '../../parts/icon.js';
 import { Card } from '../../parts/layout.js';
+import { Legend, Mark, type MarkLook } from '../../parts/marks.js';
 import { Text } from '../../parts/text.js';
 
 const SPANS = [7, 14, 30];
@@ -18,7 +17,7 @@ const SPANS = [7, 14, 30];
 type DayMark = DayState | 'rejects' | 'superseded';
 
 /** Each state that matters has a shape of its own, so that none rests on colour alone. */
-const LOOKS: Record<DayMark, Look & { icon?: IconName }> = {
+const LOOKS: Record<DayMark, MarkLook> = {
   loaded: { label: 'Loaded', tone: 'good', icon: 'check' },
   rejects: { label: 'Loaded, rows rejected', tone: 'warn', icon: 'shield' },
   superseded: { label: 'Superseded', tone: 'plain', icon: 'layers' },
@@ -62,7 +61,7 @@ export function Calendar({ status: { dates, datasets }, isLatest }: { status: St
           ))}
         </div>
       </div>
-      <Legend />
+      <Legend looks={LOOKS} />
     </Card>
   );
 }
@@ -153,7 +152,7 @@ function Day({ dataset, day, peak, isTabStop }: DayProps): VNode {
           </span>
         )}
       </span>
-      <Mark state={markOf(day)} />
+      <Mark looks={LOOKS} state={markOf(day)} />
     </a>
   );
 }
@@ -161,24 +160,6 @@ function Day({ dataset, day, peak, isTabStop }: DayProps): VNode {
 function markOf({ state, superseded, rejected }: DayStatus): DayMark {
   if (state !== 'loaded') return state;
   return superseded ? 'superseded' : rejected > 0 ? 'rejects' : state;
-}
-
-function Legend(): VNode {
-  return (
-    <ul class="legend">
-      {(Object.keys(LOOKS) as DayMark[]).map((state) => (
-        <li key={state}>
-          <Mark state={state} />
-          {LOOKS[state].label}
-        </li>
-      ))}
-    </ul>
-  );
-}
-
-function Mark({ state }: { state: DayMark }): VNode {
-  const { tone, icon } = LOOKS[state];
-  return <span class={`mark ${tone} ${state}`}>{icon && <Icon name={icon} />}</span>;
 }
 
 function describe(day: DayStatus): string {

@@ -5,7 +5,7 @@ import { formatCount } from '../../../../../shared/core/wording.js';
 import type { TableInput, WholeRow } from '../../../table-api.js';
 import { useRead } from '../../data/hooks.js';
 import { deliveryLink } from '../../data/location.js';
-import { Dialog } from '../../parts/controls.js';
+import { CloseButton, Dialog } from '../../parts/controls.js';
 import { Loaded } from '../../parts/notice.js';
 import { Text } from '../../parts/text.js';
 import { LongText, Value } from '../../parts/values.js';
@@ -25,11 +25,7 @@ export function RowDialog({ column, onClose, ...input }: Props): VNode {
     <Dialog title={`Row ${formatCount((input.offset ?? 0) + 1)} of ${input.name}`} onClose={onClose}>
       <div class="stack wide">
         <Loaded reading={reading}>{(row) => <Cells row={row} column={column} />}</Loaded>
-        <div class="actions end">
-          <button class="button" onClick={onClose}>
-            Close
-          </button>
-        </div>
+        <CloseButton onClose={onClose} />
       </div>
     </Dialog>
   );

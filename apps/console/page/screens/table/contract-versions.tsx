@@ -4,7 +4,7 @@ import type { ContractPlan } from '../../../../../shared/operations/contracts/ap
 import type { ContractStep } from '../../../../../shared/operations/contracts/history.js';
 import { ask, change, read } from '../../data/client.js';
 import { useAction, useRead } from '../../data/hooks.js';
-import { Dialog } from '../../parts/controls.js';
+import { CloseButton, Dialog } from '../../parts/controls.js';
 import { Card } from '../../parts/layout.js';
 import { useFirst } from '../../parts/more.js';
 import { Loaded, Notice } from '../../parts/notice.js';
@@ -95,11 +95,7 @@ function VersionText({ name, version, onClose }: { name: string; version: number
     <Dialog title={`Version ${version} of the contract of ${name}`} onClose={onClose}>
       <div class="stack wide">
         <Loaded reading={reading}>{({ text }) => <LongText text={text} />}</Loaded>
-        <div class="actions end">
-          <button class="button" onClick={onClose}>
-            Close
-          </button>
-        </div>
+        <CloseButton onClose={onClose} />
       </div>
     </Dialog>
   );

@@ -5,7 +5,7 @@ import { deliveryLink } from '../../data/location.js';
 import { Card, Facts } from '../../parts/layout.js';
 import { useFirst } from '../../parts/more.js';
 import { Notice } from '../../parts/notice.js';
-import { Text } from '../../parts/text.js';
+import { LinkedText, Text } from '../../parts/text.js';
 import { Delta } from '../../parts/values.js';
 import { Changes } from '../contract/review.js';
 
@@ -86,13 +86,7 @@ function Files({ title, files, isLoss }: { title: string; files: ChangedFile[]; 
         {shown.map(({ delivery, key, was, reason }) => (
           <li key={delivery}>
             <div>
-              {was ? (
-                <a href={deliveryLink({ id: delivery })}>
-                  <Text>{key}</Text>
-                </a>
-              ) : (
-                <Text>{key}</Text>
-              )}
+              <LinkedText href={was && deliveryLink({ id: delivery })}>{key}</LinkedText>
               {isLoss && reason && (
                 <p class="muted">
                   <Text>{reason.message}</Text>

@@ -5,15 +5,14 @@ import type { DayStatus } from '../../../../../shared/operations/status/days.js'
 import type { Sender, SenderDay } from '../../../../../shared/operations/status/senders.js';
 import { formatDate } from '../../data/format.js';
 import { deliveryLink, withQuery } from '../../data/location.js';
-import type { Look } from '../../data/states.js';
-import { Icon, type IconName } from '../../parts/icon.js';
 import { Card } from '../../parts/layout.js';
+import { Legend, Mark, type MarkLook } from '../../parts/marks.js';
 import { useFirst } from '../../parts/more.js';
 import { Text } from '../../parts/text.js';
 
-type Mark = Exclude<SenderDay['state'], 'absent'> | 'late' | 'not_due' | 'dismissed';
+type SenderMark = Exclude<SenderDay['state'], 'absent'> | 'late' | 'not_due' | 'dismissed';
 
-const LOOKS: Record<Mark, Look & { icon?: IconName; isGap?: boolean }> = {
+const LOOKS: Record<SenderMark, MarkLook & { isGap?: boolean }> = {
   loaded: { label: 'Loaded', tone: 'good', icon: 'check' },
   quarantined: { label: 'Quarantined', tone: 'bad', icon: 'alert', isGap: true },
   failed: { label: 'Failed', tone: 'bad', icon: 'letter', isGap: true },
@@ -89,7 +88,7 @@ export function Senders({ dataset, days, senders, aside }: Props): VNode {
                   return (
                     <td key={date}>
                       <a href={href} title={label} aria-label={label} tabIndex={LOOKS[mark].isGap ? 0 : -1}>
-                        <Square mark={mark} />
+                        <Mark looks={LOOKS} state={mark} />
                       </a>
                     </td>
                   );
@@ -100,24 +99,12 @@ export function Senders({ dataset, days, senders, aside }: Props): VNode {
         </table>
       </div>
       {more}
-      <ul class="legend">
-        {(Object.keys(LOOKS) as Mark[]).map((mark) => (
-          <li key={mark}>
-            <Square mark={mark} />
-            {LOOKS[mark].label}
-          </li>
-        ))}
-      </ul>
+      <Legend looks={LOOKS} />
     </Card>
   );
 }
 
-function markOf({ state }: SenderDay, { dismissed, deadline = Infinity }: DayStatus): Mark {
+function markOf({ state }: SenderDay, { dismissed, deadline = Infinity }: DayStatus): SenderMark {
   if (state !== 'absent') return state;
   return dismissed ? 'dismissed' : deadline <= Date.now() ? 'late' : 'not_due';
-}
-
-function Square({ mark }: { mark: Mark }): VNode {
-  const { tone, icon } = LOOKS[mark];
-  return <span class={`mark ${tone} ${mark}`}>{icon && <Icon name={icon} />}</span>;
 }
