@@ -24,6 +24,10 @@ const KEEP_OR_DROP =
   'Set batch.earlier_parts to keep if each run adds to the folder, or to drop if each run replaces the last. Or delete ' +
   'the earlier parts. Then retry.';
 
+const DELETE_OR_RESEND =
+  'They cannot be told apart for certain: delete the earlier ones, then retry. If they are one run after all, upload ' +
+  'the whole batch again without a pause.';
+
 export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Member[]; problem?: Problem } {
   const { earlierParts } = folder.rule;
   if (earlierParts === 'keep') {
@@ -37,10 +41,7 @@ export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Memb
   const chosen = hasBoth && earlierParts === 'drop' && isCertain ? latest : parts;
   const example = hasBoth && chosen === parts ? [earlier[0], latest[0]] : rivalSparkParts(chosen);
   if (!example) return { parts: chosen };
-  const remedy =
-    earlierParts === 'drop'
-      ? 'They cannot be told apart for certain: delete the earlier ones, then retry.'
-      : KEEP_OR_DROP;
+  const remedy = earlierParts === 'drop' ? DELETE_OR_RESEND : KEEP_OR_DROP;
   const message = `Its folder has parts of two runs, such as ${example[0].key} and ${example[1].key}. ${remedy}`;
   return { parts, problem: { code: 'earlier_parts', message } };
 }
@@ -63,12 +64,12 @@ export function isMarkerSpent(parts: Member[], folder: Folder): boolean {
 }
 
 function splitRuns(parts: Member[], folder: Folder): { earlier: Member[]; latest: Member[]; isCertain: boolean } {
-  const { marker, versions } = folder;
+  const { marker } = folder;
   for (const end of endsOfEarlierRuns(parts, folder)) {
     const isLatest = (part: Member): boolean =>
       part.time > end || (marker?.delivery !== undefined && refIn(folder, part)?.marker === marker.delivery.id);
     const [latest, earlier] = [parts.filter(isLatest), parts.filter((part) => !isLatest(part))];
-    const overwritten = latest.map(({ key }) => versions.get(key)?.find(({ time }) => time <= end));
+    const overwritten = latest.map((part) => versionAt(end, part, folder));
     // A marker that is only sent again, and parts that only mend bad ones, start no new run.
     if (overwritten.every(wasBad)) continue;
     const extra = wasFormed(latest, folder) ? [] : notOverwritten(latest, end, folder);
@@ -101,8 +102,15 @@ function endsOfEarlierRuns(parts: Member[], folder: Folder): number[] {
   const byMarkers = earlierMarkers.flatMap((each, at) =>
     endsOfRun(each, earlierMarkers[at - 1] ?? marker, times, folder),
   );
-  // A part that came after its batch had loaded may have been the start of the next run, sent slowly.
-  const judged = parts.filter((part) => isOfOtherRun(part, folder) && !refIn(folder, part)?.late);
+  const isOverwrite = ({ key }: Member): boolean => folder.versions.get(key)!.length > 1;
+  const nextOverwrites = parts.some((part) => !isOfOtherRun(part, folder) && isOverwrite(part));
+  const ends = new Map(earlierMarkers.map((each) => [each.delivery?.id, quietAfter(lastMoment(each), times, folder)]));
+  // The next run may be slow. Its first parts then load as late ones, or mend a batch that had a bad part.
+  const mayBeginNext = (part: Member): boolean => {
+    const { late, marker: own } = refIn(folder, part)!;
+    return late || (nextOverwrites && isOverwrite(part) && part.time > (ends.get(own) ?? Infinity));
+  };
+  const judged = parts.filter((part) => isOfOtherRun(part, folder) && !mayBeginNext(part));
   const byLedger = [...groupBy(judged, (part) => refIn(folder, part)?.marker).values()].map((run) =>
     run.reduce((last, { time }) => Math.max(last, time), 0),
   );
@@ -137,7 +145,7 @@ function hasStragglers(latest: Member[], end: number, folder: Folder): boolean {
   return hasPause || mayBeEither || latest.some((part) => refIn(folder, part)?.late && isOfOtherRun(part, folder));
 }
 
-/** The new keys that came between two runs, when the second overwrote the first: it may have left a late part behind. */
+/** The parts that came between two runs, when the second overwrote the first: it may have left a late one behind. */
 function notOverwritten(latest: Member[], end: number, folder: Folder): Member[] {
   if (!folder.marker) return [];
   const [marker] = markersFrom(end, folder.marker, folder);
@@ -146,10 +154,21 @@ function notOverwritten(latest: Member[], end: number, folder: Folder): Member[]
     (time, at) => time + pauseOf(folder) <= Math.min(times[at + 1] ?? Infinity, marker.time),
   );
   const isBetween = ({ time }: Member): boolean => time <= (lastPause ?? 0);
-  const overwrites = ({ key }: Member): boolean => folder.versions.get(key)!.some(({ time }) => time <= end);
-  const overwriting = latest.filter(overwrites);
-  // If the overwriting began before the pause, it is one slow run.
-  return overwriting.length > 0 && !overwriting.some(isBetween) ? latest.filter(isBetween) : [];
+  const overwriting = latest.filter((part) => versionAt(end, part, folder));
+  // A run writes each key once. So a version that came between and is overwritten is the first run's, like those near it.
+  const firstRunUntil = overwriting
+    .filter((part) => !isBetween(part))
+    .map((part) => versionAt(lastPause ?? 0, part, folder)?.time ?? 0)
+    .reduce((until, time) => (time > Math.max(until, end) ? quietAfter(time, times, folder) : until), 0);
+  // To overwrite a bad part may be only to mend it.
+  const beginsSlowRun = (part: Member): boolean =>
+    isBetween(part) && part.time > firstRunUntil && !wasBad(versionAt(end, part, folder));
+  return overwriting.length > 0 && !overwriting.some(beginsSlowRun) ? latest.filter(isBetween) : [];
+}
+
+/** The last version of a part's key that had come by `moment`. */
+function versionAt(moment: number, { key }: Member, { versions }: Folder): Member | undefined {
+  return versions.get(key)?.find(({ time }) => time <= moment);
 }
 
 /** The marker of the run that began after `end`, and the one before it. */
