@@ -17,6 +17,11 @@ export interface Folder {
   versions: Versions;
 }
 
+/** A folder with the arrival time of every version, in order. */
+interface TimedFolder extends Folder {
+  times: number[];
+}
+
 /** The pause that ends a run when the contract has no quiet time. */
 const DEFAULT_PAUSE_MS = 60_000;
 
@@ -36,7 +41,7 @@ export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Memb
       parts: parts.filter(({ delivery }) => delivery?.state !== 'unloaded' && delivery?.state !== 'rolled_back'),
     };
   }
-  const { earlier, latest, isCertain } = splitRuns(parts, folder);
+  const { earlier, latest, isCertain } = splitRuns(parts, timed(folder));
   const hasBoth = earlier.length > 0;
   const chosen = hasBoth && earlierParts === 'drop' && isCertain ? latest : parts;
   const example = hasBoth && chosen === parts ? [earlier[0], latest[0]] : rivalSparkParts(chosen);
@@ -53,9 +58,9 @@ export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Memb
 export function isMarkerSpent(parts: Member[], folder: Folder): boolean {
   const { marker, earlierMarkers, versions } = folder;
   if (!marker) return false;
-  const times = arrivalTimes(folder);
-  const from = earlierMarkers.length > 0 ? endsOfRun(earlierMarkers[0], marker, times, folder)[0] : 0;
-  const until = quietAfter(lastMoment(marker), times, folder);
+  const withTimes = timed(folder);
+  const from = earlierMarkers.length > 0 ? endsOfRun(earlierMarkers[0], marker, withTimes)[0] : 0;
+  const until = quietAfter(lastMoment(marker), withTimes);
   const isOfRun = ({ time }: Member): boolean => time > from && time <= until;
   if (parts.length === 0 || parts.some(isOfRun)) return false;
   // A bucket without versions forgets the deleted parts, but the marker shows that it has completed a batch.
@@ -63,7 +68,7 @@ export function isMarkerSpent(parts: Member[], folder: Folder): boolean {
   return [...versions.values()].some((ofKey) => !ofKey[0].isCurrent && ofKey.some(isOfRun) && !wasBad(ofKey[0]));
 }
 
-function splitRuns(parts: Member[], folder: Folder): { earlier: Member[]; latest: Member[]; isCertain: boolean } {
+function splitRuns(parts: Member[], folder: TimedFolder): { earlier: Member[]; latest: Member[]; isCertain: boolean } {
   const { marker } = folder;
   for (const end of endsOfEarlierRuns(parts, folder)) {
     const isLatest = (part: Member): boolean =>
@@ -91,24 +96,20 @@ function splitRuns(parts: Member[], folder: Folder): { earlier: Member[]; latest
 }
 
 /** The times after which a new run may have begun, latest first. */
-function endsOfEarlierRuns(parts: Member[], folder: Folder): number[] {
-  const { marker, earlierMarkers, rule } = folder;
-  const times = arrivalTimes(folder);
+function endsOfEarlierRuns(parts: Member[], folder: TimedFolder): number[] {
+  const { marker, earlierMarkers, rule, times } = folder;
   if (!marker) {
     // With no marker to start a new run, a new part is a late one unless the contract says that runs replace each other.
     const beforePauses = times.filter((time, at) => times[at + 1] - time >= pauseOf(folder));
     return rule.earlierParts === 'drop' ? beforePauses.reverse() : [];
   }
-  const byMarkers = earlierMarkers.flatMap((each, at) =>
-    endsOfRun(each, earlierMarkers[at - 1] ?? marker, times, folder),
-  );
-  const isOverwrite = ({ key }: Member): boolean => folder.versions.get(key)!.length > 1;
-  const nextOverwrites = parts.some((part) => !isOfOtherRun(part, folder) && isOverwrite(part));
-  const ends = new Map(earlierMarkers.map((each) => [each.delivery?.id, quietAfter(lastMoment(each), times, folder)]));
+  const byMarkers = earlierMarkers.flatMap((each, at) => endsOfRun(each, earlierMarkers[at - 1] ?? marker, folder));
+  const next = parts.filter((part) => !isOfOtherRun(part, folder));
+  const ends = new Map(earlierMarkers.map((each) => [each.delivery?.id, overwritingAfter(each, marker, next, folder)]));
   // The next run may be slow. Its first parts then load as late ones, or mend a batch that had a bad part.
   const mayBeginNext = (part: Member): boolean => {
     const { late, marker: own } = refIn(folder, part)!;
-    return late || (nextOverwrites && isOverwrite(part) && part.time > (ends.get(own) ?? Infinity));
+    return late || (folder.versions.get(part.key)!.length > 1 && part.time > (ends.get(own) ?? Infinity));
   };
   const judged = parts.filter((part) => isOfOtherRun(part, folder) && !mayBeginNext(part));
   const byLedger = [...groupBy(judged, (part) => refIn(folder, part)?.marker).values()].map((run) =>
@@ -117,53 +118,79 @@ function endsOfEarlierRuns(parts: Member[], folder: Folder): number[] {
   return [...byMarkers, ...byLedger].sort((a, b) => b - a);
 }
 
+/** The time after which the parts `next` may have begun to overwrite the run of `earlier`, if they overwrite it. */
+function overwritingAfter(earlier: Member, current: Member, next: Member[], folder: TimedFolder): number {
+  const end = quietAfter(lastMoment(earlier), folder);
+  if (!next.some((part) => versionAt(end, part, folder))) return Infinity;
+  const start = markedStart(markersFrom(earlier.time, current, folder), folder) ?? 0;
+  return Math.max(end, lastPauseBefore(start, folder));
+}
+
 /**
  * A run ends at the first pause after its marker. If the next marker came before any pause, the parts between the two
  * are the next run's, unless that marker too has parts close behind it: this vendor may then send its markers first.
  */
-function endsOfRun(marker: Member, next: Member, times: number[], folder: Folder): number[] {
-  const end = quietAfter(lastMoment(marker), times, folder);
+function endsOfRun(marker: Member, next: Member, folder: TimedFolder): number[] {
+  const end = quietAfter(lastMoment(marker), folder);
   if (end + pauseOf(folder) <= next.time) return [end];
-  const mayBeFirst = quietAfter(lastMoment(next), times, folder) > lastMoment(next);
+  const mayBeFirst = quietAfter(lastMoment(next), folder) > lastMoment(next);
   // A part whose time is in whole seconds may have followed the marker within its second.
   return mayBeFirst ? [Math.floor(next.time / 1000) * 1000 - 1, lastMoment(marker)] : [lastMoment(marker)];
 }
 
 /** When the last of the parts came that follow `start` with no pause. */
-function quietAfter(start: number, times: number[], folder: Folder): number {
-  return times.reduce((end, time) => (time > end && time - end < pauseOf(folder) ? time : end), start);
+function quietAfter(start: number, folder: TimedFolder): number {
+  return folder.times.reduce((end, time) => (time > end && time - end < pauseOf(folder) ? time : end), start);
 }
 
 /** Parts that came between two runs, which may be late ones of the first or early ones of the second. */
-function hasStragglers(latest: Member[], end: number, folder: Folder): boolean {
+function hasStragglers(latest: Member[], end: number, folder: TimedFolder): boolean {
   if (!folder.marker) return false;
   const [marker, previous] = markersFrom(end, folder.marker, folder);
-  const times = arrivalTimes(folder);
   const first = latest.reduce((earliest, { time }) => Math.min(earliest, time), marker.time);
-  const hasPause = quietAfter(first, times, folder) + pauseOf(folder) <= marker.time;
-  const mayBeEither = previous !== undefined && endsOfRun(previous, marker, times, folder).length > 1;
+  const hasPause = quietAfter(first, folder) + pauseOf(folder) <= marker.time;
+  const mayBeEither = previous !== undefined && endsOfRun(previous, marker, folder).length > 1;
   return hasPause || mayBeEither || latest.some((part) => refIn(folder, part)?.late && isOfOtherRun(part, folder));
 }
 
 /** The parts that came between two runs, when the second overwrote the first: it may have left a late one behind. */
-function notOverwritten(latest: Member[], end: number, folder: Folder): Member[] {
-  if (!folder.marker) return [];
-  const [marker] = markersFrom(end, folder.marker, folder);
-  const times = arrivalTimes(folder);
-  const lastPause = times.findLast(
-    (time, at) => time + pauseOf(folder) <= Math.min(times[at + 1] ?? Infinity, marker.time),
-  );
-  const isBetween = ({ time }: Member): boolean => time <= (lastPause ?? 0);
+function notOverwritten(latest: Member[], end: number, folder: TimedFolder): Member[] {
   const overwriting = latest.filter((part) => versionAt(end, part, folder));
-  // A run writes each key once. So a version that came between and is overwritten is the first run's, like those near it.
-  const firstRunUntil = overwriting
-    .filter((part) => !isBetween(part))
-    .map((part) => versionAt(lastPause ?? 0, part, folder)?.time ?? 0)
-    .reduce((until, time) => (time > Math.max(until, end) ? quietAfter(time, times, folder) : until), 0);
-  // To overwrite a bad part may be only to mend it.
-  const beginsSlowRun = (part: Member): boolean =>
-    isBetween(part) && part.time > firstRunUntil && !wasBad(versionAt(end, part, folder));
-  return overwriting.length > 0 && !overwriting.some(beginsSlowRun) ? latest.filter(isBetween) : [];
+  if (!folder.marker || overwriting.length === 0) return [];
+  const markers = markersFrom(end, folder.marker, folder);
+  const start = markedStart(markers, folder) ?? firstOverwrite(overwriting, end, markers[0], folder);
+  const cut = lastPauseBefore(start, folder);
+  return latest.filter(({ time }) => time <= cut);
+}
+
+/** When a run began, if its vendor shows it: by deleting the last marker, or by sending the new one first. */
+function markedStart([marker, previous]: Markers, folder: TimedFolder): number | undefined {
+  const runEnd = quietAfter(lastMoment(marker), folder);
+  const hasPartIn = (from: number, to: number): boolean => folder.times.some((time) => time > from && time <= to);
+  const deletedAt = previous?.deletedAt;
+  // Some jobs delete their marker only to write it again.
+  if (deletedAt !== undefined && hasPartIn(lastMoment({ time: deletedAt }), runEnd)) return deletedAt;
+  const isFirst = runEnd > lastMoment(marker) && !hasPartIn(marker.time - pauseOf(folder), marker.time - 1);
+  return isFirst ? marker.time : undefined;
+}
+
+/** A slow run begins when it overwrites a sound part. To overwrite any other may be only to mend it. */
+function firstOverwrite(overwriting: Member[], end: number, marker: Member, folder: TimedFolder): number {
+  const lastPause = lastPauseBefore(marker.time, folder);
+  // If a sound part that came between is overwritten again, it was the first run's, and so were those near it.
+  const rewrittenAt = overwriting
+    .map((part) => (part.time > lastPause ? versionAt(lastPause, part, folder) : undefined))
+    .reduce((last, version) => (version && wasSound(version) ? Math.max(last, version.time) : last), 0);
+  const after = rewrittenAt > end ? quietAfter(rewrittenAt, folder) : end;
+  return overwriting
+    .filter(({ key, time }) => time > after && wasSound(folder.versions.get(key)![1]))
+    .reduce((first, { time }) => Math.min(first, time), marker.time);
+}
+
+/** When the last part came that is a pause before both the next and `moment`, or 0. */
+function lastPauseBefore(moment: number, folder: TimedFolder): number {
+  const { times } = folder;
+  return times.findLast((time, at) => time + pauseOf(folder) <= Math.min(times[at + 1] ?? Infinity, moment)) ?? 0;
 }
 
 /** The last version of a part's key that had come by `moment`. */
@@ -171,8 +198,11 @@ function versionAt(moment: number, { key }: Member, { versions }: Folder): Membe
   return versions.get(key)?.find(({ time }) => time <= moment);
 }
 
-/** The marker of the run that began after `end`, and the one before it. */
-function markersFrom(end: number, current: Member, { earlierMarkers }: Folder): [Member, Member | undefined] {
+/** A run's marker, and the one before it. */
+type Markers = [Member, Member | undefined];
+
+/** Of the run that began after `end`. */
+function markersFrom(end: number, current: Member, { earlierMarkers }: Folder): Markers {
   const markers = [current, ...earlierMarkers];
   const own = Math.max(
     0,
@@ -188,9 +218,9 @@ function wasFormed(parts: Member[], folder: Folder): boolean {
   return run !== undefined && parts.every(isInRun) && parts.some((part) => !refIn(folder, part)?.late);
 }
 
-/** Of every version, in order. */
-function arrivalTimes({ versions }: Folder): number[] {
-  return [...versions.values()].flatMap((ofKey) => ofKey.map(({ time }) => time)).sort((a, b) => a - b);
+function timed(folder: Folder): TimedFolder {
+  const times = [...folder.versions.values()].flatMap((ofKey) => ofKey.map(({ time }) => time));
+  return { ...folder, times: times.sort((a, b) => a - b) };
 }
 
 function pauseOf({ rule }: Folder): number {
@@ -209,6 +239,11 @@ function isOfOtherRun(part: Member, folder: Folder): boolean {
 function wasBad(member: Member | undefined): boolean {
   const timeline = member?.delivery?.timeline ?? [];
   return timeline.some(({ state }, at) => state === 'quarantined' && timeline[at - 1].state !== 'waiting');
+}
+
+function wasSound(member: Member | undefined): boolean {
+  const isPassed = member?.delivery?.timeline.some(({ state }) => state === 'waiting' || state === 'staged');
+  return isPassed === true && !wasBad(member);
 }
 
 function isOneSparkJob(latest: Member[], earlier: Member[]): boolean {

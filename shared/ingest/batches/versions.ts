@@ -21,6 +21,8 @@ export interface Member {
   time: number;
   /** The key now holds this version: it has been neither overwritten nor deleted. */
   isCurrent: boolean;
+  /** When it was deleted, if a delete marker hides it. */
+  deletedAt?: number;
   delivery?: Delivery;
 }
 

@@ -43,7 +43,8 @@ function pastObjects({ objects, settings }: Context, { byKey }: VersionIndex, ti
     (byKey.get(key) ?? [])
       .filter((version) => version.time <= time)
       .map(({ bucket, versionId, etag, size, lastModified, deletedAt = Infinity }, position) => {
-        return { bucket, key, versionId, etag, size, lastModified, isLatest: position === 0 && deletedAt > time };
+        const info = { bucket, key, versionId, etag, size, lastModified, isLatest: position === 0 && deletedAt > time };
+        return deletedAt > time || versionId === undefined ? info : { ...info, deletedAt };
       })
       .filter(({ versionId, isLatest }) => isLatest || versionId !== undefined);
   const under = (prefix: string): ObjectInfo[] =>

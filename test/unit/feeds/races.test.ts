@@ -89,58 +89,6 @@ describe('a run is told from those before it, whether or not they loaded', () =>
     expect((await lake.quarantined())[0].reason?.code).toBe('earlier_parts');
   });
 
-  describe.each([
-    ['has', true],
-    ['has not', false],
-  ])('or overwrote a bad part between the two, and %s loaded', (_, isSeen) => {
-    const BAD = 'id,amount\nx,1\n';
-
-    /** Each group of files comes after a pause. The last is the end of the second run. */
-    async function afterBadRun(groups: Record<string, string>[]) {
-      const lake = await batched(DROPPING);
-      await lake.send({ a: csv(1, 1), b: BAD, c: csv(3, 4), ...DONE });
-      const late = [];
-      for (const files of groups) {
-        late.push(...(await unseen(lake, files)));
-        if (isSeen) await lake.process(...late.splice(0));
-      }
-      await lake.process(...late);
-      return lake;
-    }
-
-    test('as a mend that the second run leaves behind, or as the start of that run', async () => {
-      const lake = await afterBadRun([{ b: csv(2, 2) }, { a: csv(1, 10), c: csv(3, 40), ...DONE }]);
-      expect(await lake.totals()).toEqual(isSeen ? [7] : []);
-      expect((await lake.quarantined()).map(({ reason }) => reason?.code)).toContain('earlier_parts');
-    });
-
-    test('though a slow run that overwrites a sound part too is one run', async () => {
-      const lake = await afterBadRun([{ a: csv(1, 10) }, { b: csv(2, 20) }, { c: csv(3, 40), ...DONE }]);
-      expect(await lake.total()).toBe(70);
-      await lake.expectTidy();
-    });
-
-    test('and a slow run that began with the bad part loads once it is uploaded without a pause', async () => {
-      const [first, rest] = [{ b: csv(2, 20) }, { a: csv(1, 10), c: csv(3, 40), ...DONE }];
-      const lake = await afterBadRun([first, rest, { ...first, ...rest }]);
-      expect(await lake.total()).toBe(70);
-      await lake.expectTidy();
-    });
-
-    test('as one of all the parts sent again, of which the second run leaves one behind', async () => {
-      const again = { a: csv(1, 1), b: csv(2, 2), c: csv(3, 4) };
-      const lake = await afterBadRun([again, { a: csv(1, 10), b: csv(2, 20), ...DONE }]);
-      expect(await lake.totals()).toEqual(isSeen ? [7] : []);
-      expect((await lake.quarantined()).map(({ reason }) => reason?.code)).toContain('earlier_parts');
-    });
-
-    test('and a slow run that overwrites every part, the mend too, loads', async () => {
-      const lake = await afterBadRun([{ b: csv(2, 2) }, { a: csv(1, 10) }, { b: csv(2, 20), c: csv(3, 40), ...DONE }]);
-      expect(await lake.total()).toBe(70);
-      await lake.expectTidy();
-    });
-  });
-
   test("even if it has the second's job id, and a still older run has left parts too", async () => {
     const lake = await batched(DROPPING);
     const part = (n: number, job: number) => `part-${n}-0000000${job}-0000-4000-8000-000000000000.csv`;

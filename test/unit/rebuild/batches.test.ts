@@ -72,6 +72,18 @@ describe('a rebuild of batches', () => {
     await lake.expectTidy();
   });
 
+  it('sees that a slow run began by deleting the marker, as the table did', async () => {
+    const lake = await feed(marked('write: { mode: replace_date }'));
+    await lake.send({ 'a.csv': 'id,amount\n1,x\n', 'b.csv': csv(2, 2), _SUCCESS: '' });
+    lake.ctx.clock.advance(HOUR);
+    await lake.remove(['_SUCCESS']);
+    await lake.send({ 'a.csv': csv(1, 10) });
+    lake.ctx.clock.advance(HOUR);
+    await lake.send({ 'b.csv': csv(2, 20), _SUCCESS: '' });
+    expect((await rebuild(lake, 'sales', marked('write: { mode: replace_date }', 'long'))).outcome).toBe('swapped');
+    expect(await lake.totals()).toEqual([30, 30]);
+  });
+
   it('does not load a run without the part that an operator took out of it', async () => {
     const source = `source: { ${DATED}, batch: { complete: _SUCCESS, settle: 0s, earlier_parts: drop } }`;
     const contract = (id: string) =>

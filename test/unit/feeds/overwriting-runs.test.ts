@@ -1,0 +1,61 @@
+// Jobs that run again over the same keys, with a mend, a correction or a late part between the runs.
+import { describe, expect, test } from 'vitest';
+import { contractOf, csv, DATED, DAY, feed } from './feed.js';
+
+const PAUSE_MS = 600_000;
+
+/** `a2` is the second run's part `a`, and `a!` a bad one. `M` is the marker, `-M` deletes it, and `|` is a pause. */
+async function play(script: string, events: string) {
+  const source = `source: { ${DATED}, batch: { complete: _SUCCESS, earlier_parts: drop } }`;
+  const lake = await feed(contractOf(source, 'write: { mode: replace_date }'));
+  const unseen = [];
+  for (const burst of script.split(' | ')) {
+    lake.ctx.clock.advance(PAUSE_MS);
+    for (const word of burst.split(' ')) {
+      const [key, run] = word;
+      if (word === '-M') await lake.remove(['_SUCCESS']);
+      else if (word === 'M') unseen.push(await lake.upload(`${DAY}_SUCCESS`, ''));
+      else unseen.push(await lake.upload(DAY + key, run === '!' ? 'id,amount\nx,1\n' : csv(key.charCodeAt(0), +run)));
+    }
+    if (events === 'at once') await lake.process(...unseen.splice(0));
+  }
+  await lake.process(...unseen);
+  const parts = (await lake.rows()).map((row) => row.replace(/^(\d+),/, (_, id) => String.fromCharCode(id)));
+  return { ...lake, shown: parts.sort().join(' ') };
+}
+
+describe.each(['at once', 'at the end'])('when events come %s', (events) => {
+  test.each([
+    ['a slow run mends the last on its way', 'a1 b! c1 M | a2 | b2 | c2 M', 'a2 b2 c2'],
+    ['a slow run overwrites a mend too', 'a1 b! c1 M | b2 | a3 | b3 c3 M', 'a3 b3 c3'],
+    ['a slow run begins with a part that was mended', 'a! b1 M | a2 | a3 | b3 M', 'a3 b3'],
+    ['a run deletes the marker, and begins with the bad part', 'a! b1 c1 M | -M a2 | b2 | c2 M', 'a2 b2 c2'],
+    ['a run deletes the marker, and sends a part twice', 'a1 b1 M | -M a2 b2 | b3 M', 'a2 b3'],
+    ['a run mends its own part before its marker', 'a1 b1 M | a2 b! | b2 M', 'a2 b2'],
+    ['a slow run deletes the marker only to write it again', 'a1 b1 M | a2 | b2 -M M', 'a2 b2'],
+    ['a doubtful run is uploaded again without a pause', 'a! b1 M | a2 | b2 M | a2 b2 M', 'a2 b2'],
+  ])('the batch loads whole if %s', async (_, script, shown) => {
+    const lake = await play(script, events);
+    expect(lake.shown).toBe(shown);
+    await lake.expectTidy();
+  });
+
+  test.each([
+    ['a mend, which may also be its own first part', 'a1 b! c1 M | b2 | a3 c3 M'],
+    ['a mend, and is slow', 'a1 b1 c! M | c2 | a3 | b3 M'],
+    ['one of the parts that were all sent again', 'a1 b! c1 M | a2 b2 c2 | a3 b3 M'],
+    ['a late part, and is slow', 'a1 b1 M | c2 | a3 | b3 M'],
+    ['a correction, and deletes the marker', 'a1 b1 M | b2 | -M a3 | c3 M'],
+    ['the end of a slow run, and markers come first', 'M a1 b1 | M a2 | b2 | M a3'],
+  ])('the batch is quarantined if a run leaves behind %s', async (_, script) => {
+    const lake = await play(script, events);
+    expect((await lake.quarantined()).map(({ reason }) => reason?.code)).toContain('earlier_parts');
+    const marked = script.match(/\w3/g).at(-1);
+    expect(lake.shown).not.toContain(marked);
+  });
+});
+
+test('a mend that has loaded is dropped with its run if the next shows where it begins, or has other keys', async () => {
+  expect((await play('M a1 b! | b2 | M a3', 'at once')).shown).toBe('a3');
+  expect((await play('a1 b! M | b2 | c3 d! M | d3', 'at once')).shown).toBe('c3 d3');
+});
