@@ -1,9 +1,9 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { connectLocal } from '../../../apps/local/stack-file.js';
-import { decodeEvent } from '../../../shared/core/events.js';
-import { freePort, startTestStack, temporaryFolder } from '../../support/stack.js';
+import { connectLocal } from '../../apps/local/stack-file.js';
+import { decodeEvent } from '../../shared/core/events.js';
+import { freePort, startTestStack, temporaryFolder } from '../support/stack.js';
 
 const contentOf = (key: string) => Buffer.alloc(200_000, key);
 

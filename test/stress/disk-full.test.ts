@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { connectLocal } from '../../../apps/local/stack-file.js';
-import { decodeEvent } from '../../../shared/core/events.js';
-import { freePort, startTestStack, temporaryFolder } from '../../support/stack.js';
+import { connectLocal } from '../../apps/local/stack-file.js';
+import { decodeEvent } from '../../shared/core/events.js';
+import { freePort, startTestStack, temporaryFolder } from '../support/stack.js';
 
 const hasPrlimit = spawnSync('prlimit', ['--version']).status === 0;
 const RECEIVE = { max: 10, visibilitySeconds: 0, waitSeconds: 0 };
