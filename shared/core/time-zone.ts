@@ -13,6 +13,9 @@ const MAX_CACHED_DAYS = 100_000;
 const LAST_DATE_SECOND = 8.64e12;
 const SECONDS_PER_100_000_YEARS = 250 * 146_097 * SECONDS_PER_DAY;
 
+/** Every commit needs one, and they are slow to make. */
+const formatters = new Map<string, Intl.DateTimeFormat>();
+
 /**
  * Turns local times into instants. A time that a change of the clocks skips or repeats takes the offset that held
  * before the change: a repeated 02:30 is the first one, and a skipped 02:30 is the instant that clocks show as 03:30.
@@ -23,7 +26,9 @@ export class TimeZone {
   private readonly days = new Map<number, DayOffsets>();
 
   constructor(name: string) {
-    this.formatter = new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' });
+    this.formatter =
+      formatters.get(name) ?? new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' });
+    formatters.set(name, this.formatter);
   }
 
   /** Seconds ahead of UTC at a local time, given as seconds since the local 1970. */

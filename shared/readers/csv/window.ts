@@ -3,6 +3,8 @@ import { countLineEnds, CR, LF, TextFault } from '../lines.js';
 
 const SPACE = 0x20;
 const CTRL_Z = 0x1a;
+/** A small file needs no more, and a megabyte for each would keep the garbage collector busy. */
+const FIRST_ROOM = 16 * 1024;
 
 /** The part of the text that is being read, in a buffer of its own so that quotes can be unescaped in place. */
 export class TextWindow {
@@ -23,17 +25,15 @@ export class TextWindow {
     private capacity: number,
   ) {
     this.input = new ByteQueue(utf8);
-    this.bytes = allocate(capacity);
+    this.bytes = allocate(Math.min(capacity, FIRST_ROOM));
   }
 
   /** Drops what was read and fills the rest. It doubles for a long record, so rescanning that record stays linear. */
   async advance(): Promise<void> {
-    const unread = this.bytes.subarray(this.start, this.end);
-    if (2 * unread.length > this.capacity) this.capacity *= 2;
-    if (this.bytes.length <= this.capacity) this.bytes = allocate(this.capacity);
-    this.bytes.set(unread);
+    this.bytes.copyWithin(0, this.start, this.end);
+    this.end -= this.start;
     this.start = 0;
-    this.end = unread.length;
+    if (2 * this.end > this.capacity) this.capacity *= 2;
     await this.fill();
     if (this.isLast) this.finishLastLine();
     this.limit = this.lastLineEnd();
@@ -72,6 +72,7 @@ export class TextWindow {
     try {
       while (this.end < this.capacity && !this.isLast) {
         const chunk = await this.input.takeUpTo(this.capacity - this.end);
+        if (this.end + chunk.length >= this.bytes.length) this.grow();
         this.bytes.set(chunk, this.end);
         this.end += chunk.length;
         this.isLast = chunk.length === 0;
@@ -80,6 +81,12 @@ export class TextWindow {
       if (!(error instanceof TextFault)) throw error;
       throw error.onLine(this.line + countLineEnds(this.bytes.subarray(0, this.end)));
     }
+  }
+
+  private grow(): void {
+    const held = this.bytes.subarray(0, this.end);
+    this.bytes = allocate(this.capacity);
+    this.bytes.set(held);
   }
 
   /** Ctrl-Z is the end-of-file mark of DOS, which some exports still write. */

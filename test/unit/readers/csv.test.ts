@@ -220,3 +220,12 @@ describe('limits', () => {
     expect((await readTable(`sku,qty\n${'1\n'.repeat(2500)}`)).batchSizes).toEqual([1000, 1000, 500]);
   });
 });
+
+it('keeps an unended last line where the window first grows', async () => {
+  for (let size = 16_382; size <= 16_387; size++) {
+    const long = 'x'.repeat(size - 'a,b\n1,'.length);
+    for (const chunkSize of [5000, size]) {
+      expect((await readTable(`a,b\n1,${long}`, { wanted: ['a', 'b'], chunkSize })).rows).toEqual([['1', long]]);
+    }
+  }
+});
