@@ -75,11 +75,12 @@ async function isBinary(file: Buffer, type: string, format = {}) {
 }
 
 /** A null word with a digit makes the validator ask for text. */
-async function outcome(file: Buffer, type: string, nullWord: string) {
-  const contract = contractOf(
-    { v: type },
-    { format: { nulls: [nullWord] }, checks: { max_rejected_share: 1, min_rows: 0 } },
+const contractsOf = (type: string) =>
+  ['none', 'none1'].map((word) =>
+    contractOf({ v: type }, { format: { nulls: [word] }, checks: { max_rejected_share: 1, min_rows: 0 } }),
   );
+
+async function outcome(file: Buffer, contract) {
   const { rows, rejects, problems, verdict } = await run(file, contract);
   return { rows, rejects, problems, verdict };
 }
@@ -91,13 +92,13 @@ test.each(SOURCES)(
     let loaded = 0;
     const property = fc.asyncProperty(
       column,
-      fc.constantFrom(...types),
+      fc.constantFrom(...types.map((type) => ({ type, contracts: contractsOf(type) }))),
       fc.constantFrom('PLAIN', 'RLE_DICTIONARY'),
-      async (data, type, encoding) => {
+      async (data, { type, contracts }, encoding) => {
         const file = fileOf(element, data, encoding);
         expect(await isBinary(file, type)).toBe(true);
-        const binary = await outcome(file, type, 'none');
-        expect(binary).toEqual(await outcome(file, type, 'none1'));
+        const binary = await outcome(file, contracts[0]);
+        expect(binary).toEqual(await outcome(file, contracts[1]));
         loaded += binary.rows?.filter(([value]) => value !== null).length ?? 0;
       },
     );
