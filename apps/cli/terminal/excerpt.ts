@@ -23,10 +23,13 @@ export function formatExcerpt({ member, header, rows }: Excerpt): string {
       return [gutter + paint(isBad ? 'red' : undefined, harmless(clip(row.cells.join(' | '), TEXT_LENGTH)))];
     const marked = shown.map((at) => row.problems.some(({ cell }) => cell === at));
     const plain = row === header ? 'bold' : undefined;
-    const cells = textsOf(row).map(
+    const texts = textsOf(row);
+    const cells = texts.map(
       (text, column) => paint(marked[column] ? 'red' : plain, text) + ' '.repeat(widths[column] - stringWidth(text)),
     );
-    const carets = widths.map((width, column) => (marked[column] ? '^' : ' ').repeat(width));
+    const carets = texts.map((text, column) =>
+      '^'.repeat(marked[column] ? Math.max(1, stringWidth(text)) : 0).padEnd(widths[column]),
+    );
     const underline = `  ${paint('dim', '|'.padStart(digits + 2))} ${paint('red', carets.join('  ').trimEnd())}`;
     return [(gutter + cells.join('  ')).trimEnd(), ...(marked.includes(true) ? [underline] : [])];
   };

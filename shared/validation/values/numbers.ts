@@ -181,6 +181,11 @@ function diagnose(text: string): Fault {
       `is not a number. If its last character is a COBOL sign, set parse: overpunch on the column, and if a unit, strip: ${signs}.`,
     );
   }
+  if (/^[OoIl]+$/.test((before ?? '') + (after ?? '')) && !text.includes(' ')) {
+    return new Fault(
+      `has a letter that may be a mistyped digit. Have it corrected, or if it is a unit, set strip: ${signs} on the column.`,
+    );
+  }
   const negation = after && !before ? `, or negative: ${signs} if it negates the number` : '';
   return new Fault(
     `is not a number. To drop what stands beside the digits, set strip: ${signs} on the column${negation}.`,

@@ -101,7 +101,7 @@ test('an excerpt marks the bad cell, and its control characters stay text in the
   const problems = [{ code: 'invalid_value', message: '', cell: 1 }];
   const excerpt = formatExcerpt({
     member: '\u001b]0;a.csv',
-    header: { line: 1, kind: 'row', cells: ['s\rku', 'qty'], problems: [] },
+    header: { line: 1, kind: 'row', cells: ['s\rku', 'quantity sold'], problems: [] },
     rows: [
       { line: 9, kind: 'row', cells: ['a', '\u009b2J'], problems },
       { line: 10, kind: 'misshapen', cells: ['\u202e', 'b\n'], problems: [] },
@@ -109,7 +109,7 @@ test('an excerpt marks the bad cell, and its control characters stay text in the
   });
   expect(excerpt.split('\n')).toEqual([
     '\\u001b]0;a.csv',
-    '   1 | s\\rku  qty',
+    '   1 | s\\rku  quantity sold',
     '>  9 | a      \\u009b2J',
     '     |        ^^^^^^^^',
     '  10 | \\u202e | b\\n',

@@ -510,6 +510,11 @@ test('a refusal names the setting for two header rows, and for a count that incl
   expect(saidBy(await load('sku,qty\nK1,4\nTRL,9\n', { trailer }))).not.toContain('row_count');
 });
 
+test('the advice for a letter that looks like a digit is to correct it', async () => {
+  expect(saidBy(await load('sku,qty\nK1,12.5O\n'))).toContain('mistyped digit');
+  expect(saidBy(await load('sku,qty\nK1,12 l\n'))).toContain('set strip');
+});
+
 test('the advice for a multiplier warns against stripping it', async () => {
   expect(saidBy(await load('sku,qty\nK1,$1.5M\n'))).toContain('multiplier');
 });
