@@ -101,7 +101,7 @@ function signed(count: number): Cell {
 
 function causeText({ kind, title, loaded, removed }: Cause): string {
   const [came, went] = [loaded, removed].map((files) => fileNames(files, LISTED_FILES));
-  if (kind === 'unload') return `${title}${went && ` of ${went}`}`;
+  if (kind === 'unload' || (kind === 'load' && came === went)) return `${title}${went && ` of ${went}`}`;
   return [`${title}${came && `: ${came}`}`, went && `takes out ${went}`].filter(Boolean).join('; ');
 }
 

@@ -99,6 +99,7 @@ it('names the files or the cause of each version', async () => {
   const history = await tableHistory(lake.ctx, 't');
   const printed = formatHistory(await withCauses(lake.ctx, 't', history, history));
   expect(printed).toMatch(/ -5 +1 .*Rollback to .*: t\/a.csv; takes out t\/\S+, t\/\S+ and 4 more\n/);
+  expect(printed).toMatch(/Replacement of t\/a.csv\n/);
   expect(printed).toMatch(/ -1 +6 .*Unload of t\/c.csv\n/);
   expect(printed).toMatch(/ 0 +6 .*Compaction of 6 data files into 1\n/);
 });
