@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { V8_FLAGS } from './test/support/v8-flags.js';
 
 const files = ['unit', 'faults', 'e2e', 'released'].flatMap((suite) =>
   readdirSync(`test/${suite}`, { recursive: true, encoding: 'utf8' })
@@ -24,8 +25,7 @@ export default defineConfig({
     // By default one core is left idle, which on two cores doubles the time.
     maxWorkers: '100%',
     sequence: { sequencer: SlowestFirst },
-    // Tests run much code a few times each, and V8 would spend a fifth of the time on compiling it.
-    execArgv: ['--no-turbo-inlining', '--no-flush-bytecode'],
+    execArgv: V8_FLAGS,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     projects: [

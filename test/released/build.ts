@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { ENVIRONMENT } from '../package/sources.js';
 import { freePort } from '../support/stack.js';
+import { V8_FLAGS } from '../support/v8-flags.js';
 
 export const CREDENTIALS = { accessKeyId: 'local', secretAccessKey: 'local' };
 const PATIENCE_MS = 90_000;
@@ -25,7 +26,7 @@ export function startProcess(script: string, args: string[], { cwd, now }: Place
   const child = fork(script, args, {
     cwd,
     env: { ...ENVIRONMENT, CLOCK_OFFSET_MS: String(offsetOf(now)), ...env },
-    execArgv: ['--import', new URL('clock.js', import.meta.url).href, ...execArgv],
+    execArgv: [...V8_FLAGS, '--import', new URL('clock.js', import.meta.url).href, ...execArgv],
     silent: true,
   });
   let output = '';
