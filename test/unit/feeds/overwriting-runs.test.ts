@@ -1,10 +1,14 @@
 // Jobs that run again over the same keys, with a mend, a correction or a late part between the runs.
 import { describe, expect, test } from 'vitest';
+import { reconcile } from '../../../shared/operations/sweep/reconcile.js';
 import { contractOf, csv, DATED, DAY, feed } from './feed.js';
 
 const PAUSE_MS = 600_000;
 
-/** `a2` is the second run's part `a`, and `a!` a bad one. `M` is the marker, `-M` deletes it, and `|` is a pause. */
+/**
+ * `a2` is the second run's part `a`, and `a!` a bad one. `M` is the marker, `-M` deletes it, and `|` is a pause.
+ * The event of `a?` or `M?` is lost.
+ */
 async function play(script: string, events: string) {
   const source = `source: { ${DATED}, batch: { complete: _SUCCESS, earlier_parts: drop } }`;
   const lake = await feed(contractOf(source, 'write: { mode: replace_date }'));
@@ -14,8 +18,11 @@ async function play(script: string, events: string) {
     for (const word of burst.split(' ')) {
       const [key, run] = word;
       if (word === '-M') await lake.remove(['_SUCCESS']);
-      else if (word === 'M') unseen.push(await lake.upload(`${DAY}_SUCCESS`, ''));
-      else unseen.push(await lake.upload(DAY + key, run === '!' ? 'id,amount\nx,1\n' : csv(key.charCodeAt(0), +run)));
+      else {
+        const body = key === 'M' ? '' : /\d/.test(run) ? csv(key.charCodeAt(0), +run) : 'id,amount\nx,1\n';
+        const upload = await lake.upload(DAY + (key === 'M' ? '_SUCCESS' : key), body);
+        if (run !== '?') unseen.push(upload);
+      }
     }
     if (events === 'at once') await lake.process(...unseen.splice(0));
   }
@@ -30,13 +37,18 @@ describe.each(['at once', 'at the end'])('when events come %s', (events) => {
     ['a slow run overwrites a mend too', 'a1 b! c1 M | b2 | a3 | b3 c3 M', 'a3 b3 c3'],
     ['a slow run begins with a part that was mended', 'a! b1 M | a2 | a3 | b3 M', 'a3 b3'],
     ['a run deletes the marker, and begins with the bad part', 'a! b1 c1 M | -M a2 | b2 | c2 M', 'a2 b2 c2'],
-    ['a run deletes the marker, and sends a part twice', 'a1 b1 M | -M a2 b2 | b3 M', 'a2 b3'],
+    ['a slow run mends its own first part', 'a1 b1 M | a! a2 | b2 M', 'a2 b2'],
+    ['a slow run is corrected afterwards', 'a1 b1 c1 M | a2 b2 | c2 M | a3', 'a3 b2 c2'],
+    ['the ledger never heard of the run before a slow one', 'a? b? M? | a2 | b2 M', 'a2 b2'],
+    ['a run dies, and its retry overwrites all that it wrote', 'a1 b1 M | -M a2 | a3 | b3 M', 'a3 b3'],
     ['a run mends its own part before its marker', 'a1 b1 M | a2 b! | b2 M', 'a2 b2'],
     ['a slow run deletes the marker only to write it again', 'a1 b1 M | a2 | b2 -M M', 'a2 b2'],
     ['a doubtful run is uploaded again without a pause', 'a! b1 M | a2 | b2 M | a2 b2 M', 'a2 b2'],
   ])('the batch loads whole if %s', async (_, script, shown) => {
     const lake = await play(script, events);
     expect(lake.shown).toBe(shown);
+    await reconcile(lake.ctx);
+    await lake.settle();
     await lake.expectTidy();
   });
 
@@ -46,13 +58,21 @@ describe.each(['at once', 'at the end'])('when events come %s', (events) => {
     ['one of the parts that were all sent again', 'a1 b! c1 M | a2 b2 c2 | a3 b3 M'],
     ['a late part, and is slow', 'a1 b1 M | c2 | a3 | b3 M'],
     ['a correction, and deletes the marker', 'a1 b1 M | b2 | -M a3 | c3 M'],
+    ['a part of a run that died', 'a1 b1 M | -M a2 b2 c2 | a3 b3 M'],
+    ['a part of a run that died, and is slow', 'a1 b1 c1 M | -M a2 c2 | a3 | b3 M'],
+    ['the mend of a part that has no verdict', 'a1 b? M | b2 | a3 M'],
     ['the end of a slow run, and markers come first', 'M a1 b1 | M a2 | b2 | M a3'],
   ])('the batch is quarantined if a run leaves behind %s', async (_, script) => {
     const lake = await play(script, events);
     expect((await lake.quarantined()).map(({ reason }) => reason?.code)).toContain('earlier_parts');
-    const marked = script.match(/\w3/g).at(-1);
-    expect(lake.shown).not.toContain(marked);
+    expect(lake.shown).not.toContain(script.match(/\w3/g).at(-1));
   });
+});
+
+test('a slow run that has mended the last is not dropped for its own last part, which has a new key', async () => {
+  const lake = await play('a1 b! M | a2 | b2 | c2 M', 'at once');
+  expect(lake.shown).toBe('a2 b2');
+  expect((await lake.quarantined()).map(({ reason }) => reason?.code)).toContain('earlier_parts');
 });
 
 test('a mend that has loaded is dropped with its run if the next shows where it begins, or has other keys', async () => {
