@@ -87,6 +87,7 @@ const REQUIRED_OF_LONG_RUNS = [
   'rebuild compared with its twin',
   'rebuild rolled back',
   're-run: slow',
+  'first run died',
   'same bytes from another store',
   'paused batch',
   'delete file of a correction',

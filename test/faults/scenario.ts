@@ -64,6 +64,8 @@ export function planScenario(seed: number, random: Random, now: number) {
     leaning,
     commitLimits,
     versioned: seed % 2 === 0,
+    /** Before its marker. Only a versioned bucket shows that the retry overwrote anything. */
+    firstRunDies: seed % 12 === 0,
     datasets: datasets.map((plan): DatasetPlan => ({ ...plan, onlyIceberg, mergesOnRead })),
     waves,
     calmAt: waves.at(-1)!.start + waves.at(-1)!.lengthMs + MINUTE,

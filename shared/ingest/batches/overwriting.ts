@@ -13,8 +13,9 @@ import { lastMoment, type Member } from './versions.js';
 
 /** Of the parts that came after `end`, those that an overwriting run may have left behind. */
 export function betweenRuns(latest: Member[], end: number, folder: TimedFolder): Member[] {
-  if (!folder.marker || !overwriteAny(latest, end, folder)) return [];
+  if (!folder.marker) return [];
   const markers = markersFrom(end, folder.marker, folder);
+  if (!overwriteAny(latest, end, folder) && lastRewritten(latest, markers, folder) <= end) return [];
   const cut = lastPauseBefore(startOfRun(latest, end, markers, folder), folder);
   return latest.filter(({ time }) => time <= cut);
 }
@@ -48,11 +49,7 @@ function startOfRun(latest: Member[], end: number, markers: Markers, folder: Tim
   // A part with no verdict may be bad, unless its whole run is from before the ledger's time.
   const isSound = (version: Member | undefined): version is Member =>
     version !== undefined && (version.delivery ? wasPassed(version) : !previous?.delivery);
-  // If a sound part is overwritten after a pause, it and those near it were corrections, or of a run that died.
-  const rewrittenAt = parts
-    .map((part) => versionAt(part.time - pauseOf(folder), part, folder))
-    .filter(isSound)
-    .reduce((last, { time }) => Math.max(last, time), 0);
+  const rewrittenAt = lastRewritten(latest, markers, folder);
   const marked = markedStart(markers, folder);
   if (marked !== undefined && marked > rewrittenAt) return marked;
   const after = rewrittenAt > end ? quietAfter(rewrittenAt, folder) : end;
@@ -60,6 +57,19 @@ function startOfRun(latest: Member[], end: number, markers: Markers, folder: Tim
   return parts
     .filter((part) => part.time > after && isSound(versionAt(after, part, folder)))
     .reduce((first, { time }) => Math.min(first, time), marker.time);
+}
+
+/**
+ * When the last part came that was overwritten after a pause, by the end of the marker's run, and not to mend it. That
+ * part and those near it were corrections, or of a run that died. 0 if there is none.
+ */
+function lastRewritten(parts: Member[], [marker]: Markers, folder: TimedFolder): number {
+  const runEnd = quietAfter(lastMoment(marker), folder);
+  return parts
+    .flatMap(({ key }) => folder.versions.get(key)!.filter(({ time }) => time <= runEnd))
+    .flatMap((version) => versionAt(version.time - pauseOf(folder), version, folder) ?? [])
+    .filter((version) => !wasBad(version))
+    .reduce((last, { time }) => Math.max(last, time), 0);
 }
 
 /** When a run began, if its vendor shows it: by deleting the last marker, or by sending the new one first. */

@@ -98,7 +98,8 @@ function endsOfEarlierRuns(parts: Member[], folder: TimedFolder): number[] {
     const certain = run.filter(({ key, time }) => time <= until || folder.versions.get(key)!.length === 1);
     return certain.length > 0 ? certain.reduce((last, { time }) => Math.max(last, time), 0) : [];
   });
-  return [...byMarkers, ...byLedger].sort((a, b) => b - a);
+  // The folder's first run may itself be the retry of one that died before its marker.
+  return [...byMarkers, ...byLedger, 0].sort((a, b) => b - a);
 }
 
 /**

@@ -65,6 +65,7 @@ class Vendor {
   *wave(): Script {
     const { random, scenario } = this.world;
     const { kind } = this.place;
+    if (this.runs === 0 && kind === 'marker' && scenario.firstRunDies) yield* this.runThatDies();
     const rerun = this.runs === 0 ? undefined : random.pick(RERUNS[kind]);
     yield* this.run(rerun === 'slow' && !scenario.versioned ? 'delete' : rerun);
     if (rerun !== 'slow' && random.chance(0.15)) {
@@ -74,6 +75,18 @@ class Vendor {
     }
     yield PAUSE_MS + random.spread(10 * SECOND);
     this.followUp();
+  }
+
+  /** Its retry has the same names, and may have fewer parts. */
+  private *runThatDies(): Script {
+    const { world } = this;
+    world.count('first run died');
+    this.job = 1;
+    for (let position = 0; position < 3; position++) {
+      yield world.random.spread(SETTLE_MS / 5);
+      this.put(this.keyOf(position, 0), (key) => this.fileFor(key, position));
+    }
+    yield PAUSE_MS;
   }
 
   private *run(rerun: Rerun | undefined): Script {

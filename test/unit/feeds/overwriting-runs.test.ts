@@ -43,6 +43,8 @@ describe.each(['at once', 'at the end'])('when events come %s', (events) => {
     ['a run dies, and its retry overwrites all that it wrote', 'a1 b1 M | -M a2 | a3 | b3 M', 'a3 b3'],
     ['a run mends its own part before its marker', 'a1 b1 M | a2 b! | b2 M', 'a2 b2'],
     ['a slow run deletes the marker only to write it again', 'a1 b1 M | a2 | b2 -M M', 'a2 b2'],
+    ['the first run dies, and its retry overwrites all that it wrote', 'a1 b1 | a2 b2 | c2 M', 'a2 b2 c2'],
+    ['the first run is slow, and mends a part on its way', 'a1 b! | b2 | c1 M', 'a1 b2 c1'],
     ['a doubtful run is uploaded again without a pause', 'a! b1 M | a2 | b2 M | a2 b2 M', 'a2 b2'],
   ])('the batch loads whole if %s', async (_, script, shown) => {
     const lake = await play(script, events);
@@ -60,6 +62,11 @@ describe.each(['at once', 'at the end'])('when events come %s', (events) => {
     ['a correction, and deletes the marker', 'a1 b1 M | b2 | -M a3 | c3 M'],
     ['a part of a run that died', 'a1 b1 M | -M a2 b2 c2 | a3 b3 M'],
     ['a part of a run that died, and is slow', 'a1 b1 c1 M | -M a2 c2 | a3 | b3 M'],
+    ["a part of the folder's first run, which died", 'a1 b1 c1 | a3 b3 M'],
+    ['a part of a first run that died, and markers come first', 'a1 b1 c1 | M a3 b3'],
+    ['a part of a first run that died, and is mended', 'a1 b1 | a! M | a3'],
+    ['a part of a first run that died, and sends its marker twice', 'a1 b1 | a3 M | M'],
+    ['a part that has no verdict, of a first run that died', 'a? b1 | a3 M'],
     ['the mend of a part that has no verdict', 'a1 b? M | b2 | a3 M'],
     ['the end of a slow run, and markers come first', 'M a1 b1 | M a2 | b2 | M a3'],
   ])('the batch is quarantined if a run leaves behind %s', async (_, script) => {
