@@ -9,7 +9,7 @@ const files = ['unit', 'faults', 'e2e', 'released'].flatMap((suite) =>
     .map((name) => `test/${suite}/${name.replaceAll('\\', '/')}`),
 );
 /** Loading the product again for each file would take a third of the time, so only files that replace a part of it do. */
-const isolated = files.filter((file) => /vi\.(mock|stub|useFakeTimers)/.test(readFileSync(file, 'utf8')));
+const isolated = files.filter((file) => readFileSync(file, 'utf8').includes('vi.mock('));
 
 /** Without the times of an earlier run, Vitest goes by size, and these short files would keep one core busy at the end. */
 class SlowestFirst extends BaseSequencer {

@@ -7,7 +7,7 @@ import { temporaryFolder } from '../../support/stack.js';
 import { passes } from '../history/filters.js';
 import type { Query, Reader } from '../history/readers.js';
 import { peerJars } from './environments.js';
-import { startAnswering } from './process.js';
+import { JAVA_FLAGS, startAnswering } from './process.js';
 
 const JARS = ['api', 'defaults'].map((part) => `io.delta:delta-kernel-${part}:4.4.1`);
 
@@ -18,7 +18,7 @@ export async function startDeltaKernel(
 ) {
   const jars = await peerJars(JARS, { transitive: true });
   const source = fileURLToPath(new URL('DeltaKernel.java', import.meta.url));
-  const args = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-cp', jars.join(delimiter), source];
+  const args = [...JAVA_FLAGS, '-cp', jars.join(delimiter), source];
   const java = await startAnswering('trino', 'java', args);
   const root = temporaryFolder();
   const etags = new Map<string, string>();

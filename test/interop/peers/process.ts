@@ -12,6 +12,19 @@ import { peerEnvironment, type PeerName } from './environments.js';
 const KEPT_LOG_CHARACTERS = 8000;
 
 /**
+ * No query here is long enough to gain from the second compiler tier. With the first alone, Java would shrink its room
+ * for compiled code to 48 MB, which an engine soon fills.
+ */
+export const JAVA_FLAGS = [
+  '-XX:TieredStopAtLevel=1',
+  '-XX:ReservedCodeCacheSize=400M',
+  '-XX:+UseSerialGC',
+  '-XX:+UseTransparentHugePages',
+  '-XX:+IgnoreUnrecognizedVMOptions',
+  '-XX:+DisplayVMOutputToStderr',
+];
+
+/**
  * Starts a program of a peer's environment. It gets an empty home and none of this process's variables, so it can find
  * no real credentials, proxy or catalog.
  */

@@ -5,7 +5,7 @@ import { LOOPBACK } from '../../../shared/runtime/loopback.js';
 import type { Filter } from '../history/filters.js';
 import type { Query, Reader } from '../history/readers.js';
 import type { Row } from '../history/rows.js';
-import { startPython } from './process.js';
+import { JAVA_FLAGS, startPython } from './process.js';
 
 type Python = Awaited<ReturnType<typeof startPython>>;
 
@@ -50,8 +50,8 @@ export async function startSpark(jars: string[], config: Record<string, string>)
         'spark.driver.host': LOOPBACK,
         'spark.driver.bindAddress': LOOPBACK,
         'spark.driver.extraClassPath': jars.join(':'),
-        // No query here is long enough to gain from the second compiler tier, or from generated code.
-        'spark.driver.extraJavaOptions': '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC',
+        'spark.driver.extraJavaOptions': JAVA_FLAGS.join(' '),
+        // No query here is long enough to gain from generated code.
         'spark.sql.codegen.wholeStage': 'false',
         'spark.ui.enabled': 'false',
         'spark.ui.showConsoleProgress': 'false',

@@ -5,7 +5,7 @@ import { LOCAL_CREDENTIALS, type StackInfo } from '../../../apps/local/stack-fil
 import { LOOPBACK } from '../../../shared/runtime/loopback.js';
 import { freePort, temporaryFolder } from '../../support/stack.js';
 import { peerEnvironment } from './environments.js';
-import { startPeer } from './process.js';
+import { JAVA_FLAGS, startPeer } from './process.js';
 
 const PLUGINS = ['iceberg', 'delta-lake', 'hudi'];
 
@@ -28,15 +28,8 @@ export async function startTrino(stack: StackInfo, glueEndpoint: string) {
     writeProperties(join(folder, 'catalog', `${name}.properties`), properties);
   }
   const peer = await startPeer('trino', 'java', [
-    // The first compiler tier alone starts soonest, and no query here is long enough to gain from the second.
-    ...[
-      '-Xmx1G',
-      '-XX:TieredStopAtLevel=1',
-      '-XX:+UseSerialGC',
-      '-Xmn300M',
-      '-Djdk.attach.allowAttachSelf=true',
-      '-Dfile.encoding=UTF-8',
-    ],
+    ...JAVA_FLAGS,
+    ...['-Xmx1G', '-Xmn300M', '-Djdk.attach.allowAttachSelf=true', '-Dfile.encoding=UTF-8'],
     ...[
       '-cp',
       join(server, 'lib', '*'),

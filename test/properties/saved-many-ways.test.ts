@@ -4,10 +4,10 @@ import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
-import { tarArchive, zipArchive, zstdFrame } from '../../support/archives.js';
-import { sourceOf } from '../../support/bytes.js';
-import { workbookOf, xlsxOf } from '../../support/xlsx.js';
-import { contractOf, run } from './run.js';
+import { tarArchive, zipArchive, zstdFrame } from '../support/archives.js';
+import { sourceOf } from '../support/bytes.js';
+import { workbookOf, xlsxOf } from '../support/xlsx.js';
+import { contractOf, run } from '../unit/validation/run.js';
 
 const COLUMNS = {
   order_id: 'long',

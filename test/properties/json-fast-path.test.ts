@@ -1,12 +1,12 @@
 // The fast path reads ordinary records. Every file must end as it does when the general parser reads it alone.
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
-import { BadFileError } from '../../../shared/core/errors.js';
-import { FastPath } from '../../../shared/readers/json/fast-path.js';
-import { readJson } from '../../../shared/readers/json/read-json.js';
-import { RecordParser } from '../../../shared/readers/json/record-parser.js';
-import { chunksOf } from '../../support/bytes.js';
-import { collectCells, mutantsOf, type CellSettings } from '../../support/typed-cells.js';
+import { BadFileError } from '../../shared/core/errors.js';
+import { FastPath } from '../../shared/readers/json/fast-path.js';
+import { readJson } from '../../shared/readers/json/read-json.js';
+import { RecordParser } from '../../shared/readers/json/record-parser.js';
+import { chunksOf } from '../support/bytes.js';
+import { collectCells, mutantsOf, type CellSettings } from '../support/typed-cells.js';
 
 afterEach(() => vi.restoreAllMocks());
 

@@ -1,14 +1,14 @@
 import { describe, expect, it } from 'vitest';
-import { InfraError } from '../../../shared/core/errors.js';
-import { consumeMirrorRequests } from '../../../shared/mirrors/consume.js';
-import { syncMirrors } from '../../../shared/mirrors/sync.js';
-import { rollBack } from '../../../shared/operations/history/rollback.js';
-import { tagVersion } from '../../../shared/operations/history/tags.js';
-import { sweep } from '../../../shared/operations/sweep/sweep.js';
-import { OPERATOR, patched } from '../../support/memory/lake.js';
-import { isSameView, namesIn, type View } from '../../support/mirror-views.js';
-import { csv } from '../pipeline/stock.js';
-import { ALL, contract, gated, mirroredLake, type MirroredLake } from './mirrored-lake.js';
+import { InfraError } from '../../shared/core/errors.js';
+import { consumeMirrorRequests } from '../../shared/mirrors/consume.js';
+import { syncMirrors } from '../../shared/mirrors/sync.js';
+import { rollBack } from '../../shared/operations/history/rollback.js';
+import { tagVersion } from '../../shared/operations/history/tags.js';
+import { sweep } from '../../shared/operations/sweep/sweep.js';
+import { OPERATOR, patched } from '../support/memory/lake.js';
+import { isSameView, namesIn, type View } from '../support/mirror-views.js';
+import { csv } from '../unit/pipeline/stock.js';
+import { ALL, contract, gated, mirroredLake, type MirroredLake } from '../unit/mirrors/mirrored-lake.js';
 
 const READS = /\.(get|head|list|query)$/;
 const nextTurn = () => new Promise((resolve) => setImmediate(resolve));

@@ -1,8 +1,8 @@
 // MODEL_SEEDS=200 plays more histories for each case, and MODEL_SEED=17 only that one.
 import { expect, test } from 'vitest';
-import { playHistory } from './history.js';
-import { BATCHES, playRebuild } from './rebuild.js';
-import type { Rules } from './table.js';
+import { playHistory } from './model/history.js';
+import { BATCHES, playRebuild } from './model/rebuild.js';
+import type { Rules } from './model/table.js';
 
 const CASES: Record<string, Rules> = {
   'append, with corrections': { mode: 'append', dated: true, resend: 'replace' },

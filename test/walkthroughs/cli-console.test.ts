@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { CLI, launch } from '../support/cli.js';
 import { freePort, startTestStack } from '../support/stack.js';
-import { applyTable } from './harness.js';
+import { applyTable } from '../e2e/harness.js';
 
 test('the stack and `lakegate console` serve the same lake, and Ctrl-C stops the command', async () => {
   const stack = await startTestStack({ pollers: false });

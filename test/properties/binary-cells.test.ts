@@ -2,11 +2,11 @@
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { expect, test } from 'vitest';
-import { parseColumnType } from '../../../shared/core/column-type.js';
-import { DEFAULT_LIMITS } from '../../../shared/core/limits.js';
-import { readParquet } from '../../../shared/readers/parquet/read-parquet.js';
-import { randomAccessOf } from '../../support/bytes.js';
-import { contractOf, run } from './run.js';
+import { parseColumnType } from '../../shared/core/column-type.js';
+import { DEFAULT_LIMITS } from '../../shared/core/limits.js';
+import { readParquet } from '../../shared/readers/parquet/read-parquet.js';
+import { randomAccessOf } from '../support/bytes.js';
+import { contractOf, run } from '../unit/validation/run.js';
 
 /** Signed integers of so many bits, many of them at a power of two or ten, where a column's limit lies. */
 function integers(bits: number) {

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { and, compare, isIn, isNull, not, or } from '../../../shared/iceberg/predicate.js';
-import { scanTable } from '../../../shared/table/read/scan.js';
-import { partitionBy, TestTable } from '../../support/iceberg.js';
+import { and, compare, isIn, isNull, not, or } from '../../shared/iceberg/predicate.js';
+import { scanTable } from '../../shared/table/read/scan.js';
+import { partitionBy, TestTable } from '../support/iceberg.js';
 
 const DAY = 86_400_000_000n;
 const LONG_TEXT = 'x'.repeat(300);

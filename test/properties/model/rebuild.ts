@@ -1,13 +1,13 @@
 // One random history, played on two tables: one has the contract from the start, and the other is rebuilt under it.
 import { expect } from 'vitest';
-import { listDeliveries } from '../../shared/ledger/delivery-lists.js';
-import { rollBack } from '../../shared/operations/history/rollback.js';
-import { unloadDelivery } from '../../shared/operations/history/unload.js';
-import { maintain } from '../../shared/operations/upkeep/maintain.js';
-import { verify } from '../../shared/operations/verify/verify.js';
-import { loadTable } from '../../shared/table/catalog.js';
-import { memoryLake, OPERATOR, type MemoryLake } from '../support/memory/lake.js';
-import { rebuild } from '../support/memory/rebuild.js';
+import { listDeliveries } from '../../../shared/ledger/delivery-lists.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { maintain } from '../../../shared/operations/upkeep/maintain.js';
+import { verify } from '../../../shared/operations/verify/verify.js';
+import { loadTable } from '../../../shared/table/catalog.js';
+import { memoryLake, OPERATOR, type MemoryLake } from '../../support/memory/lake.js';
+import { rebuild } from '../../support/memory/rebuild.js';
 import { diceOf, ModelSchema, type Dice } from './schema.js';
 import { ModelTable, type Rules } from './table.js';
 

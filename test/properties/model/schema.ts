@@ -1,5 +1,5 @@
 // A contract that changes at random, and vendor files that fit it.
-import { seededIds } from '../support/memory/system.js';
+import { seededIds } from '../../support/memory/system.js';
 import type { Cells, Rules } from './table.js';
 
 export function diceOf(seed: number) {

@@ -1,20 +1,20 @@
 // One random history, played on the real use cases and on the model side by side.
 import { expect } from 'vitest';
-import { isIntermediate } from '../../shared/iceberg/intermediate.js';
-import type { Snapshot } from '../../shared/iceberg/metadata.js';
-import { revertContract } from '../../shared/operations/contracts/apply.js';
-import { rollBack } from '../../shared/operations/history/rollback.js';
-import { tagVersion, untagVersion } from '../../shared/operations/history/tags.js';
-import { unloadDelivery } from '../../shared/operations/history/unload.js';
-import { collectGarbage } from '../../shared/operations/upkeep/collect.js';
-import { compactTable } from '../../shared/operations/upkeep/compact.js';
-import { expireTable } from '../../shared/operations/upkeep/expire.js';
-import { maintain } from '../../shared/operations/upkeep/maintain.js';
-import { loadTable } from '../../shared/table/catalog.js';
-import { describeTable } from '../../shared/table/read/describe.js';
-import type { ScanOptions } from '../../shared/table/read/scan.js';
-import { memoryLake, OPERATOR, tableRows, type MemoryLake } from '../support/memory/lake.js';
-import { LakeReader } from '../faults/audits/lake-reader.js';
+import { isIntermediate } from '../../../shared/iceberg/intermediate.js';
+import type { Snapshot } from '../../../shared/iceberg/metadata.js';
+import { revertContract } from '../../../shared/operations/contracts/apply.js';
+import { rollBack } from '../../../shared/operations/history/rollback.js';
+import { tagVersion, untagVersion } from '../../../shared/operations/history/tags.js';
+import { unloadDelivery } from '../../../shared/operations/history/unload.js';
+import { collectGarbage } from '../../../shared/operations/upkeep/collect.js';
+import { compactTable } from '../../../shared/operations/upkeep/compact.js';
+import { expireTable } from '../../../shared/operations/upkeep/expire.js';
+import { maintain } from '../../../shared/operations/upkeep/maintain.js';
+import { loadTable } from '../../../shared/table/catalog.js';
+import { describeTable } from '../../../shared/table/read/describe.js';
+import type { ScanOptions } from '../../../shared/table/read/scan.js';
+import { memoryLake, OPERATOR, tableRows, type MemoryLake } from '../../support/memory/lake.js';
+import { LakeReader } from '../../faults/audits/lake-reader.js';
 import { diceOf, ModelSchema, type Dice } from './schema.js';
 import { ModelTable, type Rules } from './table.js';
 

@@ -2,10 +2,10 @@ import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { parquetMetadata, parquetReadObjects } from 'hyparquet';
 import { expect, test } from 'vitest';
-import { storageOf } from '../../../shared/core/batch.js';
-import { compareValues } from '../../../shared/core/column-type.js';
-import { arbitraryValue, EVERY_TYPE, fieldsOf, readRows, writeRows } from '../../support/data-files.js';
-import { duckDbReader } from '../../support/duckdb.js';
+import { storageOf } from '../../shared/core/batch.js';
+import { compareValues } from '../../shared/core/column-type.js';
+import { arbitraryValue, EVERY_TYPE, fieldsOf, readRows, writeRows } from '../support/data-files.js';
+import { duckDbReader } from '../support/duckdb.js';
 
 const duckDbRows = await duckDbReader();
 
