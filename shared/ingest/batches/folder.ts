@@ -12,9 +12,11 @@ export interface Folder {
   versions: Versions;
 }
 
-/** A folder with the arrival time of every version, in order. */
 export interface TimedFolder extends Folder {
+  /** When each version came, in order. */
   times: number[];
+  /** Those of the times that a pause parts from the next. */
+  beforePauses: number[];
 }
 
 /** The pause that ends a run when the contract has no quiet time. */
@@ -22,7 +24,8 @@ const DEFAULT_PAUSE_MS = 60_000;
 
 export function timed(folder: Folder): TimedFolder {
   const times = [...folder.versions.values()].flatMap((ofKey) => ofKey.map(({ time }) => time));
-  return { ...folder, times: times.sort((a, b) => a - b) };
+  times.sort((a, b) => a - b);
+  return { ...folder, times, beforePauses: times.filter((time, at) => times[at + 1] - time >= pauseOf(folder)) };
 }
 
 export function pauseOf({ rule }: Folder): number {

@@ -11,12 +11,14 @@ import {
 } from './folder.js';
 import { lastMoment, type Member } from './versions.js';
 
-/** Of the parts that came after `end`, those that an overwriting run may have left behind. */
+/** Of the parts that came after `end`, those that an overwriting run may have left behind. Never the newest. */
 export function betweenRuns(latest: Member[], end: number, folder: TimedFolder): Member[] {
   if (!folder.marker) return [];
   const markers = markersFrom(end, folder.marker, folder);
-  if (!overwriteAny(latest, end, folder) && lastRewritten(latest, markers, folder) <= end) return [];
-  const cut = lastPauseBefore(startOfRun(latest, end, markers, folder), folder);
+  const rewrittenAt = lastRewritten(latest, markers, folder);
+  if (rewrittenAt <= end && !overwriteAny(latest, end, folder)) return [];
+  const newest = latest.reduce((last, { time }) => Math.max(last, time), 0);
+  const cut = lastPauseBefore(Math.min(newest, startOfRun(latest, end, rewrittenAt, markers, folder)), folder);
   return latest.filter(({ time }) => time <= cut);
 }
 
@@ -42,14 +44,13 @@ function overwriteAny(parts: Member[], end: number, folder: TimedFolder): boolea
   return parts.some((part) => versionAt(end, part, folder));
 }
 
-function startOfRun(latest: Member[], end: number, markers: Markers, folder: TimedFolder): number {
+function startOfRun(latest: Member[], end: number, rewrittenAt: number, markers: Markers, folder: TimedFolder): number {
   const [marker, previous] = markers;
   const runEnd = quietAfter(lastMoment(marker), folder);
   const parts = latest.filter(({ time }) => time <= runEnd);
   // A part with no verdict may be bad, unless its whole run is from before the ledger's time.
   const isSound = (version: Member | undefined): version is Member =>
     version !== undefined && (version.delivery ? wasPassed(version) : !previous?.delivery);
-  const rewrittenAt = lastRewritten(latest, markers, folder);
   const marked = markedStart(markers, folder);
   if (marked !== undefined && marked > rewrittenAt) return marked;
   const after = rewrittenAt > end ? quietAfter(rewrittenAt, folder) : end;
@@ -60,16 +61,18 @@ function startOfRun(latest: Member[], end: number, markers: Markers, folder: Tim
 }
 
 /**
- * When the last part came that was overwritten after a pause, by the end of the marker's run, and not to mend it. That
+ * When the last part came that got other bytes after a pause, by the end of the marker's run, and not to mend it. That
  * part and those near it were corrections, or of a run that died. 0 if there is none.
  */
 function lastRewritten(parts: Member[], [marker]: Markers, folder: TimedFolder): number {
   const runEnd = quietAfter(lastMoment(marker), folder);
-  return parts
-    .flatMap(({ key }) => folder.versions.get(key)!.filter(({ time }) => time <= runEnd))
-    .flatMap((version) => versionAt(version.time - pauseOf(folder), version, folder) ?? [])
-    .filter((version) => !wasBad(version))
-    .reduce((last, { time }) => Math.max(last, time), 0);
+  return parts.reduce((last, part) => {
+    const final = versionAt(runEnd, part, folder);
+    if (!final) return last;
+    const cut = folder.beforePauses.findLast((time) => time < final.time) ?? 0;
+    const isRewritten = (old: Member): boolean => old.time <= cut && old.etag !== final.etag && !wasBad(old);
+    return Math.max(last, folder.versions.get(part.key)!.find(isRewritten)?.time ?? 0);
+  }, 0);
 }
 
 /** When a run began, if its vendor shows it: by deleting the last marker, or by sending the new one first. */

@@ -13,8 +13,10 @@ const KEEP_OR_DROP =
   'the earlier parts. Then retry.';
 
 const DELETE_OR_RESEND =
-  'They cannot be told apart for certain: delete the earlier ones, then retry. If they are one run after all, upload ' +
-  'the whole batch again without a pause.';
+  'They cannot be told apart for certain, so ask the vendor. If the earlier ones are left over, delete them, then ' +
+  'retry. If they are one run after all, upload the whole batch again without a pause.';
+
+const OR_KEEP = 'If each run adds to the folder, set batch.earlier_parts to keep, and retry.';
 
 export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Member[]; problem?: Problem } {
   const { earlierParts } = folder.rule;
@@ -29,7 +31,8 @@ export function partsOfLatestRun(parts: Member[], folder: Folder): { parts: Memb
   const chosen = hasBoth && earlierParts === 'drop' && isCertain ? latest : parts;
   const example = hasBoth && chosen === parts ? [earlier[0], latest[0]] : rivalSparkParts(chosen);
   if (!example) return { parts: chosen };
-  const remedy = earlierParts === 'drop' ? DELETE_OR_RESEND : KEEP_OR_DROP;
+  const unset = isCertain ? KEEP_OR_DROP : `${DELETE_OR_RESEND} ${OR_KEEP}`;
+  const remedy = earlierParts === 'drop' ? DELETE_OR_RESEND : unset;
   const message = `Its folder has parts of two runs, such as ${example[0].key} and ${example[1].key}. ${remedy}`;
   return { parts, problem: { code: 'earlier_parts', message } };
 }
@@ -82,11 +85,10 @@ function splitRuns(parts: Member[], folder: TimedFolder): { earlier: Member[]; l
 
 /** The times after which a new run may have begun, latest first. */
 function endsOfEarlierRuns(parts: Member[], folder: TimedFolder): number[] {
-  const { marker, earlierMarkers, rule, times } = folder;
+  const { marker, earlierMarkers, rule, beforePauses } = folder;
   if (!marker) {
     // With no marker to start a new run, a new part is a late one unless the contract says that runs replace each other.
-    const beforePauses = times.filter((time, at) => times[at + 1] - time >= pauseOf(folder));
-    return rule.earlierParts === 'drop' ? beforePauses.reverse() : [];
+    return rule.earlierParts === 'drop' ? beforePauses.toReversed() : [];
   }
   const byMarkers = earlierMarkers.flatMap((each, at) => endsOfRun(each, earlierMarkers[at - 1] ?? marker, folder));
   const nextParts = parts.filter((part) => !isOfOtherRun(part, folder));

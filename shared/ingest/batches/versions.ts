@@ -16,6 +16,7 @@ export interface Member {
   /** Undefined in a bucket without versions. */
   versionId?: string;
   size: number;
+  etag: string;
   lastModified: number;
   /** When it had arrived, as exactly as is known. */
   time: number;
@@ -111,9 +112,9 @@ function versionsOfKey(listed: RawObject[], current: ObjectInfo | undefined, for
     members.unshift({ ...current, time: current.lastModified, isCurrent: true });
   const rest = forgotten.filter((delivery) => !members.some((member) => member.delivery === delivery));
   for (const delivery of rest.sort((a, b) => b.eventTime - a.eventTime)) {
-    const { key, size, versionId, eventTime, lastModified = eventTime } = delivery;
+    const { key, size, etag, versionId, eventTime, lastModified = eventTime } = delivery;
     const time = arrivalTime({ versionId, lastModified }, delivery);
-    members.push({ key, size, lastModified, time, isCurrent: false, delivery });
+    members.push({ key, size, etag, lastModified, time, isCurrent: false, delivery });
   }
   return members;
 }

@@ -7,10 +7,10 @@ const PAUSE_MS = 600_000;
 
 /**
  * `a2` is the second run's part `a`, and `a!` a bad one. `M` is the marker, `-M` deletes it, and `|` is a pause.
- * The event of `a?` or `M?` is lost.
+ * `~` is a gap shorter than a pause. The event of `a?` or `M?` is lost.
  */
-async function play(script: string, events: string) {
-  const source = `source: { ${DATED}, batch: { complete: _SUCCESS, earlier_parts: drop } }`;
+async function play(script: string, events: string, setting = 'earlier_parts: drop') {
+  const source = `source: { ${DATED}, batch: { complete: _SUCCESS, ${setting} } }`;
   const lake = await feed(contractOf(source, 'write: { mode: replace_date }'));
   const unseen = [];
   for (const burst of script.split(' | ')) {
@@ -18,6 +18,7 @@ async function play(script: string, events: string) {
     for (const word of burst.split(' ')) {
       const [key, run] = word;
       if (word === '-M') await lake.remove(['_SUCCESS']);
+      else if (word === '~') lake.ctx.clock.advance(40_000);
       else {
         const body = key === 'M' ? '' : /\d/.test(run) ? csv(key.charCodeAt(0), +run) : 'id,amount\nx,1\n';
         const upload = await lake.upload(DAY + (key === 'M' ? '_SUCCESS' : key), body);
@@ -45,6 +46,11 @@ describe.each(['at once', 'at the end'])('when events come %s', (events) => {
     ['a slow run deletes the marker only to write it again', 'a1 b1 M | a2 | b2 -M M', 'a2 b2'],
     ['the first run dies, and its retry overwrites all that it wrote', 'a1 b1 | a2 b2 | c2 M', 'a2 b2 c2'],
     ['the first run is slow, and mends a part on its way', 'a1 b! | b2 | c1 M', 'a1 b2 c1'],
+    ['the first run sends a part again, and its marker after a pause', 'a1 ~ b1 ~ a2 | M', 'a2 b1'],
+    ['a later run does', 'a1 b1 M | a2 ~ b2 ~ a3 | M', 'a3 b2'],
+    ['a retry sends its marker after a pause', 'a1 b1 M | a2 b2 | a3 b3 | M', 'a3 b3'],
+    ['a slow run sends a part again between two pauses', 'a1 | b1 | c1 ~ d1 ~ c2 | e1 M', 'a1 b1 c2 d1 e1'],
+    ['an upload is resumed, and sends the same bytes again', 'a1 b1 | a1 c1 M', 'a1 b1 c1'],
     ['a doubtful run is uploaded again without a pause', 'a! b1 M | a2 | b2 M | a2 b2 M', 'a2 b2'],
   ])('the batch loads whole if %s', async (_, script, shown) => {
     const lake = await play(script, events);
@@ -66,6 +72,7 @@ describe.each(['at once', 'at the end'])('when events come %s', (events) => {
     ['a part of a first run that died, and markers come first', 'a1 b1 c1 | M a3 b3'],
     ['a part of a first run that died, and is mended', 'a1 b1 | a! M | a3'],
     ['a part of a first run that died, and sends its marker twice', 'a1 b1 | a3 M | M'],
+    ['a part of a first run that died, and sends its marker after a pause', 'a1 b1 | a3 | M'],
     ['a part that has no verdict, of a first run that died', 'a? b1 | a3 M'],
     ['the mend of a part that has no verdict', 'a1 b? M | b2 | a3 M'],
     ['the end of a slow run, and markers come first', 'M a1 b1 | M a2 | b2 | M a3'],
@@ -85,4 +92,11 @@ test('a slow run that has mended the last is not dropped for its own last part, 
 test('a mend that has loaded is dropped with its run if the next shows where it begins, or has other keys', async () => {
   expect((await play('M a1 b! | b2 | M a3', 'at once')).shown).toBe('a3');
   expect((await play('a1 b! M | b2 | c3 d! M | d3', 'at once')).shown).toBe('c3 d3');
+});
+
+test('a quarantine recommends earlier_parts: drop only if that would load the batch', async () => {
+  const adviceFor = async (script: string) =>
+    (await (await play(script, 'at once', '')).quarantined())[0].reason.message;
+  expect(await adviceFor('a1 b1 c1 M | a2 b2 M')).toContain('drop');
+  expect(await adviceFor('a1 b1 c1 | a2 b2 M')).toMatch(/^(?!.*drop).*such as \S+c and \S+a\..*delete them.*keep/);
 });
