@@ -4,6 +4,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } fro
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
+import { SCHEMA_CACHE } from '../support/package.js';
 
 /** Without what the npm that runs the tests has set, and without the user's AWS settings. */
 export const ENVIRONMENT = {
@@ -13,6 +14,7 @@ export const ENVIRONMENT = {
     ),
   ),
   AWS_EC2_METADATA_DISABLED: 'true',
+  ...SCHEMA_CACHE,
 };
 
 /** Gives what the program printed, and throws unless it succeeds. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { createProgram } from '../../apps/cli/program.js';
 import { CLI } from '../support/cli.js';
-import { copyProject, linkModules, readTemplate } from '../support/package.js';
+import { copyProject, linkModules, readTemplate, SCHEMA_CACHE } from '../support/package.js';
 import { startTestStack } from '../support/stack.js';
 import { resolveTemplate } from '../support/template.js';
 import { startCloudFormation } from './cloudformation.js';
@@ -46,7 +46,11 @@ function lakegate(command: string, env = {}, cwd = project) {
     execFile(
       process.execPath,
       [CLI, ...command.split(' ')],
-      { cwd, env: { ...loopbackOnly, ...env }, maxBuffer: Infinity },
+      {
+        cwd,
+        env: { ...loopbackOnly, ...SCHEMA_CACHE, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE, ...env },
+        maxBuffer: Infinity,
+      },
       (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr }),
     ),
   );

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { temporaryFolder } from './stack.js';
@@ -15,8 +15,15 @@ export function copyProject(stage = 'dev', parameters: Record<string, string | n
   return project;
 }
 
+/** Under a new home folder, the framework would compile its schema again, which is half of its work. */
+export const SCHEMA_CACHE = { SLS_SCHEMA_CACHE_BASE_DIR: resolve('node_modules/.cache/lakegate') };
+
+/** Only the framework's, since it lists every file under the project for each function. */
 export function linkModules(project: string) {
-  symlinkSync(resolve('node_modules'), join(project, 'node_modules'), 'junction');
+  mkdirSync(join(project, 'node_modules'));
+  for (const path of ['node_modules/serverless', 'node_modules/serverless-offline']) {
+    symlinkSync(resolve(path), join(project, path), 'junction');
+  }
 }
 
 export function readTemplate(project: string) {
@@ -26,7 +33,7 @@ export function readTemplate(project: string) {
 /** Runs `serverless package` in the project, with no credentials, and gives the template. */
 export async function packageProject(project: string, stage = 'dev') {
   linkModules(project);
-  const env = { HOME: project, AWS_EC2_METADATA_DISABLED: 'true' };
+  const env = { HOME: project, AWS_EC2_METADATA_DISABLED: 'true', ...SCHEMA_CACHE };
   const serverless = resolve('node_modules/serverless/bin/serverless.js');
   await promisify(execFile)(process.execPath, [serverless, 'package', '--stage', stage], { cwd: project, env });
   return readTemplate(project);

@@ -19,6 +19,7 @@ COMPARISONS = {
 NULL_TESTS = {"IS NULL": expressions.IsNull, "IS NOT NULL": expressions.NotNull}
 
 catalogs = {}
+opened = {}
 
 
 class Folders:
@@ -64,17 +65,24 @@ def ask(catalog, method, args):
     return getattr(catalogs[catalog], method)(*args)
 
 
+def load(catalog, table):
+    return catalogs[catalog].load_table(("lake", table))
+
+
 def read(catalog, table, **query):
-    return printed_rows(scan(catalog, table, **query).to_arrow())
+    """Loading is slow, so a whole read loads the table anew, and the filtered reads that follow it use that."""
+    if not query.get("filter") or (catalog, table) not in opened:
+        opened[catalog, table] = load(catalog, table)
+    return printed_rows(scan(opened[catalog, table], **query).to_arrow())
 
 
 def count_files(catalog, table, **query):
-    return len(list(scan(catalog, table, **query).plan_files()))
+    return len(list(scan(load(catalog, table), **query).plan_files()))
 
 
 def partitions(catalog, table):
     """Each row's partition as it is stored, beside the one that pyiceberg's own transform gives."""
-    loaded = catalogs[catalog].load_table(("lake", table))
+    loaded = load(catalog, table)
     (field,) = loaded.spec().fields
     source = loaded.schema().find_field(field.source_id)
     transform = field.transform.transform(source.field_type)
@@ -87,8 +95,7 @@ def partitions(catalog, table):
     return pairs
 
 
-def scan(catalog, table, snapshot=None, tag=None, filter=None):
-    loaded = catalogs[catalog].load_table(("lake", table))
+def scan(loaded, snapshot=None, tag=None, filter=None):
     planned = loaded.scan(row_filter=expression(**filter) if filter else expressions.AlwaysTrue(), snapshot_id=snapshot)
     return planned.use_ref(tag) if tag else planned
 
