@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     include: ['test/walkthroughs/*.test.ts'],
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
+    isolate: false,
     maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -11,7 +11,7 @@ const PACKAGES = {
   pyiceberg: ['pyiceberg=0.11.1', 'boto3', 'pyarrow'],
   moto: ['python=3.12', 'pip'],
   hudi: ['python=3.12', 'pip'],
-  delta: ['deltalake=1.5.0', 'polars=1.44.2', 'pyarrow'],
+  delta: ['python=3.12', 'pip', 'polars=1.44.2', 'pyarrow'],
   trino: ['trino-server=434'],
   node: ['nodejs=24'],
   dlt: ['python=3.12', 'pip'],
@@ -27,6 +27,8 @@ export type PeerName = keyof typeof PACKAGES;
 /** What pip adds to an environment afterwards. */
 const PYPI_PACKAGES: Partial<Record<PeerName, string[]>> = {
   moto: ['moto[s3,dynamodb,glue,sqs]==5.2.7', 'flask', 'flask-cors'],
+  // conda-forge's is a debug build, of 1.3 GB and several times slower.
+  delta: ['deltalake==1.5.0'],
   hudi: ['hudi==0.5.0', 'daft==0.7.26', 'sortedcontainers', 'pyarrow'],
   dlt: ['dlt[pyiceberg,duckdb]==1.31.0'],
   // The extensions are DuckDB's own builds, whose signatures it checks when it loads them.
