@@ -15,7 +15,7 @@ export interface Folder {
 export interface TimedFolder extends Folder {
   /** When each version came, in order. */
   times: number[];
-  /** Those of the times that a pause parts from the next. */
+  /** Those of the times that a pause follows, which the last one always is. */
   beforePauses: number[];
 }
 
@@ -25,7 +25,8 @@ const DEFAULT_PAUSE_MS = 60_000;
 export function timed(folder: Folder): TimedFolder {
   const times = [...folder.versions.values()].flatMap((ofKey) => ofKey.map(({ time }) => time));
   times.sort((a, b) => a - b);
-  return { ...folder, times, beforePauses: times.filter((time, at) => times[at + 1] - time >= pauseOf(folder)) };
+  const beforePauses = times.filter((time, at) => (times[at + 1] ?? Infinity) - time >= pauseOf(folder));
+  return { ...folder, times, beforePauses };
 }
 
 export function pauseOf({ rule }: Folder): number {
@@ -39,8 +40,7 @@ export function quietAfter(start: number, folder: TimedFolder): number {
 
 /** When the last part came that a whole pause follows, before `moment`. 0 if there is none. */
 export function lastPauseBefore(moment: number, folder: TimedFolder): number {
-  const { times } = folder;
-  return times.findLast((time, at) => time + pauseOf(folder) <= Math.min(times[at + 1] ?? Infinity, moment)) ?? 0;
+  return folder.beforePauses.findLast((time) => time + pauseOf(folder) <= moment) ?? 0;
 }
 
 /** The last version of a part's key that had come by `moment`. */

@@ -69,7 +69,7 @@ function lastRewritten(parts: Member[], [marker]: Markers, folder: TimedFolder):
   return parts.reduce((last, part) => {
     const final = versionAt(runEnd, part, folder);
     if (!final) return last;
-    const cut = folder.beforePauses.findLast((time) => time < final.time) ?? 0;
+    const cut = lastPauseBefore(final.time, folder);
     const isRewritten = (old: Member): boolean => old.time <= cut && old.etag !== final.etag && !wasBad(old);
     return Math.max(last, folder.versions.get(part.key)!.find(isRewritten)?.time ?? 0);
   }, 0);

@@ -88,7 +88,7 @@ function endsOfEarlierRuns(parts: Member[], folder: TimedFolder): number[] {
   const { marker, earlierMarkers, rule, beforePauses } = folder;
   if (!marker) {
     // With no marker to start a new run, a new part is a late one unless the contract says that runs replace each other.
-    return rule.earlierParts === 'drop' ? beforePauses.toReversed() : [];
+    return rule.earlierParts === 'drop' ? beforePauses.slice(0, -1).reverse() : [];
   }
   const byMarkers = earlierMarkers.flatMap((each, at) => endsOfRun(each, earlierMarkers[at - 1] ?? marker, folder));
   const nextParts = parts.filter((part) => !isOfOtherRun(part, folder));

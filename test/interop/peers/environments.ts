@@ -27,7 +27,7 @@ export type PeerName = keyof typeof PACKAGES;
 /** What pip adds to an environment afterwards. */
 const PYPI_PACKAGES: Partial<Record<PeerName, string[]>> = {
   moto: ['moto[s3,dynamodb,glue,sqs]==5.2.7', 'flask', 'flask-cors'],
-  // conda-forge's is a debug build, of 1.3 GB and several times slower.
+  // conda-forge's is a slow debug build of 1.3 GB.
   delta: ['deltalake==1.5.0'],
   hudi: ['hudi==0.5.0', 'daft==0.7.26', 'sortedcontainers', 'pyarrow'],
   dlt: ['dlt[pyiceberg,duckdb]==1.31.0'],
