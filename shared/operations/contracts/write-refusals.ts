@@ -86,7 +86,10 @@ async function scopeRefusal(before: Contract, after: Contract, loaded: LoadedDel
         value === undefined
           ? `gives no ${name} for ${entry.key}`
           : `gives ${entry.key} the ${name} ${now}, and it was loaded as ${value}`;
-      return `The contract ${change}, so a later delivery would not replace its rows. Keep that source and its name, or roll the table back to before such files.`;
+      return (
+        `The contract ${change}, so a later delivery would not replace its rows. ` +
+        'Keep that source and its name, or roll the table back to before such files.'
+      );
     }
   }
   return undefined;

@@ -165,7 +165,8 @@ function warningsOf(real: Side, shadow: Side): string[] {
     ...(losesSource ? [unbound] : []),
     ...exposed.map(
       ({ name }) =>
-        `The versions from before the rebuild keep the plain values of ${name} until they expire. To bring that forward: lakegate table expire ${contract.dataset} --older-than 1s`,
+        `The versions from before the rebuild keep the plain values of ${name} until they expire. ` +
+        `To bring that forward: lakegate table expire ${contract.dataset} --older-than 1s`,
     ),
     ...(isCopied ? [copied] : []),
     ...contractWarnings(contract),

@@ -45,7 +45,9 @@ export async function findScratchDataset(ctx: Context, keys: string[]): Promise<
   const datasets = await listDatasets(ctx);
   const scratch = datasets.find(({ name }) => name === SMOKE.dataset);
   if (scratch && sourcesOf(scratch).some(({ match }) => match !== MATCH)) {
-    const message = `This stack has a dataset of its own named ${SMOKE.dataset}, which is the name that smoke needs. Nothing was changed. Run it on another stage.`;
+    const message =
+      `This stack has a dataset of its own named ${SMOKE.dataset}, which is the name that smoke needs. ` +
+      'Nothing was changed. Run it on another stage.';
     throw new UsageError('smoke_name_taken', message);
   }
   const takes = (dataset: Dataset): boolean =>

@@ -102,6 +102,8 @@ function deliveryDifferences(delivery: Delivery, now: number): Difference[] {
     ];
   }
   if (!rows || rows.read === rows.accepted + rows.rejected + (rows.erased ?? 0)) return [];
-  const message = `${rows.read} rows were read, but ${rows.accepted} were accepted and ${rows.rejected} rejected${rows.erased ? `, and ${rows.erased} erased` : ''}.`;
+  const message =
+    `${rows.read} rows were read, but ${rows.accepted} were accepted and ` +
+    `${rows.rejected} rejected${rows.erased ? `, and ${rows.erased} erased` : ''}.`;
   return [{ code: 'rows_unaccounted', ...about, message }];
 }

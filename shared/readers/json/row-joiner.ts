@@ -154,7 +154,9 @@ export class RowJoiner {
       if (count === undefined) text.copy(page.text, from, page.ends[row]);
       else if (count > names.length || (count < names.length && !this.options.format.padsShortRows)) {
         const padding = count < names.length ? ', or set format.short_rows to pad' : '';
-        const message = `The row has ${plural(count, 'value')}, but format.names leads to ${plural(names.length, 'name')}. Send one value for each name${padding}.`;
+        const message =
+          `The row has ${plural(count, 'value')}, but format.names leads to ${plural(names.length, 'name')}. ` +
+          `Send one value for each name${padding}.`;
         problems.set(row, { code: 'wrong_field_count', message });
       }
       // A batch is cut by its size in the file, so long names on short rows could otherwise fill the memory.

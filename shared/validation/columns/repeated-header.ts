@@ -12,7 +12,8 @@ const REPEATED = {
 const REORDERED = {
   code: 'reordered_header',
   message:
-    'A header here has its columns in another order, so the rows below would be misread. Send each table as a file, or set format.footer.starts_with to read only the first.',
+    'A header here has its columns in another order, so the rows below would be misread. ' +
+    'Send each table as a file, or set format.footer.starts_with to read only the first.',
 };
 
 /** Finds the header lines, in any spelling or order, that joined files and paged reports repeat among their rows. */

@@ -127,7 +127,9 @@ function nameFacts(names: string[]): FolderLayout['facts'] {
   const name =
     /^(store|shop|branch|region|site|account|country)$/i.exec(words[0][at - 2] ?? '')?.[0].toLowerCase() ?? 'sender';
   const template = `${spelt(words[0].slice(0, at))}{${name}}${spelt(words[0].slice(at + 1, at + 2))}`;
-  const doubt = `The names differ in one word, such as ${words[0][at]} and ${words.find((other) => other[at] !== words[0][at])?.[at]}. If it tells who sent the file, give {${name}} a fitting name; if not, remove it.`;
+  const doubt =
+    `The names differ in one word, such as ${words[0][at]} and ${words.find((other) => other[at] !== words[0][at])?.[at]}. ` +
+    `If it tells who sent the file, give {${name}} a fitting name; if not, remove it.`;
   return fieldsTemplateFault(template) ? [] : [{ template, name, type: 'string', from: `fields.${name}`, doubt }];
 }
 

@@ -215,7 +215,8 @@ function noteHeader(draft: Draft, table: Table, above: Row[]): boolean {
       draft,
       'header',
       false,
-      `${row} looks like data, so the file is read with no header. Give each column its name, and keep their order. If that line is a header, infer again with --header.`,
+      `${row} looks like data, so the file is read with no header. ` +
+        'Give each column its name, and keep their order. If that line is a header, infer again with --header.',
     );
     noteTitles(
       draft,

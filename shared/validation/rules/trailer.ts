@@ -88,7 +88,8 @@ export class TrailerCheck {
     if (this.lastLine > found.line) {
       report(
         'rows_after_trailer',
-        `Rows follow the trailer, up to line ${this.lastLine}. Make the trailer the last line, or declare what follows it in format.footer or format.records.skip.`,
+        `Rows follow the trailer, up to line ${this.lastLine}. Make the trailer the last line, ` +
+          'or declare what follows it in format.footer or format.records.skip.',
       );
     }
     const compare = (

@@ -39,7 +39,8 @@ export const NO_SUCH_DATE = new Fault(
 );
 const SHORT_YEAR = new Fault(
   'has a two-digit year, which leaves the century open. Send four-digit years, or ' +
-    'set format.two_digit_years_from in the contract to the earliest year that is meant, such as 1970. If the year comes first, also set parse on the column, as in yy-MM-dd.',
+    'set format.two_digit_years_from in the contract to the earliest year that is meant, such as 1970. ' +
+    'If the year comes first, also set parse on the column, as in yy-MM-dd.',
 );
 const YEAR_MAY_BE_FIRST = new Fault(
   'has a two-digit year, so its values cannot show which part is the year. If the year comes last, ' +

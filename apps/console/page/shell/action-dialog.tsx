@@ -25,7 +25,8 @@ const EFFECTS: Record<DeliveryAction, string> = {
   retry: 'A retried file is checked again under its current contract. If it still breaks it, it is quarantined again.',
   replay: 'A replayed file goes through the pipeline again. It loads once, however often it is replayed.',
   release:
-    'A released file skips its quality checks and the duplicate check, and everyone who reads the table will see its rows. Its values must still fit their types.',
+    'A released file skips its quality checks and the duplicate check, and everyone who reads the ' +
+    'table will see its rows. Its values must still fit their types.',
   hold: 'A quarantined file is not loaded until it is retried. If it is part of a batch, the batch waits.',
   discard: 'A discarded file is not loaded. It stays in the raw zone, and can still be retried.',
 };

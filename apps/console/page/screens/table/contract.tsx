@@ -84,7 +84,10 @@ function Editing({ name, inForce, onApplied }: EditingProps): VNode {
         <Notice
           tone="warn"
           title="The contract has changed since you began"
-          message={`Your text is an edit of version ${version}, and version ${inForce.version} is in force. Copy its changes, listed below, into your text, or yours will undo them.`}
+          message={
+            `Your text is an edit of version ${version}, and version ${inForce.version} is in force. ` +
+            'Copy its changes, listed below, into your text, or yours will undo them.'
+          }
         >
           <button class="button" onClick={() => keep({ text, version: inForce.version })}>
             Go on from version {inForce.version}
