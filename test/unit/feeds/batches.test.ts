@@ -1,27 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { NO_DEADLINE } from '../../../shared/ledger/context.js';
 import { queryBodies } from '../../../shared/ledger/items.js';
-import { closeBatch, discardBatch, listBatches } from '../../../shared/operations/deliveries/batches.js';
+import { listBatches } from '../../../shared/operations/deliveries/batches.js';
 import { resolveQuarantined } from '../../../shared/operations/deliveries/quarantine.js';
 import { rollBack } from '../../../shared/operations/history/rollback.js';
-import { unloadDelivery } from '../../../shared/operations/history/unload.js';
 import { sweep } from '../../../shared/operations/sweep/sweep.js';
 import { maintain } from '../../../shared/operations/upkeep/maintain.js';
-import { OPERATOR, patched } from '../../support/memory/lake.js';
+import { OPERATOR } from '../../support/memory/lake.js';
 import { contractOf, csv, DATED, DAY, feed } from './feed.js';
-
-const MODES = {
-  append: 'write: { mode: append }',
-  replace_date: 'write: { mode: replace_date }',
-  replace_table: 'write: { mode: replace_table }',
-  replace_partitions: 'write: { mode: replace_partitions, partition_by: ["bucket(2, id)"] }',
-  upsert: 'write: { mode: upsert, key: [id] }',
-};
-const batched = (batch: string, rest = MODES.replace_date, columns?: string) =>
-  contractOf(`source: { ${DATED}, batch: { ${batch} } }`, rest, columns);
-const MARKED = 'complete: _SUCCESS';
-const THREE = { 'part-0.csv': csv(1, 100), 'part-1.csv': csv(2, 200), 'part-2.csv': csv(3, 300) };
-const DONE = { _SUCCESS: '' };
+import { MODES, batched, MARKED, THREE, DONE } from './batched.js';
 
 describe.each(Object.entries(MODES))('in %s', (mode, write) => {
   test.each([true, false])(
@@ -364,132 +351,5 @@ describe('by count, and by quiet time', () => {
       await lake.settle();
       expect(await lake.totals()).toEqual(totals);
     }
-  });
-});
-
-describe('rules are judged over the whole batch', () => {
-  const ID = (rule: string) => `{ name: id, type: int, ${rule} }`;
-
-  test('empty parts, and a part that is all bad or all null, load within the shares of the batch', async () => {
-    const lake = await feed(
-      batched(MARKED, 'checks: { min_rows: 3, max_rejected_share: 0.3 }', ID('max_null_share: 0.3')),
-    );
-    await lake.send({
-      a: '',
-      b: 'id,amount\n',
-      c: 'id,amount\nx,1\n',
-      d: 'id,amount\n,1\n',
-      e: csv(1, 1, 1, 1),
-      ...DONE,
-    });
-    expect(await lake.quarantined()).toEqual([]);
-    expect(await lake.totals()).toEqual([4]);
-    await lake.expectTidy();
-  });
-
-  test.each([
-    ['min_rows', 'checks: { min_rows: 9 }', 'required: false', csv(3, 1), true],
-    ['max_null_share', '', 'max_null_share: 0.3', 'id,amount\n,1\n', true],
-    ['unique', '', 'unique: true', csv(2, 1), true],
-    ['max_rejected_share', 'checks: { max_rejected_share: 0.3 }', 'required: false', 'id,amount\nx,1\n', false],
-  ])('%s quarantines the batch by its marker', async (code, checks, rule, second, isWaivable) => {
-    const lake = await feed(batched(MARKED, checks, ID(rule)));
-    const uploads = await lake.send({ a: csv(1, 1, 1), b: second, ...DONE });
-    expect(await lake.states(...uploads)).toEqual(['waiting', 'waiting', 'quarantined']);
-    expect((await lake.delivery(uploads[2])).reason?.code).toBe(code);
-    await resolveQuarantined(lake.ctx, 'release', uploads[2].id, OPERATOR);
-    await lake.settle();
-    expect(await lake.totals()).toEqual(isWaivable ? [3] : []);
-  });
-
-  test('a late part may not repeat a value that its loaded batch has', async () => {
-    const lake = await feed(batched(MARKED, '', ID('unique: true')));
-    await lake.send({ ...THREE, ...DONE });
-    const [late] = await lake.send({ z: csv(2, 1) });
-    expect((await lake.delivery(late)).reason?.message).toContain(`line 2 of ${DAY}z`);
-  });
-
-  test('the row count is compared between batches, and a further part overturns that verdict', async () => {
-    const lake = await feed(batched(MARKED, 'checks: { max_row_count_change: 0.4 }'));
-    await lake.send({ ...THREE, ...DONE }, 'sales/dt=2026-10-06/');
-    await lake.send({ a: csv(1, 1), ...DONE });
-    expect((await lake.quarantined())[0].reason?.message).toContain('The batch has 1 rows');
-    await lake.send({ b: csv(2, 1, 1) });
-    expect(await lake.totals()).toEqual([600, 603]);
-    await lake.expectTidy();
-  });
-
-  test('in an upsert, the later part wins a key whatever its line', async () => {
-    const lake = await feed(batched(MARKED, MODES.upsert));
-    await lake.send({ b: csv(3, 30), a: csv(1, 1, 2, 3), ...DONE });
-    expect(await lake.rows()).toEqual(['1,1', '2,2', '3,30']);
-  });
-
-  test('parts that bring different new columns load together', async () => {
-    const lake = await feed(batched(MARKED, 'new_columns: add'));
-    await lake.send({ a: 'id,amount,x\n1,1,p\n', b: 'id,amount,y\n2,2,q\n', ...DONE });
-    expect(await lake.rows()).toEqual(['1,1,p,', '2,2,,q']);
-    await lake.expectTidy();
-  });
-});
-
-describe('operators and upkeep', () => {
-  test('closing a batch loads it as it stands, and its marker and last part still join it later', async () => {
-    const lake = await feed(batched(MARKED));
-    const parts = await lake.send({ ...THREE, 'part-3.csv': 'id,amount\nx,1\n' });
-    await closeBatch(lake.ctx, DAY, { ...OPERATOR, note: 'the job died' });
-    expect((await lake.delivery(parts[0])).timeline.at(-1)).toMatchObject({ state: 'loaded', note: 'the job died' });
-    await lake.send({ 'part-3.csv': csv(4, 400), ...DONE });
-    expect(await lake.totals()).toEqual([600, 1000]);
-    await lake.expectTidy();
-  });
-
-  test('discarding a batch, or the delivery that stands for it, discards every part', async () => {
-    const lake = await feed(batched(MARKED, 'checks: { min_rows: 9 }'));
-    const unmarked = await lake.send(THREE, 'sales/dt=2026-10-06/');
-    const judged = await lake.send({ ...THREE, ...DONE });
-    await discardBatch(lake.ctx, unmarked[0].id.slice(0, 8), OPERATOR);
-    await resolveQuarantined(lake.ctx, 'discard', judged[3].id, OPERATOR);
-    await lake.settle();
-    expect(await lake.states(...unmarked, ...judged)).toEqual(Array(7).fill('discarded'));
-    await lake.expectTidy();
-  });
-
-  test('unloading one part unloads its batch', async () => {
-    const lake = await feed(batched(MARKED, MODES.append));
-    const parts = await lake.send({ ...THREE, ...DONE });
-    expect(await unloadDelivery(lake.ctx, 'sales', parts[1].id, OPERATOR)).toMatchObject({
-      rows: 3,
-      batch: { parts: 3 },
-    });
-    expect(await lake.totals()).toEqual([600, 0]);
-    await lake.expectTidy();
-  });
-
-  test('the collector keeps the files of parts that wait longer than its grace', async () => {
-    const lake = await feed(batched(MARKED));
-    await lake.send(THREE);
-    for (let day = 0; day < 3; day++) {
-      lake.ctx.clock.advance(25 * 3_600_000);
-      await maintain(lake.ctx, NO_DEADLINE);
-    }
-    await lake.send(DONE);
-    expect(await lake.totals()).toEqual([600]);
-  });
-
-  test('a batch that crashes its committer three times fails, and does not hold up the next', async () => {
-    const lake = await feed(batched(MARKED));
-    await lake.send(THREE);
-    const marker = await lake.upload(`${DAY}_SUCCESS`, '');
-    await lake.announce(marker);
-    await lake.settle(
-      patched(lake.ctx, 'objects', 'put', (put, address, body) => {
-        if (address.key.includes('/metadata/')) throw new RangeError('Array buffer allocation failed');
-        return put(address, body);
-      }),
-    );
-    expect(await lake.delivery(marker)).toMatchObject({ state: 'failed', reason: { code: 'crashed' } });
-    await lake.send({ a: csv(1, 8), ...DONE }, 'sales/dt=2026-10-08/');
-    expect(await lake.totals()).toEqual([8]);
   });
 });

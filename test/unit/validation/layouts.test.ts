@@ -2,28 +2,12 @@
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
-import { describe, expect, test } from 'vitest';
-import { contractFor } from '../../../shared/contract/model.js';
+import { expect, test } from 'vitest';
 import { parseContract } from '../../../shared/contract/parse.js';
-import { zipArchive } from '../../support/archives.js';
 import { readTable } from '../../support/read-table.js';
-import { workbookOf, workbookParts, xlsxOf } from '../../support/xlsx.js';
+import { workbookOf, xlsxOf } from '../../support/xlsx.js';
 import { contractOf, run } from './run.js';
-
-const STOCK = { sku: 'string', qty: 'int' };
-const TEXT = { k: 'string', v: 'string', w: 'string' };
-const ROWS = [
-  ['K1', 4],
-  ['K2', 5],
-];
-const at = (type, position, more = {}) => ({ type, position, ...more });
-const FIXED = { sku: at('string', [1, 4]), qty: at('int', [5, 7]) };
-const TYPED = { records: { position: 1, header: 'H', keep: ['D'], skip: ['A', 'Z'] } };
-
-const load = (content, format = {}, columns = STOCK, rest = {}) =>
-  run(content, contractOf(columns, { format, ...rest }));
-const saidBy = ({ problems }) => problems.map(({ message }) => message).join('\n');
-const warningsOf = ({ report }) => report.warnings.map(({ code, line }) => `${code}@${line}`);
+import { STOCK, TEXT, ROWS, at, FIXED, TYPED, load, saidBy, warningsOf } from './laid-out.js';
 
 test.each([
   ['no header', 'K1;4\nK2;5\n', { header: false }],
@@ -228,125 +212,6 @@ test('any quote, escape and delimiter give the fields that csv-parse gives', asy
   await fc.assert(property, { seed: 6, numRuns: 200 });
 });
 
-describe('fixed width', () => {
-  const columns = { qty: at('int', [1, 2]), k: at('string', [3, 5]), v: at('string', [6, 9]) };
-
-  test('counts characters, and lets a line end inside its last text', async () => {
-    const { rows } = await load(' 1é😀xab\n 2   abcd\n', { type: 'fixed' }, columns);
-    expect(rows).toEqual([
-      [1, 'é😀x', 'ab'],
-      [2, null, 'abcd'],
-    ]);
-  });
-
-  test('warns of text that no column takes', async () => {
-    expect(warningsOf(await load('K1    4 xx\nK2    5 yy\n', { type: 'fixed' }, FIXED))).toEqual(['text_ignored@1']);
-  });
-
-  test.each([
-    ['00007N', []],
-    ['00007E', ['trailer_sum@3']],
-  ])("reads the trailer's sum %s as its column is read", async (sum, codes) => {
-    const amount = at('decimal(9,2)', [2, 5], { parse: 'overpunch', scale: 2 });
-    const format = {
-      type: 'fixed',
-      records: { position: 1, keep: ['D'], skip: ['9'] },
-      trailer: { starts_with: 'T', sums: { amount: [2, 7] } },
-    };
-    expect((await load(`D010}\nD002E\nT${sum}\n9999\n`, format, { amount })).codes).toEqual(codes);
-  });
-
-  test('reads a file of many windows', async () => {
-    const format = { type: 'fixed', trailer: { starts_with: 'K', row_count: [2, 7] } };
-    const { rows, problems } = await load(`${`K1    4${' '.repeat(50)}\r\n`.repeat(40_000)}K040000`, format, FIXED);
-    expect([problems, rows.length]).toEqual([[], 40_000]);
-  });
-});
-
-describe('a workbook', () => {
-  function withSheetEnd(rows, xml, more = {}) {
-    const parts = workbookParts([{ rows }]);
-    const name = 'xl/worksheets/sheet1.xml';
-    return zipArchive({ ...parts, [name]: parts[name].replace('</worksheet>', `${xml}$&`), ...more });
-  }
-  const merged = (rows, ...ranges) =>
-    withSheetEnd(rows, `<mergeCells>${ranges.map((range) => `<mergeCell ref="${range}"/>`).join('')}</mergeCells>`);
-  const withTotals = (rows, ref) =>
-    withSheetEnd(rows, '', {
-      'xl/worksheets/_rels/sheet1.xml.rels':
-        '<Relationships><Relationship Id="a" Type="x/table" Target="../tables/t.xml"/></Relationships>',
-      'xl/tables/t.xml': `<table ref="${ref}" totalsRowCount="1"/>`,
-    });
-
-  test('repeats a merged value down and across, but not into a column with no name', async () => {
-    const file = merged(
-      [
-        ['k', 'v', 'w'],
-        ['a', null, 'b'],
-        [null, null, 'c'],
-        [null, 'd', 'e'],
-      ],
-      'A2:B3',
-      'C4:D4',
-    );
-    expect((await load(file, {}, TEXT)).rows).toEqual([
-      ['a', 'a', 'b'],
-      ['a', 'a', 'c'],
-      [null, 'd', 'e'],
-    ]);
-  });
-
-  test('repeats a merged value through thousands of rows', async () => {
-    const rows = Array.from({ length: 4200 }, (_, row) => [row === 0 ? 'K1' : null, row]);
-    const result = await load(merged([['sku', 'qty'], ...rows], 'A2:A4200'));
-    expect(result.rows.slice(-2)).toEqual([
-      ['K1', 4198],
-      [null, 4199],
-    ]);
-  });
-
-  test("skips a table's totals row, unless it is the trailer or lies beside the data", async () => {
-    const rows = [['sku', 'qty'], ...ROWS, ['All', 8]];
-    const result = await load(withTotals(rows, 'A1:B4'));
-    expect([result.rows, warningsOf(result)]).toEqual([ROWS, ['totals_row_skipped@4']]);
-    const trailer = { starts_with: 'All', sums: { qty: 2 } };
-    expect((await load(withTotals(rows, 'A1:B4'), { trailer })).codes).toEqual(['trailer_sum@4']);
-    expect((await load(withTotals(rows, 'D1:E4'))).rows).toHaveLength(3);
-  });
-
-  const months = (qty) =>
-    workbookOf([
-      { name: 'Jan', rows: [['sku', 'qty'], ROWS[0]] },
-      { name: 'About', rows: [['Made by us'], ['today']] },
-      {
-        name: 'Old',
-        hidden: true,
-        rows: [
-          ['sku', 'qty'],
-          ['K0', 0],
-        ],
-      },
-      { name: 'Feb', rows: [['February'], ['qty', 'sku'], [qty, 'K2']] },
-    ]);
-
-  test.each([
-    ['all', ['Jan', 'Feb']],
-    [
-      ['feb', 'Old'],
-      ['Feb', 'Old'],
-    ],
-  ])('reads the sheets %j', async (sheets, names) => {
-    const columns = { ...STOCK, sheet: { type: 'string', from: 'sheet' }, file: { type: 'string', from: 'member' } };
-    const { rows } = await load(zipArchive({ 'a.xlsx': months(5) }), { sheets }, columns);
-    expect(rows.map((row) => row.slice(2))).toEqual(names.map((name) => [name, 'a.xlsx']));
-  });
-
-  test('names the sheet of a bad row', async () => {
-    const { problems, rejects } = await load(months('x'), { sheets: 'all' });
-    expect([...problems, ...rejects]).toMatchObject([1, 2].map(() => ({ member: 'Feb', line: 3 })));
-  });
-});
-
 test.each([
   ['National Total,3,4', ['possible_trailer@4']],
   ['Total,3,4\nSource: us,,', ['possible_trailer@4', 'possible_footer@5']],
@@ -461,45 +326,6 @@ test.each([
 test('warns of a title that is read as the first row of a file with no header', async () => {
   expect(warningsOf(await load('Stock,,\na,1,2\nb,2,2\n', { header: false }, TEXT))).toEqual(['possible_title@1']);
   expect(warningsOf(await load('a,1,2\nb,2,2\n', { header: false }, TEXT))).toEqual([]);
-});
-
-describe('fixed width as reports and banks write it', () => {
-  const format = { type: 'fixed' };
-
-  test('a form feed does not shift the first line of a page', async () => {
-    expect((await load('K1  004\n\fK2  005\n\f\n\f', format, FIXED)).rows).toEqual(ROWS);
-  });
-
-  test('records with no line ends are not taken for one row', async () => {
-    expect(saidBy(await load('K1  004K2  005', format, FIXED))).toContain('no line end');
-    expect((await load('K1  004 and filler', format, FIXED, { new_columns: 'ignore' })).rows).toEqual([ROWS[0]]);
-  });
-
-  test('filler after the trailer is refused with the setting that skips it', async () => {
-    const file = '6K1 004\n9001\n9999999\n';
-    const typed = {
-      ...format,
-      records: { position: 1, keep: ['6'] },
-      trailer: { starts_with: '9', row_count: [2, 4] },
-    };
-    const columns = { ...FIXED, sku: at('string', [2, 4]) };
-    expect(saidBy(await load(file, typed, columns))).toContain('format.footer.starts_with');
-    expect((await load(file, { ...typed, footer: { starts_with: '9999999' } }, columns)).rows).toEqual([ROWS[0]]);
-  });
-
-  test('one contract reads a fixed-width source and delimited ones', async () => {
-    const sources = [
-      { name: 'bank', match: 'bank/**', format },
-      { name: 'shop', match: 'shop/**' },
-      { name: 'dump', match: 'dump/**', format: { header: false } },
-    ];
-    const contract = contractOf(FIXED, { sources });
-    const files = ['K1  004\nK2  005\n', 'qty,sku\n4,K1\n5,K2\n', 'K1,4\nK2,5\n'];
-    for (const [index, file] of files.entries()) {
-      expect((await run(file, contractFor(contract, contract.sources[index]))).rows).toEqual(ROWS);
-    }
-    expect(() => contractOf(FIXED, { sources: sources.slice(1) })).toThrow('Set format.type to fixed');
-  });
 });
 
 test('a refusal names the setting for two header rows, and for a count that includes the header', async () => {
